@@ -1,0 +1,1 @@
+"""Latency beside the peers."""

@@ -1,0 +1,1 @@
+"""Ring windows in, class probabilities out."""

@@ -1,0 +1,24 @@
+"""What every backend is."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...stream.ring import Ring
+
+Window = tuple[Ring, int]  # a ring, and the number of the row after the window's last
+
+
+class Backend(Protocol):
+    """One bundle's encoder and network, ready to run."""
+
+    name: str
+
+    def classify(self, windows: Sequence[Window]) -> NDArray[np.float32]:
+        """Probabilities, network rows × classes, in the order of `windows`; the caller may keep them.
+
+        The windows may come from any rings, of any widths, and several may come from one ring.
+        """
+        ...

@@ -1,0 +1,1 @@
+"""Raw samples in, the lanes that the encoders read out."""

@@ -1,0 +1,69 @@
+"""What the monitor says. Times are seconds on the source's clock."""
+
+from dataclasses import dataclass
+
+NORMAL = "normal"
+UNKNOWN = "unknown"
+NO_DATA = "no_data"
+PLANT = "plant"
+ABNORMAL = "abnormal"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One window's class for each channel. A channel of None is the whole actuator."""
+
+    source: str
+    t: float
+    seq: int | None
+    model: str
+    backend: str
+    channels: tuple[str | None, ...]
+    classes: tuple[str, ...]
+    confidences: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """One episode on one channel. It is emitted when raised and again, same `id`, when cleared."""
+
+    id: int
+    source: str
+    channel: str | None
+    fault: str
+    onset_s: float
+    raised_s: float
+    cleared_s: float | None
+    confidence: float
+
+    @property
+    def state(self) -> str:
+        return "raised" if self.cleared_s is None else "cleared"
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something for the log: which model a source got, or why it is not being checked."""
+
+    source: str
+    text: str
+
+
+Event = Verdict | Alarm | Notice
+
+
+@dataclass(frozen=True)
+class ChannelStatus:
+    """Where one input channel stands.
+
+    `state` is the fault of its open alarm, else its last verdict, else `unknown`. `checked` is the
+    share of its samples that were covered by a verdict other than `unknown`, and `reason` is the
+    commonest cause of the rest (None if there is no rest). Every channel of an actuator shares
+    the actuator's status.
+    """
+
+    channel: str
+    model: str
+    state: str
+    checked: float
+    reason: str | None

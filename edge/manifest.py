@@ -1,0 +1,87 @@
+"""What a bundle says about itself."""
+
+import math
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from .encoders import ENCODERS, Encoder
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class AlarmSettings:
+    """How evidence becomes alarms; docs/alarms.md has the rules.
+
+    Evidence is in nats. One verdict adds at most `step` of it, since overlapping windows are far
+    from independent. `raise_at` has one level for each class (that of `normal` is unused), and
+    `clear_at` is the evidence for health that ends an alarm.
+    """
+
+    raise_at: tuple[float, ...]
+    clear_at: float
+    step: float
+    min_confidence: float
+    onset_lag_s: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if not all(0 < level < math.inf for level in (*self.raise_at, self.clear_at, self.step)):
+            raise ValueError("alarm levels must be finite and positive")
+        if not (0 <= self.min_confidence < 1 and all(0 <= lag < math.inf for lag in self.onset_lag_s)):
+            raise ValueError("min_confidence or an onset lag is out of range")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Everything but the arrays. No `channels` and no `rate_hz` mean any channels at any rate.
+
+    `hop` and `warmup` (the samples before the first verdict) count samples. `classes[0]` is `normal`.
+    """
+
+    name: str
+    channels: tuple[str, ...]
+    units: tuple[str, ...]
+    rate_hz: float | None
+    hop: int
+    warmup: int
+    conditioner: str
+    encoder: Encoder
+    classes: tuple[str, ...]
+    alarms: AlarmSettings
+    command: str = ""
+    seed: int = 0
+    scores: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        names = (self.name, self.conditioner, *self.channels, *self.units, *self.classes)
+        if not all(isinstance(name, str) for name in names):
+            raise ValueError("names must be text")
+        if len(self.units) != len(self.channels):
+            raise ValueError("there must be one unit for each channel")
+        if self.rate_hz is not None and not 0 < self.rate_hz < math.inf:
+            raise ValueError("rate_hz must be finite and positive")
+        if not all(isinstance(n, int) and 0 < n <= self.encoder.span for n in (self.hop, self.warmup)):
+            raise ValueError("hop and warmup must be whole samples within the window")
+        if self.hop % self.encoder.stride:
+            raise ValueError("hop must be whole segments")
+        if not len(self.alarms.raise_at) == len(self.alarms.onset_lag_s) == len(self.classes) > 1:
+            raise ValueError("there must be one alarm level and onset lag for each class")
+
+    def to_json(self) -> dict[str, Any]:
+        fields = asdict(self)
+        fields["encoder"] = {"kind": self.encoder.kind, **fields["encoder"]}
+        return {"format": FORMAT_VERSION, **fields}
+
+    @classmethod
+    def from_json(cls, document: dict[str, Any]) -> "Manifest":
+        """Raises KeyError, TypeError or ValueError for a document that is not a manifest."""
+        fields = _frozen(document)
+        del fields["format"]
+        encoder = _frozen(fields["encoder"])
+        fields["encoder"] = ENCODERS[encoder.pop("kind")](**encoder)
+        fields["alarms"] = AlarmSettings(**_frozen(fields["alarms"]))
+        return cls(**fields)
+
+
+def _frozen(document: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in dict(document).items()}

@@ -1,0 +1,1 @@
+"""Arithmetic on arrays: each Numba kernel has a CUDA twin beside it."""

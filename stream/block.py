@@ -1,0 +1,39 @@
+"""The unit in which samples move."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Consecutive samples of one rate group: the channels of a source that share a `dt`.
+
+    Row i of `data` (float32, rows × channels, NaN for missing) was taken at `t0 + i * dt` seconds.
+    `units` has one entry a channel, "" where unknown. `seq` is the number of the message that
+    carried the block, or None when it did not travel.
+    """
+
+    source: str
+    t0: float
+    dt: float
+    channels: tuple[str, ...]
+    data: NDArray[np.float32]
+    units: tuple[str, ...] | None = None
+    seq: int | None = None
+
+    @property
+    def rows(self) -> int:
+        return len(self.data)
+
+    @property
+    def end_s(self) -> float:
+        """When the row after the last one is due."""
+        return self.t0 + self.rows * self.dt
+
+    def split(self, rows: int) -> Iterator["Block"]:
+        """The same samples in blocks of at most `rows` rows, without a copy."""
+        for start in range(0, self.rows, rows):
+            yield replace(self, t0=self.t0 + start * self.dt, data=self.data[start : start + rows])

@@ -1,0 +1,1 @@
+"""Recorded logs, read into blocks."""

@@ -1,0 +1,1 @@
+"""Physical models of an actuator and an engine, with their faults."""
