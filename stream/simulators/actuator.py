@@ -1,0 +1,216 @@
+"""An electro-hydrostatic actuator: motor, fixed-displacement pump, two chambers and an accumulator.
+
+docs/simulators.md has the equations. Everything is in SI units until the sensors.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from .signals import DT, Channel, spread, turbulence
+
+NOISE = 0.005  # of full scale
+CHANNELS = tuple(
+    Channel(name, unit, -full_scale, full_scale, NOISE * full_scale)
+    for name, unit, full_scale in (
+        ("displacement", "m", 0.25),
+        ("velocity", "m/s", 1.0),
+        ("pressure_difference", "MPa", 10.0),
+        ("accumulator_pressure", "MPa", 1.0),
+        ("pump_flow", "L/min", 90.0),
+        ("motor_speed", "rpm", 11_000.0),
+        ("motor_current", "A", 100.0),
+        ("motor_voltage", "V", 270.0),
+    )
+)
+_FROM_SI = np.array([1, 1, 1e-6, 1e-6, 60_000, 30 / math.pi, 1, 1])
+
+AREA = 1.5e-3
+INDUCTANCE = 1.7e-3
+MOTOR_DRAG = 2e-3
+PISTON_DRAG = 1000.0
+_BULK_MODULUS = 1.4e9
+_CHAMBER_VOLUME = 0.5e-3
+_GAS_VOLUME = 0.1e-3
+_CHECK_VALVE = 2e-9
+_STROKE = 0.27
+_SUBSTEPS = 200  # 50 µs; the oil spring is unstable at 500 µs
+
+
+class Actuator(NamedTuple):
+    """What differs between units, days and faults. The defaults are the nominal healthy unit."""
+
+    viscosity: float = 0.04
+    resistance: float = 2.6
+    precharge: float = 0.6e6
+    mass: float = 50.0
+    supply: float = 270.0
+    inertia: float = 1.3e-3
+    friction: float = 600.0
+    motor_constant: float = 0.23
+    pump_displacement: float = 8.4e-6 / (2 * math.pi)
+    pump_gap: float = 0.04e-3
+    piston_gap: float = 0.04e-3
+    air: float = 0.001
+    stiffness: float = 20e3
+    sensor_gain: float = 1.0
+
+
+_SPREADS = {
+    "resistance": 0.1,
+    "precharge": 0.1,
+    "mass": 0.1,
+    "supply": 0.05,
+    "inertia": 0.05,
+    "friction": 0.05,
+    "motor_constant": 0.03,
+    "pump_displacement": 0.01,
+    "pump_gap": 0.2,
+    "piston_gap": 0.2,
+    "air": 0.5,
+}
+
+# Each fault moves one parameter, linearly between these values at severities 0 and 1.
+# Friction's are factors on the unit's own.
+FAULTS = {
+    "pump_leak": ("pump_gap", 0.1e-3, 0.4e-3),
+    "air": ("air", 0.02, 0.05),
+    "cylinder_leak": ("piston_gap", 0.1e-3, 0.4e-3),
+    "friction": ("friction", 1.1, 1.4),
+    "sensor_gain": ("sensor_gain", 0.9, 0.6),
+    "winding": ("resistance", 3.6, 6.6),
+}
+
+
+def draw_unit(rng: np.random.Generator) -> Actuator:
+    nominal = Actuator()
+    return nominal._replace(
+        viscosity=nominal.viscosity * 2 ** rng.uniform(-1, 1),
+        stiffness=rng.uniform(5e3, 30e3),
+        **{name: getattr(nominal, name) * spread(rng, share) for name, share in _SPREADS.items()},
+    )
+
+
+def with_fault(unit: Actuator, fault: str, severity: float) -> Actuator:
+    parameter, mildest, worst = FAULTS[fault]
+    value = mildest + severity * (worst - mildest)
+    return unit._replace(**{parameter: value * unit.friction if fault == "friction" else value})
+
+
+def draw_commands(rng: np.random.Generator, rows: int) -> NDArray[np.float64]:
+    """Spells of about 10 s, each of steps, ramps, a sine or a hold, within ± 0.15 m."""
+    spells, position, total = [], 0.0, 0
+    while total < rows:
+        t = np.arange(round(rng.uniform(8, 12) / DT)) * DT
+        kind = rng.choice(("steps", "ramps", "sine", "hold"), p=(0.3, 0.3, 0.3, 0.1))
+        knots = np.concatenate(([0], np.cumsum(rng.uniform(1, 4, 12))))
+        targets = rng.uniform(-0.15, 0.15, len(knots))
+        if kind == "steps":
+            spell = targets[np.searchsorted(knots, t, side="right") - 1]
+        elif kind == "ramps":
+            spell = np.interp(t, knots, [position, *targets[1:]])
+        elif kind == "sine":
+            amplitude, hertz = rng.uniform(0.02, 0.15), rng.uniform(0.1, 0.6)
+            centre = np.clip(position, amplitude - 0.15, 0.15 - amplitude)
+            phase = np.arcsin(np.clip((position - centre) / amplitude, -1, 1))
+            spell = centre + amplitude * np.sin(2 * np.pi * hertz * t + phase)
+        else:
+            spell = np.full(len(t), position)
+        spells.append(spell)
+        position, total = spell[-1], total + len(t)
+    return np.concatenate(spells)[:rows]
+
+
+def run(
+    seed: np.random.SeedSequence,
+    rows: int,
+    faults: Sequence[tuple[str, int, float]] = (),
+    commands: NDArray[np.float64] | None = None,
+) -> NDArray[np.float64]:
+    """The sensors' readings, rows × CHANNELS. A fault is its name, first row and severity."""
+    unit_rng, command_rng, gust_rng, noise_rng = map(np.random.default_rng, seed.spawn(4))
+    unit = draw_unit(unit_rng)
+    if commands is None:
+        commands = draw_commands(command_rng, rows)
+    # Gusts are a tenth of the largest steady load, and last about 2 s.
+    load = unit_rng.uniform(-1500, 1500) + 150 * turbulence(gust_rng, rows, 2 / DT)
+    changes = [(0, unit)]
+    for fault, row, severity in sorted(faults, key=lambda fault: fault[1]):
+        changes.append((row, with_fault(changes[-1][1], fault, severity)))
+    truth = respond(changes, commands, load)
+    full_scale = np.array([channel.high for channel in CHANNELS])
+    gain = 1 + unit_rng.uniform(-0.005, 0.005, len(CHANNELS))
+    offset = unit_rng.uniform(-0.001, 0.001, len(CHANNELS))
+    return truth * gain + full_scale * (offset + NOISE * noise_rng.standard_normal(truth.shape))
+
+
+def respond(
+    changes: Sequence[tuple[int, Actuator]], commands: NDArray[np.float64], load: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """What perfect sensors would read, as the unit changes at the given rows (the first at row 0)."""
+    out = np.empty((len(commands), len(CHANNELS)))
+    state = np.zeros(8)
+    state[5:] = changes[0][1].precharge
+    stops = [row for row, _ in changes[1:]] + [len(commands)]
+    for (start, unit), stop in zip(changes, stops, strict=True):
+        _integrate(unit, state, commands[start:stop], load[start:stop], out[start:stop])
+    return out * _FROM_SI
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _integrate(
+    unit: Actuator,
+    state: NDArray[np.float64],
+    commands: NDArray[np.float64],
+    load: NDArray[np.float64],
+    out: NDArray[np.float64],
+) -> None:
+    """Semi-implicit Euler. The state holds pressures rather than oil, so air arrives without a jolt."""
+    x, v, speed, current, integral, p1, p2, pa = state
+    h = DT / _SUBSTEPS
+    pump_leak = 3.3 * unit.pump_gap**3 / (12 * unit.viscosity)
+    piston_leak = 3.14 * unit.piston_gap**3 / (12 * unit.viscosity)
+    gas = unit.air * 1e5
+    softening = 4 * gas / _BULK_MODULUS
+    oil1 = (_CHAMBER_VOLUME + AREA * x) / (1 - p1 / _BULK_MODULUS + gas / p1)
+    oil2 = (_CHAMBER_VOLUME - AREA * x) / (1 - p2 / _BULK_MODULUS + gas / p2)
+    charge = unit.precharge * _GAS_VOLUME
+    gas_without_oil = charge / pa - oil1 - oil2
+    voltage = q1 = q2 = 0.0
+    for row in range(len(commands)):
+        for _ in range(_SUBSTEPS):
+            error = min(max(6700 * (commands[row] - unit.sensor_gain * x), -1050.0), 1050.0) - speed
+            wanted = error + 10 * integral
+            voltage = min(max(wanted, -unit.supply), unit.supply)
+            if voltage == wanted:
+                integral += h * error
+            dp = p1 - p2
+            current += h / INDUCTANCE * (voltage - unit.resistance * current - unit.motor_constant * speed)
+            torque = unit.motor_constant * current - MOTOR_DRAG * speed - unit.pump_displacement * dp
+            speed += h / unit.inertia * torque
+            slip = v / 0.005
+            # Beyond 10, tanh is ±1 to nine places, and costs more than the rest of the step.
+            grip = math.tanh(slip) if abs(slip) < 10 else math.copysign(1.0, slip)
+            force = AREA * dp - PISTON_DRAG * v - unit.friction * grip - unit.stiffness * x - load[row]
+            if abs(x) > _STROKE:
+                force -= 1e7 * (x - math.copysign(_STROKE, x)) + 2e4 * v
+            v += h / unit.mass * force
+            x += h * v
+            q1 = unit.pump_displacement * speed - pump_leak * (p1 - pa)
+            q2 = unit.pump_displacement * speed + pump_leak * (p2 - pa)
+            oil1 += h * (q1 - piston_leak * dp + _CHECK_VALVE * max(pa - p1 - 30e3, 0.0))
+            oil2 += h * (piston_leak * dp - q2 + _CHECK_VALVE * max(pa - p2 - 30e3, 0.0))
+            z1 = 1 - (_CHAMBER_VOLUME + AREA * x) / oil1
+            z2 = 1 - (_CHAMBER_VOLUME - AREA * x) / oil2
+            p1 = _BULK_MODULUS / 2 * (z1 + math.sqrt(z1 * z1 + softening))
+            p2 = _BULK_MODULUS / 2 * (z2 + math.sqrt(z2 * z2 + softening))
+            pa = charge / (gas_without_oil + oil1 + oil2)
+        flow = q1 if p1 >= p2 else q2
+        for column, value in enumerate((unit.sensor_gain * x, v, p1 - p2, pa, flow, speed, current, voltage)):
+            out[row, column] = value
+    for index, value in enumerate((x, v, speed, current, integral, p1, p2, pa)):
+        state[index] = value

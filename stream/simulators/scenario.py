@@ -1,0 +1,90 @@
+"""One seeded run of either plant, with the faults asked for."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..block import Block
+from ..errors import InputError
+from . import actuator, sensor_faults, turbofan
+from .signals import DT, RATE_HZ
+
+FAULTS = {"eha": tuple(actuator.FAULTS), "engine": sensor_faults.FAULTS}
+CHANNELS = {"eha": actuator.CHANNELS, "engine": turbofan.CHANNELS}
+MAX_SECONDS = 86_400  # a run is held in memory: a day of the engine takes about 3 GB to make
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A fault from `onset_s` to the end. An engine fault with no `channel` gets a seeded draw."""
+
+    name: str
+    onset_s: float
+    severity: float = 0.5
+    channel: str | None = None
+
+    @property
+    def row(self) -> int:
+        return math.ceil(self.onset_s * RATE_HZ - 1e-6)
+
+
+@dataclass(frozen=True)
+class Run:
+    block: Block
+    faults: tuple[Fault, ...]
+
+
+def simulate(
+    plant: str,
+    seconds: float,
+    seed: int,
+    faults: Sequence[Fault] = (),
+    commands: NDArray[np.float64] | None = None,
+) -> Run:
+    """Samples at 100 Hz from time 0. Until a fault begins, they are those of the healthy run.
+
+    `commands`, one for each sample, replace the seeded ones: metres, or the lever from 0 to 1.
+    """
+    if plant not in FAULTS:
+        raise InputError(f"no plant called {plant!r}; choose {' or '.join(FAULTS)}")
+    if not DT <= seconds <= MAX_SECONDS:
+        raise InputError(f"a run lasts from {DT} to {MAX_SECONDS} seconds, not {seconds:g}")
+    if seed < 0:
+        raise InputError(f"the seed must not be negative, and is {seed}")
+    rows = round(seconds * RATE_HZ)
+    if commands is not None and len(commands) != rows:
+        raise InputError(f"{len(commands)} commands for {rows} samples")
+    channels = CHANNELS[plant]
+    names = tuple(channel.name for channel in channels)
+    for fault in faults:
+        _check(fault, plant, names, rows)
+    plant_seed, fault_seed = np.random.SeedSequence(seed).spawn(2)
+    if plant == "eha":
+        data = actuator.run(plant_seed, rows, [(f.name, f.row, f.severity) for f in faults], commands)
+    else:
+        data = turbofan.run(plant_seed, rows, commands)
+        rng = np.random.default_rng(fault_seed)
+        spare = iter(name for name in rng.permutation(names) if all(name != f.channel for f in faults))
+        faults = [replace(fault, channel=fault.channel or str(next(spare))) for fault in faults]
+        for fault in faults:
+            column = names.index(str(fault.channel))
+            readings = data[fault.row :, column]
+            readings[:] = sensor_faults.corrupt(readings, channels[column], fault.name, fault.severity, rng)
+    units = tuple(channel.unit for channel in channels)
+    return Run(Block(plant, 0.0, DT, names, data.astype(np.float32), units), tuple(faults))
+
+
+def _check(fault: Fault, plant: str, channels: tuple[str, ...], rows: int) -> None:
+    if fault.name not in FAULTS[plant]:
+        raise InputError(f"{plant} has no fault {fault.name!r}; choose from {', '.join(FAULTS[plant])}")
+    if not 0 <= fault.severity <= 1:
+        raise InputError(f"severity runs from 0 to 1, and is {fault.severity:g}")
+    if not (0 <= fault.onset_s < MAX_SECONDS and fault.row < rows):
+        raise InputError(f"an onset at {fault.onset_s:g} s is outside the run of {rows * DT:g} s")
+    if plant == "eha" and fault.channel is not None:
+        raise InputError("an actuator fault belongs to the whole actuator, so it takes no channel")
+    if fault.channel is not None and fault.channel not in channels:
+        raise InputError(f"engine has no channel {fault.channel!r}; choose from {', '.join(channels)}")
