@@ -1,0 +1,94 @@
+"""NASA DASHlink sample flight data: a MAT file with one struct (`data`, `Rate`, `Units`) a parameter."""
+
+import io
+import re
+import struct
+import warnings
+import zlib
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import limits
+from .recording import Channel, Group, Recording, Unreadable
+from .source import Source
+
+_ENGINE = re.compile(r"(?:N1|N2|EGT|FF|PLA|OIP|OIT|VIB)_\d", re.IGNORECASE)
+_HEADER_BYTES = 128
+_COMPRESSED = 15  # the MAT 5 element type miCOMPRESSED
+
+
+def is_mat(source: Source) -> bool:
+    return source.content.startswith(b"MATLAB ") and b"MAT-file" in source.content[:24]
+
+
+def read_dashlink(source: Source) -> Recording:
+    by_rate: dict[float, list[tuple[Channel, NDArray]]] = defaultdict(list)
+    without = []
+    for name, parameter in _variables(source.content).items():
+        if not (isinstance(parameter, dict) and {"data", "Rate"} <= parameter.keys()):
+            continue
+        samples, rate = np.atleast_1d(parameter["data"]), np.asarray(parameter["Rate"])
+        if rate.size != 1 or rate.dtype.kind not in "fiu" or not 1e-6 < rate.item() < 1e6:
+            raise Unreadable(f"the Rate of {name!r} is not a positive number of samples a second")
+        if samples.ndim != 1 or samples.dtype.kind not in "fiub" or np.isnan(samples).all():
+            without.append(name)
+            continue
+        unit = parameter.get("Units")
+        unit = unit.strip() if isinstance(unit, str) and unit != "<units>" else ""
+        by_rate[float(rate.item())].append((Channel(name, unit, bool(_ENGINE.fullmatch(name))), samples))
+    if not by_rate:
+        raise Unreadable("a MAT file, but not DASHlink's: no variable is a struct with `data` and `Rate`")
+    notes = (f"Parameters without a series of numbers: {', '.join(without)}.",) if without else ()
+    return Recording(tuple(_group(rate, by_rate[rate]) for rate in sorted(by_rate, reverse=True)), notes)
+
+
+def _group(rate_hz: float, parameters: list[tuple[Channel, NDArray]]) -> Group:
+    parameters = sorted(parameters, key=lambda parameter: parameter[0].name)
+    rows = max(len(samples) for _, samples in parameters)
+    if rows * len(parameters) > limits.MAX_CELLS:
+        raise Unreadable(f"more than the limit of {limits.MAX_CELLS:,} samples; split it")
+    data = np.full((rows, len(parameters)), np.nan, np.float32)
+    with np.errstate(over="ignore"):
+        for column, (_, samples) in enumerate(parameters):
+            data[: len(samples), column] = samples
+    return Group(1 / rate_hz, np.arange(rows) / rate_hz, tuple(channel for channel, _ in parameters), data)
+
+
+def _variables(content: bytes) -> dict[str, Any]:
+    from scipy.io import loadmat
+
+    if content.startswith(b"MATLAB 7.3"):
+        raise Unreadable("a version 7.3 MAT file; save it with MATLAB's -v7 option")
+    try:
+        _check_size(content)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return loadmat(io.BytesIO(content), simplify_cells=True)
+    except Unreadable:
+        raise
+    except Exception as error:  # SciPy reports damage with a dozen kinds of exception
+        raise Unreadable(f"the MAT file is damaged or cut short ({error})") from None
+
+
+def _check_size(content: bytes) -> None:
+    """Each variable is compressed by itself, and SciPy unpacks without a limit."""
+    tag = struct.Struct("<II" if content[126:128] == b"IM" else ">II")
+    at, room, variables = _HEADER_BYTES, limits.MAX_BYTES, 0
+    while at < len(content):
+        kind, size = tag.unpack_from(content, at)
+        at += tag.size + size
+        variables += 1
+        if at > len(content):
+            raise EOFError("it ends within a variable")
+        room -= (
+            len(zlib.decompressobj().decompress(content[at - size : at], room + 1))
+            if kind == _COMPRESSED
+            else size
+        )
+        if room < 0:
+            raise Unreadable(f"larger than the limit of {limits.MAX_BYTES >> 20} MiB (unpacked); split it")
+        if variables > limits.MAX_COLUMNS:
+            raise Unreadable(f"more than the limit of {limits.MAX_COLUMNS} variables")

@@ -1,0 +1,94 @@
+"""Any log in, blocks out. The content decides the format."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from ..block import Block
+from ..errors import InputError
+from ..log import Log
+from . import dashlink, garmin, ntsb, plain
+from .recording import Channel, Group, Recording, Unreadable
+from .source import Source
+
+MAX_MISSING_ROWS = 4  # so many in a row become NaN; more are a gap
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    recognises: Callable[[Source], bool]
+    read: Callable[[Source], Recording]
+
+
+# The first that recognises a file reads it. Binary formats come before text is decoded.
+FORMATS = (
+    Format("dashlink", dashlink.is_mat, dashlink.read_dashlink),
+    Format("g3x", garmin.is_g3x, garmin.read_g3x),
+    Format("g1000", garmin.is_g1000, garmin.read_g1000),
+    Format("ntsb", ntsb.is_ntsb, ntsb.read_ntsb),
+    Format("csv", lambda source: True, plain.read_plain),
+)
+
+
+def read_log(path: str | Path, channels: Sequence[str] | None = None) -> Log:
+    """Read a log, or raise an InputError that names the file and the cause.
+
+    The blocks hold every numeric column of a plain table, and the engine channels of a recorder's own
+    format. `channels`, exact names or case-insensitive globs, chooses among all numeric channels instead.
+    """
+    path = Path(path)
+    try:
+        source = Source(path)
+        kind = next(kind for kind in FORMATS if kind.recognises(source))
+        recording = kind.read(source)
+        every = [channel for group in recording.groups for channel in group.channels]
+        chosen = _choose(every, [channels] if isinstance(channels, str) else channels)
+    except Unreadable as error:
+        raise InputError(f"{path}: {error}") from None
+    except MemoryError:
+        raise InputError(f"{path}: too large for this machine's memory; split it") from None
+    blocks = [block for group in recording.groups for block in _blocks(path.name, group, chosen)]
+    blocks.sort(key=lambda block: (block.t0, block.dt))
+    monitored = tuple(channel.name for channel in every if channel.monitored)
+    return Log(path, kind.name, tuple(blocks), monitored, recording.notes)
+
+
+def _choose(every: list[Channel], globs: Sequence[str] | None) -> set[str]:
+    names = [channel.name for channel in every]
+    if not names:
+        raise Unreadable("no column holds numbers")
+    listed = ", ".join(map(repr, names[:12])) + (f" and {len(names) - 12} more" if names[12:] else "")
+    if not globs:
+        if chosen := {channel.name for channel in every if channel.monitored}:
+            return chosen
+        raise Unreadable(f"no engine channel has a sample; choose with --channels among {listed}")
+    chosen = set()
+    for glob in globs:
+        pattern = glob.strip().casefold()
+        matches = [name for name in names if name.casefold() == pattern] or [
+            name for name in names if fnmatchcase(name.casefold(), pattern)
+        ]
+        if not matches:
+            raise Unreadable(f"no channel matches {glob!r}; it has {listed}")
+        chosen.update(matches)
+    return chosen
+
+
+def _blocks(source: str, group: Group, chosen: set[str]) -> Iterator[Block]:
+    columns = [i for i, channel in enumerate(group.channels) if channel.name in chosen]
+    if not columns:
+        return
+    names = tuple(group.channels[i].name for i in columns)
+    units = tuple(group.channels[i].unit for i in columns)
+    gaps = np.flatnonzero(np.diff(group.times) > (MAX_MISSING_ROWS + 1.5) * group.dt) + 1
+    for start, end in pairwise([0, *gaps, len(group.times)]):
+        t0 = float(group.times[start])
+        rows = np.round((group.times[start:end] - t0) / group.dt).astype(np.intp)
+        data = np.full((rows[-1] + 1, len(columns)), np.nan, np.float32)
+        data[rows] = group.data[start:end, columns]
+        yield Block(source, round(t0, 9), group.dt, names, data, units if any(units) else None)

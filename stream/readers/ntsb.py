@@ -1,0 +1,22 @@
+"""An NTSB docket's tabular data as CSV: titles, then rows of names, units and types over a plain table."""
+
+import re
+
+from .plain import read_plain
+from .recording import Recording
+from .source import Source
+
+_ENGINE = re.compile(
+    r"eng(?:ine)?[ _]?\d.*?(?<![a-z])(?:n[123gp]|egt|itt|tgt|epr|tra|tla|pla|rpm|thrust|torque|vib[a-z]*"
+    r"|fuel[ _]?flow|ff|(?:oil|fuel)[ _]?(?:temp|press)[a-z]*)(?![a-z])",
+    re.IGNORECASE,
+)
+_DISCRETE = re.compile(r"\b(?:low|high|warn\w*|caution|fail\w*|fault|rev\w*|mode|switch)\b", re.IGNORECASE)
+
+
+def is_ntsb(source: Source) -> bool:
+    return any("national transportation safety board" in row.cells[0].lower() for row in source.sheet.head)
+
+
+def read_ntsb(source: Source) -> Recording:
+    return read_plain(source, lambda name: bool(_ENGINE.match(name)) and not _DISCRETE.search(name))

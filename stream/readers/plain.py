@@ -1,0 +1,152 @@
+"""A plain table: a time column, and a column for each channel."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .headings import key_of, unit_of
+from .numerals import NUMBER
+from .rates import rate_groups
+from .recording import Channel, Recording, Unreadable
+from .sheet import Row, Sheet
+from .source import Source
+from .stamps import TimeColumn, is_clock, read_stamps, time_rank
+from .table import Table
+
+_UNTIMED_SHARE = 0.02  # more rows than this without a time is a spelling that we misread, not damage
+
+
+def read_plain(source: Source, monitored: Callable[[str], bool] = lambda name: True) -> Recording:
+    sheet = source.sheet
+    names = _header(sheet)
+    below = [row for row in sheet.head if row.line > names.line]
+    first = next((row for row in below if any(_is_time(row.cell(i)) for i in _time_columns(names))), None)
+    if first is None:
+        raise Unreadable(_no_times(names, below))
+    units = _units_row(below[0] if below[0] is not first else None)
+    time = _time_column(names, units, [row for row in below if row.line >= first.line])
+    table = sheet.table(names, first)
+    channels, data, notes = table.samples(
+        {
+            column: Channel(
+                name or f"column {column + 1}", unit_of(name) or units.cell(column), monitored(name)
+            )
+            for column, name in enumerate(names.cells)
+            if column not in (time.index, time.date) and (name or _is_unnamed_channel(table, column))
+        }
+    )
+    if not channels:
+        raise Unreadable(f"no column but {time.heading!r} holds numbers")
+    stamps = read_stamps(table, time)
+    rows, untimed = _timed_rows(table, time, stamps, data)
+    _refuse_long_form(table, names, time, stamps, rows)
+    return Recording(rate_groups(stamps[rows], channels, data[rows]), notes + untimed)
+
+
+def _is_time(cell: str) -> bool:
+    return bool(NUMBER.match(cell.lstrip("'=\""))) or is_clock(cell)
+
+
+def _time_columns(row: Row) -> list[int]:
+    """The columns that may be the time, likeliest first."""
+    ranks = {i: time_rank(cell) for i, cell in enumerate(row.cells) if cell and not NUMBER.fullmatch(cell)}
+    return [i for _, i in sorted((rank, i) for i, rank in ranks.items() if rank is not None)]
+
+
+def _header(sheet: Sheet) -> Row:
+    """The fullest row that names a time. A title may name one too, but is shorter or comes earlier."""
+
+    def merit(row: Row) -> tuple[int, int]:
+        labels = sum(bool(cell) and not _is_time(cell) for cell in row.cells)
+        return labels, -(time_rank(row.cells[_time_columns(row)[0]]) or 0)
+
+    best = None
+    for row in sheet.head:
+        if best and _is_time(row.cell(_time_columns(best)[0])):
+            if sum(map(bool, row.cells)) <= sum(map(bool, best.cells)) and row.line > best.line + 20:
+                break
+        elif (
+            len(row.cells) > 1
+            and _time_columns(row)
+            and (not best or (row.cells != best.cells and merit(row) >= merit(best)))
+        ):
+            best = row
+    if best is None:
+        start = " ".join(sheet.head[0].cells)[:60]
+        raise Unreadable(
+            f"not a log in a known format: no header has a 'time' column and a channel (it begins {start!r})"
+        )
+    return best
+
+
+def _no_times(names: Row, below: list[Row]) -> str:
+    if not below:
+        return "a header, but no rows of data"
+    time = _time_columns(names)[0]
+    return (
+        f"not a log in a known format: line {names.line} names {names.cells[time][:40]!r}, but line "
+        f"{below[-1].line} has {below[-1].cell(time)[:40]!r} under it, which is not a time"
+    )
+
+
+def _units_row(row: Row | None) -> Row:
+    if (
+        row is None
+        or row.cells[0].startswith("#")
+        or any(NUMBER.fullmatch(c) and c != "1" for c in row.cells)
+    ):
+        return Row(0, 0, ())
+    return Row(row.line, row.start, tuple(re.sub(r"^[(\[](.*)[)\]]$|^-+$", r"\1", c) for c in row.cells))
+
+
+def _time_column(names: Row, units: Row, rows: list[Row]) -> TimeColumn:
+    columns = [i for i in _time_columns(names) if any(_is_time(row.cell(i)) for row in rows)]
+    date = next((i for i, name in enumerate(names.cells) if key_of(name) in ("date", "datum")), None)
+    index = columns[0]
+    return TimeColumn(index, names.cells[index], units.cell(index), None if date == index else date)
+
+
+def _is_unnamed_channel(table: Table, column: int) -> bool:
+    """Not an empty margin, nor the row numbers that pandas and R write without a heading."""
+    values = table.numbers(column)
+    values = values[~np.isnan(values)]
+    return len(values) > 0 and not (np.diff(values) == 1).all()
+
+
+def _timed_rows(
+    table: Table, time: TimeColumn, stamps: NDArray[np.float64], data: NDArray[np.float32]
+) -> tuple[NDArray[np.intp], tuple[str, ...]]:
+    """The rows that have a time, oldest first, and a note on those with samples that have none."""
+    rows = np.flatnonzero(~np.isnan(stamps))
+    lost = np.flatnonzero(np.isnan(stamps) & ~np.isnan(data).all(axis=1))
+    if len(lost) > max(3, _UNTIMED_SHARE * len(stamps)) or (len(lost) and len(rows) < 2):
+        raise Unreadable(
+            f"line {table.line(lost[0])}: {table.cell(lost[0], time.index)[:40]!r} in {time.heading!r} is "
+            f"not a time ({len(lost)} such rows); use seconds, hh:mm:ss or an ISO date and time"
+        )
+    if len(rows) < 2:
+        raise Unreadable("fewer than two rows of data, so the rate is unknown")
+    steps = np.diff(stamps[rows])
+    if np.count_nonzero(steps < 0) > 9 * np.count_nonzero(steps > 0):
+        rows = rows[::-1]
+    if not len(lost):
+        return rows, ()
+    return rows, (f"Rows left out for want of a time: {len(lost)}, first on line {table.line(lost[0])}.",)
+
+
+def _refuse_long_form(
+    table: Table, names: Row, time: TimeColumn, stamps: NDArray[np.float64], rows: NDArray[np.intp]
+) -> None:
+    """Rows of (time, sensor, value) would read as one fast channel that jumps between the sensors."""
+    repeats = np.diff(stamps[rows]) == 0
+    if repeats.mean() < 0.4:
+        return
+    for column, name in enumerate(names.cells):
+        if column != time.index and table.frame[column].dtype.kind not in "fiu":
+            changes = np.diff(table.words(column)[0][rows]) != 0
+            if changes[repeats].all() and np.isnan(table.numbers(column)).all():
+                raise Unreadable(
+                    f"each time has a row for each {name!r}; pivot it to one column for each channel"
+                )

@@ -1,0 +1,155 @@
+"""Delimited text as rows of cells, whatever the delimiter."""
+
+import csv
+import io
+import re
+import warnings
+from dataclasses import dataclass
+from itertools import islice
+
+from . import limits
+from .numerals import NUMBER, decimal_mark
+from .recording import Unreadable
+from .table import Table
+
+_DELIMITERS = ("\t", ";", "|", ",", " ")  # in order of preference: commas and spaces also occur in cells
+_LINE = re.compile(r"[^\n]+")
+_CONTENT = re.compile(r"[^\s,;|\"]")
+_MAX_LINE_CHARS = 1 << 20
+_SAMPLE_ROWS = 60
+
+
+@dataclass(frozen=True)
+class Row:
+    """`line` counts from 1; `start` is the row's offset in the text."""
+
+    line: int
+    start: int
+    cells: tuple[str, ...]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+class Sheet:
+    """`head` holds the first rows that are not empty, among which a reader finds its header."""
+
+    def __init__(self, text: str) -> None:
+        # A recorder that loses power leaves NULs after its last line; DOS programs leave a Ctrl-Z.
+        text = text.lstrip("\ufeff").rstrip("\0\x1a")
+        self._text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        lines = (line for line in _LINE.finditer(self._text) if _CONTENT.search(line[0]))
+        first = [(line.start(), line[0]) for line in islice(lines, limits.HEAD_ROWS)]
+        if not first:
+            raise Unreadable("the file is empty")
+        if any(len(line) > _MAX_LINE_CHARS for _, line in first):
+            raise Unreadable("not a table: a line is over a million characters long")
+        self._sample = self._lines_throughout()
+        self.delimiter = max(_DELIMITERS, key=self._numbers_split_by)
+        self.head = self._first_rows(first[0][0])
+
+    def _lines_throughout(self) -> list[str]:
+        text, size = self._text, len(self._text)
+        starts = {text.rfind("\n", 0, size * i // _SAMPLE_ROWS) + 1 for i in range(_SAMPLE_ROWS)}
+        lines = (_LINE.search(text, start) for start in sorted(starts))
+        return [line[0][:20_000] for line in lines if line]
+
+    def _numbers_split_by(self, delimiter: str) -> tuple[int, int]:
+        rows = [row for line in self._sample if len(row := _split(line, delimiter)) > 1]
+        return sum(bool(NUMBER.fullmatch(cell)) for row in rows for cell in row), len(rows)
+
+    def _first_rows(self, start: int) -> tuple[Row, ...]:
+        rows: list[Row] = []
+        line = self._text.count("\n", 0, start) + 1
+        while len(rows) < limits.HEAD_ROWS and (found := _CONTENT.search(self._text, start)):
+            begin = max(start, self._text.rfind("\n", start, found.start()) + 1)
+            line += self._text.count("\n", start, begin)
+            end = self._row_end(begin)
+            cells = _split(self._text[begin:end], self.delimiter)
+            if len(cells) > limits.MAX_COLUMNS:
+                raise Unreadable(f"line {line} has {len(cells)} columns; the limit is {limits.MAX_COLUMNS}")
+            rows.append(Row(line, begin, cells))
+            line += self._text.count("\n", begin, end)
+            start = end
+        return tuple(rows)
+
+    def _row_end(self, start: int) -> int:
+        """A quoted cell may hold a line break, as a wrapped heading does; a lone quote holds none."""
+        ends = [line.end() for line in islice(_LINE.finditer(self._text, start), 1)]
+        if self._text.count('"', start, ends[0]) % 2:
+            cell = rf'(?:[ ]*"(?:[^"]|"")*+"[ ]*|[^"\n{self.delimiter}]*+)'
+            row = re.compile(rf"{cell}(?:[{self.delimiter}]{cell})*+(?=\n|\Z)")
+            if whole := row.match(self._text, start, start + _MAX_LINE_CHARS):
+                return whole.end()
+        return ends[0]
+
+    def table(self, names: Row, first: Row) -> Table:
+        """The rows from `first` to the end, under the columns of `names`."""
+        import pandas as pd
+
+        body = self._without_cut_cell(self._text[first.start :], len(names.cells))
+        if self.delimiter == " ":
+            body = re.sub(r"(?m)^[ \t]+|[ \t]+$", "", body)
+        # One column more than any row so far, so that a row with too many cells shows.
+        width = max(len(row.cells) for row in self.head if row.line >= names.line) + 1
+        if (body.count("\n") + 1) * width > limits.MAX_CELLS:
+            raise Unreadable(f"more than the limit of {limits.MAX_CELLS:,} cells; split it")
+        cells = [cell for line in self._sample for cell in _split(line, self.delimiter)]
+        mark = decimal_mark(cells) or ("." if self.delimiter == "," else None)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", pd.errors.ParserWarning)
+                frame = pd.read_csv(
+                    io.BytesIO(body.encode(errors="replace")),
+                    sep=self.delimiter,
+                    decimal="," if mark == "," and self.delimiter != "," else ".",
+                    names=range(width),
+                    index_col=False,
+                    skipinitialspace=True,
+                    skip_blank_lines=False,
+                    low_memory=False,
+                    # Without a known mark, 1.234 may be a thousand and more: each cell is looked at.
+                    dtype=str if (mark is None and self.delimiter == ";") or mark == self.delimiter else None,
+                )
+        except (pd.errors.ParserError, pd.errors.EmptyDataError, OverflowError) as error:
+            raise Unreadable(_broken_row(str(error), names, first)) from None
+        table = Table(frame, first.line, mark)
+        for column in range(len(names.cells), width):
+            if (row := table.first_filled(column)) is not None:
+                raise Unreadable(_too_many_cells(table.line(row), names))
+        return table
+
+    def _without_cut_cell(self, body: str, width: int) -> str:
+        """A last line that stops short was cut, perhaps within a number, so its last cell goes."""
+        rest, _, last = body.rstrip("\n").rpartition("\n")
+        before = _split(rest[rest.rfind("\n") + 1 :], self.delimiter)
+        cells = len(_split(last, self.delimiter))
+        open_quote = last.count('"') % 2 and not rest.count('"') % 2
+        if rest and (open_quote or (cells < width and (cells < len(before) or not body.endswith("\n")))):
+            last = last[: last.rfind('"') + 1] if open_quote else last
+            return f"{rest}\n{last.rpartition(self.delimiter)[0]}\n"
+        return body
+
+
+def _split(line: str, delimiter: str) -> tuple[str, ...]:
+    line = line.strip() if delimiter == " " else line
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        cells = line.split(delimiter)
+    return tuple(cell.replace("\n", " ").strip() for cell in cells)
+
+
+def _broken_row(complaint: str, names: Row, first: Row) -> str:
+    if found := re.search(r"fields in line (\d+)", complaint):
+        return _too_many_cells(first.line + int(found[1]) - 1, names)
+    if found := re.search(r"inside string starting at row (\d+)", complaint):
+        return f"line {first.line + int(found[1])} opens a quote that is never closed"
+    return f"not a well-formed table ({complaint.strip()})"
+
+
+def _too_many_cells(line: int, names: Row) -> str:
+    return (
+        f"line {line} has more cells than the {len(names.cells)} that line {names.line} names; "
+        "quote cells that hold the delimiter"
+    )

@@ -1,0 +1,162 @@
+"""A table's time column as seconds, however it is written."""
+
+import re
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .headings import key_of, unit_of
+from .limits import UNLABELLED_STEP_S
+from .recording import Unreadable
+from .table import Table
+
+_DAY_S = 86400.0
+_UNITS = {
+    1e-9: "ns nsec nanos nanosecond nanoseconds",
+    1e-6: "us μs usec micros microsecond microseconds",
+    1e-3: "ms msec millis millisecond milliseconds",
+    1.0: "s sec secs second seconds",
+    60.0: "min mins minute minutes",
+    3600.0: "h hr hrs hour hours",
+    _DAY_S: "d day days",
+}
+_SECONDS_IN = {word: seconds for seconds, words in _UNITS.items() for word in words.split()}
+_QUALIFIER = r"(?:elapsed|rel|relative|epoch|unix|utc|gmt|gps|local|lcl|sim|simulation|session|sample|log)"
+_TIME = r"(?:time|times|t|time ?stamp|ts|date ?time|zeit|uhrzeit|temps|tiempo|tempo|tijd)"
+_UNIT = rf"(?: ?(?:in )?(?P<unit>{'|'.join(_SECONDS_IN)}))?"
+_HEADINGS = (  # best first
+    re.compile(rf"time{_UNIT}"),
+    re.compile(rf"(?:{_QUALIFIER} ?)?(?!ts$){_TIME}(?: ?{_QUALIFIER})?{_UNIT}"),
+    re.compile(rf"(?:{_QUALIFIER}|ts|clock|date){_UNIT}"),
+    re.compile(r"(?P<unit>s|secs?|seconds|ms|millis|milliseconds|micros|nanos)"),
+)
+_CLOCK = re.compile(
+    r"(?P<date>.*?)(?<![\d:+])(?P<h>\d{1,4}):(?P<m>\d\d?)(?::(?P<s>\d\d?))?(?P<part>[.,]\d+)?"
+    r"\s*(?:(?P<half>[ap])\.?\s?m\.?)?\s*(?:Z|UTC|GMT)?\s*(?:(?P<zh>[-+]\d\d):?(?P<zm>\d\d)?)?"
+    r"(?P<rest>\s[^:]*)?",
+    re.IGNORECASE,
+)
+_DOTTED_CLOCK = re.compile(r"(?<![\d.])(\d\d?)\.(\d\d)\.(\d\d(?:[.,]\d+)?)$")
+
+
+@dataclass(frozen=True)
+class TimeColumn:
+    """`date` is the column that holds the day, where the time column has only the time of day."""
+
+    index: int
+    heading: str
+    unit: str = ""
+    date: int | None = None
+
+
+def time_rank(heading: str) -> int | None:
+    """How surely a heading names the time, 0 being surest; None if it does not."""
+    key = key_of(heading)
+    return next((rank for rank, pattern in enumerate(_HEADINGS) if pattern.fullmatch(key)), None)
+
+
+def is_clock(cell: str) -> bool:
+    return _clock(cell) is not None
+
+
+def read_stamps(table: Table, column: TimeColumn) -> NDArray[np.float64]:
+    """Seconds from an arbitrary start; NaN where a row has no time."""
+    if table.frame[column.index].dtype.kind not in "fiu":
+        codes, words = table.words(column.index)
+        if 2 * sum(map(is_clock, words[:50])) >= len(words[:50]) - 1:
+            return _from_clock(table, column, codes, words)
+    values = table.numbers(column.index)
+    values = np.where(np.abs(values) < 1e30, values, np.nan)
+    return values * _seconds_in_unit(column, values[~np.isnan(values)])
+
+
+def _seconds_in_unit(column: TimeColumn, values: NDArray[np.float64]) -> float:
+    key = key_of(column.heading)
+    suffix = next((found["unit"] for pattern in _HEADINGS if (found := pattern.fullmatch(key))), None)
+    for word in (*key_of(unit_of(column.heading)).split(), suffix, *key_of(column.unit).split()):
+        if word in _SECONDS_IN:
+            return _SECONDS_IN[word]
+    steps = np.abs(np.diff(values))
+    if not steps.any():
+        return 1.0
+    size, step = np.median(np.abs(values)), np.median(steps[steps > 0])
+    for unit in (1.0, 1e-3, 1e-6, 1e-9):
+        if 6e8 < size * unit < 4.2e9 and step * unit < 3600:  # since 1970, between 1989 and 2103
+            return unit
+    if step >= UNLABELLED_STEP_S or (2e4 < size < 8e4 and step < 1e-4):  # or a spreadsheet's day number
+        raise Unreadable(
+            f"{column.heading!r} steps by {step:.6g} and has no unit, so it may not be seconds; name it "
+            "'time (s)', 'time (ms)', 'time (us)', 'time (ns)' or 'time (days)'"
+        )
+    return 1.0
+
+
+def _clock(cell: str) -> tuple[str, float, bool] | None:
+    """A cell's date as written, its seconds since midnight UTC, and whether it has only two fields."""
+    if len(cell) > 80:
+        return None
+    found = _CLOCK.fullmatch(cell if ":" in cell else _DOTTED_CLOCK.sub(r"\1:\2:\3", cell))
+    if not found:
+        return None
+    date, hours, minutes, seconds, part, half, zone_h, zone_m, rest = found.groups()
+    fraction = float(part.replace(",", ".")) if part else 0.0
+    if seconds is None and part:  # 59:59.9, as a spreadsheet shows fractions of a second
+        return date, int(hours) * 60 + int(minutes) + fraction, True
+    hour = int(hours) % 12 + (12 if half in "pP" else 0) if half else int(hours)
+    time = hour * 3600 + int(minutes) * 60 + int(seconds or 0) + fraction
+    if zone_h:
+        time -= int(zone_h) * 3600 + int(zone_h[0] + (zone_m or "0")) * 60
+    return (date + (rest or "")).rstrip("Tt_, ").strip(), time, seconds is None and not half
+
+
+def _from_clock(
+    table: Table, column: TimeColumn, codes: NDArray[np.intp], words: list[str]
+) -> NDArray[np.float64]:
+    clocks = [_clock(word) for word in words]
+    seconds = np.array([clock[1] if clock else np.nan for clock in clocks])[codes]
+    known = np.flatnonzero(~np.isnan(seconds))
+    dates = np.array([clock[0] if clock else "" for clock in clocks], object)[codes]
+    if column.date is not None and not any(dates):
+        date_codes, date_words = table.words(column.date)
+        dates = np.array(date_words, object)[date_codes]
+    period = _DAY_S
+    if 2 * sum(clock[2] for clock in clocks if clock) > len(clocks) - 1 and not any(dates):
+        heading = f"{column.heading} {column.unit}".lower()
+        if any("." in word or "," in word for word in words[:50]):
+            period = 3600.0
+        elif "mm:ss" in heading and "h:mm" not in heading:
+            seconds, period = seconds / 60, 3600.0
+        elif "h:mm" not in heading:
+            raise Unreadable(
+                f"line {table.line(known[0])}: {words[codes[known[0]]]!r} may be hours and minutes or "
+                "minutes and seconds; write times as hh:mm:ss"
+            )
+    days = _days(dates[known])
+    if days is None:
+        seconds[known] = np.unwrap(seconds[known], period=period)
+    else:
+        seconds[known] += days * _DAY_S
+    return seconds
+
+
+def _days(dates: NDArray[np.object_]) -> NDArray[np.float64] | None:
+    """Each row's day since the first, or None if the dates add nothing to the time of day.
+
+    Of day-first and month-first, the order that makes the log shorter is taken: 01/02 and then 02/02
+    is one midnight, not a month's pause.
+    """
+    import pandas as pd
+
+    codes, distinct = pd.factorize(dates)
+    if not 1 < len(distinct) < 10_000 or not all(distinct):
+        return None
+    readings = []
+    for order in ({}, {"dayfirst": True}, {"yearfirst": True}):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            parsed = pd.to_datetime(distinct, format="mixed", errors="coerce", utc=True, **order)
+        if not parsed.isna().any():
+            readings.append((parsed - parsed[0]).days.to_numpy(np.float64))
+    return min(readings, key=np.ptp)[codes] if readings else None

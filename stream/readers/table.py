@@ -1,0 +1,82 @@
+"""The body of a table, a column at a time."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .numerals import AmbiguousNumber, read_numbers
+from .recording import Channel, Unreadable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_PLACEHOLDERS = 3  # a failed probe may print "---" or "OPEN" for most of a flight; notes vary more
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Row i of `frame` is line `first_line + i` of the file. `mark` is the decimal mark, if known."""
+
+    frame: "pd.DataFrame"
+    first_line: int
+    mark: str | None
+
+    def line(self, row: int) -> int:
+        return self.first_line + int(row)
+
+    def words(self, column: int) -> tuple[NDArray[np.intp], list[str]]:
+        """The distinct cells of a column, the last one empty, and which of them each row holds."""
+        codes, distinct = self.frame[column].factorize()
+        return codes, [*(str(cell).strip() for cell in distinct.tolist()), ""]
+
+    def cell(self, row: int, column: int) -> str:
+        codes, words = self.words(column)
+        return words[codes[row]]
+
+    def filled(self, column: int) -> NDArray[np.bool_]:
+        codes, words = self.words(column)
+        return np.array([bool(word) for word in words])[codes]
+
+    def first_filled(self, column: int) -> int | None:
+        filled = self.filled(column)
+        return int(filled.argmax()) if filled.any() else None
+
+    def numbers(self, column: int) -> NDArray[np.float64]:
+        """NaN where a cell holds no number, and throughout a column of text."""
+        if self.frame[column].dtype.kind in "fiu":
+            return self.frame[column].to_numpy(np.float64)
+        codes, words = self.words(column)
+        try:
+            distinct = np.array(read_numbers(words, self.mark))
+        except AmbiguousNumber as error:
+            row = np.isin(codes, [i for i, word in enumerate(words) if error.args[0] in word]).argmax()
+            raise Unreadable(
+                f"line {self.line(row)}: {error.args[0]!r} may have a decimal mark or a thousands "
+                "separator, and no other number tells; save it with commas and decimal points"
+            ) from None
+        values = distinct[codes]
+        text = np.isnan(distinct) & np.array([bool(word) for word in words])
+        if text.sum() > _PLACEHOLDERS and text[codes].sum() > (~np.isnan(values)).sum():
+            return np.full(len(values), np.nan)
+        return values
+
+    def samples(
+        self, columns: dict[int, Channel]
+    ) -> tuple[tuple[Channel, ...], NDArray[np.float32], tuple[str, ...]]:
+        """Those of `columns` that hold a number, their rows, and a note that names the others."""
+        data = np.empty((len(self.frame), len(columns)), np.float32, order="F")
+        kept: dict[str, Channel] = {}
+        without = []
+        for column, channel in columns.items():
+            with np.errstate(over="ignore"):
+                data[:, len(kept)] = self.numbers(column)
+            if np.isnan(data[:, len(kept)]).all():
+                without.append(channel.name)
+            elif channel.name in kept:
+                raise Unreadable(f"two columns are named {channel.name!r}; rename one")
+            else:
+                kept[channel.name] = channel
+        notes = (f"Columns without numbers: {', '.join(without)}.",) if without else ()
+        return tuple(kept.values()), data[:, : len(kept)], notes
