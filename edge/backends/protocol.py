@@ -11,8 +11,12 @@ from ...stream.ring import Ring
 Window = tuple[Ring, int]  # a ring, and the number of the row after the window's last
 
 
+class BackendError(Exception):
+    """A backend cannot start here, or has failed. The message is one line for the user."""
+
+
 class Backend(Protocol):
-    """One bundle's encoder and network, ready to run."""
+    """One bundle's encoder and network, ready to run. One thread may use it at a time."""
 
     name: str
 
