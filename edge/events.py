@@ -49,7 +49,15 @@ class Notice:
     text: str
 
 
-Event = Verdict | Alarm | Notice
+@dataclass(frozen=True)
+class Refusal:
+    """A block was not taken, because it would pass one of the monitor's limits."""
+
+    source: str
+    text: str
+
+
+Event = Verdict | Alarm | Notice | Refusal
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from .encoders import ENCODERS, Encoder
+from .encoders import ENCODERS, Encoder, Gadf
 
 FORMAT_VERSION = 1
 
@@ -66,6 +66,17 @@ class Manifest:
             raise ValueError("hop must be whole segments")
         if not len(self.alarms.raise_at) == len(self.alarms.onset_lag_s) == len(self.classes) > 1:
             raise ValueError("there must be one alarm level and onset lag for each class")
+
+    @property
+    def fixed_rate_hz(self) -> float:
+        """The rate, for a conditioner that cannot do without one."""
+        if self.rate_hz is None:
+            raise ValueError(f"the {self.conditioner} conditioner needs a rate")
+        return self.rate_hz
+
+    def subjects(self, channels: tuple[str, ...]) -> tuple[str | None, ...]:
+        """What each verdict is about: a channel, or None for the machine as a whole."""
+        return (None,) if isinstance(self.encoder, Gadf) else channels
 
     def to_json(self) -> dict[str, Any]:
         fields = asdict(self)

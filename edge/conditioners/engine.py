@@ -1,0 +1,225 @@
+"""The engine's conditioner: each sensor in units of its noise, beside its gap to what the others imply.
+
+A sensor is predicted by a ridge regression on the other sensors' recent logarithms (a gas path is
+close to a product of powers). One bad sensor would spoil every prediction that uses it, so the
+bundle holds a regression for each set of up to two sensors left out, and after every hop the set
+that best explains the rest takes over.
+"""
+
+import math
+from itertools import combinations
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from ..manifest import Manifest
+from .protocol import BRIDGED_ROWS, Doubt
+
+LANES = 4  # signal, residual, level, and the residual's healthy spread
+RATES = (0.1, 0.02, 0.005)  # of each sensor's exponential averages, a sample
+LEVEL, CHANGE = 0, 1  # a CHANGE regression also knows the sensor's own slowest average
+
+_SUSPICION = 12.0  # the squared misfit that leaving out one more sensor must explain
+_LOYALTY = 6.0  # and by this much a new set must beat the one in use
+_WORST_MISFIT = 100.0  # so that one wild sensor weighs no more than a clearly wrong one
+_FOREIGN_GAP = 0.25  # of range; the largest bias is a tenth
+_HELD, _MISSING_RUN, _SINCE_MISSING, _BELIEVED, _STARTED = range(5)
+
+
+def exclusions(channels: int) -> NDArray[np.bool_]:
+    """Sets × channels: none, each one and each pair left out."""
+    sets = [chosen for size in range(3) for chosen in combinations(range(channels), size)]
+    return np.array([[c in chosen for c in range(channels)] for chosen in sets])
+
+
+def feature_count(channels: int) -> int:
+    return 1 + len(RATES) * channels + channels * (channels + 1) // 2
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def advance_features(logs: NDArray, averages: NDArray, features: NDArray) -> None:
+    """Take in one row of centred logarithms. The features are 1, the averages, and products of the fastest."""
+    channels = len(logs)
+    features[0] = 1.0
+    for k in range(len(RATES)):
+        for c in range(channels):
+            averages[k, c] += RATES[k] * (logs[c] - averages[k, c])
+            features[1 + k * channels + c] = averages[k, c]
+    index = 1 + len(RATES) * channels
+    for c in range(channels):
+        for other in range(c + 1):
+            features[index] = averages[0, c] * averages[0, other]
+            index += 1
+
+
+@njit(cache=True, nogil=True)
+def unrest(averages: NDArray, left_out: NDArray[np.bool_], but: int) -> float:
+    """How fast the engine is changing, by the trusted sensors other than `but`."""
+    total = 0.0
+    for c in range(len(left_out)):
+        if c != but and not left_out[c]:
+            total += abs(averages[0, c] - averages[1, c]) + 0.5 * abs(averages[1, c] - averages[2, c])
+    return total
+
+
+class EngineConditioner:
+    """Constants: `sensors`, whose rows are low, high, noise, origin and centre (the regressions see
+    ln(x − origin) − centre); `weights`, sets × 2 × channels × features; and `spreads`, the same by 2:
+    a healthy hop's mean residual is about spreads[0] + spreads[1] × unrest, in units of noise."""
+
+    def __init__(self, manifest: Manifest, constants: dict[str, NDArray], channels: tuple[str, ...]) -> None:
+        count = len(channels)
+        self.width = LANES * count
+        self._hop, self._window = manifest.hop, manifest.encoder.window
+        self._sets = exclusions(count)
+        self._sensors = constants["sensors"].reshape(5, count)
+        self._weights = constants["weights"].reshape(len(self._sets), 2, count, feature_count(count))
+        self._spreads = constants["spreads"].reshape(len(self._sets), 2, count, 2)
+        self._averages = np.zeros((len(RATES), count))
+        self._state = np.zeros((5, count))
+        self._state[_HELD] = self._sensors[3] + np.exp(self._sensors[4])
+        self._chosen = np.zeros(1, np.int64)
+        self.resume()
+
+    def resume(self) -> None:
+        self._state[_STARTED] = 0
+        self._state[_SINCE_MISSING] = self._window
+
+    def process(self, samples: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
+        lanes = np.empty((len(samples), self.width), np.float32)
+        doubts = np.empty((len(samples) // self._hop, samples.shape[1]), np.uint8)
+        _condition(
+            samples, self._hop, self._window, self._sets, self._sensors, self._weights, self._spreads,
+            self._averages, self._state, self._chosen, lanes, doubts,
+        )  # fmt: skip
+        return lanes, doubts
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _condition(
+    samples: NDArray[np.float32],
+    hop: int,
+    window: int,
+    sets: NDArray[np.bool_],
+    sensors: NDArray,
+    weights: NDArray,
+    spreads: NDArray,
+    averages: NDArray,
+    state: NDArray,
+    chosen: NDArray[np.int64],
+    lanes: NDArray[np.float32],
+    doubts: NDArray[np.uint8],
+) -> None:
+    channels = samples.shape[1]
+    low, high, noise, origin, centre = sensors[0], sensors[1], sensors[2], sensors[3], sensors[4]
+    features = np.empty((hop, weights.shape[3]))
+    logs = np.empty((hop, channels))
+    mean_features, mean_logs = np.empty(weights.shape[3]), np.empty(channels)
+    unusable, in_range = np.empty(channels, np.bool_), np.empty(channels, np.bool_)
+    for h in range(len(doubts)):
+        in_range[:] = True
+        for i in range(hop):
+            t = h * hop + i
+            for c in range(channels):
+                in_range[c] &= _take(samples[t, c], low[c], high[c], state[:, c])
+                logs[i, c] = math.log(state[_HELD, c] - origin[c]) - centre[c]
+                if state[_STARTED, c] == 0:
+                    averages[:, c] = logs[i, c]
+                    state[_STARTED, c] = state[_MISSING_RUN, c] == 0
+                lanes[t, c] = (state[_HELD, c] - low[c]) / noise[c]
+                lanes[t, 2 * channels + c] = 2 * (state[_HELD, c] - low[c]) / (high[c] - low[c]) - 1
+            advance_features(logs[i], averages, features[i])
+        _column_means(features, mean_features)
+        _column_means(logs, mean_logs)
+        for c in range(channels):
+            unusable[c] = state[_MISSING_RUN, c] > BRIDGED_ROWS or not in_range[c]
+        best = _choose(
+            chosen[0], sets, unusable, weights, spreads, mean_features, mean_logs, averages, sensors, state
+        )
+        chosen[0] = best
+        lost = 0
+        for c in range(channels):
+            spread = spreads[best, LEVEL, c, 0] + spreads[best, LEVEL, c, 1] * unrest(averages, sets[best], c)
+            expected = 0.0
+            for i in range(hop):
+                expected = math.exp(min(_dot(weights[best, LEVEL, c], features[i]), 5.0) + centre[c])
+                gap = math.exp(logs[i, c] + centre[c]) - expected
+                lanes[h * hop + i, channels + c] = gap / noise[c]
+                lanes[h * hop + i, 3 * channels + c] = math.log(spread)
+            # A sensor is believed once it has agreed with the rest or sat at a rail, as faults do.
+            span, reading = high[c] - low[c], state[_HELD, c]
+            at_rail = min(reading - low[c], high[c] - reading) <= 0.021 * span
+            agrees = abs(reading - origin[c] - expected) < _FOREIGN_GAP * span
+            if not unusable[c] and (at_rail or agrees):
+                state[_BELIEVED, c] = 1
+            lost += unusable[c] or state[_BELIEVED, c] == 0
+        for c in range(channels):
+            if state[_SINCE_MISSING, c] < window:
+                doubts[h, c] = Doubt.MISSING
+            elif lost > 2:
+                doubts[h, c] = Doubt.MISSING if state[_MISSING_RUN].max() > BRIDGED_ROWS else Doubt.FOREIGN
+            else:
+                doubts[h, c] = Doubt.NONE if state[_BELIEVED, c] else Doubt.FOREIGN
+
+
+@njit(cache=True, nogil=True)
+def _take(value: float, low: float, high: float, state: NDArray) -> bool:
+    """Hold a reading, clipped to the sensor's range; False if it lay well outside."""
+    state[_MISSING_RUN] = 0 if math.isfinite(value) else state[_MISSING_RUN] + 1
+    state[_SINCE_MISSING] = 0 if state[_MISSING_RUN] > BRIDGED_ROWS else state[_SINCE_MISSING] + 1
+    if state[_MISSING_RUN]:
+        return True
+    state[_HELD] = min(max(value, low), high)
+    return abs(state[_HELD] - value) <= 0.02 * (high - low)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _choose(
+    current: int,
+    sets: NDArray[np.bool_],
+    unusable: NDArray[np.bool_],
+    weights: NDArray,
+    spreads: NDArray,
+    features: NDArray,
+    logs: NDArray,
+    averages: NDArray,
+    sensors: NDArray,
+    state: NDArray,
+) -> int:
+    """The set whose absence best explains this hop's means."""
+    best, least = current, math.inf
+    for s in range(len(sets)):
+        cost = 0.0 if s == current else _LOYALTY
+        for c in range(len(logs)):
+            cost += _SUSPICION if sets[s, c] else 1e4 * unusable[c]
+        for c in range(len(logs)):
+            if cost >= least:
+                break
+            if sets[s, c]:
+                continue
+            moving = unrest(averages, sets[s], c)
+            noises_per_log = (state[_HELD, c] - sensors[3, c]) / sensors[2, c]
+            for kind in (LEVEL, CHANGE):
+                gap = (logs[c] - _dot(weights[s, kind, c], features)) * noises_per_log
+                misfit = gap / (spreads[s, kind, c, 0] + spreads[s, kind, c, 1] * moving)
+                cost += _WORST_MISFIT * math.log1p(misfit**2 / _WORST_MISFIT) / 2
+        if cost < least:
+            best, least = s, cost
+    return best
+
+
+@njit(cache=True, nogil=True)
+def _column_means(rows: NDArray, means: NDArray) -> None:
+    means[:] = 0
+    for i in range(len(rows)):
+        for j in range(len(means)):
+            means[j] += rows[i, j] / len(rows)
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _dot(a: NDArray, b: NDArray) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total

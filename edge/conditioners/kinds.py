@@ -1,0 +1,34 @@
+"""The conditioners that a manifest may name."""
+
+from collections.abc import Callable
+
+from numpy.typing import NDArray
+
+from ...stream.errors import InputError
+from ..manifest import Manifest
+from .actuator import ActuatorConditioner
+from .engine import EngineConditioner
+from .generic import GenericConditioner
+from .protocol import Conditioner
+
+CONDITIONERS: dict[str, Callable[[Manifest, dict[str, NDArray], tuple[str, ...]], Conditioner]] = {
+    "actuator": ActuatorConditioner,
+    "engine": EngineConditioner,
+    "generic": GenericConditioner,
+}
+
+
+def make_conditioner(
+    manifest: Manifest, constants: dict[str, NDArray], channels: tuple[str, ...]
+) -> Conditioner:
+    """A fresh conditioner for these channels, which are in the model's order."""
+    try:
+        conditioner = CONDITIONERS[manifest.conditioner](manifest, constants, channels)
+    except (KeyError, ValueError) as error:
+        raise InputError(
+            f"model {manifest.name} is damaged: its conditioner cannot start ({error})"
+        ) from None
+    rows = manifest.encoder.rows(conditioner.width)
+    if conditioner.width != rows * manifest.encoder.lanes or rows != len(manifest.subjects(channels)):
+        raise InputError(f"model {manifest.name} is damaged: its conditioner does not fit its encoder")
+    return conditioner

@@ -1,0 +1,207 @@
+"""Gathers class probabilities over time into a diagnosis. docs/alarms.md states the rules."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from .conditioners.protocol import Doubt
+from .events import ABNORMAL, UNKNOWN
+from .manifest import Manifest
+
+_ACTIVE, _FAULT, _HEALTH, _SINCE, _CHALLENGER, _CHALLENGE, _FOREIGN, _VOTES = range(8)
+_MAJORITY = 0.75  # of the recent votes for any fault, before one is named
+_VOTE_MEMORY = 0.8  # a verdict
+_STALING = 0.98  # an undecided verdict, so that scraps of evidence do not add up over hours
+_FOREIGN_HOLD, _FOREIGN_MOST = 4, 160  # verdicts distrusted for each foreign one, and in all
+
+
+@dataclass(frozen=True)
+class Change:
+    """At this hop of the batch, the diagnosis of a verdict row became `fault`, or None for health."""
+
+    hop: int
+    row: int
+    fault: str | None
+    onset_s: float
+    confidence: float
+
+
+class Evidence:
+    """The standing diagnosis of each verdict row of one track."""
+
+    def __init__(self, manifest: Manifest, rows: int) -> None:
+        self._classes, self._settings = manifest.classes, manifest.alarms
+        self._raise_at = np.array(manifest.alarms.raise_at, float)
+        self._foreign, self._abnormal = self._index(UNKNOWN), self._index(ABNORMAL)
+        # Once its onset has left the window, any departure is just a standing offset. So `abnormal`
+        # replaces nothing, and is not replaced by the faults that would look the same.
+        self._replaces = ~np.eye(len(self._classes), dtype=bool)
+        if self._abnormal >= 0:
+            self._replaces[self._abnormal] = False
+            self._replaces[[name in ("bias", "drift") for name in self._classes], self._abnormal] = False
+        self._state = np.zeros((rows, _VOTES + len(self._classes)))
+
+    def _index(self, name: str) -> int:
+        return self._classes.index(name) if name in self._classes else -1
+
+    def assume(self, row: int, fault: str) -> None:
+        """Start with an alarm already up, to be cleared only on evidence of health."""
+        index = self._index(fault)
+        self._state[row, _ACTIVE] = index if index > 0 else max(self._abnormal, 1)
+
+    def weigh(
+        self, probabilities: NDArray[np.float32], doubts: NDArray[np.uint8], times: NDArray[np.float64]
+    ) -> tuple[NDArray[np.int64], list[Change]]:
+        """Take hops × rows × classes. Gives each verdict's class, −1 where `doubts` (updated) has a cause."""
+        verdicts = np.empty(doubts.shape, np.int64)
+        changes = np.empty((doubts.size, 5))
+        settings = self._settings
+        count = _weigh(
+            probabilities, doubts, times, self._raise_at, float(settings.clear_at), float(settings.step),
+            float(settings.min_confidence), self._foreign, self._abnormal, self._replaces, self._state,
+            verdicts, changes,
+        )  # fmt: skip
+        return verdicts, [
+            Change(
+                int(hop),
+                int(row),
+                self._classes[int(fault)] if fault else None,
+                since - settings.onset_lag_s[int(fault)],
+                confidence,
+            )
+            for hop, row, fault, since, confidence in changes[:count].tolist()
+        ]
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _weigh(
+    probabilities: NDArray[np.float32],
+    doubts: NDArray[np.uint8],
+    times: NDArray[np.float64],
+    raise_at: NDArray,
+    clear_at: float,
+    step: float,
+    min_confidence: float,
+    foreign: int,
+    abnormal: int,
+    replaces: NDArray[np.bool_],
+    states: NDArray,
+    verdicts: NDArray[np.int64],
+    changes: NDArray,
+) -> int:
+    count = 0
+    for hop in range(doubts.shape[0]):
+        for row in range(doubts.shape[1]):
+            p, state = probabilities[hop, row], states[row]
+            if doubts[hop, row] == Doubt.NONE:
+                doubts[hop, row] = _doubt(p, state, foreign, min_confidence)
+            if doubts[hop, row] != Doubt.NONE:
+                verdicts[hop, row] = -1
+                stale = doubts[hop, row] == Doubt.FOREIGN or state[_FAULT] < 0.1 * step
+                state[_FAULT] = 0 if stale else _STALING * state[_FAULT]
+                continue
+            weight = _log_odds(1 - p[0], p[0], step)
+            top = _leader(p, foreign)
+            verdicts[hop, row] = top if weight > 0 else 0
+            before = int(state[_ACTIVE])
+            if before:
+                after = _hold(p, state, weight, top, raise_at, clear_at, step, replaces)
+                confidence = float(p[after])
+            else:
+                after, confidence = _gather(p, state, weight, top, times[hop], raise_at, foreign, abnormal)
+            if after != before:
+                for column, value in enumerate(
+                    (float(hop), float(row), float(after), state[_SINCE], confidence)
+                ):
+                    changes[count, column] = value
+                count += 1
+                state[_ACTIVE] = after
+                state[_FAULT] = state[_HEALTH] = state[_CHALLENGE] = 0
+    return count
+
+
+@njit(cache=True, nogil=True)
+def _doubt(p: NDArray[np.float32], state: NDArray, foreign: int, min_confidence: float) -> int:
+    if foreign >= 0 and p[foreign] > 0.5:
+        state[_FOREIGN] = min(state[_FOREIGN] + _FOREIGN_HOLD, _FOREIGN_MOST)
+    else:
+        state[_FOREIGN] = max(state[_FOREIGN] - 1, 0)
+    if state[_FOREIGN]:
+        return Doubt.FOREIGN.value
+    faulty = 1 - p[0] - (p[foreign] if foreign >= 0 else 0)
+    return Doubt.NONE.value if max(p[0], faulty) >= min_confidence else Doubt.UNSURE.value
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _gather(
+    p: NDArray[np.float32],
+    state: NDArray,
+    weight: float,
+    top: int,
+    t: float,
+    raise_at: NDArray,
+    foreign: int,
+    abnormal: int,
+) -> tuple[int, float]:
+    """With no alarm up: a cumulative sum of the evidence for any fault, and a vote on which."""
+    votes = state[_VOTES:]
+    if state[_FAULT] == 0:
+        state[_SINCE] = t
+        votes[:] = 0
+    state[_FAULT] = max(state[_FAULT] + weight, 0.0)
+    total = 0.0
+    for k in range(len(p)):
+        votes[k] = _VOTE_MEMORY * votes[k] + p[k]
+        total += votes[k]
+    lead = _leader(votes, foreign)
+    if weight <= 0 or state[_FAULT] < raise_at[lead]:
+        return 0, 0.0
+    if lead == top and votes[lead] >= _MAJORITY * (total - votes[0]):
+        return lead, votes[lead] / total
+    if state[_FAULT] < 2 * raise_at.max():
+        return 0, 0.0
+    return (abnormal, 1 - votes[0] / total) if abnormal >= 0 else (lead, votes[lead] / total)
+
+
+@njit(cache=True, nogil=True)
+def _hold(
+    p: NDArray[np.float32],
+    state: NDArray,
+    weight: float,
+    top: int,
+    raise_at: NDArray,
+    clear_at: float,
+    step: float,
+    replaces: NDArray[np.bool_],
+) -> int:
+    """With an alarm up: evidence for health clears it, and evidence for another fault replaces it."""
+    active = int(state[_ACTIVE])
+    state[_HEALTH] = max(state[_HEALTH] - weight, 0.0)
+    if state[_HEALTH] >= clear_at:
+        return 0
+    if weight > 0 and replaces[top, active]:
+        carried = state[_CHALLENGE] if state[_CHALLENGER] == top else 0.0
+        state[_CHALLENGER], state[_CHALLENGE] = top, max(carried + _log_odds(p[top], 1 - p[top], step), 0.0)
+        if state[_CHALLENGE] >= max(2 * raise_at[top], clear_at):
+            return top
+    else:
+        state[_CHALLENGE] = max(state[_CHALLENGE] - step, 0.0)
+    return active
+
+
+@njit(cache=True, nogil=True)
+def _leader(scores: NDArray, foreign: int) -> int:
+    """The likeliest fault."""
+    lead = 1
+    for k in range(2, len(scores)):
+        if k != foreign and scores[k] > scores[lead]:
+            lead = k
+    return lead
+
+
+@njit(cache=True, nogil=True)
+def _log_odds(yes: float, no: float, limit: float) -> float:
+    return min(max(math.log((max(yes, 0.0) + 1e-9) / (max(no, 0.0) + 1e-9)), -limit), limit)

@@ -1,0 +1,63 @@
+"""Regroups blocks of any length into whole hops, so that how they were cut cannot matter."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..stream.block import Block
+
+
+@dataclass(frozen=True, eq=False)
+class Hops:
+    """Whole hops of samples, with the time and message of each hop's last sample.
+
+    `fresh` says that they do not follow the hops before.
+    """
+
+    samples: NDArray[np.float32]
+    times: NDArray[np.float64]
+    seqs: list[int | None]
+    fresh: bool
+
+
+class Intake:
+    def __init__(self, hop: int, most_hops: int, columns: tuple[int, ...]) -> None:
+        self._hop, self._columns = hop, np.array(columns)
+        self._staged = np.empty((hop * most_hops, len(columns)), np.float32)
+        self._count = 0
+        self._fresh = True
+        self._waiting: deque[tuple[Block, bool]] = deque()
+
+    def put(self, block: Block, follows: bool) -> None:
+        """Queue a block, which is read in place: take all hops before its data changes."""
+        self._waiting.append((block, follows))
+
+    def take(self) -> Hops | None:
+        """The next run of hops, or None once less than a hop is left. A break drops that remainder."""
+        times: list[float] = []
+        seqs: list[int | None] = []
+        while self._waiting and self._count < len(self._staged):
+            block, follows = self._waiting[0]
+            if not follows:
+                if times:
+                    break
+                self._count, self._fresh = 0, True
+            rows = min(block.rows, len(self._staged) - self._count)
+            self._staged[self._count : self._count + rows] = block.data[:rows, self._columns]
+            for row in range((-self._count - 1) % self._hop, rows, self._hop):
+                times.append(block.t0 + row * block.dt)
+                seqs.append(block.seq)
+            self._count += rows
+            if rows == block.rows:
+                self._waiting.popleft()
+            else:
+                self._waiting[0] = replace(block, t0=block.t0 + rows * block.dt, data=block.data[rows:]), True
+        if not times:
+            return None
+        whole = len(times) * self._hop
+        hops = Hops(self._staged[:whole].copy(), np.array(times), seqs, self._fresh)
+        self._staged[: self._count - whole] = self._staged[whole : self._count]
+        self._count, self._fresh = self._count - whole, False
+        return hops

@@ -1,0 +1,183 @@
+"""Blocks in, events out. No clock, socket or file: the daemon and a replay drive the same object."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..stream.block import Block
+from .catalog import RATE_TOLERANCE, Catalog, Model
+from .conditioners.protocol import BRIDGED_ROWS
+from .episodes import Episodes
+from .events import Alarm, ChannelStatus, Event, Notice, Refusal
+from .track import Batch, Track
+
+CLOCK_TOLERANCE_S = 0.1  # or half a sample, if that is more
+MAX_SOURCES = 1024
+MAX_GROUPS = 16  # of one source
+MAX_CHANNELS = 512  # of one source
+MAX_TOTAL_CHANNELS = 10_000  # 30 to 60 kB each
+
+
+@dataclass
+class _Group:
+    dt: float
+    tracks: list[Track]
+    due_s: float  # when the next row should be
+    after_loss: bool = False  # a message of the source has gone missing since this group's last
+
+
+@dataclass
+class _Source:
+    episodes: Episodes
+    groups: dict[tuple[str, ...], _Group] = field(default_factory=dict)
+    seq: int | None = None
+
+
+class Monitor:
+    """Watches any number of sources. `resume` are alarms still open from an earlier run."""
+
+    def __init__(
+        self, catalog: Catalog, first_alarm_id: int = 1, resume: Sequence[Alarm] = (), verdicts: bool = True
+    ) -> None:
+        self._catalog, self._verdicts = catalog, verdicts
+        self._ids = itertools.count(first_alarm_id)
+        self._sources: dict[str, _Source] = {}
+        self._channel_count = 0
+        self._unclaimed: dict[str, list[Alarm]] = defaultdict(list)
+        for alarm in resume:
+            self._unclaimed[alarm.source].append(alarm)
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return tuple(self._sources)
+
+    def feed(self, *blocks: Block) -> list[Event]:
+        """Take the blocks in order. Windows of different sources are classified together."""
+        events: list[Event] = []
+        busy: dict[Track, None] = {}
+        for block in blocks:
+            if not block.rows:
+                continue
+            group = self._known_group(block)
+            if group is None:
+                events += self._drain(busy)  # a group about to be replaced finishes first
+                if refusal := self._over_limit(block):
+                    events.append(Refusal(block.source, refusal))
+                    continue
+                group = self._open_group(block, events)
+            self._queue(block, group)
+            busy.update(dict.fromkeys(group.tracks))
+        return events + self._drain(busy)
+
+    def silence(self, source: str) -> list[Event]:
+        """The source has stopped sending: `no_data` on each channel, as of its last sample."""
+        known = self._sources[source]
+        return [
+            alarm
+            for channels, group in known.groups.items()
+            for channel in channels
+            for alarm in known.episodes.lose(channel, group.due_s, group.due_s)
+        ]
+
+    def status(self, source: str) -> tuple[ChannelStatus, ...]:
+        """Each channel of the source, in the order that it came."""
+        groups = self._sources[source].groups
+        found = {s.channel: s for group in groups.values() for track in group.tracks for s in track.status()}
+        return tuple(found[channel] for channels in groups for channel in channels)
+
+    def forget(self, source: str) -> list[Event]:
+        """Free the source's memory. Its alarms stay open, and are taken up again if it returns."""
+        events = self.silence(source)
+        known = self._sources.pop(source)
+        self._channel_count -= sum(map(len, known.groups))
+        self._unclaimed[source] = [*known.episodes.faults.values(), *known.episodes.silences.values()]
+        return events
+
+    def _known_group(self, block: Block) -> _Group | None:
+        """The group that the block continues, unless it is new, has a new rate, or has restarted."""
+        source = self._sources.get(block.source)
+        group = source.groups.get(block.channels) if source else None
+        if source is None or group is None or abs(block.dt / group.dt - 1) > RATE_TOLERANCE:
+            return None
+        if block.seq is not None and source.seq is not None and block.seq != source.seq + 1:
+            for other in source.groups.values():
+                other.after_loss = True
+        source.seq = block.seq
+        restarted = group.after_loss and block.t0 < group.due_s - max(CLOCK_TOLERANCE_S, block.dt)
+        return None if restarted else group
+
+    def _displaced(self, block: Block) -> list[tuple[str, ...]]:
+        groups = self._sources[block.source].groups if block.source in self._sources else {}
+        return [channels for channels in groups if not set(channels).isdisjoint(block.channels)]
+
+    def _over_limit(self, block: Block) -> str | None:
+        source, displaced = self._sources.get(block.source), self._displaced(block)
+        if source is None and len(self._sources) >= MAX_SOURCES:
+            return f"at most {MAX_SOURCES} sources can be watched"
+        groups = source.groups if source else {}
+        growth = len(block.channels) - sum(map(len, displaced))
+        if len(groups) - len(displaced) >= MAX_GROUPS:
+            return f"a source may have at most {MAX_GROUPS} rate groups"
+        if sum(map(len, groups)) + growth > MAX_CHANNELS:
+            return f"a source may have at most {MAX_CHANNELS} channels"
+        if self._channel_count + growth > MAX_TOTAL_CHANNELS:
+            return f"at most {MAX_TOTAL_CHANNELS} channels can be watched in all"
+        return None
+
+    def _open_group(self, block: Block, events: list[Event]) -> _Group:
+        if block.source not in self._sources:
+            episodes = Episodes(block.source, self._ids, self._unclaimed.pop(block.source, ()))
+            self._sources[block.source] = _Source(episodes)
+        source = self._sources[block.source]
+        for channels in self._displaced(block):
+            gone = source.groups.pop(channels)
+            self._channel_count -= len(channels)
+            for channel in (name for name in channels if name not in block.channels):
+                events += source.episodes.lose(channel, gone.due_s, gone.due_s)
+        routes = self._catalog.route(block.channels, block.dt)
+        tracks = [Track(model, block, columns, source.episodes) for model, columns in routes]
+        for track in tracks:
+            text = f"model {track.model.name} watches {len(track.channels)} channels at {1 / block.dt:.4g} Hz"
+            events.append(Notice(block.source, text))
+        source.seq = block.seq
+        source.groups[block.channels] = _Group(block.dt, tracks, block.t0)
+        self._channel_count += len(block.channels)
+        return source.groups[block.channels]
+
+    @staticmethod
+    def _queue(block: Block, group: _Group) -> None:
+        """Pass the block on: as continuous, after a few missing rows, or after a break."""
+        late_s = block.t0 - group.due_s
+        tolerance = block.dt / 2 if group.after_loss else max(CLOCK_TOLERANCE_S, block.dt / 2)
+        follows = abs(late_s) <= tolerance
+        skipped = 0 if follows else round(min(max(late_s / block.dt, 0), 2**53))
+        if 0 < skipped <= BRIDGED_ROWS:
+            nothing = np.full((skipped, len(block.channels)), np.nan, np.float32)
+            for track in group.tracks:
+                track.put(replace(block, t0=group.due_s, data=nothing), True, 0)
+            follows, skipped = True, 0
+        for track in group.tracks:
+            track.put(block, follows, skipped)
+        group.due_s, group.after_loss = block.end_s, False
+
+    def _drain(self, busy: dict[Track, None]) -> list[Event]:
+        events: list[Event] = []
+        while busy:
+            batches: dict[Model, list[tuple[Track, Batch]]] = defaultdict(list)
+            for track in list(busy):
+                if batch := track.advance():
+                    batches[track.model].append((track, batch))
+                else:
+                    del busy[track]
+            for model, pairs in batches.items():
+                windows = [window for _, batch in pairs for window in batch.windows]
+                probabilities = model.backend.classify(windows) if windows else np.empty((0, 0), np.float32)
+                start = 0
+                for track, batch in pairs:
+                    stop = start + len(batch.windows) * batch.doubts.shape[1]
+                    events += track.conclude(batch, probabilities[start:stop], self._verdicts)
+                    start = stop
+        return events
