@@ -5,17 +5,18 @@ rows, and a stamp matters only where the clock moves away from the count and sta
 """
 
 import math
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import limits
 from .recording import Unreadable
 
 Times = NDArray[np.float64]
 
 _DRIFT = 2e-4  # twice what a cheap crystal gains or loses
 _UNSEEN_LOSS = 2e-3  # the share of rows that may go missing unnoticed among jittered stamps
+_CLOCK_WAS_SET_S = 365 * 86400  # no log pauses for a year, but a clock may start in 1970
 _RECORDER_REACH = 64  # rows; a G3X's clock is back in step within 15, and a spreadsheet drops seconds
 
 
@@ -28,17 +29,22 @@ def fit_clock(stamps: Times) -> tuple[float, Times]:
     dt, reach, noise = _first_guess(stamps)
     starts, ahead = _breaks(stamps, dt, reach, max(dt / 2, noise))
     dt, tolerance = _refined(stamps, dt, starts, noisy=noise > dt / 4)
-    times, error = _count_rows(stamps, dt, starts, ahead)
-    longest_s = np.diff([0, *starts, len(stamps)]).max() * dt
-    allowed = max(5 * dt, 4 * noise, reach * dt / 4) + tolerance * longest_s
-    gaps = np.count_nonzero(np.diff(times) > 5.5 * dt)
-    if np.quantile(np.abs(error), 0.98) > allowed or noise > 100 * dt or gaps > 10 + len(stamps) / 20:
+    offsets = stamps - np.arange(len(stamps)) * dt
+    missing = np.zeros(len(stamps))
+    missing[starts] = _missing_rows(offsets, dt, starts, ahead, reach)
+
+    stretch = _stretches(len(stamps), starts)
+    error = np.quantile(np.abs(offsets - _medians(offsets, stretch)[stretch]), 0.98)
+    allowed = max(5 * dt, 4 * noise, reach * dt / 4) + tolerance * np.bincount(stretch).max() * dt
+    many_gaps = np.count_nonzero(missing > limits.MAX_MISSING_ROWS) > 10 + len(stamps) / 20
+    speeds_up = np.count_nonzero(steps[starts[~ahead] - 1] > 0) > 10 + len(stamps) / 200
+    if error > allowed or noise > 100 * dt or many_gaps or speeds_up:
         low, high = np.quantile(steps, [0.02, 0.98])
         raise Unreadable(
             f"the rows are not evenly spaced in time (steps from {low:.4g} s to {high:.4g} s); "
             "sort them, and resample to one rate"
         )
-    return dt, times
+    return dt, (np.arange(len(stamps)) + missing.cumsum()) * dt
 
 
 def fit_recorder_clock(stamps: Times) -> tuple[float, Times]:
@@ -76,9 +82,9 @@ def _first_guess(stamps: Times) -> tuple[float, int, float]:
     steps = np.diff(stamps)
     step = float(np.quantile(steps[steps > 0], 0.5, method="lower"))
     multiples = steps / step
-    on_grid = (np.abs(multiples - np.round(multiples)) < 0.2) & (np.round(multiples) != 0)
-    if len(steps) < 8 or (on_grid.mean() > 0.9 and not _beats(np.round(multiples))):
-        return float(steps[np.abs(multiples - 1) < 0.2].mean()), 4, 0.0
+    on_grid = (np.abs(multiples - np.round(multiples)) < 0.35) & (np.round(multiples) != 0)
+    if len(steps) < 8 or (on_grid.mean() > 0.93 and not _beats(np.round(multiples))):
+        return float(steps[np.abs(multiples - 1) < 0.35].mean()), 4, 0.0
     repeats = math.ceil(len(steps) / np.count_nonzero(steps))
     lag = max(1, min(max(64, 4 * repeats), len(steps) // 3))
     spans = (stamps[lag:] - stamps[:-lag]) / lag
@@ -143,24 +149,24 @@ def _medians(values: Times, stretch: NDArray[np.intp]) -> Times:
 def _simplest(dt: float, tolerance: float) -> float:
     """The step or rate with the fewest digits that lies within `tolerance` of `dt`."""
     for digits in range(1, 10):
-        rounded = (float(f"{dt:.{digits}g}"), 1 / float(f"{1 / dt:.{digits}g}"))
+        rounded = [float(f"{dt:.{digits}g}")]
+        if dt < 1:
+            rounded.append(1 / float(f"{1 / dt:.{digits}g}"))
+        if digits > 1:
+            rounded.append(2.0 ** round(math.log2(dt)))  # 128 Hz is as round as 130 Hz
         for candidate in sorted(rounded, key=lambda candidate: abs(candidate - dt)):
             if abs(candidate - dt) <= tolerance * dt:
                 return candidate
     return dt
 
 
-def _count_rows(
-    stamps: Times, dt: float, starts: NDArray[np.intp], ahead: NDArray[np.bool_]
-) -> tuple[Times, Times]:
-    """Times that count rows and skip whole rows at gaps, and how far each stamp lies from its time."""
-    stretch = _stretches(len(stamps), starts)
-    rows = np.arange(len(stamps))
-    offsets = _medians(stamps - rows * dt, stretch)
-    missing, anchor = [0], offsets[0]
-    for (before, offset), gap in zip(pairwise(offsets), ahead, strict=True):
-        if not gap:
-            anchor += offset - before
-        missing.append(max(missing[-1], round((offset - anchor) / dt)))
-    times = (rows + np.array(missing, np.float64)[stretch]) * dt
-    return times, stamps - rows * dt - offsets[stretch]
+def _missing_rows(
+    offsets: Times, dt: float, starts: NDArray[np.intp], ahead: NDArray[np.bool_], reach: int
+) -> Times:
+    """How many rows are missing at each break, from the clock's offset just before it and just after."""
+    stretch = _stretches(len(offsets), starts)
+    rows = np.arange(len(offsets))
+    head = rows - np.r_[0, starts][stretch] < reach
+    tail = np.r_[starts, len(offsets)][stretch] - rows <= reach
+    shift_s = _medians(offsets[head], stretch[head])[1:] - _medians(offsets[tail], stretch[tail])[:-1]
+    return np.where(ahead & (shift_s < _CLOCK_WAS_SET_S), np.maximum(np.round(shift_s / dt), 0), 0)

@@ -12,10 +12,9 @@ from ..block import Block
 from ..errors import InputError
 from ..log import Log
 from . import dashlink, garmin, ntsb, plain
+from .limits import MAX_MISSING_ROWS
 from .recording import Channel, Group, Recording, Unreadable
 from .source import Source
-
-MAX_MISSING_ROWS = 4  # so many in a row become NaN; more are a gap
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,9 @@ def _choose(every: list[Channel], globs: Sequence[str] | None) -> set[str]:
     names = [channel.name for channel in every]
     if not names:
         raise Unreadable("no column holds numbers")
-    listed = ", ".join(map(repr, names[:12])) + (f" and {len(names) - 12} more" if names[12:] else "")
+    listed = ", ".join(repr(name[:60]) for name in names[:12]) + (
+        f" and {len(names) - 12} more" if names[12:] else ""
+    )
     if not globs:
         if chosen := {channel.name for channel in every if channel.monitored}:
             return chosen

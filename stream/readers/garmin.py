@@ -81,11 +81,9 @@ def _is_engine(*names: str) -> bool:
 def _read(sheet: Sheet, names: Row, channels: dict[int, Channel]) -> Recording:
     keys = [key_of(name) for name in names.cells]
     time = keys.index("time" if "time" in keys else "lcl time")
-    below = [
-        row
-        for row in sheet.head
-        if row.line > names.line and not re.search("[a-z]{2}", row.cell(time).lower().rstrip("apm"))
-    ]
+    short = _short_names(sheet)
+    header_end = max(names.line, short.line if short else 0)
+    below = [row for row in sheet.head if row.line > header_end]
     if not below:
         raise Unreadable("a header, but no rows of data")
     table = sheet.table(names, below[0])
@@ -95,13 +93,26 @@ def _read(sheet: Sheet, names: Row, channels: dict[int, Channel]) -> Recording:
     if not any(map(is_clock, table.words(time)[1])):
         raise Unreadable(f"{names.cells[time]!r} holds no time of day (hh:mm:ss)")
     stamps = read_stamps(table, TimeColumn(time, names.cells[time], "hh:mm:ss"))
-    present = ~np.isnan(data)
-    # Rows written while the unit boots have neither a time nor an engine reading.
-    begun = np.maximum.accumulate(~np.isnan(stamps) | present[:, [c.monitored for c in kept]].any(axis=1))
-    rows = np.flatnonzero(begun & (present.any(axis=1) | ~np.isnan(stamps)))
+    clock_columns = [column for column, key in enumerate(keys) if key in _CLOCK_KEYS]
+    rows = _rows_of_flight(table, clock_columns, ~np.isnan(stamps), ~np.isnan(data), kept)
     zones = [column for column, key in enumerate(keys) if key in ("utc offset", "utcofst")]
     dt, times = fit_recorder_clock(_every_stamp(stamps[rows], _zone(table, zones)[rows]))
     return Recording((Group(dt, times, kept, data[rows]),), notes)
+
+
+def _rows_of_flight(
+    table: Table,
+    clock_columns: list[int],
+    stamped: NDArray[np.bool_],
+    present: NDArray[np.bool_],
+    channels: tuple[Channel, ...],
+) -> NDArray[np.intp]:
+    """Not empty rows, nor those of a unit that is still booting, nor a total that someone added below."""
+    running = stamped | present[:, [channel.monitored for channel in channels]].any(axis=1)
+    begun = np.logical_or.accumulate(running)
+    ended = ~np.logical_or.accumulate(stamped[::-1])[::-1]
+    labelled = np.any([table.filled(column) for column in clock_columns], axis=0)
+    return np.flatnonzero(begun & (stamped | present.any(axis=1)) & ~(ended & labelled))
 
 
 def _named_once(channels: dict[int, Channel]) -> dict[int, Channel]:

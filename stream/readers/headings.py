@@ -1,8 +1,9 @@
 """What a column's heading says."""
 
 import re
+import unicodedata
 
-_UNIT = re.compile(r"[(\[]([^()\[\]]*)[)\]]\s*$")
+_UNIT = re.compile(r"[(\[（［]([^()\[\]（）［］]*)[)\]）］]\s*$")
 
 
 def unit_of(heading: str) -> str:
@@ -13,4 +14,5 @@ def unit_of(heading: str) -> str:
 
 def key_of(heading: str) -> str:
     """The heading without its unit, in lower-case words: "Lcl_Time (hh:mm:ss)" is "lcl time"."""
-    return " ".join(re.findall(r"[^\W_]+|%", _UNIT.sub("", heading).casefold()))
+    name = unicodedata.normalize("NFKC", _UNIT.sub("", heading))
+    return " ".join(re.findall(r"[^\W_]+|%", name.casefold()))

@@ -15,7 +15,8 @@ _DISCRETE = re.compile(r"\b(?:low|high|warn\w*|caution|fail\w*|fault|rev\w*|mode
 
 
 def is_ntsb(source: Source) -> bool:
-    return any("national transportation safety board" in row.cells[0].lower() for row in source.sheet.head)
+    titles = (" ".join(row.cells).lower() for row in source.sheet.head[:5])
+    return any("national transportation safety board" in title for title in titles)
 
 
 def read_ntsb(source: Source) -> Recording:

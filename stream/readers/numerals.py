@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 _GROUPING = " '’_\u00a0\u202f\u2009"
@@ -39,6 +40,7 @@ def read_numbers(cells: Sequence[str], table_mark: str | None) -> list[float]:
 
 
 def _with_plain_sign(cell: str) -> str:
+    cell = unicodedata.normalize("NFKC", cell)
     cell = cell.strip().removeprefix("=").strip("'\"").replace("−", "-").replace("–", "-")
     if cell.startswith("(") and cell.endswith(")"):
         return f"-{cell[1:-1]}"

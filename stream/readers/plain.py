@@ -16,6 +16,7 @@ from .stamps import TimeColumn, is_clock, read_stamps, time_rank
 from .table import Table
 
 _UNTIMED_SHARE = 0.02  # more rows than this without a time is a spelling that we misread, not damage
+_LONGEST_TITLE = 20  # rows with numbers under a time heading; more are the table itself
 
 
 def read_plain(source: Source, monitored: Callable[[str], bool] = lambda name: True) -> Recording:
@@ -42,7 +43,10 @@ def read_plain(source: Source, monitored: Callable[[str], bool] = lambda name: T
     stamps = read_stamps(table, time)
     rows, untimed = _timed_rows(table, time, stamps, data)
     _refuse_long_form(table, names, time, stamps, rows)
-    return Recording(rate_groups(stamps[rows], channels, data[rows]), notes + untimed)
+    try:
+        return Recording(rate_groups(stamps[rows], channels, data[rows]), notes + untimed)
+    except Unreadable as error:
+        raise Unreadable(f"by column {time.heading!r}, {error}") from None
 
 
 def _is_time(cell: str) -> bool:
@@ -62,17 +66,17 @@ def _header(sheet: Sheet) -> Row:
         labels = sum(bool(cell) and not _is_time(cell) for cell in row.cells)
         return labels, -(time_rank(row.cells[_time_columns(row)[0]]) or 0)
 
-    best = None
+    def beats(row: Row, earlier: Row) -> bool:
+        return row.cells != earlier.cells and merit(row) >= merit(earlier)
+
+    best, rows_of_data = None, 0
     for row in sheet.head:
         if best and _is_time(row.cell(_time_columns(best)[0])):
-            if sum(map(bool, row.cells)) <= sum(map(bool, best.cells)) and row.line > best.line + 20:
-                break
-        elif (
-            len(row.cells) > 1
-            and _time_columns(row)
-            and (not best or (row.cells != best.cells and merit(row) >= merit(best)))
-        ):
-            best = row
+            rows_of_data += sum(map(bool, row.cells)) > 1
+        elif rows_of_data > _LONGEST_TITLE:
+            break
+        elif len(row.cells) > 1 and _time_columns(row) and (not best or beats(row, best)):
+            best, rows_of_data = row, 0
     if best is None:
         start = " ".join(sheet.head[0].cells)[:60]
         raise Unreadable(
@@ -127,7 +131,7 @@ def _timed_rows(
             f"not a time ({len(lost)} such rows); use seconds, hh:mm:ss or an ISO date and time"
         )
     if len(rows) < 2:
-        raise Unreadable("fewer than two rows of data, so the rate is unknown")
+        raise Unreadable("not a log, or too short a one: fewer than two rows have a time")
     steps = np.diff(stamps[rows])
     if np.count_nonzero(steps < 0) > 9 * np.count_nonzero(steps > 0):
         rows = rows[::-1]
@@ -144,7 +148,7 @@ def _refuse_long_form(
     if repeats.mean() < 0.4:
         return
     for column, name in enumerate(names.cells):
-        if column != time.index and table.frame[column].dtype.kind not in "fiu":
+        if column != time.index and not table.is_numeric(column):
             changes = np.diff(table.words(column)[0][rows]) != 0
             if changes[repeats].all() and np.isnan(table.numbers(column)).all():
                 raise Unreadable(

@@ -25,7 +25,7 @@ def rate_groups(stamps: Times, channels: tuple[Channel, ...], data: NDArray[np.f
     def group(rows: NDArray[np.bool_], columns: list[int]) -> Group:
         dt, times = fit_clock(stamps[rows])
         start = max(0.0, float(np.median((stamps[rows] - times)[:32]))) if not rows[0] else 0.0
-        return Group(dt, times + start, tuple(channels[i] for i in columns), data[np.ix_(rows, columns)])
+        return Group(dt, times + start, tuple(channels[i] for i in columns), data[:, columns][rows])
 
     alike: dict[bytes, list[int]] = defaultdict(list)
     for column in sparse:
@@ -41,8 +41,9 @@ def rate_groups(stamps: Times, channels: tuple[Channel, ...], data: NDArray[np.f
             slow += columns
     if rest := sorted(set(range(len(channels))) - set(slow)):
         only_slow = present[:, slow].any(axis=1) & ~present[:, rest].any(axis=1)
+        # Rows that only a slow channel put there, between the ticks of the others, are not theirs.
         on_own_rows = _is_regular(np.diff(stamps)) or only_slow.sum() > len(stamps) - 2
-        groups.insert(0, group(np.ones(len(stamps), bool) if on_own_rows else ~only_slow, rest))
+        groups.insert(0, group(np.asarray(on_own_rows | ~only_slow), rest))
     by_rate: list[list[Group]] = []
     for part in sorted(groups, key=lambda part: part.dt):
         if by_rate and part.dt < by_rate[-1][0].dt * (1 + _SAME_RATE):

@@ -54,9 +54,11 @@ class Sheet:
         lines = (_LINE.search(text, start) for start in sorted(starts))
         return [line[0][:20_000] for line in lines if line]
 
-    def _numbers_split_by(self, delimiter: str) -> tuple[int, int]:
+    def _numbers_split_by(self, delimiter: str) -> tuple[float, float]:
         rows = [row for line in self._sample if len(row := _split(line, delimiter)) > 1]
-        return sum(bool(NUMBER.fullmatch(cell)) for row in rows for cell in row), len(rows)
+        numbers = sum(bool(NUMBER.fullmatch(cell)) for row in rows for cell in row)
+        weight = 0.4 if delimiter == " " else 1  # padding and grouped thousands split at spaces too
+        return weight * numbers, weight * len(rows)
 
     def _first_rows(self, start: int) -> tuple[Row, ...]:
         rows: list[Row] = []
@@ -121,13 +123,13 @@ class Sheet:
 
     def _without_cut_cell(self, body: str, width: int) -> str:
         """A last line that stops short was cut, perhaps within a number, so its last cell goes."""
-        rest, _, last = body.rstrip("\n").rpartition("\n")
+        rest, newline, last = body.rstrip("\n").rpartition("\n")
         before = _split(rest[rest.rfind("\n") + 1 :], self.delimiter)
         cells = len(_split(last, self.delimiter))
         open_quote = last.count('"') % 2 and not rest.count('"') % 2
-        if rest and (open_quote or (cells < width and (cells < len(before) or not body.endswith("\n")))):
+        if open_quote or (cells < width and (cells < len(before) or not body.endswith("\n"))):
             last = last[: last.rfind('"') + 1] if open_quote else last
-            return f"{rest}\n{last.rpartition(self.delimiter)[0]}\n"
+            return f"{rest}{newline}{last.rpartition(self.delimiter)[0]}\n"
         return body
 
 

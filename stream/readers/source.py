@@ -27,6 +27,8 @@ _FOREIGN = {
     b"\x89HDF": "an HDF5 file; save the table as CSV",
     b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it, or use gzip, bzip2 or xz",
 }
+# A log has too few letters to tell code pages apart: among all of them, "°C" passes for Japanese.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _PIECE_BYTES = 4 << 20
 
 
@@ -44,9 +46,11 @@ class Source:
         for magic, what in _FOREIGN.items():
             if self.content.startswith(magic):
                 raise Unreadable(what)
-        decoded = from_bytes(self.content).best()
+        decoded = from_bytes(self.content, cp_isolation=_ENCODINGS).best()
         if decoded is None:
-            raise Unreadable("binary data, not a log in a known format")
+            raise Unreadable(
+                "binary data, or text in a rare encoding; a log in text should be saved as UTF-8"
+            )
         return Sheet(str(decoded))
 
 

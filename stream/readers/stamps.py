@@ -63,13 +63,26 @@ def is_clock(cell: str) -> bool:
 
 def read_stamps(table: Table, column: TimeColumn) -> NDArray[np.float64]:
     """Seconds from an arbitrary start; NaN where a row has no time."""
-    if table.frame[column.index].dtype.kind not in "fiu":
+    if not table.is_numeric(column.index):
         codes, words = table.words(column.index)
         if 2 * sum(map(is_clock, words[:50])) >= len(words[:50]) - 1:
             return _from_clock(table, column, codes, words)
     values = table.numbers(column.index)
     values = np.where(np.abs(values) < 1e30, values, np.nan)
-    return values * _seconds_in_unit(column, values[~np.isnan(values)])
+    known = ~np.isnan(values)
+    if _is_packed_clock(values[known]):
+        seconds = values // 10_000 * 3600 + values // 100 % 100 * 60 + values % 100
+        seconds[known] = np.unwrap(seconds[known], period=_DAY_S)
+        return seconds
+    return values * _seconds_in_unit(column, values[known])
+
+
+def _is_packed_clock(values: NDArray[np.float64]) -> bool:
+    """120359 and then 120400: hhmmss, which as a number skips 40 at every minute."""
+    if not ((values >= 0) & (values < 240_000) & (values % 100 < 60) & (values // 100 % 100 < 60)).all():
+        return False
+    steps, turns = np.diff(values), np.diff(values // 100) == 1
+    return bool(turns.any() and not turns.all() and np.allclose(steps[turns] - 40, np.median(steps), atol=1))
 
 
 def _seconds_in_unit(column: TimeColumn, values: NDArray[np.float64]) -> float:
@@ -85,7 +98,7 @@ def _seconds_in_unit(column: TimeColumn, values: NDArray[np.float64]) -> float:
     for unit in (1.0, 1e-3, 1e-6, 1e-9):
         if 6e8 < size * unit < 4.2e9 and step * unit < 3600:  # since 1970, between 1989 and 2103
             return unit
-    if step >= UNLABELLED_STEP_S or (2e4 < size < 8e4 and step < 1e-4):  # or a spreadsheet's day number
+    if step >= UNLABELLED_STEP_S or (2e4 < size < 8e4 and step < 9e-4):  # or a spreadsheet's day number
         raise Unreadable(
             f"{column.heading!r} steps by {step:.6g} and has no unit, so it may not be seconds; name it "
             "'time (s)', 'time (ms)', 'time (us)', 'time (ns)' or 'time (days)'"

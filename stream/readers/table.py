@@ -26,6 +26,10 @@ class Table:
     def line(self, row: int) -> int:
         return self.first_line + int(row)
 
+    def is_numeric(self, column: int) -> bool:
+        """Whether every cell is empty or a number in the table's usual spelling."""
+        return self.frame[column].dtype.kind in "fiu"
+
     def words(self, column: int) -> tuple[NDArray[np.intp], list[str]]:
         """The distinct cells of a column, the last one empty, and which of them each row holds."""
         codes, distinct = self.frame[column].factorize()
@@ -45,7 +49,7 @@ class Table:
 
     def numbers(self, column: int) -> NDArray[np.float64]:
         """NaN where a cell holds no number, and throughout a column of text."""
-        if self.frame[column].dtype.kind in "fiu":
+        if self.is_numeric(column):
             return self.frame[column].to_numpy(np.float64)
         codes, words = self.words(column)
         try:
@@ -53,7 +57,7 @@ class Table:
         except AmbiguousNumber as error:
             row = np.isin(codes, [i for i, word in enumerate(words) if error.args[0] in word]).argmax()
             raise Unreadable(
-                f"line {self.line(row)}: {error.args[0]!r} may have a decimal mark or a thousands "
+                f"line {self.line(int(row))}: {error.args[0]!r} may have a decimal mark or a thousands "
                 "separator, and no other number tells; save it with commas and decimal points"
             ) from None
         values = distinct[codes]
@@ -62,13 +66,16 @@ class Table:
             return np.full(len(values), np.nan)
         return values
 
+    def _text_cells(self, column: int, values: NDArray[np.float32]) -> int:
+        return 0 if self.is_numeric(column) else int((self.filled(column) & np.isnan(values)).sum())
+
     def samples(
         self, columns: dict[int, Channel]
     ) -> tuple[tuple[Channel, ...], NDArray[np.float32], tuple[str, ...]]:
-        """Those of `columns` that hold a number, their rows, and a note that names the others."""
+        """Those of `columns` that hold a number, their rows, and notes on what was passed over."""
         data = np.empty((len(self.frame), len(columns)), np.float32, order="F")
         kept: dict[str, Channel] = {}
-        without = []
+        without, with_text = [], []
         for column, channel in columns.items():
             with np.errstate(over="ignore"):
                 data[:, len(kept)] = self.numbers(column)
@@ -77,6 +84,9 @@ class Table:
             elif channel.name in kept:
                 raise Unreadable(f"two columns are named {channel.name!r}; rename one")
             else:
+                if count := self._text_cells(column, data[:, len(kept)]):
+                    with_text.append(f"{channel.name} ({count})")
                 kept[channel.name] = channel
-        notes = (f"Columns without numbers: {', '.join(without)}.",) if without else ()
+        lists = {"Columns without numbers": without, "Cells with text, read as missing": with_text}
+        notes = tuple(f"{what}: {', '.join(names)}." for what, names in lists.items() if names)
         return tuple(kept.values()), data[:, : len(kept)], notes

@@ -1,0 +1,138 @@
+"""`aeromon inspect`: what is in a log or a bundle."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from ...stream.log import Log
+
+_GAPS_SHOWN = 10
+
+
+def inspect(
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="A log, a bundle, or a shipped model: eha, engine, generic.")
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Show a log's channels, units, rates and gaps, or a bundle's manifest."""
+    from ...stream.readers.detect import read_log
+    from ..bundle import SHIPPED, load_bundle
+
+    if file in SHIPPED or _is_bundle(Path(file)):
+        summary = load_bundle(file).manifest.to_json()
+        lines = _manifest_lines(summary)
+    else:
+        summary = summarise_log(read_log(file, ["*"]))
+        lines = _log_lines(summary)
+    print(json.dumps(summary) if as_json else "\n".join(map(_printable, lines)))
+
+
+def summarise_log(log: "Log") -> dict[str, Any]:
+    """The object that `--json` prints. A channel's `missing` counts NaN rows, not those within gaps."""
+    import numpy as np
+
+    channels, groups = [], []
+    monitored = set(log.monitored)
+    for dt in sorted({block.dt for block in log.blocks}):
+        blocks = [block for block in log.blocks if block.dt == dt]
+        names, rate_hz = blocks[0].channels, round(1 / dt, 9)
+        rows = sum(block.rows for block in blocks)
+        missing = np.sum([np.isnan(block.data).sum(axis=0) for block in blocks], axis=0).tolist()
+        for name, unit, absent in zip(names, blocks[0].units or [""] * len(names), missing, strict=True):
+            channels.append(
+                {
+                    "name": name,
+                    "unit": unit,
+                    "rate_hz": rate_hz,
+                    "monitored": name in monitored,
+                    "samples": rows - absent,
+                    "missing": absent,
+                }
+            )
+        gaps = [{"start_s": round(start, 9), "end_s": end} for start, end in log.gaps(dt)]
+        groups.append({"rate_hz": rate_hz, "rows": rows, "gaps": gaps})
+    return {
+        "file": str(log.path),
+        "format": log.format,
+        "duration_s": log.duration_s,
+        "channels": channels,
+        "groups": groups,
+        "notes": list(log.notes),
+    }
+
+
+def _is_bundle(path: Path) -> bool:
+    """By content; by name too, so that a damaged bundle is called one."""
+    if path.suffix == ".aeromon":
+        return True
+    try:
+        if not path.is_file():  # a pipe can be read only once
+            return False
+        with zipfile.ZipFile(path) as archive:
+            return "manifest.json" in archive.namelist()
+    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        return False
+
+
+def _log_lines(summary: dict[str, Any]) -> list[str]:
+    channels = sorted(summary["channels"], key=lambda channel: not channel["monitored"])
+    monitored = sum(channel["monitored"] for channel in channels)
+    rows = [("", "channel", "unit", "rate", "samples", "missing")] + [
+        (
+            "*" if channel["monitored"] else "",
+            channel["name"],
+            channel["unit"],
+            f"{channel['rate_hz']:.4g} Hz",
+            str(channel["samples"]),
+            str(channel["missing"]),
+        )
+        for channel in channels
+    ]
+    return [
+        f"{summary['file']}: {summary['format']}, {summary['duration_s']:.10g} s, "
+        f"{len(channels)} channels, {monitored} monitored (*)",
+        "",
+        *_aligned(rows, left=3),
+        "",
+        *map(_gaps_line, summary["groups"]),
+        *summary["notes"],
+    ]
+
+
+def _gaps_line(group: dict[str, Any]) -> str:
+    gaps = group["gaps"]
+    spans = ", ".join(f"{gap['start_s']:.10g} to {gap['end_s']:.10g} s" for gap in gaps[:_GAPS_SHOWN])
+    more = f" and {len(gaps) - _GAPS_SHOWN} more" if len(gaps) > _GAPS_SHOWN else ""
+    return f"{group['rate_hz']:.4g} Hz: {group['rows']} rows, " + (
+        f"gaps {spans}{more}" if gaps else "no gaps"
+    )
+
+
+def _aligned(rows: list[tuple[str, str, str, str, str, str]], left: int) -> list[str]:
+    cells = [[_printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join(cell.ljust(widths[i]) if i < left else cell.rjust(widths[i]) for i, cell in enumerate(row))
+        for row in cells
+    ]
+
+
+def _manifest_lines(fields: dict[str, Any], indent: str = "") -> list[str]:
+    lines = []
+    for key, value in fields.items():
+        if isinstance(value, dict) and value:
+            lines += [f"{indent}{key}:", *_manifest_lines(value, indent + "  ")]
+        else:
+            items = value if isinstance(value, dict | list | tuple) else [] if value is None else [value]
+            lines.append(f"{indent}{key}: {', '.join(map(str, items)) or '-'}")
+    return lines
+
+
+def _printable(text: str) -> str:
+    """Control codes from a file are shown as escapes, not sent to the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
