@@ -59,8 +59,8 @@ def read_g1000(source: Source) -> Recording:
 
 
 def _row_with(sheet: Sheet, *keys: str) -> Row | None:
-    for row in sheet.head:
-        if "time" in "".join(row.cells).lower() and set(keys) <= set(map(key_of, row.cells)):
+    for row in sheet.head:  # the first test spares rows of data the cost of the second
+        if keys[0][:3] in "".join(row.cells).lower() and set(keys) <= set(map(key_of, row.cells)):
             return row
     return None
 
@@ -70,7 +70,7 @@ def _long_names(sheet: Sheet) -> Row | None:
 
 
 def _short_names(sheet: Sheet) -> Row | None:
-    return _row_with(sheet, "lcl date", "lcl time")
+    return _row_with(sheet, "lcl date") or _row_with(sheet, "lcl time", "utcofst")
 
 
 def _is_engine(*names: str) -> bool:
@@ -80,7 +80,9 @@ def _is_engine(*names: str) -> bool:
 
 def _read(sheet: Sheet, names: Row, channels: dict[int, Channel]) -> Recording:
     keys = [key_of(name) for name in names.cells]
-    time = keys.index("time" if "time" in keys else "lcl time")
+    time = next((column for column, key in enumerate(keys) if key in ("time", "lcl time")), None)
+    if time is None:
+        raise Unreadable(f"a Garmin log, but line {names.line} names no 'Lcl Time' column")
     short = _short_names(sheet)
     header_end = max(names.line, short.line if short else 0)
     below = [row for row in sheet.head if row.line > header_end]

@@ -1,4 +1,4 @@
-"""What the readers refuse. A twenty-hour G3X log is 26 MB, 101 columns and 7 million cells."""
+"""What the readers refuse. A twenty-hour G3X log is 28 MB, 101 columns and 7 million cells."""
 
 MAX_BYTES = 512 << 20  # of a file, and again of what it unpacks to
 MAX_COLUMNS = 4096  # a flight data recorder has up to about 2,500 parameters

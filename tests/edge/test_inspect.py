@@ -80,6 +80,10 @@ def test_a_bundle_is_known_by_content_and_shows_its_manifest(bundle):
     assert {r"name: rig\x1b[2J", "classes: normal, air", "  window: 8"} <= set(run(bundle).splitlines())
 
 
+def test_a_shipped_model_is_found_by_name():
+    assert json.loads(run("eha", "--json"))["name"] == "eha"
+
+
 def test_a_damaged_bundle_and_a_missing_file_are_refused_as_what_they_are(bundle, tmp_path):
     with pytest.raises(InputError, match="damaged, or not an aeromon bundle"):
         run(save(tmp_path, bundle.read_bytes()[:200], "cut.aeromon"))

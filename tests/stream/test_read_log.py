@@ -16,7 +16,7 @@ from aeromon.stream.errors import InputError
 from aeromon.stream.readers import limits
 from aeromon.stream.readers.detect import read_log
 
-from .logs import g3x_rows, layout, plain_rows, read, save, text_of
+from .logs import g3x_rows, g1000_rows, layout, plain_rows, read, save, text_of
 
 
 def mat(variables):
@@ -78,6 +78,7 @@ REFUSED = {
     "empty archive": (gzip.compress(b""), "is empty"),
     "header only": ("time,a,b\n", "no rows of data"),
     "garmin header only": (g3x_rows()[:3], "no rows of data"),
+    "garmin without its time": ([row[:1] + row[2:] for row in g1000_rows()], "names no 'Lcl Time'"),
     "one row": ("time,a\n0,1\n", "fewer than two rows"),
     "no header": ("0,1\n1,2\n", "no header has a 'time' column"),
     "no time": ("a,b\n0,1\n1,2\n", "no header has a 'time' column"),
