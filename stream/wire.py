@@ -1,0 +1,124 @@
+"""Wire version 1: a topic frame and one MessagePack map. docs/protocol.md is the specification."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import count
+from typing import Any
+
+import msgpack
+import numpy as np
+
+from .block import Block
+
+VERSION = 1
+SAMPLES = b"samples/"
+MAX_BODY_BYTES = 16 << 20  # 77 minutes of nine channels at 100 Hz
+MAX_CHANNELS = 512
+MAX_NAME_BYTES = 255  # of a source, channel or unit; a file's name always fits
+
+# A few bytes of MessagePack can ask for megabytes of Python objects, so everything is bounded.
+_MAX_ENTRIES = 1024
+_MAX_CONTAINERS = 256
+_MAX_TEXT_BYTES = 64 << 10
+
+
+class Malformed(ValueError):
+    """A message breaks the protocol. The text says how, and quotes nothing from the message."""
+
+
+def pack(topic: str, fields: Mapping[str, Any]) -> list[bytes]:
+    """The two frames of any message."""
+    return [topic.encode(errors="replace"), msgpack.packb({"v": VERSION, **fields})]
+
+
+def encode_samples(block: Block, seq: int) -> list[bytes]:
+    fields: dict[str, Any] = {"seq": seq, "t0": float(block.t0), "dt": float(block.dt)}
+    fields["channels"] = block.channels
+    if block.units is not None:
+        fields["units"] = block.units
+    fields["data"] = block.data.astype("<f4", copy=False).tobytes()
+    return pack(f"samples/{block.source}", fields)
+
+
+def decode_samples(frames: Sequence[bytes]) -> Block:
+    """The block in a `samples/<source>` message. Raises Malformed, and nothing else, for any other."""
+    if len(frames) != 2:
+        raise Malformed("a message must have two frames")
+    source = _source(frames[0])
+    fields = _unpack(frames[1])
+    if type(fields.get("v")) is not int or fields["v"] != VERSION:
+        raise Malformed(f"v must be {VERSION}")
+    seq, t0, dt, data = (fields.get(key) for key in ("seq", "t0", "dt", "data"))
+    if type(seq) is not int or seq < 0:
+        raise Malformed("seq must be an integer, 0 or more")
+    t0, dt = _number(t0, "t0"), _number(dt, "dt")
+    if dt <= 0:
+        raise Malformed("dt must be positive")
+    channels = _names(fields.get("channels"), "channels")
+    if not channels or "" in channels:
+        raise Malformed("channels must name every column")
+    if len(set(channels)) != len(channels):
+        raise Malformed("channels must not repeat a name")
+    units = None if fields.get("units") is None else _names(fields["units"], "units")
+    if units is not None and len(units) != len(channels):
+        raise Malformed("units must have one entry for each channel")
+    if type(data) is not bytes or len(data) % (4 * len(channels)):
+        raise Malformed("data must be bin, and whole rows of float32")
+    rows = np.frombuffer(data, "<f4").astype(np.float32).reshape(-1, len(channels))
+    if not math.isfinite(t0 + len(rows) * dt):
+        raise Malformed("the time of the last row must be finite")
+    return Block(source, t0, dt, channels, rows, units, seq)
+
+
+def _source(topic: bytes) -> str:
+    name = topic.removeprefix(SAMPLES)
+    if name == topic or not 0 < len(name) <= MAX_NAME_BYTES:
+        raise Malformed(f"the topic must be samples/ and a source name of 1 to {MAX_NAME_BYTES} bytes")
+    try:
+        return name.decode()
+    except UnicodeDecodeError:
+        raise Malformed("the source name must be UTF-8") from None
+
+
+def _unpack(body: bytes) -> dict[Any, Any]:
+    if len(body) > MAX_BODY_BYTES:
+        raise Malformed(f"the body must be at most {MAX_BODY_BYTES >> 20} MiB")
+    containers = count(1)
+
+    def counted(container: Any) -> Any:
+        if next(containers) > _MAX_CONTAINERS:
+            raise ValueError("too many arrays and maps")
+        return container
+
+    try:
+        fields = msgpack.unpackb(
+            body,
+            use_list=False,
+            strict_map_key=False,
+            list_hook=counted,
+            object_hook=counted,
+            max_array_len=_MAX_ENTRIES,
+            max_map_len=_MAX_ENTRIES,
+            max_str_len=_MAX_TEXT_BYTES,
+            max_ext_len=_MAX_TEXT_BYTES,
+            max_bin_len=MAX_BODY_BYTES,
+        )
+    except (ValueError, TypeError, OverflowError, RecursionError, msgpack.UnpackException):
+        raise Malformed("the body must be one MessagePack map, within the protocol's limits") from None
+    if type(fields) is not dict:
+        raise Malformed("the body must be a map")
+    return fields
+
+
+def _number(value: Any, key: str) -> float:
+    if type(value) not in (int, float) or not math.isfinite(value):
+        raise Malformed(f"{key} must be a finite number")
+    return float(value)
+
+
+def _names(names: Any, key: str) -> tuple[str, ...]:
+    if type(names) is not tuple or not all(type(name) is str for name in names):
+        raise Malformed(f"{key} must be an array of strings")
+    if len(names) > MAX_CHANNELS or any(len(name.encode()) > MAX_NAME_BYTES for name in names):
+        raise Malformed(f"{key} may have at most {MAX_CHANNELS} names of at most {MAX_NAME_BYTES} bytes")
+    return names
