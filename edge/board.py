@@ -1,0 +1,155 @@
+"""A daemon's sources, channels and alarms: a live table on a terminal, a line for each change in a pipe."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from .events import NORMAL, UNKNOWN, Alarm
+from .findings import channel_name
+from .health import SILENT, Health, SourceHealth
+from .messages import Message
+from .store import Record
+from .terminal import share, table, text
+
+GONE_AFTER_S = 3.5  # three health messages missed
+_ALARMS_SHOWN = 8
+_REDRAW_S = 0.2
+_STYLES = {NORMAL: "green", UNKNOWN: "yellow"}
+
+
+class Board:
+    """What is known of a daemon. Once it has gone quiet, nothing that it said about health is shown."""
+
+    def __init__(self) -> None:
+        self.health: Health | None = None
+        self._alarms: dict[int, Alarm] = {}
+        self._heard_at = -math.inf
+        self._said: dict[str | None, object] = {}
+
+    def update(self, message: Message | None, now: float) -> list[Text]:
+        """Take in `message`, or only the passing of time, and return a line for each change."""
+        if isinstance(message, Record):
+            self._alarms[message.alarm.id] = message.alarm
+            for old in list(self._alarms)[:-_ALARMS_SHOWN]:
+                del self._alarms[old]
+            return [_alarm_line(message.alarm)]
+        if isinstance(message, Health):
+            self.health, self._heard_at = message, now
+            return self._changes(message)
+        if message is None and self.health and now - self._heard_at > GONE_AFTER_S:
+            self.health, self._said = None, {}
+            return [_GONE]
+        return []
+
+    def _changes(self, health: Health) -> list[Text]:
+        said, self._said = (
+            self._said,
+            {None: (health.lost, health.rejected, health.dropped, health.store_error)},
+        )
+        lines = [] if said.get(None) == self._said[None] else [_daemon_line(health)]
+        for name, source in health.sources.items():
+            self._said[name] = line = _source_line(name, source)
+            if said.get(name) != line:
+                lines.append(line)
+        return lines
+
+    def __rich__(self) -> RenderableType:
+        """Alarms come before channels, since a short terminal cuts off the bottom."""
+        parts: list[RenderableType] = [_daemon_line(self.health) if self.health else _GONE, ""]
+        if self._alarms:
+            parts += [*map(_alarm_line, self._alarms.values()), ""]
+        if self.health:
+            parts.append(_sources(self.health) if self.health.sources else "No source has sent samples yet.")
+        return Group(*parts)
+
+
+@contextmanager
+def showing(board: Board, console: Console) -> Iterator[Callable[[Message | None], None]]:
+    """A function that gives `board` a message and shows the result."""
+
+    def write(message: Message | None) -> None:
+        for line in board.update(message, time.monotonic()):
+            console.print(Text(time.strftime("%H:%M:%S ")) + line)
+
+    if not console.is_interactive:
+        yield write
+        return
+    drawn_at = -math.inf
+
+    def draw(message: Message | None) -> None:
+        nonlocal drawn_at
+        now = time.monotonic()
+        board.update(message, now)
+        if now - drawn_at >= _REDRAW_S:
+            live.refresh()
+            drawn_at = now
+
+    with Live(board, console=console, auto_refresh=False) as live:
+        yield draw
+
+
+_GONE = Text("The daemon is not answering. Nothing is known to be healthy.", "bold white on red")
+
+
+def _daemon_line(health: Health) -> Text:
+    words = f"daemon on {health.backend}: {health.received} messages"
+    words += f", {health.lost} lost, {health.rejected} rejected"
+    if health.dropped:
+        words += f", {health.dropped} dropped"
+    if health.latency_us:
+        words += f", latency {health.latency_us.p50 / 1000:.1f} ms"
+    if health.store_error:
+        return text(f"{words}; alarms are not being stored: {health.store_error}", "bold red")
+    return text(words, "bold")
+
+
+def _alarm_line(alarm: Alarm) -> Text:
+    what = f"{alarm.source}, {channel_name(alarm.channel)}: {alarm.fault}"
+    if alarm.cleared_s is not None:
+        return text(f"cleared {alarm.id}  {what}, after {alarm.cleared_s - alarm.onset_s:.1f} s", "dim")
+    timing = f"began at {alarm.onset_s:.1f} s, raised {alarm.raised_s - alarm.onset_s:.1f} s later"
+    return text(f"ALARM {alarm.id}  {what}, {timing}", "bold red")
+
+
+def _source_line(name: str, source: SourceHealth) -> Text:
+    by_state = defaultdict(list)
+    for status in source.channels:
+        by_state[_channel_state(source, status.state)].append(status.channel)
+    if len(by_state) == 1:
+        detail = f"all {len(source.channels)} channels {next(iter(by_state))}"
+    else:
+        usual = len(by_state.pop(NORMAL, ()))
+        detail = "; ".join(
+            [*(f"{s}: {', '.join(names)}" for s, names in by_state.items()), f"{usual} normal"]
+        )
+    return text(f"{name}: {source.state} ({detail})", _STYLES.get(source.state, "red"))
+
+
+def _channel_state(source: SourceHealth, state: str) -> str:
+    """A channel's last verdict is not its state once the source's samples are stale."""
+    return UNKNOWN if state == NORMAL and source.state in (SILENT, UNKNOWN) else state
+
+
+def _sources(health: Health) -> Table:
+    rows = table("Source", "Channel", "State", ">Checked", "Why not the rest")
+    for name, source in health.sources.items():
+        label = text(f"{name}: {source.state}", f"bold {_STYLES.get(source.state, 'red')}")
+        for index, status in enumerate(source.channels):
+            state = _channel_state(source, status.state)
+            reason = text(status.reason or "", "dim")
+            reason.no_wrap, reason.overflow = True, "ellipsis"
+            rows.add_row(
+                "" if index else label,
+                text(status.channel),
+                text(state, _STYLES.get(state, "bold red")),
+                share(status.checked),
+                reason,
+            )
+    return rows

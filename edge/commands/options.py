@@ -1,0 +1,21 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Backend = Annotated[str, Option(metavar="B", help="tensorrt, cuda or cpu; auto takes the first that works.")]
+Models = Annotated[
+    list[str] | None,
+    Option("--model", metavar="M", help="A bundle's file or shipped name, tried first. May be repeated."),
+]
+State = Annotated[
+    Path | None, Option(metavar="DIR", help="The folder of stored alarms. [default: your state folder]")
+]
+To = Annotated[str | None, Option(metavar="EP", help="Send the samples to the daemon listening here.")]
+Speed = Annotated[
+    float | None,
+    Option(metavar="X", help="With --to: times real time, or 0 for as fast as it is taken. [default: 1]"),
+]
+Wait = Annotated[float, Option(metavar="S", min=0.1, help="Seconds to wait for the daemon to answer.")]

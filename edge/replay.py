@@ -1,0 +1,74 @@
+"""A recorded flight through the monitor."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..stream.errors import InputError
+from ..stream.readers.detect import read_log
+from .catalog import Catalog
+from .events import Alarm, ChannelStatus, Notice, Refusal
+from .monitor import Monitor
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Flight:
+    """What was found in one log. Each alarm appears once, as it stood at the end."""
+
+    file: str
+    format: str
+    duration_s: float
+    backend: str
+    channels: tuple[ChannelStatus, ...]
+    alarms: tuple[Alarm, ...]
+
+    @property
+    def models(self) -> list[str]:
+        """The one that had the most channels comes first."""
+        return [model for model, _ in Counter(status.model for status in self.channels).most_common()]
+
+    def to_json(self) -> dict[str, Any]:
+        keys = ("channel", "fault", "onset_s", "raised_s", "cleared_s", "confidence")
+        return {
+            "file": self.file,
+            "duration_s": self.duration_s,
+            "backend": self.backend,
+            "model": self.models[0],
+            "channels": [status.channel for status in self.channels],
+            "checked": {status.channel: status.checked for status in self.channels},
+            "alarms": [{key: getattr(alarm, key) for key in keys} for alarm in self.alarms],
+            "format": self.format,
+            "models": {status.channel: status.model for status in self.channels},
+            "not_checked": {status.channel: status.reason for status in self.channels if status.reason},
+        }
+
+
+def replay_file(path: str | Path, catalog: Catalog, channels: Sequence[str] | None = None) -> Flight:
+    """Diagnose the log at `path`. One `catalog` serves any number of files."""
+    recording = read_log(path, channels)
+    for note in recording.notes:
+        log.info("%s: %s", path, note)
+    monitor = Monitor(catalog, verdicts=False)
+    alarms: dict[int, Alarm] = {}
+    # Numbered as a sender would, so that a short gap is judged here as a daemon judges it.
+    for event in monitor.feed(*(replace(block, seq=seq) for seq, block in enumerate(recording.blocks))):
+        if isinstance(event, Alarm):
+            alarms[event.id] = event
+        elif isinstance(event, Notice):
+            log.info("%s: %s", path, event.text)
+        elif isinstance(event, Refusal):
+            raise InputError(f"{path}: {event.text}; choose fewer with --channels")
+    statuses = {status.channel: status for status in monitor.status(recording.blocks[0].source)}
+    return Flight(
+        file=str(path),
+        format=recording.format,
+        duration_s=recording.duration_s,
+        backend=catalog.backend,
+        channels=tuple(statuses[channel] for channel in recording.channels),
+        alarms=tuple(sorted(alarms.values(), key=lambda alarm: (alarm.raised_s, alarm.id))),
+    )

@@ -1,0 +1,68 @@
+import io
+
+import pytest
+from rich.console import Console
+
+from aeromon.edge.board import GONE_AFTER_S, Board
+from aeromon.edge.events import Alarm, ChannelStatus
+from aeromon.edge.health import Health, Latency, SourceHealth, source_state
+from aeromon.edge.messages import decode, encode
+from aeromon.edge.store import Record
+
+NORMAL = ChannelStatus("n1", "engine", "normal", 0.9, "warming up")
+UNKNOWN = ChannelStatus("n2", "engine", "unknown", 0.0, "no samples")
+
+
+def health(state="normal", name="rig", channels=(NORMAL,), received=1):
+    sources = {name: SourceHealth(state, 0.1, channels)}
+    return Health("cpu", received, 0, 0, 0, 0, None, None, Latency(1.0, 2.0, 3.0), sources)
+
+
+def drawn(*things):
+    console = Console(file=io.StringIO(), width=200)
+    console.print(*things)
+    return console.file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("channels", "has_alarm", "silent", "overdue", "state"),
+    [
+        ((NORMAL, UNKNOWN), False, False, False, "normal"),
+        ((UNKNOWN,), False, False, False, "unknown"),
+        ((NORMAL,), False, False, True, "unknown"),
+        ((NORMAL,), True, False, False, "alarm"),
+        ((NORMAL,), True, True, True, "silent"),
+    ],
+)
+def test_only_a_fresh_checked_source_is_normal(channels, has_alarm, silent, overdue, state):
+    assert source_state(channels, has_alarm=has_alarm, silent=silent, overdue=overdue) == state
+
+
+def test_health_survives_the_wire():
+    assert decode(encode(health())) == health()
+
+
+def test_a_pipe_gets_a_line_only_when_something_changes():
+    board = Board()
+    assert "rig: normal" in drawn(*board.update(health(), 0))
+    assert board.update(health(received=2), 1) == []
+    assert "normal" not in drawn(*board.update(health("silent"), 2), board)
+
+
+def test_nothing_is_healthy_once_the_daemon_is_quiet():
+    board = Board()
+    board.update(health(), 0)
+    assert board.update(None, GONE_AFTER_S - 0.1) == [] and "normal" in drawn(board)
+    assert "not answering" in drawn(*board.update(None, GONE_AFTER_S + 0.1))
+    assert "not answering" in drawn(board) and "normal" not in drawn(board)
+    assert "rig: normal" in drawn(*board.update(health(), 10))
+
+
+def test_names_become_neither_markup_nor_control_codes():
+    name = "[/red]:smile:\x1b[2J\x9b\n\u202e"
+    board = Board()
+    lines = board.update(health(name=name, channels=(NORMAL, ChannelStatus(name, name, "bias", 1, name))), 0)
+    lines += board.update(Record(Alarm(1, name, name, "bias", 0, 1, None, 1), "", None), 0)
+    for output in (drawn(*lines), drawn(board)):
+        assert r"[/red]:smile:\x1b[2J\x9b\n\u202e" in output
+        assert output.replace("\n", "").isprintable()
