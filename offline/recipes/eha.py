@@ -1,0 +1,97 @@
+"""The actuator's model: GADF and a two-branch network, trained on the simulator."""
+
+import numpy as np
+
+from ...edge.conditioners.actuator import LANES
+from ...edge.encoders import Gadf
+from ...edge.events import NORMAL, UNKNOWN
+from ...edge.manifest import AlarmSettings, Manifest
+from ...stream.simulators import actuator
+from ...stream.simulators.scenario import FAULTS, Fault, simulate
+from ...stream.simulators.signals import RATE_HZ
+from ..design import IGNORED, Architecture, BranchDesign, ConvDesign, Example, Recipe, Schedule
+from ..seeds import training_seed
+
+CLASSES = (NORMAL, *FAULTS["eha"], UNKNOWN)
+_SHARES = (0.3, 0.08, 0.1, 0.08, 0.16, 0.07, 0.06, 0.15)  # of runs; the subtler faults get more
+
+_ARCHITECTURE = Architecture(
+    branches=(
+        BranchDesign("signal", (ConvDesign(24, 8, stride=8), ConvDesign(32, 5), ConvDesign(32, 3))),
+        BranchDesign("image", (ConvDesign(16, 3), ConvDesign(16, 3))),
+    ),
+    hidden=(64,),
+    dropout=0.2,
+)
+
+
+def recipe(seed: int) -> Recipe:
+    # What ordinary commands reach, as shares of full scale: the GADF's fixed ranges.
+    reach = (0.7, 0.5, 0.5, 0.4, 0.5, 0.5, 0.4, 0.6)
+    manifest = Manifest(
+        name="eha",
+        channels=tuple(channel.name for channel in actuator.CHANNELS),
+        units=tuple(channel.unit for channel in actuator.CHANNELS),
+        rate_hz=RATE_HZ,
+        hop=25,
+        warmup=576,
+        conditioner="actuator",
+        encoder=Gadf(window=576, lanes=LANES, size=16, low=tuple(-r for r in reach), high=reach),
+        classes=CLASSES,
+        alarms=AlarmSettings(
+            raise_at=(24, 24, 24, 24, 48, 24, 24, 24),
+            clear_at=60,
+            step=3,
+            min_confidence=0.7,
+            onset_lag_s=(0,) * 8,
+        ),
+        seed=seed,
+    )
+    unit = actuator.Actuator()
+    nominal = (
+        actuator.AREA, unit.pump_displacement, unit.resistance, unit.motor_constant, unit.inertia,
+        actuator.MOTOR_DRAG, unit.mass, actuator.PISTON_DRAG, unit.friction, unit.stiffness, unit.precharge / 1e6,
+    )  # fmt: skip
+    constants = {
+        "full_scale": np.array([channel.high for channel in actuator.CHANNELS]),
+        "nominal": np.array(nominal),
+    }
+    schedule = Schedule(rounds=6, runs=900, ends=30, epochs=2, healthy_share=1.0, batch=128)
+    return Recipe(manifest, constants, _ARCHITECTURE, schedule, _draw)
+
+
+def _draw(rng: np.random.Generator) -> Example:
+    name = CLASSES[rng.choice(len(CLASSES), p=_SHARES)]
+    seconds = 15 if name == UNKNOWN else 80 if name in (NORMAL, "friction") else 35
+    faults = []
+    if name in FAULTS["eha"]:
+        faults.append(Fault(name, rng.choice((0, rng.uniform(0, 0.5 * seconds)), p=(0.2, 0.8)), rng.random()))
+    elif name == UNKNOWN and rng.random() < 0.3:
+        faults.append(Fault(str(rng.choice(FAULTS["eha"])), 0, rng.random()))
+    block = simulate("eha", seconds, training_seed(rng), faults).block
+    samples, labels = block.data, np.zeros((block.rows, 1), np.int8)
+    if name == UNKNOWN:
+        labels[:] = CLASSES.index(UNKNOWN)
+        _misread(samples, rng)
+    elif faults:
+        # No window can show a fault in its first moments; friction needs a few reversals.
+        settled = faults[0].row + round((8 if name == "friction" else 2) * RATE_HZ)
+        labels[faults[0].row : settled] = IGNORED
+        labels[settled:] = CLASSES.index(name)
+    noise = np.array([channel.noise for channel in actuator.CHANNELS], np.float32)
+    samples += rng.choice((0, rng.uniform(0, 0.8))) * noise * rng.standard_normal(samples.shape, np.float32)
+    return Example(block.channels, samples, labels)
+
+
+def _misread(samples: np.ndarray, rng: np.random.Generator) -> None:
+    """Flip or rescale channels, as another rig's units and wiring would."""
+    for column in rng.choice(samples.shape[1], rng.choice((1, 1, 1, 2, 3)), replace=False):
+        kind = rng.random()
+        if kind < 0.3:
+            samples[:, column] *= -1
+        elif kind < 0.65:
+            samples[:, column] *= 10 ** rng.uniform(-2, -0.5)
+        elif kind < 0.8:
+            samples[:, column] *= 1e-5
+        else:
+            samples[:, column] *= rng.uniform(2, 10)

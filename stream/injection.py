@@ -1,0 +1,52 @@
+"""Sensor faults for a recorded channel, which has no stated noise or range: sized by its own range."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .simulators.sensor_faults import pulses
+
+FAULTS = ("open", "short", "bias", "spike", "drift", "periodic", "stuck")
+
+# Shares of the range at severities 0 and 1. A drift reaches its size in five minutes, and goes on.
+_SIZES = {"bias": (0.1, 0.3), "drift": (0.2, 0.5), "spike": (0.15, 0.5), "periodic": (0.03, 0.15)}
+
+
+def flight_range(values: NDArray) -> float:
+    """The span of a channel, without its wildest samples."""
+    low, high = np.nanpercentile(values, (1, 99))
+    return float(high - low)
+
+
+def inject(
+    values: NDArray[np.float32],
+    dt: float,
+    fault: str,
+    onset: int,
+    severity: float,
+    rng: np.random.Generator,
+    span: float | None = None,
+) -> NDArray[np.float32]:
+    """A copy of one channel with `fault` from row `onset` on. `span` replaces the channel's own range."""
+    span = flight_range(values) if span is None else span
+    out = values.copy()
+    tail = out[onset:]
+    if fault == "open":
+        tail[:] = np.nanmax(values) + span * 0.2 * 20**severity
+    elif fault == "short":
+        low = np.nanmin(values)
+        tail[:] = 0 if low >= 0 and severity <= 0.7 else min(low, 0) - span * (0.2 + 2 * severity)
+    elif fault == "stuck":
+        tail[:] = tail[0]
+    else:
+        mildest, worst = _SIZES[fault]
+        size = rng.choice((-1, 1)) * span * (mildest + severity * (worst - mildest))
+        rows = np.arange(len(tail))
+        if fault == "bias":
+            tail += size
+        elif fault == "drift":
+            tail += size * rows * dt / 300
+        elif fault == "spike":
+            tail += size * pulses(rng, len(tail), 10 * 20 ** rng.random())  # 10 to 200 samples apart
+        else:
+            tail += size * np.sin(2 * np.pi * rows / (2.5 * 24 ** rng.random()))  # 2.5 to 60 samples a cycle
+    return out
