@@ -14,6 +14,7 @@ from .target import TARGET
 # No fastmath: it deletes NaN checks, and would let a result depend on where a loop was cut.
 # No runtime: a kernel cannot allocate, and its slices count no references.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_PART_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
 
 # Numba's cache watches only the file that defines a kernel. These are the other files compiled into one.
 _CALLEES = ("jit.py", "limits.py", "simd.py", "target.py", "tile.py")
@@ -32,7 +33,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def part(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return numba.njit(**_PART_OPTIONS)(function)
 
 
 @functools.cache

@@ -11,9 +11,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from .jit import part
 from .limits import LIMIT
@@ -23,6 +23,7 @@ FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _LN2 = math.log(2)
 
+intrinsic: Any = extending.intrinsic  # its stubs describe the typing function, not the call in a kernel
 Vector = Any  # in annotations: values of this type exist only inside compiled code
 
 

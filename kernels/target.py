@@ -5,7 +5,6 @@ import platform
 from dataclasses import dataclass
 
 from llvmlite import binding
-from numba.core import config
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ def _detect() -> Target:
         return forced
     if platform.machine().lower() in ("aarch64", "arm64"):
         return TARGETS["neon"]
-    features = config.CPU_FEATURES
+    features = os.environ.get("NUMBA_CPU_FEATURES")  # what Numba is told to compile for, if not this host
     if features is None:
         features = binding.get_host_cpu_features().flatten()
     enabled = features.split(",")

@@ -5,9 +5,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from .simd import emit_call, emit_load, emit_maximum, emit_splat, emit_store
+from .simd import emit_call, emit_load, emit_maximum, emit_splat, emit_store, intrinsic
 from .target import LANES
 
 

@@ -47,3 +47,7 @@ class CpuBackend:
             waiting += count
         self._network.run(inputs, out[done:])
         return out
+
+
+def start(encoder: Encoder, network: Network) -> CpuBackend:
+    return CpuBackend(encoder, network)

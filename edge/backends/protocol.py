@@ -26,3 +26,9 @@ class Backend(Protocol):
         The windows may come from any rings, of any widths, and several may come from one ring.
         """
         ...
+
+
+def describe(error: Exception) -> str:
+    """Why a backend failed, in one line."""
+    text = " ".join(str(error).split())
+    return text if isinstance(error, BackendError) else f"{type(error).__name__}: {text[:300]}"

@@ -1,0 +1,19 @@
+"""The `cuda` backend: our own layers, for any GPU that CuPy drives."""
+
+from collections.abc import Mapping
+
+from ...kernels.cuda_network import CudaNetwork
+from ...kernels.network import Network
+from ..encoders import Encoder
+from .device import Device
+from .gpu import CAPACITY, Enqueue, GpuBackend
+
+
+def start(encoder: Encoder, network: Network) -> GpuBackend:
+    device = Device()
+
+    def bind(inputs: Mapping[str, int], output: int) -> Enqueue:
+        layers = CudaNetwork(device, CAPACITY, network, inputs, output)
+        return lambda rows: device.launch(layers.launches(rows))
+
+    return GpuBackend("cuda", device, encoder, network, bind)

@@ -1,0 +1,99 @@
+"""The GPU, through CuPy: memory, one stream, kernel launches and CUDA graphs."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...kernels.launch import THREADS, Launch, cuda_source
+from .protocol import BackendError
+
+
+def import_cupy() -> Any:
+    """CuPy, with a GPU behind it. Raises BackendError otherwise."""
+    try:
+        import cupy
+    except ImportError as error:
+        missing = isinstance(error, ModuleNotFoundError) and error.name == "cupy"
+        raise BackendError("CuPy is not installed" if missing else "CuPy does not load") from error
+    try:
+        count = cupy.cuda.runtime.getDeviceCount()
+    except cupy.cuda.runtime.CUDARuntimeError as error:
+        raise BackendError(f"CuPy finds no GPU ({str(error).partition(':')[0]})") from error
+    if not count:
+        raise BackendError("CuPy finds no GPU")
+    return cupy
+
+
+class Device:
+    """The current GPU. Whatever is allocated here lives as long as this object does."""
+
+    def __init__(self) -> None:
+        self._cupy = import_cupy()
+        self._runtime = self._cupy.cuda.runtime
+        self._stream = self._cupy.cuda.Stream(non_blocking=True)
+        self._allocations: list[Any] = []
+        self._kernels: dict[str, Any] = {}
+        self.stream: int = self._stream.ptr
+
+    def identity(self) -> str:
+        """The card and its driver, to which anything compiled for them is tied."""
+        card = self._runtime.getDeviceProperties(self._runtime.getDevice())
+        driver = self._runtime.driverGetVersion()
+        return f"{card['name'].decode()}, sm_{card['major']}{card['minor']}, driver {driver}"
+
+    def allocate(self, floats: int) -> int:
+        self._allocations.append(self._cupy.cuda.alloc(4 * floats))
+        return self._allocations[-1].ptr
+
+    def upload(self, values: NDArray[np.float32]) -> int:
+        address, contiguous = self.allocate(values.size), np.ascontiguousarray(values, np.float32)
+        self.copy_in(address, contiguous)
+        self.wait()
+        return address
+
+    def pinned(self, *shape: int) -> NDArray[np.float32]:
+        """Zeroed host memory that a graph can copy to and from."""
+        size = int(np.prod(shape))
+        array = np.frombuffer(self._cupy.cuda.alloc_pinned_memory(4 * size), np.float32, size)
+        array[:] = 0
+        return array.reshape(shape)
+
+    # CuPy's own array copies refuse to run while a graph is being captured.
+    def copy_in(self, address: int, values: NDArray[np.float32]) -> None:
+        kind = self._runtime.memcpyHostToDevice
+        self._runtime.memcpyAsync(address, values.ctypes.data, values.nbytes, kind, self.stream)
+
+    def copy_out(self, values: NDArray[np.float32], address: int) -> None:
+        kind = self._runtime.memcpyDeviceToHost
+        self._runtime.memcpyAsync(values.ctypes.data, address, values.nbytes, kind, self.stream)
+
+    def launch(self, launches: Iterable[Launch]) -> None:
+        with self._stream:
+            for launch in launches:
+                if launch.function not in self._kernels:
+                    self._kernels[launch.function] = self._cupy.RawKernel(
+                        cuda_source(launch.file), launch.function
+                    )
+                self._kernels[launch.function]((launch.blocks,), (THREADS,), launch.arguments)
+
+    def wait(self) -> None:
+        self._stream.synchronize()
+
+    def capture(self, enqueue: Callable[[], None]) -> Callable[[], None]:
+        """A function that replays, as one graph, what `enqueue` puts on the stream, and waits for it."""
+        enqueue()  # compiling and TensorRT's lazy set-up are not allowed inside a capture
+        self.wait()
+        stream = self._stream
+        stream.begin_capture()
+        try:
+            enqueue()
+        finally:
+            graph = stream.end_capture()
+
+        def replay() -> None:
+            graph.launch(stream)
+            stream.synchronize()
+
+        return replay

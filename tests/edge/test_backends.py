@@ -1,0 +1,220 @@
+import gc
+import logging
+import subprocess
+import sys
+import weakref
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from aeromon.edge.backends import choose, engine_cache
+from aeromon.edge.backends.choose import open_backend
+from aeromon.edge.backends.encode import encode
+from aeromon.edge.bundle import SHIPPED, load_bundle
+from aeromon.edge.encoders import Gadf, PgseMap
+from aeromon.edge.onnx_graph import from_onnx
+from aeromon.stream.errors import InputError
+from aeromon.stream.ring import Ring
+from tests import reference
+from tests.edge.host_tensorrt import need_tensorrt, use_host_tensorrt
+from tests.kernels.cases import SAMPLES, random_bundle, random_gadf, random_pgse_map, ring_of, samples
+from tests.kernels.places import need_gpu, use_host_cupy
+from tests.kernels.tools import need
+
+GPU = pytest.mark.gpu
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(engine_cache, "folder", lambda: tmp_path / "engines")
+    choose._announce.cache_clear()
+
+
+@pytest.fixture(
+    params=[
+        "cpu",
+        "cuda-on-host",
+        "tensorrt-on-host",
+        pytest.param("cuda", marks=GPU),
+        pytest.param("tensorrt", marks=GPU),
+    ]
+)
+def name(request, monkeypatch):
+    """A backend's name, with whatever it needs put in place."""
+    backend, _, on_host = request.param.partition("-")
+    if on_host:
+        cupy = use_host_cupy(monkeypatch)
+        if backend == "tensorrt":
+            use_host_tensorrt(monkeypatch, cupy)
+    elif backend != "cpu":
+        architecture = int(need_gpu().cuda.Device().compute_capability)
+        if backend == "tensorrt":
+            need_tensorrt(skip=pytest.skip)
+            if architecture < 75:
+                pytest.skip(f"TensorRT does not support sm_{architecture}")
+    return backend
+
+
+def small_bundle():
+    return random_bundle(3, lambda rng: PgseMap(2, 6, 3, 3))
+
+
+def probe_windows(bundle):
+    return [(ring_of(rows), len(rows)) for rows in bundle.probe]
+
+
+@pytest.mark.parametrize("model", SHIPPED)
+def test_a_shipped_model_agrees_with_onnx_runtime(name, model):
+    bundle = load_bundle(model)
+    backend, encoder = open_backend(bundle, name), bundle.manifest.encoder
+    session = need("onnxruntime").InferenceSession(bundle.onnx)
+    # Ends between the probe's own windows give inputs that the self-test has not seen.
+    rows = np.concatenate(list(bundle.probe))
+    ends = np.linspace(encoder.span, len(rows), 5).astype(int)
+    inputs = encode(encoder, rows, ends)
+    expected = session.run(None, {x.name: inputs[x.name] for x in session.get_inputs()})[0]
+    ring = ring_of(rows)
+    assert_allclose(backend.classify([(ring, int(end)) for end in ends]), expected, atol=1e-4)
+    assert backend.name == name
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_windows_of_any_rings_come_back_in_order(name, seed):
+    bundle = random_bundle(seed, random_pgse_map if seed % 2 else random_gadf)
+    backend, encoder = open_backend(bundle, name), bundle.manifest.encoder
+    rng = np.random.default_rng(seed)
+    channels = (1, 1, 1) if isinstance(encoder, Gadf) else (1, 70, 3)
+    rings = [ring_of(samples(rng, (encoder.span + 20, count * encoder.lanes))) for count in channels]
+    windows = [(rings[i], encoder.span + int(rng.integers(20))) for i in (0, 2, 1, 0, 2)]
+    inputs = reference.encode(encoder, [ring.window(end, encoder.span) for ring, end in windows])
+    expected = reference.classify(from_onnx(bundle.onnx), inputs)
+    everything = backend.classify(windows)
+    first = backend.classify(windows[:1])
+    assert_allclose(everything, expected, atol=1e-5)  # and the later call has not overwritten it
+    assert_allclose(first, expected[:1], atol=1e-5)
+    assert backend.classify([]).shape == (0, expected.shape[1])
+
+
+@pytest.mark.parametrize("make_encoder", [random_gadf, random_pgse_map])
+def test_any_samples_give_probabilities(name, make_encoder):
+    bundle = random_bundle(1, make_encoder)
+    rng = np.random.default_rng(0)
+    rings = [ring_of(samples(rng, bundle.probe.shape[1:], kind)) for kind in SAMPLES]
+    out = open_backend(bundle, name).classify([(ring, ring.count) for ring in rings])
+    assert (out >= 0).all()
+    assert_allclose(out.sum(axis=1), 1, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_cpu_gives_a_window_the_same_bits_however_the_stream_is_cut(seed):
+    bundle = random_bundle(seed)
+    encoder, width = bundle.manifest.encoder, bundle.probe.shape[2]
+    rng = np.random.default_rng(seed)
+    ends = encoder.span + np.cumsum(rng.choice([1, 1, 2, 30], 90) * encoder.stride + (rng.random(90) < 0.1))
+    rows = samples(rng, (ends[-1], width), "walk")
+
+    live, ring, one_by_one = open_backend(bundle, "cpu"), Ring(encoder.span + 300, width), []
+    other = ring_of(samples(rng, rows.shape))
+    for end in ends.tolist():
+        ring.write(rows[ring.count : end])
+        one_by_one.append(live.classify([(other, end), (ring, end)])[encoder.rows(width) :])
+
+    whole = ring_of(rows)
+    backwards = open_backend(bundle, "cpu").classify([(whole, end) for end in ends[::-1].tolist()])
+    assert_array_equal(backwards, np.concatenate(one_by_one[::-1]))
+
+
+def test_cpu_does_not_keep_a_ring_alive():
+    bundle = small_bundle()
+    backend, windows = open_backend(bundle, "cpu"), probe_windows(bundle)
+    backend.classify(windows)
+    ring = weakref.ref(windows[0][0])
+    del windows
+    gc.collect()
+    assert ring() is None
+
+
+def test_auto_says_once_what_it_took_and_why_not_the_others(monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    with caplog.at_level(logging.INFO, "aeromon"):
+        assert [open_backend(random_bundle(seed)).name for seed in (0, 1)] == ["cpu", "cpu"]
+    assert caplog.messages == ["backend cpu (not tensorrt or cuda: CuPy is not installed)"]
+
+
+def test_auto_takes_cuda_when_tensorrt_cannot_load_its_engine(monkeypatch, caplog):
+    use_host_tensorrt(monkeypatch, use_host_cupy(monkeypatch)).rejected = 1
+    with caplog.at_level(logging.INFO, "aeromon"):
+        assert open_backend(small_bundle()).name == "cuda"
+    assert caplog.messages[-1] == "backend cuda (not tensorrt: TensorRT could not load its engine)"
+
+
+@pytest.mark.parametrize(
+    ("backend", "message"),
+    [("cuda", "cuda cannot start: CuPy is not"), ("tensorrt", "tensorrt cannot start"), ("tpu", "unknown")],
+)
+def test_a_named_backend_that_cannot_start_is_an_error(monkeypatch, backend, message):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    with pytest.raises(InputError, match=message):
+        open_backend(small_bundle(), backend)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda b: {"onnx": b.onnx[:100]}, "not an ONNX file"),
+        (lambda b: {"onnx": random_bundle(0, random_gadf).onnx}, "but the encoder gives"),
+        (lambda b: {"manifest": random_bundle(1, lambda rng: b.manifest.encoder).manifest}, "classes"),
+        (lambda b: {"probe": b.probe[:, :, 1:]}, "does not fit 3 lanes"),
+        (lambda b: {"expected": b.expected + 2e-4}, "fails its self-test"),
+        (lambda b: {"expected": b.expected * np.nan}, "fails its self-test"),
+    ],
+)
+def test_a_damaged_bundle_is_an_error_that_names_the_cause(damage, message):
+    bundle = small_bundle()
+    with pytest.raises(InputError, match=message):
+        open_backend(replace(bundle, **damage(bundle)))
+
+
+def test_a_batch_on_the_gpu_is_one_graph_launch_and_no_allocation(monkeypatch):
+    cupy, bundle = use_host_cupy(monkeypatch), small_bundle()
+    backend = open_backend(bundle, "cuda")
+    launches, allocations = cupy.graph_launches, len(cupy.allocations) + len(cupy.pinned)
+    backend.classify(probe_windows(bundle))
+    assert (cupy.graph_launches, len(cupy.allocations) + len(cupy.pinned)) == (launches + 1, allocations)
+
+
+def test_when_the_gpu_is_lost_cpu_takes_over_and_no_window_is_lost(monkeypatch, caplog):
+    cupy, bundle = use_host_cupy(monkeypatch), small_bundle()
+    backend = open_backend(bundle, "cuda")
+    cupy.lost = True
+    for _ in range(2):
+        assert_allclose(backend.classify(probe_windows(bundle)), bundle.expected, atol=1e-5)
+    assert backend.name == "cpu"
+    assert len(caplog.messages) == 1 and "illegal memory access" in caplog.messages[0]
+
+
+def test_a_window_outside_its_ring_is_the_callers_error_not_a_gpu_failure(monkeypatch):
+    use_host_cupy(monkeypatch)
+    bundle = small_bundle()
+    backend = open_backend(bundle, "cuda")
+    with pytest.raises(IndexError):
+        backend.classify([(ring_of(bundle.probe[0]), 10**6)])
+    assert backend.name == "cuda"
+
+
+def test_the_gpu_tests_need_none_of_the_optional_packages(pytestconfig):
+    absent = ("zmq", "pandas", "pyts", "hypothesis", "pycuda", "tensorrt", "tensorrt_rtx_bindings", "torch")
+    code = f"""
+import os, sys, pytest
+os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+sys.modules.update(dict.fromkeys({absent}))
+from aeromon.bench.gpu_check import TESTS
+import aeromon.edge.backends.cuda, aeromon.edge.backends.tensorrt
+sys.exit(pytest.main(["--collect-only", "-q", "-m", "gpu", *TESTS]))
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=pytestconfig.rootpath, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr

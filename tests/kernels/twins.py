@@ -1,0 +1,61 @@
+"""One way to call each kernel, wherever it runs."""
+
+import numpy as np
+
+from aeromon.edge.backends import encode as host_encoder
+from aeromon.edge.backends.device import Device
+from aeromon.edge.backends.gpu import cuda_encoder
+from aeromon.kernels.cuda_encoders import CudaPgseCurve
+from aeromon.kernels.cuda_network import CudaNetwork
+from aeromon.kernels.packing import PackedNetwork
+from aeromon.kernels.pgse_curve import draw_curves, pgse_curves
+from aeromon.kernels.shapes import classes
+
+
+def _fetch(device, address, *shape):
+    values = np.empty(shape, np.float32)
+    device.copy_out(values, address)
+    device.wait()
+    return values
+
+
+def encode(place, encoder, windows):
+    """The network inputs of windows × span × width."""
+    count, span, width = windows.shape
+    if place == "numba":
+        return host_encoder.encode(encoder, windows.reshape(-1, width), span * np.arange(1, count + 1))
+    rows = (
+        windows.reshape(count, span, encoder.lanes, -1).transpose(0, 3, 2, 1).reshape(-1, encoder.lanes, span)
+    )
+    device = Device()
+    kernel = cuda_encoder(device, len(rows), encoder)
+    device.launch(kernel.launches(device.upload(rows), len(rows)))
+    return {name: _fetch(device, kernel.outputs[name], len(rows), *s) for name, s in encoder.shapes.items()}
+
+
+def curves_and_images(place, series, scales, size):
+    if place == "numba":
+        curves = pgse_curves(series, scales)
+        return curves, draw_curves(curves, size)
+    device, rows = Device(), len(series)
+    kernel = CudaPgseCurve(device, rows, series.shape[1], scales, size)
+    device.launch(kernel.launches(device.upload(series), rows))
+    curves = _fetch(device, kernel.outputs["curve"], rows, scales)
+    return curves, _fetch(device, kernel.outputs["image"], rows, size, size)
+
+
+def classify(place, network, inputs):
+    rows = len(next(iter(inputs.values())))
+    if place == "numba":
+        places, used = {}, 0
+        for name, values in inputs.items():
+            places[name] = used + np.arange(values[0].size).reshape(values.shape[1:])
+            used += values[0].size
+        out = np.empty((rows, classes(network)), np.float32)
+        PackedNetwork(network, places).run(np.hstack([x.reshape(rows, -1) for x in inputs.values()]), out)
+        return out
+    device = Device()
+    output = device.allocate(rows * classes(network))
+    addresses = {name: device.upload(values) for name, values in inputs.items()}
+    device.launch(CudaNetwork(device, rows, network, addresses, output).launches(rows))
+    return _fetch(device, output, rows, classes(network))
