@@ -1,0 +1,82 @@
+"""`python -m aeromon.bench.gpu_check FOLDER`, from the checkout: everything that needs a real GPU.
+
+Writes doctor.txt, tests.txt, bench.txt and bench.json. Exits with 0 if all went well, 1 if a step failed
+and 2 if there is no GPU to check.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from ..edge.backends.device import import_cupy
+from ..edge.backends.protocol import BackendError
+from ..stream.errors import InputError
+from .cases import CASES, load_case
+from .machine import describe_machine
+from .race import BATCHES, run
+from .report import Report
+
+# Named, not discovered: the other tests import packages that a GPU machine need not have.
+TESTS = ("tests/kernels", "tests/edge/test_backends.py", "tests/edge/test_doctor.py")
+_DOCTOR = "from aeromon.edge.commands.doctor import doctor; doctor()"
+
+
+def check(folder: Path) -> bool:
+    """Whether every step passed. Raises InputError if there is nothing to check."""
+    if not all(Path(path).exists() for path in TESTS):
+        raise InputError("run this from aeromon's source folder, which holds the tests")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in ("tests.txt", "bench.txt", "bench.json"):  # an earlier run's must not pass for this one's
+            (folder / name).unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from None
+
+    doctor = _record(folder / "doctor.txt", "-c", _DOCTOR)
+    try:
+        import_cupy()
+    except BackendError as error:
+        raise InputError(f"no GPU to check: {error}; {folder / 'doctor.txt'} says what to install") from None
+    tests = _record(folder / "tests.txt", "-m", "pytest", "-m", "gpu", *TESTS)
+    return _bench(folder) and doctor and tests
+
+
+def _record(path: Path, *arguments: str) -> bool:
+    print(f"writing {path}", file=sys.stderr)
+    environment = os.environ | {"AEROMON_REQUIRE_GPU": "1"}  # a test that finds no GPU fails, not skips
+    with path.open("wb") as file:
+        done = subprocess.run([sys.executable, *arguments], stdout=file, stderr=file, env=environment)
+    print(path.read_text(errors="replace"))
+    return done.returncode == 0
+
+
+def _bench(folder: Path) -> bool:
+    print(f"writing {folder / 'bench.txt'}", file=sys.stderr)
+    try:
+        report = Report(describe_machine(), *run(map(load_case, CASES), BATCHES, seconds=2.0))
+    except (InputError, BackendError) as error:
+        text, passed = f"the benchmark failed: {error}", False
+    else:
+        (folder / "bench.json").write_text(report.to_json())
+        text, passed = report.to_text(), all(m.contender != "aeromon-cuda" for m in report.missing)
+    (folder / "bench.txt").write_text(text + "\n", encoding="utf-8")
+    print(text)
+    return passed
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Run the GPU tests, doctor and the benchmark.")
+    parser.add_argument("folder", type=Path, help="where to write the results")
+    try:
+        passed = check(parser.parse_args().folder)
+    except InputError as error:
+        print(f"gpu-check: {error}", file=sys.stderr)
+        return 2
+    print(f"gpu-check: {'passed' if passed else 'FAILED'}", file=sys.stderr)
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
