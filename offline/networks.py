@@ -22,26 +22,28 @@ class _Branch(nn.Module):
         super().__init__()
         self.design, self.shape = design, shape
         self.register_buffer("gain", torch.ones(shape[0], *[1] * (len(shape) - 1)))
-        flat = len(shape) == 2
+        self.flat = len(shape) == 2
         self.stages = nn.ModuleList()
         channels = shape[0]
         for conv in design.convs:
+            kernel, stride, pool = (self._square(n) for n in (conv.kernel, conv.stride, conv.pool))
             stage = nn.Sequential(
-                (nn.Conv1d if flat else nn.Conv2d)(
-                    channels, conv.filters, conv.kernel, conv.stride, conv.padding, bias=False
-                ),
-                (nn.BatchNorm1d if flat else nn.BatchNorm2d)(conv.filters),
+                nn.Conv2d(channels, conv.filters, kernel, stride, self._square(conv.padding, 0), bias=False),
+                nn.BatchNorm2d(conv.filters),
             )
             if conv.pool > 1:  # every activation rises, so pooling first gives the same for less work
-                stage.append((nn.MaxPool1d if flat else nn.MaxPool2d)(conv.pool, ceil_mode=True))
+                stage.append(nn.MaxPool2d(pool, ceil_mode=True))
             self.stages.append(stage.append(_ACTIVATIONS[conv.activation]()))
             channels = conv.filters
+
+    def _square(self, size: int, height_if_flat: int = 1) -> tuple[int, int]:
+        """A signal is trained as an image one row high: on a CPU, channels-last images are much faster."""
+        return (height_if_flat if self.flat else size, size)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         if self.stages:
             x = x * self.gain
-        if x.dim() == 4:
-            x = x.contiguous(memory_format=torch.channels_last)  # twice as fast on a CPU
+        x = (x.unsqueeze(2) if self.flat else x).contiguous(memory_format=torch.channels_last)
         for stage in self.stages:
             x = stage(x)
         return x.flatten(2).mean(2) if self.design.average else x.flatten(1)
@@ -53,6 +55,7 @@ class _Branch(nn.Module):
             weight, bias = nn.utils.fuse_conv_bn_weights(
                 conv.weight, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
             )
+            weight = weight.squeeze(2) if self.flat else weight
             scaled = weight if convs else weight * self.gain
             convs.append(
                 Conv(

@@ -37,7 +37,7 @@ _MEMORY_S = np.array(
 )
 _SMOOTHING = 0.25  # each of two lags; a balance is linear, so it holds between smoothed signals too
 _SETTLED, _STEADY_WAY, _SINCE_TRAVEL, _SINCE_MISSING, _SINCE_FOREIGN, _MISSING_RUN = range(6)
-_LOWEST, _HIGHEST, _CREEP, _JOLT, _WAY, _FIRST_PA = range(6, 12)
+_LOWEST, _HIGHEST, _JOLT, _WAY, _FIRST_PA, _ROUGH_GRIP, _GRIP = range(6, 13)
 
 
 class ActuatorConditioner:
@@ -53,7 +53,7 @@ class ActuatorConditioner:
         self._smooth = np.zeros((2, 8))
         self._mean = np.zeros((8, 4))
         self._covariance = np.zeros((8, 4, 4))
-        self._clock = np.zeros(12)
+        self._clock = np.zeros(13)
         self.resume()
 
     def resume(self) -> None:
@@ -111,6 +111,8 @@ def _condition(
                 smooth[0, c] += _SMOOTHING * (held[c] - smooth[0, c])
                 rates[c] = _SMOOTHING * (smooth[0, c] - smooth[1, c]) / dt
                 smooth[1, c] += rates[c] * dt
+            clock[_ROUGH_GRIP] += _SMOOTHING * (math.tanh(held[_V] / 0.005) - clock[_ROUGH_GRIP])
+            clock[_GRIP] += _SMOOTHING * (clock[_ROUGH_GRIP] - clock[_GRIP])
             # A step of command rings faster than we sample, so the balances do not hold just after one.
             clock[_JOLT] = max(0.85 * clock[_JOLT], abs(held[_I] - smooth[0, _I]) / 8 + 3 * missing)
             _estimate(smooth[1], rates, nominal, keep, mean, covariance, clock, lanes[t])
@@ -180,16 +182,11 @@ def _estimate(
     torque = constant * current - inertia * rates[_W] * math.pi / 30 - motor_drag * speed - 1e6 * pump * p
     squeeze = precharge * abs(p) / (precharge + abs(p))  # air's lost volume goes as 1/p0 − 1/p
 
-    # Coulomb friction is known only once the rod has kept one way, or stood still, for a while.
-    clock[_CREEP] += 0.05 * (v - clock[_CREEP])
+    # Coulomb friction is known only once the rod has kept moving one way for a while.
     way = math.copysign(1.0, v) if abs(v) > 0.009 else 0.0
-    clock[_STEADY_WAY] = clock[_STEADY_WAY] + 1 if way == clock[_WAY] else 0
+    clock[_STEADY_WAY] = clock[_STEADY_WAY] + 1 if way and way == clock[_WAY] else 0
     clock[_WAY] = way
-    if way != 0:
-        grip, force_noise = math.tanh(v / 0.005), 90 * trust if clock[_STEADY_WAY] > 12 else 1e6
-    else:
-        still = clock[_STEADY_WAY] > 50 and abs(clock[_CREEP]) < 0.002
-        grip, force_noise = 0.0, 500.0 if still else 1e6
+    grip, force_noise = clock[_GRIP], 90 * trust if clock[_STEADY_WAY] > 8 else 1e6
     force = 1e6 * area * p - mass * rates[_V] - drag * v - stiffness * x - friction * grip
     causes = (120 * grip, 8000 * x, 3 * rates[_V], 1000.0)
 
