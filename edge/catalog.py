@@ -41,7 +41,7 @@ class Model:
         manifest = self.bundle.manifest
         channels = manifest.channels or ("any",)
         conditioner = make_conditioner(manifest, self.bundle.constants, channels)
-        _, doubts = conditioner.process(np.zeros((manifest.hop, len(channels)), np.float32))
+        doubts = conditioner.process(np.zeros((manifest.hop, len(channels)), np.float32)).doubts
         probabilities = np.zeros((*doubts.shape, len(manifest.classes)), np.float32)
         Evidence(manifest, doubts.shape[1]).weigh(probabilities, doubts, np.zeros(1))
         _ = self.backend

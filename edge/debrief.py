@@ -55,7 +55,7 @@ def _headline(flight: Flight) -> Text:
 
 
 def _alarms(flight: Flight) -> Table:
-    rows = table(">Began", ">Raised", ">Cleared", "Channel", "Finding", ">Confidence")
+    rows = table(">Began", ">Raised", ">Cleared", "Channel", "Finding", ">Size", ">Confidence")
     for alarm in flight.alarms:
         rows.add_row(
             elapsed(alarm.onset_s),
@@ -63,6 +63,9 @@ def _alarms(flight: Flight) -> Table:
             "never" if alarm.cleared_s is None else elapsed(alarm.cleared_s),
             text(channel_name(alarm.channel)),
             text(alarm.fault, "red"),
+            text(
+                "" if alarm.size is None else f"{alarm.size:+g} {alarm.size_unit}".replace(" /", "/").strip()
+            ),
             share(alarm.confidence),
         )
     return rows

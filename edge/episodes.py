@@ -1,12 +1,21 @@
 """One source's open alarms: numbers them, ends them, and sees when the machine is to blame."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from .events import ABNORMAL, NO_DATA, PLANT, Alarm
+from .sizing import Size
 
 # What a failing machine can look like to one sensor.
 _DEPARTURES = frozenset({"bias", "drift", "short", ABNORMAL, PLANT})
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    fault: str
+    onset_s: float
+    confidence: float
+    size: Size | None = None
 
 
 class Episodes:
@@ -18,58 +27,49 @@ class Episodes:
         self.silences = {alarm.channel: alarm for alarm in resume if alarm.fault == NO_DATA}
 
     def diagnose(
-        self,
-        channel: str | None,
-        fault: str | None,
-        onset_s: float,
-        t: float,
-        confidence: float,
-        partners: Sequence[str] = (),
+        self, channel: str | None, diagnosis: Diagnosis | None, t: float, partners: Sequence[str] = ()
     ) -> list[Alarm]:
-        """The channel's diagnosis became `fault`, or None for health.
+        """The channel has a new diagnosis, or None for health.
 
         `partners` are the other sensors on its cylinder or engine. When one of them has departed too,
         the machine did it, and that stands until each sensor is healthy again.
         """
-        standing = self.faults.get(channel)
-        if fault is None:
+        if diagnosis is None:
             return self._clear(self.faults, channel, t)
-        if standing is not None and standing.fault == PLANT:
+        if channel in self.faults and self.faults[channel].fault == PLANT:
             return []
-        departed = [
-            self.faults[name]
-            for name in partners
-            if fault in _DEPARTURES and name in self.faults and self.faults[name].fault in _DEPARTURES
-        ]
-        events = self._raise(self.faults, channel, PLANT if departed else fault, onset_s, t, confidence)
+        others = [self.faults[name] for name in partners if name in self.faults]
+        departed = [other for other in others if {diagnosis.fault, other.fault} <= _DEPARTURES]
+        events = self._raise(
+            self.faults, channel, replace(diagnosis, fault=PLANT) if departed else diagnosis, t
+        )
         for other in departed:
-            events += self._raise(self.faults, other.channel, PLANT, other.onset_s, t, confidence)
+            size = None if other.size is None else Size(other.size, other.size_unit or "")
+            events += self._raise(
+                self.faults, other.channel, Diagnosis(PLANT, t, diagnosis.confidence, size), t
+            )
         return events
 
     def lose(self, channel: str, onset_s: float, t: float) -> list[Alarm]:
-        return self._raise(self.silences, channel, NO_DATA, onset_s, t, 1.0)
+        return self._raise(self.silences, channel, Diagnosis(NO_DATA, onset_s, 1.0), t)
 
     def regain(self, channel: str | None, t: float) -> list[Alarm]:
         return self._clear(self.silences, channel, t)
 
     def _raise(
-        self,
-        standing: dict[str | None, Alarm],
-        channel: str | None,
-        fault: str,
-        onset_s: float,
-        t: float,
-        confidence: float,
+        self, standing: dict[str | None, Alarm], channel: str | None, diagnosis: Diagnosis, t: float
     ) -> list[Alarm]:
+        onset_s, size = diagnosis.onset_s, diagnosis.size
         if channel in standing:
-            if standing[channel].fault == fault:
+            if standing[channel].fault == diagnosis.fault:
                 return []
             onset_s = standing[channel].onset_s
         events = self._clear(standing, channel, t)
         # To the microsecond, so that rounding in t0 + i dt does not depend on where blocks were cut.
         standing[channel] = Alarm(
-            next(self._ids), self._source, channel, fault, round(onset_s, 6), round(t, 6), None,
-            round(confidence, 4),
+            next(self._ids), self._source, channel, diagnosis.fault, round(onset_s, 6), round(t, 6), None,
+            round(diagnosis.confidence, 4), float(f"{size.value:.3g}") if size else None,
+            size.unit if size else None,
         )  # fmt: skip
         return [*events, standing[channel]]
 

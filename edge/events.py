@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 NORMAL = "normal"
 UNKNOWN = "unknown"
 NO_DATA = "no_data"
@@ -11,7 +14,10 @@ ABNORMAL = "abnormal"
 
 @dataclass(frozen=True)
 class Verdict:
-    """One window's class for each channel. A channel of None is the whole actuator."""
+    """One window's class for each channel. A channel of None is the whole actuator.
+
+    `reconstructed` is each channel's value at `t` as the trusted others imply it, where they can.
+    """
 
     source: str
     t: float
@@ -21,11 +27,15 @@ class Verdict:
     channels: tuple[str | None, ...]
     classes: tuple[str, ...]
     confidences: tuple[float, ...]
+    reconstructed: tuple[float | None, ...] = ()
 
 
 @dataclass(frozen=True)
 class Alarm:
-    """One episode on one channel. It is emitted when raised and again, same `id`, when cleared."""
+    """One episode on one channel. It is emitted when raised and again, same `id`, when cleared.
+
+    `size` is how large the fault was when it was raised, in `size_unit`; docs/alarms.md lists them.
+    """
 
     id: int
     source: str
@@ -35,6 +45,8 @@ class Alarm:
     raised_s: float
     cleared_s: float | None
     confidence: float
+    size: float | None = None
+    size_unit: str | None = None
 
     @property
     def state(self) -> str:
@@ -57,7 +69,18 @@ class Refusal:
     text: str
 
 
-Event = Verdict | Alarm | Notice | Refusal
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """The network's own answers, windows × channels × classes, for whoever asks to score a model."""
+
+    source: str
+    model: str
+    channels: tuple[str | None, ...]
+    times: NDArray[np.float64]
+    probabilities: NDArray[np.float32]
+
+
+Event = Verdict | Alarm | Notice | Refusal | Scores
 
 
 @dataclass(frozen=True)

@@ -37,12 +37,20 @@ class _Source:
 
 
 class Monitor:
-    """Watches any number of sources. `resume` are alarms still open from an earlier run."""
+    """Watches any number of sources. `resume` are alarms still open from an earlier run.
+
+    Alarms and notices always come out; `verdicts` and `scores` say whether those events do.
+    """
 
     def __init__(
-        self, catalog: Catalog, first_alarm_id: int = 1, resume: Sequence[Alarm] = (), verdicts: bool = True
+        self,
+        catalog: Catalog,
+        first_alarm_id: int = 1,
+        resume: Sequence[Alarm] = (),
+        verdicts: bool = True,
+        scores: bool = False,
     ) -> None:
-        self._catalog, self._verdicts = catalog, verdicts
+        self._catalog, self._verdicts, self._scores = catalog, verdicts, scores
         self._ids = itertools.count(first_alarm_id)
         self._sources: dict[str, _Source] = {}
         self._channel_count = 0
@@ -177,7 +185,7 @@ class Monitor:
                 probabilities = model.backend.classify(windows) if windows else np.empty((0, 0), np.float32)
                 start = 0
                 for track, batch in pairs:
-                    stop = start + len(batch.windows) * batch.doubts.shape[1]
-                    events += track.conclude(batch, probabilities[start:stop], self._verdicts)
+                    stop = start + len(batch.windows) * batch.conditioned.doubts.shape[1]
+                    events += track.conclude(batch, probabilities[start:stop], self._verdicts, self._scores)
                     start = stop
         return events

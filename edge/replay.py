@@ -33,7 +33,7 @@ class Flight:
         return [model for model, _ in Counter(status.model for status in self.channels).most_common()]
 
     def to_json(self) -> dict[str, Any]:
-        keys = ("channel", "fault", "onset_s", "raised_s", "cleared_s", "confidence")
+        keys = ("channel", "fault", "onset_s", "raised_s", "cleared_s", "confidence", "size", "size_unit")
         return {
             "file": self.file,
             "duration_s": self.duration_s,

@@ -21,7 +21,7 @@ BEGIN;
 CREATE TABLE alarms (
     id INTEGER PRIMARY KEY, source TEXT NOT NULL, channel TEXT, fault TEXT NOT NULL,
     onset_s REAL NOT NULL, raised_s REAL NOT NULL, cleared_s REAL, confidence REAL NOT NULL,
-    raised_utc TEXT NOT NULL, cleared_utc TEXT
+    size REAL, size_unit TEXT, raised_utc TEXT NOT NULL, cleared_utc TEXT
 );
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};

@@ -99,13 +99,15 @@ def _labels(values: NDArray, spoiled: NDArray, fault: str, onset: int, siblings:
         standing = wide & (siblings > 1) & ((age > window + 32) | (onset == 0))
         shown = recent & sharp & (onset > 0)
         return np.select((shown, standing), (CLASSES.index(fault), CLASSES.index(ABNORMAL)), IGNORED)
+    missed = np.cumsum((np.diff(values, prepend=values[0]) != 0) & (age > 0))
+    left_behind = np.maximum.accumulate(error) > (0.04 if siblings else 0.15) * scale
     shown = {
         "open": wide & ((siblings > 0) | (age < 600)),
         "short": wide & ((siblings > 0) | (age < 600)),
         # A lone channel that wanders slowly may just be warming up.
         "drift": (error > 0.08 * scale) & (siblings > 0) & (age < 1200),
         "periodic": (age > 12) & (error.max() > 3 * noise) & (age < (1000 if siblings else 300)),
-        "stuck": (age > 24) & (np.maximum.accumulate(error) > (0.04 if siblings else 0.15) * scale) & sharp,
+        "stuck": (age > 24) & (left_behind & (age < 1200) | (missed > 40) & (age < 600)),
         ABNORMAL: wide & ((siblings > 1) | recent),
     }[fault]
     return np.where(shown, CLASSES.index(fault), IGNORED)

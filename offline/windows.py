@@ -31,7 +31,8 @@ def condition(recipe: Recipe, example: Example) -> tuple[NDArray[np.float32], ND
     hop, span = manifest.hop, manifest.encoder.span
     whole = len(example.samples) // hop * hop
     conditioner = make_conditioner(manifest, recipe.constants, example.channels)
-    lanes, doubts = conditioner.process(np.ascontiguousarray(example.samples[:whole], np.float32))
+    conditioned = conditioner.process(np.ascontiguousarray(example.samples[:whole], np.float32))
+    lanes, doubts = conditioned.lanes, conditioned.doubts
     ends = np.arange(hop, whole + 1, hop)
     judged = (doubts == Doubt.NONE) & (ends >= manifest.warmup)[:, None]
     ring = np.concatenate((np.broadcast_to(lanes[0], (span, lanes.shape[1])), lanes))

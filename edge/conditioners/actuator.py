@@ -12,7 +12,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 from ..manifest import Manifest
-from .protocol import BRIDGED_ROWS, Doubt
+from ..sizing import Size
+from .protocol import BRIDGED_ROWS, Conditioned, Doubt
 
 LANES = 20
 MIN_TRAVEL_M = 0.02  # with less in a window, only leaks can be seen
@@ -35,6 +36,15 @@ _MEMORY_S = np.array(
         [300, 3000, 3000, 1e4],
     ]
 )
+# The lane that measures each fault, and what 1 of it is: the regressor's scale in `_estimate`.
+_GAUGES = {
+    "sensor_gain": (8, 15.0, "%"),
+    "winding": (9, 1.5, "ohm"),
+    "pump_leak": (10, 1.0, "L/min/MPa"),
+    "cylinder_leak": (11, 1.0, "L/min/MPa"),
+    "air": (12, 100 / 60, "mL/MPa"),
+    "friction": (14, 120.0, "N"),
+}
 _SMOOTHING = 0.25  # each of two lags; a balance is linear, so it holds between smoothed signals too
 _SETTLED, _STEADY_WAY, _SINCE_TRAVEL, _SINCE_MISSING, _SINCE_FOREIGN, _MISSING_RUN = range(6)
 _LOWEST, _HIGHEST, _JOLT, _WAY, _FIRST_PA, _ROUGH_GRIP, _GRIP = range(6, 13)
@@ -60,14 +70,21 @@ class ActuatorConditioner:
         self._clock[:] = 0
         self._clock[[_SINCE_TRAVEL, _SINCE_MISSING, _SINCE_FOREIGN]] = self._window
 
-    def process(self, samples: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
+    def process(self, samples: NDArray[np.float32]) -> Conditioned:
         lanes = np.zeros((len(samples), LANES), np.float32)
         doubts = np.empty((len(samples) // self._hop, 1), np.uint8)
         _condition(
             samples, self._hop, self._window, self._dt, self._full_scale, self._nominal, self._keep,
             self._held, self._smooth, self._mean, self._covariance, self._clock, lanes, doubts,
         )  # fmt: skip
-        return lanes, doubts
+        return Conditioned(lanes, doubts)
+
+    def size(self, fault: str, lanes: NDArray[np.float32]) -> Size | None:
+        """The estimate's departure from nominal, over the later half of the rows."""
+        if fault not in _GAUGES:
+            return None
+        lane, scale, unit = _GAUGES[fault]
+        return Size(scale * math.sinh(np.median(lanes[len(lanes) // 2 :, lane])), unit)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

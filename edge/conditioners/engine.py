@@ -14,9 +14,9 @@ from numba import njit
 from numpy.typing import NDArray
 
 from ..manifest import Manifest
-from .protocol import BRIDGED_ROWS, Doubt
+from .protocol import BRIDGED_ROWS, Conditioned, Doubt
 
-LANES = 4  # signal, residual, level, and the residual's healthy spread
+LANES = 5  # signal, residual, level, the residual's healthy spread, and jumps
 RATES = (0.1, 0.02, 0.005)  # of each sensor's exponential averages, a sample
 LEVEL, CHANGE = 0, 1  # a CHANGE regression also knows the sensor's own slowest average
 
@@ -24,7 +24,7 @@ _SUSPICION = 12.0  # the squared misfit that leaving out one more sensor must ex
 _LOYALTY = 6.0  # and by this much a new set must beat the one in use
 _WORST_MISFIT = 100.0  # so that one wild sensor weighs no more than a clearly wrong one
 _FOREIGN_GAP = 0.25  # of range; the largest bias is a tenth
-_HELD, _MISSING_RUN, _SINCE_MISSING, _BELIEVED, _STARTED = range(5)
+_HELD, _MISSING_RUN, _SINCE_MISSING, _BELIEVED, _STARTED, _SLOPE = range(6)
 
 
 def exclusions(channels: int) -> NDArray[np.bool_]:
@@ -39,7 +39,7 @@ def feature_count(channels: int) -> int:
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 def advance_features(logs: NDArray, averages: NDArray, features: NDArray) -> None:
-    """Take in one row of centred logarithms. The features are 1, the averages, and products of the fastest."""
+    """Take in one row of centred logarithms. Features are 1, the averages, and products of the fastest."""
     channels = len(logs)
     features[0] = 1.0
     for k in range(len(RATES)):
@@ -77,7 +77,7 @@ class EngineConditioner:
         self._weights = constants["weights"].reshape(len(self._sets), 2, count, feature_count(count))
         self._spreads = constants["spreads"].reshape(len(self._sets), 2, count, 2)
         self._averages = np.zeros((len(RATES), count))
-        self._state = np.zeros((5, count))
+        self._state = np.zeros((6, count))
         self._state[_HELD] = self._sensors[3] + np.exp(self._sensors[4])
         self._chosen = np.zeros(1, np.int64)
         self.resume()
@@ -86,14 +86,16 @@ class EngineConditioner:
         self._state[_STARTED] = 0
         self._state[_SINCE_MISSING] = self._window
 
-    def process(self, samples: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
+    def process(self, samples: NDArray[np.float32]) -> Conditioned:
         lanes = np.empty((len(samples), self.width), np.float32)
         doubts = np.empty((len(samples) // self._hop, samples.shape[1]), np.uint8)
         _condition(
             samples, self._hop, self._window, self._sets, self._sensors, self._weights, self._spreads,
             self._averages, self._state, self._chosen, lanes, doubts,
         )  # fmt: skip
-        return lanes, doubts
+        low, _, noise, *_ = self._sensors
+        signal, residual = lanes[:, : len(low)], lanes[:, len(low) : 2 * len(low)]
+        return Conditioned(lanes, doubts, (low + noise * (signal - residual)).astype(np.float32))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -122,11 +124,17 @@ def _condition(
         for i in range(hop):
             t = h * hop + i
             for c in range(channels):
+                before = state[_HELD, c]
                 in_range[c] &= _take(samples[t, c], low[c], high[c], state[:, c])
                 logs[i, c] = math.log(state[_HELD, c] - origin[c]) - centre[c]
                 if state[_STARTED, c] == 0:
                     averages[:, c] = logs[i, c]
                     state[_STARTED, c] = state[_MISSING_RUN, c] == 0
+                    before = state[_HELD, c]
+                # A sensor's lag keeps true changes smooth, so a step beyond the recent slope is a fault's.
+                jump = (state[_HELD, c] - before) / noise[c] - state[_SLOPE, c]
+                state[_SLOPE, c] += 0.3 * jump if abs(jump) < 5 else math.copysign(1.5, jump)
+                lanes[t, 4 * channels + c] = math.copysign(min(max(abs(jump) - 4, 0.0), 20.0), jump)
                 lanes[t, c] = (state[_HELD, c] - low[c]) / noise[c]
                 lanes[t, 2 * channels + c] = 2 * (state[_HELD, c] - low[c]) / (high[c] - low[c]) - 1
             advance_features(logs[i], averages, features[i])

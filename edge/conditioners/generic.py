@@ -13,20 +13,20 @@ from numpy.typing import NDArray
 
 from ..manifest import Manifest
 from ..naming import families
-from .protocol import BRIDGED_ROWS, Doubt
+from .protocol import BRIDGED_ROWS, Conditioned, Doubt
 
-LANES = 17
+LANES = 18
 (
     _SIGNAL, _RESIDUAL, _LEVEL, _SHARE_OF_PEAK, _RAW_GAP, _NOISE_TO_SCALE, _RANGE_TO_SCALE, _SIBLINGS,
     _FAMILY_DISCORD, _COMPANIONS_MOVING, _OTHERS_MOVING, _FROZEN, _AGE, _PARTNERS_DEPARTED, _PARTNERS,
-    _JUMPINESS, _UNEXPLAINED,
+    _JUMPINESS, _UNEXPLAINED, _JERK,
 ) = range(LANES)  # fmt: skip
 
 # A channel's memory.
 (
     _HELD, _STEP, _SEEN, _MISSING_RUN, _STALE, _LOW, _HIGH, _QUANTUM, _NOISE, _OWN_SCALE, _SCALE, _WALK,
-    _PACE, _POWER, _DRIFT, _STILL, _JUMPS, _GAP, _RAW, _RECENT,
-) = range(20)  # fmt: skip
+    _PACE, _POWER, _DRIFT, _STILL, _JUMPS, _GAP, _RAW, _LAST_STEP, _RESTLESS, _RECENT,
+) = range(22)  # fmt: skip
 _MEDIAN_OF = 5  # so that a pulse of two samples does not stretch the range
 # A pair of siblings' memory: gap = offset, which moves by slope × the sibling's step; their covariance.
 _OFFSET, _SLOPE, _VAR_OFFSET, _COVARIANCE, _VAR_SLOPE = range(5)
@@ -63,14 +63,15 @@ class GenericConditioner:
     def resume(self) -> None:
         self._memory[:, _MISSING_RUN] = BRIDGED_ROWS + 1
 
-    def process(self, samples: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
+    def process(self, samples: NDArray[np.float32]) -> Conditioned:
         lanes = np.zeros((len(samples), LANES, samples.shape[1]), np.float32)
         doubts = np.empty((len(samples) // self._hop, samples.shape[1]), np.uint8)
+        expected = np.empty(samples.shape, np.float32)
         _condition(
             samples, self._hop, self._warmup, self._siblings, self._partners, self._companions,
-            self._memory, self._pairs, self._together, lanes, doubts,
+            self._memory, self._pairs, self._together, lanes, doubts, expected,
         )  # fmt: skip
-        return lanes.reshape(len(samples), self.width), doubts
+        return Conditioned(lanes.reshape(len(samples), self.width), doubts, expected)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -86,6 +87,7 @@ def _condition(
     together: NDArray,
     lanes: NDArray[np.float32],
     doubts: NDArray[np.uint8],
+    expected: NDArray[np.float32],
 ) -> None:
     channels = samples.shape[1]
     scratch = np.empty((2, max(_MOST_SIBLINGS + 1, _MEDIAN_OF)))
@@ -99,6 +101,11 @@ def _condition(
             _compare_companions(memory, c, companions, together, lanes[t])
         for c in range(channels):
             _write_surroundings(memory, c, siblings, partners, scratch[0], lanes[t])
+            residual = memory[c, _GAP] if lanes[t, _SIBLINGS, c] else memory[c, _DRIFT]
+            lanes[t, _RESIDUAL, c] = 100 * min(max(residual, -30.0), 30.0)
+            expected[t, c] = (
+                math.nan if memory[c, _STALE] else memory[c, _HELD] - residual * memory[c, _SCALE]
+            )
             if (t + 1) % hop == 0:
                 if memory[c, _SEEN] == 0 or memory[c, _MISSING_RUN] > BRIDGED_ROWS:
                     doubts[t // hop, c] = Doubt.MISSING
@@ -113,7 +120,7 @@ def _condition(
 @njit(cache=True, nogil=True, error_model="numpy")
 def _learn_own(sample: float, memory: NDArray, c: int, scratch: NDArray) -> None:
     """Take in one reading: its step, and the channel's noise, range and scale."""
-    memory[c, _STEP] = 0
+    memory[c, _LAST_STEP], memory[c, _STEP] = memory[c, _STEP], 0
     if not math.isfinite(sample):
         memory[c, _MISSING_RUN] += 1
         memory[c, _STALE] = memory[c, _SEEN] == 0 or memory[c, _MISSING_RUN] > BRIDGED_ROWS
@@ -129,7 +136,9 @@ def _learn_own(sample: float, memory: NDArray, c: int, scratch: NDArray) -> None
     memory[c, _STEP], memory[c, _HELD] = value - memory[c, _HELD], value
     memory[c, _SEEN] += 1
     size, young = abs(memory[c, _STEP]), 1 / memory[c, _SEEN]
-    memory[c, _STILL] = 0 if size else memory[c, _STILL] + 1
+    # How many changes a reading that stands still has missed, at the rate that it used to change.
+    memory[c, _STILL] = 0 if size else memory[c, _STILL] + memory[c, _RESTLESS]
+    memory[c, _RESTLESS] += max(young, 5 * _FORGETTING) * ((size > 0) - memory[c, _RESTLESS])
     if size and (memory[c, _QUANTUM] == 0 or size < memory[c, _QUANTUM]):
         memory[c, _QUANTUM] = size
     if memory[c, _SEEN] > 16:
@@ -176,7 +185,8 @@ def _write_own(memory: NDArray, c: int, siblings: NDArray, scratch: NDArray, lan
     lanes[_NOISE_TO_SCALE, c] = 0.5 * math.log(200 * grain / reach)
     lanes[_RANGE_TO_SCALE, c] = min(span / scale, 2.0)
     lanes[_SIBLINGS, c] = min(count - 1, 3) / 2
-    lanes[_FROZEN, c] = 0.5 * math.log1p(min(memory[c, _STILL], 500.0))
+    lanes[_FROZEN, c] = 0.5 * math.log1p(memory[c, _STILL])
+    lanes[_JERK, c] = _squash(30 * abs(step - memory[c, _LAST_STEP]) / reach)
     lanes[_AGE, c] = min(memory[c, _SEEN], 300.0) / 150
     lanes[_JUMPINESS, c] = _squash(150 * math.sqrt(memory[c, _JUMPS]))
 
@@ -246,9 +256,7 @@ def _compare_companions(
 def _write_surroundings(
     memory: NDArray, c: int, siblings: NDArray, partners: NDArray, scratch: NDArray, lanes: NDArray
 ) -> None:
-    """The residual, and whether the siblings, or the other sensors in the same place, have departed too."""
-    residual = memory[c, _GAP] if lanes[_SIBLINGS, c] else memory[c, _DRIFT]
-    lanes[_RESIDUAL, c] = 100 * min(max(residual, -30.0), 30.0)
+    """Whether the siblings, or the other sensors in the same place, have departed too."""
     count = 0
     for k in range(siblings.shape[1]):
         if siblings[c, k] >= 0:

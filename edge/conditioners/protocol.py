@@ -1,10 +1,13 @@
 """What every conditioner is."""
 
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ..sizing import Size
 
 BRIDGED_ROWS = 4  # this many missing samples in a row are held over without a doubt
 
@@ -31,19 +34,37 @@ REASONS = {
 }
 
 
+@dataclass(frozen=True, eq=False)
+class Conditioned:
+    """`lanes` are ring rows, all finite. `doubts` has a `Doubt` for each hop and verdict row.
+    `expected` is each sample as the other channels would have it, where a conditioner can say."""
+
+    lanes: NDArray[np.float32]
+    doubts: NDArray[np.uint8]
+    expected: NDArray[np.float32] | None = None
+
+
 class Conditioner(Protocol):
     """The long memory of one rate group. It uses only the past, and keeps its state in plain arrays."""
 
     width: int  # columns of the ring that it fills
 
-    def process(self, samples: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
-        """Whole hops of raw samples in; finite ring rows out, and a `Doubt` for each hop and verdict row.
+    def process(self, samples: NDArray[np.float32]) -> Conditioned:
+        """Take whole hops of raw samples, of which any that is not finite is missing.
 
-        The result does not depend on how many hops come in one call. A sample that is not finite
-        is missing.
+        The result does not depend on how many hops come in one call.
         """
         ...
 
     def resume(self) -> None:
         """The next sample does not follow the last. What was learned about the machine is kept."""
+        ...
+
+
+@runtime_checkable
+class Gauge(Protocol):
+    """A conditioner whose lanes measure the faults of a whole machine."""
+
+    def size(self, fault: str, lanes: NDArray[np.float32]) -> Size | None:
+        """From the ring rows since the onset."""
         ...

@@ -50,7 +50,7 @@ def recipe(seed: int, flights: Path) -> Recipe:
         ),
         seed=seed,
     )
-    schedule = Schedule(rounds=10, runs=1500, ends=30, epochs=1, healthy_share=0.12)
+    schedule = Schedule(rounds=12, runs=1400, ends=36, epochs=2, healthy_share=0.1)
     return Recipe(manifest, {}, _ARCHITECTURE, schedule, partial(_draw, healthy_flights(flights, "train")))
 
 

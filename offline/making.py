@@ -1,0 +1,45 @@
+"""From a recipe to a bundle on disk."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from ..edge.bundle import Bundle, save_bundle
+from ..stream.errors import InputError
+from .calibration import with_onset_lags
+from .design import Recipe
+from .export import export
+from .scoring.evaluation import Evaluation, evaluate
+from .scoring.trials import Trial
+from .training import train
+
+log = logging.getLogger("aeromon")
+
+
+def make_bundle(recipe: Recipe, validation: Iterable[Trial], out: Path, command: str) -> Evaluation:
+    """Train, date the onsets, and save with the validation scores. Run it again to resume after a kill."""
+    checkpoint = out.with_name(f"{out.name}.checkpoint")
+    try:
+        if out.is_dir():
+            raise IsADirectoryError(0, "it is a folder")
+        out.with_name(f"{out.name}.partial").touch()  # now, rather than after the training
+        out.with_name(f"{out.name}.partial").unlink()
+    except OSError as error:
+        raise InputError(f"{out}: cannot write the model here ({error.strerror})") from None
+    bundle = export(recipe, train(recipe, checkpoint))
+    log.info("checking on the validation runs")
+    trials = list(validation)
+    bundle = with_onset_lags(bundle, trials)
+    evaluation = evaluate(bundle, trials, "cpu")
+    save_bundle(_signed(bundle, evaluation, command), out)
+    checkpoint.unlink(missing_ok=True)
+    return evaluation
+
+
+def _signed(bundle: Bundle, evaluation: Evaluation, command: str) -> Bundle:
+    scores = {
+        "windows_right": evaluation.accuracy and evaluation.accuracy.balanced.value,
+        "alarms": asdict(evaluation.overall),
+    }
+    return replace(bundle, manifest=replace(bundle.manifest, command=command, scores={"validation": scores}))

@@ -1,0 +1,1 @@
+"""Scores a bundle by putting runs with known faults through the whole monitor."""

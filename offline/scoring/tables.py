@@ -1,0 +1,69 @@
+"""An evaluation, for reading in a terminal."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+
+from ...edge.terminal import counted, table, text
+from .accuracy import Accuracy, Share
+from .alarms import Detection
+from .evaluation import Evaluation
+
+
+def describe(evaluation: Evaluation) -> Group:
+    return Group(*_parts(evaluation))
+
+
+def _parts(evaluation: Evaluation) -> Iterator[RenderableType]:
+    yield text(f"Model {evaluation.model}", "bold")
+    if evaluation.accuracy:
+        yield from _windows(evaluation.accuracy)
+    else:
+        yield text("No window could be judged.")
+    if evaluation.by_fault:
+        mild = sum(band.runs for band in evaluation.by_severity.values()) > evaluation.overall.runs
+        heading = "Fault (severity 0.3 and up)" if mild else "Fault"
+        yield from ("", _detections(heading, evaluation.by_fault | {"all": evaluation.overall}))
+    if set(evaluation.by_severity) - {"unknown"}:
+        yield from ("", _detections("Severity", evaluation.by_severity))
+    yield ""
+    if quiet := evaluation.quiet:
+        yield text(
+            f"{counted(quiet.false_alarms, 'false alarm')} in {quiet.hours:.3g} healthy hours, "
+            f"{quiet.checked:.0%} of them checked: {quiet.false_alarms / quiet.hours:.2f} an hour "
+            f"(under {quiet.most_an_hour:.2f} with 95% confidence)."
+        )
+    if pairs := evaluation.pairs:
+        yield text(f"Two sensors at once: both named in {pairs.both_named} of {pairs.runs} runs.")
+    if evaluation.reconstruction_rms is not None:
+        yield text(
+            f"A faulty sensor's reconstructed value errs by {evaluation.reconstruction_rms:.2%} of range, RMS."
+        )
+
+
+def _windows(accuracy: Accuracy) -> Iterator[RenderableType]:
+    def cells(share: Share) -> tuple[str, str]:
+        return f"{share.value:.1%}", f"{share.low:.1%} to {share.high:.1%}"
+
+    rows = table("Class", ">Windows right", ">95% interval, over runs")
+    for name, share in accuracy.by_class.items():
+        rows.add_row(text(name), *cells(share))
+    rows.add_row("mean of the classes", *cells(accuracy.balanced))
+    if accuracy.by_channel:
+        rows.add_row("every channel at once", *cells(accuracy.all_right))
+    yield from ("", rows)
+    if accuracy.by_channel:
+        yield text("By channel: " + ", ".join(f"{name} {s:.1%}" for name, s in accuracy.by_channel.items()))
+    yield text(f"{accuracy.windows:,} windows; expected calibration error {accuracy.calibration_error:.1%}.")
+
+
+def _detections(heading: str, detections: dict[str, Detection]) -> Table:
+    rows = table(heading, ">Runs", ">Missed", ">Named first", ">Repeated", ">Stray", ">Delay", ">Onset error")
+    for name, found in detections.items():
+        times = ("" if s is None else f"{s:.2f} s" for s in (found.delay_s, found.onset_error_s))
+        named = f"{found.named / found.runs:.1%}"
+        rows.add_row(
+            text(name), *map(str, (found.runs, found.missed, named, found.repeated, found.stray)), *times
+        )
+    return rows

@@ -1,0 +1,78 @@
+"""Runs whose faults are known, none of which a shipped model has been trained on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...stream import injection
+from ...stream.block import Block
+from ...stream.simulators.scenario import CHANNELS, FAULTS, Fault, simulate
+from ..seeds import scoring_seed
+
+MIN_SEVERITY = 0.3  # of the faults that an alarm must name
+_ONSET_S = (20, 40)
+_SECONDS_AFTER_ONSET = {"eha": 90, "engine": 30}
+_HEALTHY_RUN_S = 300  # a new unit, day and flight condition this often
+_FLIGHT_AFTER_ONSET_S = 600
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A healthy run has no faults; a severity that nobody knows is NaN.
+
+    Where they are known, `truth` is what healthy sensors would have read and `ranges` their spans.
+    """
+
+    block: Block
+    faults: tuple[Fault, ...] = ()
+    truth: NDArray[np.float32] | None = None
+    ranges: tuple[float, ...] = ()
+
+
+def simulated_faults(plant: str, runs_each: int, seed: int) -> Iterator[Trial]:
+    """Runs of each fault, at any severity."""
+    rng = np.random.default_rng((seed, 0))
+    for name in FAULTS[plant] * runs_each:
+        yield _simulated(plant, [Fault(name, round(rng.uniform(*_ONSET_S), 2), rng.random())], rng)
+
+
+def simulated_pairs(runs: int, seed: int) -> Iterator[Trial]:
+    """Two engine sensors failing at the same moment, each in any way."""
+    rng = np.random.default_rng((seed, 1))
+    for _ in range(runs):
+        onset_s = round(rng.uniform(*_ONSET_S), 2)
+        names = rng.choice(FAULTS["engine"], 2).tolist()
+        yield _simulated(
+            "engine", [Fault(name, onset_s, rng.uniform(MIN_SEVERITY, 1)) for name in names], rng
+        )
+
+
+def _simulated(plant: str, faults: list[Fault], rng: np.random.Generator) -> Trial:
+    seconds, seed = faults[0].onset_s + _SECONDS_AFTER_ONSET[plant], scoring_seed(rng)
+    run = simulate(plant, seconds, seed, faults)
+    if plant == "eha":
+        return Trial(run.block, run.faults)
+    ranges = tuple(channel.range for channel in CHANNELS[plant])
+    return Trial(run.block, run.faults, simulate(plant, seconds, seed).block.data, ranges)
+
+
+def simulated_health(plant: str, hours: float, seed: int) -> Iterator[Trial]:
+    rng = np.random.default_rng((seed, 2))
+    for _ in range(round(hours * 3600 / _HEALTHY_RUN_S)):
+        yield Trial(simulate(plant, _HEALTHY_RUN_S, scoring_seed(rng)).block)
+
+
+def injected_faults(flights: Sequence[Block], runs_each: int, seed: int) -> Iterator[Trial]:
+    """Each sensor fault, on any channel of any flight, from somewhere in the middle half of it."""
+    rng = np.random.default_rng((seed, 3))
+    airborne = [flight for flight in flights if flight.rows * flight.dt > 2 * _FLIGHT_AFTER_ONSET_S]
+    for name in injection.FAULTS * runs_each:
+        flight = airborne[rng.integers(len(airborne))]
+        c, severity = rng.integers(len(flight.channels)), rng.random()
+        onset = int(rng.integers(flight.rows // 4, flight.rows * 3 // 4))
+        data = flight.data.copy()
+        data[:, c] = injection.inject(data[:, c], flight.dt, name, onset, severity, rng)
+        block = replace(flight, data=data[: onset + round(_FLIGHT_AFTER_ONSET_S / flight.dt)])
+        yield Trial(block, (Fault(name, flight.t0 + onset * flight.dt, severity, flight.channels[c]),))

@@ -1,0 +1,53 @@
+"""What there is to learn: a recipe for a model, and the runs that it is checked and scored on."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from ..edge.bundle import SHIPPED
+from ..stream.errors import InputError
+from .design import Recipe
+from .flights import healthy_flights
+from .recipes import eha, engine, generic
+from .scoring import trials
+from .scoring.trials import Trial
+
+_VALIDATION_SEED = 1 << 31  # far from any that `evaluate --seed` is given
+_VALIDATION_RUNS = 15  # of each fault
+
+
+@dataclass(frozen=True)
+class Task:
+    """`recipe` takes the training seed. `test` takes the runs of each fault, the healthy hours and a seed."""
+
+    recipe: Callable[[int], Recipe]
+    validation: Callable[[], Iterator[Trial]]
+    test: Callable[[int, float, int], Iterator[Trial]]
+
+
+def shipped_task(name: str, flights: Path | None = None) -> Task:
+    if name not in SHIPPED:
+        raise InputError(f"{name}: not one of the shipped models, {', '.join(SHIPPED)}")
+    if name != "generic":
+        return Task(
+            (eha if name == "eha" else engine).recipe,
+            lambda: trials.simulated_faults(name, _VALIDATION_RUNS, _VALIDATION_SEED),
+            lambda runs, hours, seed: chain(
+                trials.simulated_faults(name, runs, seed),
+                trials.simulated_health(name, hours, seed),
+                trials.simulated_pairs(2 * runs if name == "engine" else 0, seed),
+            ),
+        )
+    if flights is None:
+        raise InputError("generic needs real flights: name their folder with --flights (see docs/models.md)")
+
+    def flown(split: str, runs: int, seed: int) -> Iterator[Trial]:
+        blocks = healthy_flights(flights, split)
+        return chain(trials.injected_faults(blocks, runs, seed), map(Trial, blocks))
+
+    return Task(
+        lambda seed: generic.recipe(seed, flights),
+        lambda: flown("validation", _VALIDATION_RUNS, _VALIDATION_SEED),
+        lambda runs, _, seed: flown("test", runs, seed),
+    )
