@@ -52,7 +52,7 @@ class PgseMapEncoder:
             raise ValueError("PGSE map sizes are out of range")
         self._segment, self._segments, self._scales, self._lanes = segment, segments, scales, lanes
         self._span = segment * segments + 2**scales - 1
-        self._scratch = np.zeros((2 * self._span + (scales + 2) * segments + 4) * LANES, np.float32)
+        self._scratch = np.zeros((4 * self._span + (scales + 2) * segments + 4) * LANES, np.float32)
         self.row_size = (3 * scales + lanes) * segments
         places = np.arange(self.row_size).reshape(-1, segments)
         self.places = {"map": places[: 3 * scales].reshape(3, scales, -1), "trend": places[3 * scales :]}
@@ -92,26 +92,30 @@ def _gather(window: Floats, column: int, first: int, length: int, scratch: Float
 def _spectra(scratch: Floats, count: int, segment: int, scales: int, spectra: int) -> None:
     """From gathered rows to p, count × scales vectors at `spectra`.
 
-    Each scale overwrites the last in place and moves down by its lag, so the first rows drop out.
+    Each scale is shorter than the last by its lag: the first rows drop out. It is written to a second
+    buffer, since LLVM turns a maximum in place into a masked store, which is very slow on AMD processors.
     """
     history = (1 << scales) - 1
-    erosions = (history + count * segment) * LANES
-    copy(scratch, 0, scratch, erosions, erosions)
+    size = (history + count * segment) * LANES
+    copy(scratch, 0, scratch, size, size)
     for k in range(scales):
+        source, target = (2 * size, 0) if k % 2 else (0, 2 * size)  # dilations, and `size` later erosions
         lag = LANES << k
         history -= 1 << k
-        for at in range(0, history * LANES, LANES):
-            store(scratch, at, maximum(load(scratch, at), load(scratch, at + lag)))
-            below = erosions + at
-            store(scratch, below, minimum(load(scratch, below), load(scratch, below + lag)))
+        for i in range(history):
+            read, write = source + i * LANES, target + i * LANES
+            store(scratch, write, maximum(load(scratch, read), load(scratch, read + lag)))
+            store(
+                scratch, write + size, minimum(load(scratch, read + size), load(scratch, read + size + lag))
+            )
         for j in range(count):
             total = splat(0.0)
-            start = (history + j * segment) * LANES
-            for at in range(start, start + segment * LANES, LANES):
-                high, low = load(scratch, at + lag), load(scratch, erosions + at + lag)
-                higher, lower = maximum(load(scratch, at), high), minimum(load(scratch, erosions + at), low)
-                store(scratch, at, higher)
-                store(scratch, erosions + at, lower)
+            for i in range(history + j * segment, history + (j + 1) * segment):
+                read, write = source + i * LANES, target + i * LANES
+                high, low = load(scratch, read + lag), load(scratch, read + size + lag)
+                higher, lower = maximum(load(scratch, read), high), minimum(load(scratch, read + size), low)
+                store(scratch, write, higher)
+                store(scratch, write + size, lower)
                 total = total + ((higher - high) + (low - lower))
             store(scratch, spectra + (j * scales + k) * LANES, total / segment)
 
@@ -131,7 +135,7 @@ def _compute_columns(
     channels, _, segments = values.shape
     width = window.shape[1]
     history = (1 << scales) - 1
-    spectra = 2 * len(window) * LANES
+    spectra = 4 * len(window) * LANES
     result = spectra + segments * scales * LANES  # two vectors, to be dealt out to their channels
 
     for column in range(0, width, LANES):
