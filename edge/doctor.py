@@ -109,6 +109,8 @@ def _gpu_findings() -> Iterator[Finding]:
         yield Finding(
             "TensorRT", "missing", f"does not support sm_{card.architecture}; the cuda backend does"
         )
+    elif card is not None and card.architecture == OLDEST_FOR_TENSORRT and not _installed("tensorrt"):
+        yield Finding("TensorRT", "missing", "this card needs the full runtime, not the RTX edition", remedy)
     elif any(map(_installed, MODULES)):
         yield _attempt("TensorRT", lambda: load_tensorrt().identity, remedy=remedy)
     else:

@@ -51,9 +51,9 @@ def name(request, monkeypatch):
     elif backend != "cpu":
         architecture = int(need_gpu().cuda.Device().compute_capability)
         if backend == "tensorrt":
-            need_tensorrt(skip=pytest.skip)
-            if architecture < 75:
-                pytest.skip(f"TensorRT does not support sm_{architecture}")
+            edition = need_tensorrt(skip=pytest.skip).identity
+            if architecture < (80 if "rtx" in edition else 75):
+                pytest.skip(f"{edition} cannot run these networks on sm_{architecture}")
     return backend
 
 

@@ -56,6 +56,12 @@ def test_an_old_card_gets_cuda_and_is_not_told_to_install_tensorrt(old_card):
     assert "sm_61" in found["TensorRT"].detail and not found["TensorRT"].remedy
 
 
+def test_a_gtx_1650_is_told_to_install_the_full_tensorrt(old_card, monkeypatch):
+    monkeypatch.setattr(doctor, "first_card", lambda: Card("GeForce GTX 1650", 75, 13))
+    monkeypatch.setitem(sys.modules, "tensorrt", None)
+    assert findings()["TensorRT"].remedy == 'pip install ".[cuda13,tensorrt]"'
+
+
 def test_a_broken_gpu_is_reported_as_failed_not_missing(old_card):
     old_card.lost = True
     found = findings()

@@ -1,7 +1,7 @@
 // Plays CUDA's blocks, threads and barriers on one host thread, so that a .cu file builds as C++.
 //
 // Blocks run one after another. Each thread of a block is a fibre that runs until its next barrier, and
-// the order of the fibres is reversed from block to block, so a missing barrier gives a wrong result.
+// the order of the fibres is reversed from block to block, so that a missing barrier shows.
 
 #include <setjmp.h>
 #include <ucontext.h>
