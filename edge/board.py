@@ -13,7 +13,7 @@ from rich.text import Text
 
 from .events import NORMAL, UNKNOWN, Alarm
 from .findings import channel_name
-from .health import SILENT, Health, SourceHealth
+from .health import SILENT, SUSPECT, Health, SourceHealth
 from .messages import Message
 from .store import Record
 from .terminal import share, table, text
@@ -21,7 +21,7 @@ from .terminal import share, table, text
 GONE_AFTER_S = 3.5  # three health messages missed
 _ALARMS_SHOWN = 8
 _REDRAW_S = 0.2
-_STYLES = {NORMAL: "green", UNKNOWN: "yellow"}
+_STYLES = {NORMAL: "green", UNKNOWN: "yellow", SUSPECT: "magenta"}
 
 
 class Board:
@@ -62,6 +62,8 @@ class Board:
 
     def __rich__(self) -> RenderableType:
         """Alarms come before channels, since a short terminal cuts off the bottom."""
+        if self._heard_at == -math.inf:
+            return "Waiting for the daemon."
         parts: list[RenderableType] = [_daemon_line(self.health) if self.health else _GONE, ""]
         if self._alarms:
             parts += [*map(_alarm_line, self._alarms.values()), ""]

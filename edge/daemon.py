@@ -1,19 +1,15 @@
 """The monitor on a ZeroMQ stream: receive, diagnose, store, publish."""
 
 import logging
-import os
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import numpy as np
 
 from ..stream import sockets
-from ..stream.endpoints import Endpoint
-from ..stream.errors import InputError
 from ..stream.inbox import Arrival, Inbox
 from .catalog import Catalog
 from .events import Alarm, Event, Notice, Refusal, Verdict
@@ -21,35 +17,13 @@ from .health import Health, Latency, SourceHealth, source_state
 from .liveness import Liveness
 from .messages import encode
 from .monitor import Monitor
-from .signals import on_stop
-from .store import Store, open_store
+from .store import Store
 
 HEALTH_EVERY_S = 1.0
 _TICK_S = 0.1  # how late silence, or a request to stop, may be noticed
 _LATENCIES_KEPT = 4096
 
 log = logging.getLogger(__name__)
-
-
-def run_daemon(
-    listen: Endpoint, publish: Endpoint, state: Path, models: Sequence[str | Path] = (), backend: str = "auto"
-) -> None:
-    """Serve until SIGTERM or SIGINT. It listens only once everything is compiled."""
-    if listen == publish:
-        raise InputError(f"{listen}: cannot both listen and publish on one endpoint")
-    listen.require_free()
-    publish.require_free()
-    stops: list[int] = []
-    with open_store(state) as store, on_stop(stops.append):
-        with on_stop(lambda _: os._exit(0)):  # a compiler cannot be interrupted, and nothing is unsaved
-            catalog = Catalog(models, backend)
-            catalog.start()
-        monitor = Monitor(catalog, first_alarm_id=store.next_id, resume=store.open_alarms)
-        with sockets.publisher(publish) as output, sockets.listener(listen) as source:
-            log.info("listening on %s, publishing on %s, alarms in %s", listen, publish, state)
-            inbox = Inbox(source)
-            Daemon(inbox, output, monitor, catalog, store).serve(until=lambda: bool(stops))
-        log.info("stopped after %d messages, with %d unread", inbox.tally.received, inbox.backlog)
 
 
 class Daemon:
@@ -121,7 +95,6 @@ class Daemon:
         """Trouble is logged here, not as it happens, so that a flood of it is one line a second."""
         self._store.save(())
         health, last = self._health(), self._last_health
-        self._output.send_multipart(encode(health))
         if rejected := health.rejected - last.rejected:
             log.warning("messages rejected: %d; the last: %s", rejected, health.last_rejection)
         if lost := health.lost - last.lost:
@@ -130,6 +103,7 @@ class Daemon:
             log.warning("messages dropped because the backlog is full: %d", dropped)
         if health.store_error and not last.store_error:
             log.error("alarms are being published but not stored: %s", health.store_error)
+        self._output.send_multipart(encode(health))
         self._last_health = health
 
     def _health(self) -> Health:

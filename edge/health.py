@@ -7,6 +7,7 @@ from .events import NORMAL, UNKNOWN, ChannelStatus
 
 ALARM = "alarm"
 SILENT = "silent"
+SUSPECT = "suspect"
 
 
 @dataclass(frozen=True)
@@ -47,4 +48,6 @@ def source_state(channels: Sequence[ChannelStatus], *, has_alarm: bool, silent: 
         return SILENT
     if has_alarm:
         return ALARM
+    if any(channel.state not in (NORMAL, UNKNOWN) for channel in channels):
+        return SUSPECT
     return NORMAL if not overdue and any(channel.state == NORMAL for channel in channels) else UNKNOWN

@@ -83,7 +83,7 @@ class Inbox:
         """The next few blocks, each source's in order. Waits up to `wait_s` if there are none."""
         if not self._queues:
             self._socket.poll(int(wait_s * 1000))
-        self._drain()
+        self.drain()
         arrivals, values = [], 0
         while self._queues and values < _TURN_VALUES:
             arrival = self._next()
@@ -96,8 +96,8 @@ class Inbox:
         """The time up to which everything that `source` sent has been handed on."""
         return -math.inf if f"samples/{source}".encode() in self._queues else self._emptied_at
 
-    def _drain(self) -> None:
-        """When full, stop reading, which holds the senders back.
+    def drain(self) -> None:
+        """Move what the socket has into the backlog. When that is full, stop, which holds senders back.
 
         That would let ZeroMQ pile up gigabytes of large messages, so while those are coming, read on
         and drop them. Small messages have a little more room, so that other sources carry on.

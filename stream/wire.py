@@ -15,6 +15,8 @@ SAMPLES = b"samples/"
 MAX_BODY_BYTES = 16 << 20  # 77 minutes of nine channels at 100 Hz
 MAX_CHANNELS = 512
 MAX_NAME_BYTES = 255  # of a source, channel or unit; a file's name always fits
+MIN_DT, MAX_DT = 1e-9, 1e6
+MAX_T0 = 1e12  # epoch seconds fit, and epoch milliseconds sent by mistake do not
 
 # A few bytes of MessagePack can ask for megabytes of Python objects, so everything is bounded.
 _MAX_ENTRIES = 1024
@@ -52,8 +54,10 @@ def decode_samples(frames: Sequence[bytes]) -> Block:
     if type(seq) is not int or seq < 0:
         raise Malformed("seq must be an integer, 0 or more")
     t0, dt = _number(t0, "t0"), _number(dt, "dt")
-    if dt <= 0:
-        raise Malformed("dt must be positive")
+    if not MIN_DT <= dt <= MAX_DT:
+        raise Malformed(f"dt must be positive, from {MIN_DT:g} to {MAX_DT:g} seconds")
+    if abs(t0) > MAX_T0:
+        raise Malformed(f"t0 must be in seconds, within {MAX_T0:g} of zero")
     channels = _names(fields.get("channels"), "channels")
     if not channels or "" in channels:
         raise Malformed("channels must name every column")
@@ -65,8 +69,6 @@ def decode_samples(frames: Sequence[bytes]) -> Block:
     if type(data) is not bytes or len(data) % (4 * len(channels)):
         raise Malformed("data must be bin, and whole rows of float32")
     rows = np.frombuffer(data, "<f4").astype(np.float32).reshape(-1, len(channels))
-    if not math.isfinite(t0 + len(rows) * dt):
-        raise Malformed("the time of the last row must be finite")
     return Block(source, t0, dt, channels, rows, units, seq)
 
 

@@ -16,7 +16,7 @@ def run(
     """Run the daemon: diagnose live samples until stopped."""
     endpoints = Endpoint.parse(listen), Endpoint.parse(publish)
 
-    from ..daemon import run_daemon
+    from ..startup import run_daemon
     from ..store import default_state
 
     run_daemon(*endpoints, state or default_state(), models or (), backend)

@@ -30,6 +30,7 @@ def drawn(*things):
         ((NORMAL, UNKNOWN), False, False, False, "normal"),
         ((UNKNOWN,), False, False, False, "unknown"),
         ((NORMAL,), False, False, True, "unknown"),
+        ((NORMAL, ChannelStatus("t5", "engine", "bias", 1, None)), False, False, False, "suspect"),
         ((NORMAL,), True, False, False, "alarm"),
         ((NORMAL,), True, True, True, "silent"),
     ],

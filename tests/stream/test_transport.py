@@ -56,7 +56,7 @@ def test_a_long_message_comes_in_unbroken_pieces_and_other_sources_go_between():
             sender.send_multipart(encode_samples(block, seq))
         sender.send_multipart(encode_samples(ramp(1, "live"), 0))
         while inbox.backlog < 4:
-            inbox._drain()
+            inbox.drain()
         assert inbox.heard_until("burst") == -np.inf
         arrivals = take_until(inbox, lambda _: inbox.tally.received == 4)
     assert arrivals[1].block.source == "live"
@@ -71,7 +71,7 @@ def test_a_full_backlog_drops_large_messages_and_counts_them():
         for seq in range(40):
             sender.send_multipart(encode_samples(ramp(50_000), seq))
         while inbox.backlog + inbox.tally.dropped < 40:
-            inbox._drain()
+            inbox.drain()
     assert inbox.backlog == 3
 
 

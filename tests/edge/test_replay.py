@@ -1,0 +1,137 @@
+import json
+import os
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from rich.console import Console
+
+from aeromon.edge.catalog import Catalog
+from aeromon.edge.debrief import debrief
+from aeromon.edge.events import Alarm, ChannelStatus
+from aeromon.edge.findings import MEANINGS
+from aeromon.edge.replay import Flight, replay_file
+from aeromon.stream.csv_writer import write_csv
+from aeromon.stream.endpoints import free_endpoints
+from aeromon.stream.simulators.scenario import Fault, simulate
+from tests.edge.processes import aeromon, assert_refused
+
+
+@pytest.fixture(scope="module")
+def catalog():
+    return Catalog(backend="cpu")
+
+
+@pytest.fixture(scope="module")
+def faulty(tmp_path_factory):
+    path = tmp_path_factory.mktemp("logs") / "faulty.csv"
+    write_csv(simulate("engine", 90, 1, [Fault("open", 70, 0.5, "t45")]).block, path)
+    return path
+
+
+def told(flight):
+    console = Console(width=300, color_system=None)
+    with console.capture() as capture:
+        console.print(debrief(flight))
+    return capture.get()
+
+
+def test_json_is_one_object_a_file_and_a_bad_file_stops_no_other(faulty):
+    result = aeromon("replay", "missing.csv", faulty, faulty, "--json", "--backend", "cpu")
+    assert result.returncode == 2 and "missing.csv" in result.stderr and "Traceback" not in result.stderr
+    first, second = map(json.loads, result.stdout.splitlines())
+    assert first == second
+    assert (first["file"], first["backend"], first["model"]) == (str(faulty), "cpu", "engine")
+    assert first["duration_s"] == pytest.approx(90, abs=0.02)
+    assert first["channels"] == list(first["checked"]) == faulty.read_text().split("\n")[0].split(",")[1:]
+    assert all(0.5 < share <= 1 for share in first["checked"].values())
+    (alarm,) = first["alarms"]
+    assert list(alarm) == ["channel", "fault", "onset_s", "raised_s", "cleared_s", "confidence"]
+    assert (alarm["channel"], alarm["fault"], alarm["cleared_s"]) == ("t45", "open", None)
+    assert alarm["onset_s"] == pytest.approx(70, abs=2)
+
+
+def test_a_person_is_told_when_what_and_how_much_was_checked(faulty):
+    output = aeromon("replay", faulty, check=True).stdout
+    assert re.search(r"1:(09|10) +1:1\d +never +t45 +open +\d+%", output)
+    assert MEANINGS["open"] in output and re.search(r"n1 +\d+%", output)
+
+
+def test_channels_are_chosen_by_globs(faulty):
+    flight = json.loads(aeromon("replay", faulty, "--channels", "n*,P3", "--json", check=True).stdout)
+    assert (flight["channels"], flight["model"]) == (["n1", "n2", "p3"], "generic")
+
+
+def too_short():
+    return simulate("engine", 0.1, 1).block
+
+
+def at_rest():
+    return simulate("eha", 60, 1, commands=np.zeros(6000)).block
+
+
+def in_millimetres():
+    block = simulate("eha", 60, 1).block
+    scale = [1000 if name in ("displacement", "velocity") else 1 for name in block.channels]
+    return replace(block, data=(block.data * scale).astype(np.float32))
+
+
+@pytest.mark.parametrize("make", [too_short, at_rest, in_millimetres])
+def test_what_cannot_be_judged_is_not_checked_rather_than_healthy_or_faulty(make, catalog, tmp_path):
+    write_csv(make(), tmp_path / "log.csv")
+    flight = replay_file(tmp_path / "log.csv", catalog)
+    assert flight.alarms == () and set(flight.to_json()["checked"].values()) == {0}
+    assert f"Not checked: {flight.channels[0].reason}" in told(flight) and "No alarms" not in told(flight)
+
+
+@pytest.mark.parametrize(
+    ("shares", "headline"),
+    [
+        ((1, 0.999), "No alarms. Channels were checked 99% of the time."),
+        ((1, 1, 0), "No alarms. Channels were checked 66% of the time, and 1 of 3 not at all."),
+        ((0.001, 0.001), "Mostly not checked, and no alarms in the rest. Channels were checked <1%"),
+    ],
+)
+def test_no_alarms_comes_with_how_much_was_checked(shares, headline):
+    channels = tuple(ChannelStatus(f"c{i}", "generic", "normal", s, "why") for i, s in enumerate(shares))
+    assert headline in told(Flight("a.csv", "csv", 10, "cpu", channels, ()))
+
+
+def test_names_from_a_file_become_neither_markup_nor_control_codes():
+    name = "[/b]\x1b[2J"
+    alarm = Alarm(1, name, name, "bias", 3725, 3726, None, 1)
+    output = told(Flight(name, "csv", 4000, "cpu", (ChannelStatus(name, "m", "bias", 1, None),), (alarm,)))
+    assert output.count(r"[/b]\x1b[2J") == 3 and "\x1b" not in output and "1:02:05" in output
+
+
+def test_every_shipped_fault_is_explained(catalog):
+    assert {name for model in catalog.models for name in model.bundle.manifest.classes} <= {
+        "normal",
+        "unknown",
+    } | set(MEANINGS)
+
+
+@pytest.mark.parametrize(
+    "content", [None, b"", b"\x89PNG\r\n\x1a\n" + bytes(range(256)), b"Dear Sir,\nhello\n"]
+)
+def test_a_missing_empty_or_foreign_file_is_one_message(content, tmp_path):
+    path = tmp_path / "flight.csv"
+    if content is not None:
+        path.write_bytes(content)
+    assert_refused(aeromon("replay", path), path)
+
+
+@pytest.mark.parametrize("command", ["replay", "run"])
+def test_a_damaged_bundle_or_a_backend_that_cannot_start_is_one_message(command, faulty, tmp_path):
+    listen, publish = free_endpoints(2)
+    job = (
+        (faulty, faulty)
+        if command == "replay"
+        else ("--listen", listen, "--publish", publish, "--state", tmp_path)
+    )
+    damaged = tmp_path / "damaged.aeromon"
+    damaged.write_bytes(b"PK\x03\x04" + bytes(100))
+    assert_refused(aeromon(command, *job, "--model", damaged), damaged, "damaged")
+    no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    assert_refused(aeromon(command, *job, "--backend", "cuda", env=no_gpu), "cuda")
