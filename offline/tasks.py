@@ -1,13 +1,17 @@
 """What there is to learn: a recipe for a model, and the runs that it is checked and scored on."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
+
 from ..edge.bundle import SHIPPED
 from ..stream.errors import InputError
-from .design import Recipe
+from .data_options import DataOptions
+from .design import Example, Recipe
 from .flights import healthy_flights
 from .recipes import eha, engine, generic
 from .scoring import trials
@@ -19,11 +23,27 @@ _VALIDATION_RUNS = 15  # of each fault
 
 @dataclass(frozen=True)
 class Task:
-    """`recipe` takes the training seed. `test` takes the runs of each fault, the healthy hours and a seed."""
+    """`recipe` takes the training seed. `test` takes the runs of each fault, the healthy hours and a seed.
+
+    `examples` takes a recipe and a count, and gives up to that many validation runs, labelled for that
+    recipe and the same at every call. No run is in two of training, validation and test.
+    """
 
     recipe: Callable[[int], Recipe]
     validation: Callable[[], Iterator[Trial]]
     test: Callable[[int, float, int], Iterator[Trial]]
+    examples: Callable[[Recipe, int], Iterator[Example]]
+
+
+def open_task(data: str, options: DataOptions) -> Task:
+    """`data` is a shipped model's name, or the path of labelled runs."""
+    return shipped_task(data, options.flights)
+
+
+def _drawn(recipe: Recipe, count: int) -> Iterator[Example]:
+    """A simulator's seeds have 62 bits, so another stream of them meets none that training draws."""
+    rng = np.random.default_rng((_VALIDATION_SEED, _VALIDATION_SEED))
+    return (recipe.draw(rng) for _ in range(count))
 
 
 def shipped_task(name: str, flights: Path | None = None) -> Task:
@@ -38,6 +58,7 @@ def shipped_task(name: str, flights: Path | None = None) -> Task:
                 trials.simulated_health(name, hours, seed),
                 trials.simulated_pairs(2 * runs if name == "engine" else 0, seed),
             ),
+            _drawn,
         )
     if flights is None:
         raise InputError("generic needs real flights: name their folder with --flights (see docs/models.md)")
@@ -46,8 +67,13 @@ def shipped_task(name: str, flights: Path | None = None) -> Task:
         blocks = healthy_flights(flights, split)
         return chain(trials.injected_faults(blocks, runs, seed), map(Trial, blocks))
 
+    def examples(recipe: Recipe, count: int) -> Iterator[Example]:
+        draw = partial(generic._draw, healthy_flights(flights, "validation"))
+        return _drawn(replace(recipe, draw=draw), count)
+
     return Task(
         lambda seed: generic.recipe(seed, flights),
         lambda: flown("validation", _VALIDATION_RUNS, _VALIDATION_SEED),
         lambda runs, _, seed: flown("test", runs, seed),
+        examples,
     )

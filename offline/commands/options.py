@@ -1,17 +1,59 @@
 """What the offline commands share."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from ...stream.errors import InputError
+from ..data_options import DataOptions
 
+Data = Annotated[str, Argument(help="eha, engine, generic, or a folder or a table of labelled runs.")]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**30, help="The same seed gives the same result.")]
 Flights = Annotated[
     Path | None, Option(metavar="DIR", help="For generic: the folder of the flights in docs/models.md.")
 ]
+
+
+def _option(kind: type, metavar: str, meaning: str) -> Any:
+    return Annotated[kind | None, Option(metavar=metavar, help=meaning)]
+
+
+_DATA_OPTIONS = {
+    "flights": Flights,
+    "method": _option(str, "gadf|pgse", "For your own runs: the encoding. [default: gadf]"),
+    "window": _option(float, "S", "Seconds that one verdict sees; let it cover a cycle of the machine."),
+    "label": _option(str, "COLUMN", "The column of class names; 'file' takes them from the files' names."),
+    "run": _option(str, "COLUMN,...", "The columns that together tell one run from another."),
+    "channels": _option(str, "GLOB,...", "The columns that are signals. [default: those that vary in a run]"),
+    "healthy": _option(str, "CLASS", "The healthy class. [default: normal, healthy, ok or the like]"),
+    "hold_out": _option(str, "COLUMN=VALUE", "Test on these runs, such as load=40, and not on a fifth."),
+}
+
+
+def with_data_options(*without: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command an option for each field of `DataOptions`, which it takes whole as `options`."""
+    shown = {name: option for name, option in _DATA_OPTIONS.items() if name not in without}
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def typed(**values: Any) -> None:
+            options = DataOptions(**{name: values.pop(name) for name in shown})
+            command(options=options, **values)
+
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        own = inspect.signature(command).parameters
+        parameters = [parameter.replace(kind=keyword) for name, parameter in own.items() if name != "options"]
+        parameters += [inspect.Parameter(n, keyword, default=None, annotation=a) for n, a in shown.items()]
+        vars(typed)["__signature__"] = inspect.Signature(parameters)
+        typed.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return typed
+
+    return decorate
 
 
 def require(extra: str, *modules: str) -> None:

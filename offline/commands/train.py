@@ -3,26 +3,28 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from .options import Flights, Seed, require
+from ..data_options import DataOptions
+from .options import Data, Seed, require, with_data_options
 
 
+@with_data_options()
 def train(
-    data: Annotated[str, Argument(help="eha, engine or generic.")],
+    data: Data,
+    options: DataOptions,
     out: Annotated[Path, Option(metavar="M", help="The bundle to write.")],
     seed: Seed = 0,
-    flights: Flights = None,
 ) -> None:
     """Train a model and write its bundle. After a kill, the same command resumes."""
     require("train", "torch")
     from ...edge.terminal import console
     from ..making import make_bundle
     from ..scoring.tables import describe
-    from ..tasks import shipped_task
+    from ..tasks import open_task
 
-    task = shipped_task(data, flights)
-    words = ["aeromon", "train", data, "--seed", str(seed), *(("--flights", "DIR") if flights else ())]
+    task = open_task(data, options)
+    words = ["aeromon", "train", Path(data).name, "--seed", str(seed), *options.words()]
     evaluation = make_bundle(
         task.recipe(seed), task.validation(), out, shlex.join([*words, "--out", out.name])
     )
