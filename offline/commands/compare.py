@@ -1,0 +1,42 @@
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ...stream.errors import InputError
+from .options import Seed, require
+
+
+def compare(
+    what: Annotated[str, Argument(help="actuator or engine, for that paper's methods; or optimisers.")],
+    seed: Seed = 0,
+    budget: Annotated[
+        float, Option(metavar="SCALE", help="Scales the runs, the training and the searches.")
+    ] = 1.0,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Keep the results here; the same command resumes from it.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")] = False,
+) -> None:
+    """Remake a paper's comparison, under its own protocol and on unseen runs, beside the baselines."""
+    if what in ("actuator", "engine"):
+        _paper(what, seed, budget, out, as_json)
+    else:
+        raise InputError(f"{what}: nothing of that name to compare; choose actuator, engine or optimisers")
+
+
+def _paper(name: str, seed: int, budget: float, out: Path | None, as_json: bool) -> None:
+    require("train", "torch")
+    require("cluster", "distributed")
+    require("compare", "sklearn", "sktime_cython")
+    from ...edge.terminal import console
+    from ..papers.comparison import compare_paper
+    from ..papers.tables import describe
+
+    comparison = compare_paper(name, seed, budget, out)
+    if as_json:
+        print(json.dumps(asdict(comparison)))
+    else:
+        console().print(describe(comparison))

@@ -1,0 +1,1 @@
+"""The two papers' comparisons, remade on our simulators beside the baselines."""
