@@ -76,6 +76,8 @@ class Daemon:
         for source in self._liveness.newly_silent(self._inbox.heard_until):
             log.warning("%s: silent for %.0f s", source, self._liveness.age_s(source, now))
             events += self._monitor.silence(source)
+        for source, channels in self._liveness.left_behind():
+            events += self._monitor.silence(source, channels)
         for source in self._liveness.expire():
             events += self._monitor.forget(source)
         self._announce(events, {})

@@ -20,6 +20,13 @@ class _Pace:
     round_t0: float
     span_s: float = 0.0
     intervals: deque[float] = field(default_factory=lambda: deque(maxlen=8))
+    groups: dict[tuple[str, ...], "_Pace"] = field(default_factory=dict)
+
+    def hear(self, message: Block, at: float) -> None:
+        self.heard_at, self.span_s = at, message.rows * message.dt
+        if abs(message.t0 - self.round_t0) > self.span_s / 2:
+            self.intervals.append(at - self.round_at)
+            self.round_at, self.round_t0 = at, message.t0
 
     @property
     def due(self) -> float:
@@ -35,11 +42,21 @@ class Liveness:
 
     def heard(self, message: Block, at: float) -> None:
         pace = self._paces.setdefault(message.source, _Pace(at, at, message.t0))
-        pace.heard_at, pace.span_s = at, message.rows * message.dt
-        if abs(message.t0 - pace.round_t0) > pace.span_s / 2:
-            pace.intervals.append(at - pace.round_at)
-            pace.round_at, pace.round_t0 = at, message.t0
+        pace.hear(message, at)
+        pace.groups.setdefault(message.channels, _Pace(at, at, message.t0)).hear(message, at)
         self._silent.pop(message.source, None)
+
+    def left_behind(self) -> list[tuple[str, tuple[str, ...]]]:
+        """The rate groups, each once, that have stopped while their source goes on with others."""
+        stopped = [
+            (source, channels)
+            for source, pace in self._paces.items()
+            for channels, group in pace.groups.items()
+            if pace.heard_at >= max(group.due, group.heard_at + 2 * group.span_s)
+        ]
+        for source, channels in stopped:
+            del self._paces[source].groups[channels]
+        return stopped
 
     def newly_silent(self, heard_until: Callable[[str], float]) -> list[str]:
         """The sources now known to be overdue, each once. A source with unread messages is not."""

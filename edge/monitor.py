@@ -80,12 +80,13 @@ class Monitor:
             busy.update(dict.fromkeys(group.tracks))
         return events + self._drain(busy)
 
-    def silence(self, source: str) -> list[Event]:
-        """The source has stopped sending: `no_data` on each channel, as of its last sample."""
+    def silence(self, source: str, only: tuple[str, ...] | None = None) -> list[Event]:
+        """The source, or `only` that group of it, has stopped: `no_data` on each channel, as of its last sample."""
         known = self._sources[source]
         return [
             alarm
             for channels, group in known.groups.items()
+            if only in (None, channels)
             for channel in channels
             for alarm in known.episodes.lose(channel, group.due_s, group.due_s)
         ]

@@ -50,7 +50,8 @@ def recipe(seed: int) -> Recipe:
     unit = actuator.Actuator()
     nominal = (
         actuator.AREA, unit.pump_displacement, unit.resistance, unit.motor_constant, unit.inertia,
-        actuator.MOTOR_DRAG, unit.mass, actuator.PISTON_DRAG, unit.friction, unit.stiffness, unit.precharge / 1e6,
+        actuator.MOTOR_DRAG, unit.mass, actuator.PISTON_DRAG, unit.friction, unit.stiffness,
+        unit.precharge / 1e6,
     )  # fmt: skip
     constants = {
         "full_scale": np.array([channel.high for channel in actuator.CHANNELS]),

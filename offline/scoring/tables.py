@@ -38,7 +38,7 @@ def _parts(evaluation: Evaluation) -> Iterator[RenderableType]:
         yield text(f"Two sensors at once: both named in {pairs.both_named} of {pairs.runs} runs.")
     if evaluation.reconstruction_rms is not None:
         yield text(
-            f"A faulty sensor's reconstructed value errs by {evaluation.reconstruction_rms:.2%} of range, RMS."
+            f"Reconstructed values of faulty sensors err by {evaluation.reconstruction_rms:.2%} of range, RMS."
         )
 
 

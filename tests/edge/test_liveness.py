@@ -48,3 +48,12 @@ def test_the_longest_silent_of_too_many_sources_expires():
         liveness.heard(message(0, 1, f"rig{number}"), number)
         liveness.newly_silent(lambda _: math.inf)
     assert liveness.expire() == ["rig0"]
+
+
+def test_a_rate_group_that_stops_while_another_goes_on_is_named_once():
+    liveness, named = Liveness(), []
+    for second in range(20):
+        for channel in ("fast", "slow") if second < 10 else ("fast",):
+            liveness.heard(Block("rig", second, 1.0, (channel,), np.zeros((1, 1), np.float32)), second)
+        named += [(second, group) for group in liveness.left_behind()]
+    assert named == [(14, ("rig", ("slow",)))]

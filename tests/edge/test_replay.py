@@ -47,14 +47,23 @@ def test_json_is_one_object_a_file_and_a_bad_file_stops_no_other(faulty):
     assert first["channels"] == list(first["checked"]) == faulty.read_text().split("\n")[0].split(",")[1:]
     assert all(0.5 < share <= 1 for share in first["checked"].values())
     (alarm,) = first["alarms"]
-    assert list(alarm) == ["channel", "fault", "onset_s", "raised_s", "cleared_s", "confidence"]
+    assert list(alarm) == [
+        "channel",
+        "fault",
+        "onset_s",
+        "raised_s",
+        "cleared_s",
+        "confidence",
+        "size",
+        "size_unit",
+    ]
     assert (alarm["channel"], alarm["fault"], alarm["cleared_s"]) == ("t45", "open", None)
     assert alarm["onset_s"] == pytest.approx(70, abs=2)
 
 
 def test_a_person_is_told_when_what_and_how_much_was_checked(faulty):
     output = aeromon("replay", faulty, check=True).stdout
-    assert re.search(r"1:(09|10) +1:1\d +never +t45 +open +\d+%", output)
+    assert re.search(r"1:(09|10) +1:1\d +never +t45 +open +\+\d+ K +\d+%", output)
     assert MEANINGS["open"] in output and re.search(r"n1 +\d+%", output)
 
 

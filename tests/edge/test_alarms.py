@@ -1,0 +1,113 @@
+"""The rules of docs/alarms.md, on made-up probabilities."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from aeromon.edge.bundle import load_bundle
+from aeromon.edge.conditioners.protocol import Doubt
+from aeromon.edge.episodes import Diagnosis, Episodes
+from aeromon.edge.evidence import Evidence
+from aeromon.edge.manifest import AlarmSettings
+from aeromon.edge.sizing import sensor_fault_size
+
+CLASSES = ("normal", "bias", "drift", "open", "abnormal", "unknown")
+UNSURE = {"normal": 0.5, "bias": 0.5}
+
+
+def changes(*spells):
+    """Each spell is a class or probabilities by class, and a count. Four sure verdicts raise; ten clear."""
+    settings = AlarmSettings((16,) * 6, 40, 4, 0.7, (0, 1.5, 0, 0, 0, 0))
+    evidence = Evidence(replace(load_bundle("engine").manifest, classes=CLASSES, alarms=settings), 1)
+    rows = [{what: 1.0} if isinstance(what, str) else what for what, count in spells for _ in range(count)]
+    probabilities = np.float32([[[row.get(name, 0) for name in CLASSES]] for row in rows])
+    doubts = np.uint8([[Doubt.AT_REST if "rest" in row else Doubt.NONE] for row in rows])
+    return evidence.weigh(probabilities, doubts, np.arange(len(rows), dtype=float))[1]
+
+
+def diagnoses(*spells):
+    return [(change.hop, change.fault) for change in changes(*spells)]
+
+
+def test_an_alarm_rises_on_gathered_evidence_and_never_on_one_window():
+    assert diagnoses(("normal", 5), ("bias", 3), ("normal", 5), ("bias", 3)) == []
+    assert diagnoses(("normal", 5), ("bias", 9)) == [(8, "bias")]
+
+
+def test_weaker_evidence_takes_longer():
+    assert diagnoses(({"bias": 0.9, "normal": 0.1}, 20)) == [(7, "bias")]
+
+
+def test_the_onset_is_when_the_evidence_began_less_the_faults_lag():
+    assert changes(("normal", 5), ("bias", 9))[0].onset_s == 3.5
+
+
+def test_an_alarm_clears_with_hysteresis_and_one_episode_is_one_alarm():
+    flicker = [("normal", 6), ("bias", 6)] * 5
+    assert diagnoses(("bias", 4), *flicker, ("normal", 12)) == [(3, "bias"), (73, None)]
+
+
+@pytest.mark.parametrize("unknown", [UNSURE, {"rest": 0, "normal": 1}, {"rest": 0, "bias": 1}, "unknown"])
+def test_unknown_raises_nothing_and_clears_nothing(unknown):
+    assert diagnoses((unknown, 500)) == []
+    assert diagnoses(("bias", 4), (unknown, 500)) == [(3, "bias")]
+
+
+def test_scraps_of_evidence_do_not_add_up_over_time():
+    assert diagnoses(*[("bias", 2), (UNSURE, 200)] * 10) == []
+
+
+def test_data_that_often_looks_foreign_is_not_diagnosed_in_between():
+    assert diagnoses(*[("unknown", 5), ("bias", 10)] * 10) == []
+
+
+def test_a_fault_that_cannot_be_named_is_abnormal():
+    assert diagnoses(({"bias": 0.5, "drift": 0.5}, 20)) == [(7, "abnormal")]
+
+
+def test_strong_evidence_replaces_a_diagnosis():
+    assert diagnoses(("drift", 10), ("open", 5), ("drift", 10), ("open", 10)) == [(3, "drift"), (34, "open")]
+
+
+def test_a_standing_offset_neither_renames_a_bias_nor_blames_an_abnormal_sensor():
+    assert diagnoses(("bias", 5), ("abnormal", 100)) == [(3, "bias")]
+    assert diagnoses(("abnormal", 5), ("bias", 100)) == [(3, "abnormal")]
+
+
+@pytest.fixture
+def episodes():
+    return Episodes("rig", itertools.count(1))
+
+
+def told(alarms):
+    return [(alarm.id, alarm.channel, alarm.fault, alarm.onset_s, alarm.cleared_s) for alarm in alarms]
+
+
+def test_a_changed_diagnosis_clears_one_alarm_and_raises_another_with_the_same_onset(episodes):
+    episodes.diagnose("a", Diagnosis("drift", 10, 0.9), 12)
+    assert told(episodes.diagnose("a", Diagnosis("open", 50, 0.9), 60)) == [
+        (1, "a", "drift", 10, 60),
+        (2, "a", "open", 10, None),
+    ]
+
+
+def test_sensors_that_depart_together_are_plant_until_each_is_healthy(episodes):
+    episodes.diagnose("EGT6", Diagnosis("abnormal", 10, 0.9), 12, ["CHT6"])
+    assert told(episodes.diagnose("CHT6", Diagnosis("drift", 15, 0.9), 30, ["EGT6"])) == [
+        (2, "CHT6", "plant", 15, None),
+        (1, "EGT6", "abnormal", 10, 30),
+        (3, "EGT6", "plant", 10, None),
+    ]
+    assert told(episodes.diagnose("EGT6", None, 90, ["CHT6"])) == [(3, "EGT6", "plant", 10, 90)]
+    assert episodes.diagnose("CHT6", Diagnosis("short", 15, 0.9), 95, ["EGT6"]) == []
+
+
+def test_a_partners_electrical_fault_is_no_evidence_against_the_machine(episodes):
+    episodes.diagnose("EGT6", Diagnosis("spike", 10, 0.9), 12, ["CHT6"])
+    assert [a.fault for a in episodes.diagnose("CHT6", Diagnosis("bias", 15, 0.9), 30, ["EGT6"])] == ["bias"]
+
+
+def test_a_size_is_not_given_without_samples_to_measure():
+    assert sensor_fault_size("bias", np.ones(50), np.full(50, np.nan), 10, 1.0, "") is None

@@ -1,0 +1,151 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from aeromon.edge import monitor as limits
+from aeromon.edge.catalog import Catalog
+from aeromon.edge.events import Alarm, Notice, Refusal, Verdict
+from aeromon.edge.monitor import Monitor
+from aeromon.stream.block import Block
+from aeromon.stream.simulators.scenario import Fault, simulate
+
+
+@pytest.fixture(scope="module")
+def catalog():
+    return Catalog(backend="cpu")
+
+
+def probes(rows=900, seed=0):
+    """Four sibling probes at 1 Hz, the third of which opens at 500 s."""
+    rng = np.random.default_rng(seed)
+    data = 900 + 200 * np.sin(np.arange(rows) / 150)[:, None] + rng.normal(0, 2, (rows, 4)) + [0, 20, -15, 8]
+    data[500:, 2] = 2500
+    return Block("probes", 0.0, 1.0, ("EGT1", "EGT2", "EGT3", "EGT4"), data.astype(np.float32))
+
+
+RUNS = {
+    "eha": lambda: simulate("eha", 40, 2, [Fault("winding", 15)]).block,
+    "engine": lambda: simulate("engine", 40, 2, [Fault("drift", 15, 0.7, "t25")]).block,
+    "generic": probes,
+}
+
+
+def only(kind, events):
+    return [event for event in events if isinstance(event, kind)]
+
+
+def cut(block, rng, longest):
+    start = 0
+    while start < block.rows:
+        rows = rng.integers(1, longest)
+        yield replace(block, t0=block.t0 + start * block.dt, data=block.data[start : start + rows])
+        start += rows
+
+
+@pytest.mark.parametrize("model", RUNS)
+@pytest.mark.parametrize("longest", [3, 90, 3000])
+def test_the_same_samples_give_the_same_verdicts_and_alarms_however_they_are_cut(catalog, model, longest):
+    block = RUNS[model]()
+    block.data[100:103, 0] = block.data[-350:-20, 1] = np.nan
+    whole, monitor = Monitor(catalog).feed(block), Monitor(catalog)
+    pieces = [
+        event for piece in cut(block, np.random.default_rng(1), longest) for event in monitor.feed(piece)
+    ]
+
+    def alarms(events):
+        return {replace(alarm, id=0) for alarm in only(Alarm, events)}
+
+    assert only(Verdict, pieces) == only(Verdict, whole)
+    assert alarms(pieces) == alarms(whole) and len({alarm.fault for alarm in alarms(whole)}) > 1
+    assert {verdict.model for verdict in only(Verdict, whole)} == {model}
+
+
+def test_sources_classified_together_get_what_each_would_alone(catalog):
+    blocks = [replace(probes(seed=seed), source=f"s{seed}") for seed in range(3)] + [RUNS["engine"]()]
+    together = only(Verdict, Monitor(catalog).feed(*blocks))
+    for block in blocks:
+        alone = only(Verdict, Monitor(catalog).feed(block))
+        assert [verdict for verdict in together if verdict.source == block.source] == alone
+
+
+def test_a_model_finds_its_channels_in_any_order_and_spelling_and_generic_takes_the_rest(catalog):
+    block = RUNS["engine"]()
+    names = ("cabin", *(f"{name.upper()} (x)" for name in block.channels[::-1]))
+    mixed = replace(
+        block, channels=names, data=np.column_stack((np.ones(block.rows, "f"), block.data[:, ::-1]))
+    )
+    monitor = Monitor(catalog)
+    events = monitor.feed(mixed)
+    assert [(alarm.channel, alarm.fault) for alarm in only(Alarm, events)] == [("T25 (x)", "drift")]
+    assert [status.model for status in monitor.status("engine")] == ["generic"] + 9 * ["engine"]
+    assert len(only(Notice, events)) == 2
+    assert (monitor.status("engine")[0].checked, monitor.status("engine")[0].reason) == (
+        0,
+        "the reading has never changed",
+    )
+
+
+def test_generic_gives_its_first_verdict_within_32_samples(catalog):
+    assert only(Verdict, Monitor(catalog).feed(probes(32)))[-1].classes == ("normal",) * 4
+
+
+def test_a_channel_of_nan_is_no_data_until_it_returns_and_harms_no_other(catalog):
+    block = simulate("engine", 60, 4).block
+    block.data[2000:3000, 4] = np.nan
+    monitor = Monitor(catalog)
+    raised, cleared = only(Alarm, monitor.feed(block))
+    assert (raised.channel, raised.fault, raised.onset_s, cleared.id) == ("p3", "no_data", 20, raised.id)
+    assert cleared.cleared_s == pytest.approx(30, abs=0.25)
+    checked = {status.channel: status.checked for status in monitor.status("engine")}
+    assert checked.pop("p3") < 0.65 and min(checked.values()) > 0.85
+
+
+def test_silence_is_no_data_on_the_groups_that_stopped(catalog):
+    monitor, oil = Monitor(catalog), Block("probes", 0.0, 4.0, ("oil",), np.ones((9, 1), np.float32))
+    monitor.feed(probes(100), oil)
+    assert [(a.channel, a.fault, a.raised_s) for a in monitor.silence("probes", ("oil",))] == [
+        ("oil", "no_data", 36)
+    ]
+    assert len(monitor.silence("probes")) == 4 and monitor.silence("probes") == []
+    assert {status.state for status in monitor.status("probes")} == {"no_data"}
+
+
+@pytest.mark.parametrize("plant", ["eha", "engine"])
+@pytest.mark.parametrize("lost_rows", [3, 25, 700])
+def test_lost_messages_never_become_a_fault_and_count_as_unchecked(catalog, plant, lost_rows):
+    block, monitor = simulate(plant, 90, 6).block, Monitor(catalog)
+    pieces = [replace(piece, seq=seq) for seq, piece in enumerate(block.split(lost_rows))]
+    kept = [
+        piece for piece in pieces if not any(piece.t0 <= t < piece.end_s for t in (20.001, 45.001, 70.001))
+    ]
+    assert len(kept) == len(pieces) - 3 and only(Alarm, monitor.feed(*kept)) == []
+    assert 0.3 < monitor.status(plant)[0].checked < 1 - 3 * lost_rows / block.rows
+
+
+def test_an_alarm_from_before_a_restart_stands_while_the_fault_does_and_then_clears(catalog):
+    old = Alarm(7, "engine", "t45", "open", 1, 2, None, 0.9)
+    faulty = simulate("engine", 30, 1, [Fault("open", 0, channel="t45")]).block
+    assert only(Alarm, Monitor(catalog, 8, [old]).feed(faulty)) == []
+    (cleared,) = only(Alarm, Monitor(catalog, 8, [old]).feed(simulate("engine", 30, 1).block))
+    assert (cleared.id, cleared.state) == (7, "cleared")
+
+
+@pytest.mark.parametrize("model", RUNS)
+@pytest.mark.parametrize("value", [np.nan, np.inf, -3e38, 1e-40, 0])
+def test_wild_samples_leave_every_figure_finite(catalog, model, value):
+    block = RUNS[model]()
+    block.data[np.random.default_rng(0).random(block.data.shape) < 0.01] = value
+    block.data[200:260] = value
+    events = Monitor(catalog).feed(block)
+    assert np.isfinite([verdict.confidences for verdict in only(Verdict, events)]).all()
+    assert np.isfinite(
+        [(alarm.onset_s, alarm.confidence, alarm.size or 0) for alarm in only(Alarm, events)]
+    ).all()
+
+
+def test_a_block_past_a_limit_is_refused_and_changes_nothing(catalog):
+    names = tuple(f"c{i}" for i in range(limits.MAX_CHANNELS + 1))
+    monitor = Monitor(catalog)
+    (refusal,) = monitor.feed(Block("wide", 0, 1, names, np.zeros((1, len(names)), np.float32)))
+    assert isinstance(refusal, Refusal) and "512 channels" in refusal.text and monitor.sources == ()

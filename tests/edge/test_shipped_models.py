@@ -1,0 +1,137 @@
+"""What the shipped models find, on simulator seeds and flights that they were not trained on."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from aeromon.edge.catalog import Catalog
+from aeromon.edge.events import Alarm, Verdict
+from aeromon.edge.monitor import Monitor
+from aeromon.edge.replay import replay_file
+from aeromon.stream.injection import inject
+from aeromon.stream.readers.detect import read_log
+from aeromon.stream.simulators.scenario import CHANNELS, FAULTS, Fault, simulate
+
+
+@pytest.fixture(scope="module")
+def catalog():
+    return Catalog(backend="cpu")
+
+
+def watch(catalog, block):
+    """The alarms raised, and the share checked of each channel."""
+    monitor = Monitor(catalog, verdicts=False)
+    alarms = [event for event in monitor.feed(block) if isinstance(event, Alarm) and event.state == "raised"]
+    return alarms, {status.channel: status.checked for status in monitor.status(block.source)}
+
+
+@pytest.mark.parametrize(("plant", "fault"), [(plant, name) for plant in FAULTS for name in FAULTS[plant]])
+@pytest.mark.parametrize("onset_s", [0, 25])
+def test_each_simulated_fault_is_one_alarm_that_names_it(catalog, plant, fault, onset_s):
+    run = simulate(plant, 90, 11, [Fault(fault, onset_s, 0.7)])
+    (alarm,), _ = watch(catalog, run.block)
+    assert (alarm.fault, alarm.channel) == (fault, run.faults[0].channel) and alarm.raised_s > onset_s
+
+
+@pytest.mark.parametrize("plant", FAULTS)
+def test_healthy_runs_are_checked_and_quiet(catalog, plant):
+    for seed in range(5):
+        alarms, checked = watch(catalog, simulate(plant, 120, seed).block)
+        assert alarms == [] and min(checked.values()) > 0.6
+
+
+@pytest.mark.parametrize(
+    ("fault", "noises", "unit"),
+    [("bias", 50, "K"), ("drift", 5, "K/s"), ("spike", 60, "K"), ("periodic", 30, "K")],
+)
+def test_an_engine_alarm_gives_the_onset_and_the_size(catalog, fault, noises, unit):
+    (alarm, *_), _ = watch(catalog, simulate("engine", 35, 12, [Fault(fault, 20, 1, "t25")]).block)
+    assert alarm.onset_s == pytest.approx(20, abs=1.5) and alarm.size_unit == unit
+    assert abs(alarm.size) == pytest.approx(noises * CHANNELS["engine"][6].noise, rel=0.3)
+
+
+@pytest.mark.parametrize(("fault", "size", "unit"), [("winding", 2.5, "ohm"), ("sensor_gain", -25, "%")])
+def test_an_actuator_alarm_gives_the_size(catalog, fault, size, unit):
+    (alarm,), _ = watch(catalog, simulate("eha", 50, 12, [Fault(fault, 20, 0.5)]).block)
+    assert (alarm.size, alarm.size_unit) == (pytest.approx(size, rel=0.3), unit)
+
+
+def test_two_sensors_failing_together_are_both_named_and_reconstructed(catalog):
+    faults = [Fault("open", 15, channel="n1"), Fault("bias", 15, 0.8, "t5")]
+    events = Monitor(catalog).feed(simulate("engine", 45, 13, faults).block)
+    assert {(e.channel, e.fault) for e in events if isinstance(e, Alarm)} == {("n1", "open"), ("t5", "bias")}
+    values = np.array([e.reconstructed for e in events if isinstance(e, Verdict) and e.t > 15])
+    errors = (values - simulate("engine", 45, 13).block.data[1524::25]) / [
+        c.range for c in CHANNELS["engine"]
+    ]
+    assert np.sqrt(np.mean(errors[:, [2, 8]] ** 2)) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("channel", "factor"),
+    [
+        ("displacement", 1000),
+        ("displacement", 39.37),
+        ("displacement", -1),
+        ("velocity", -1),
+        ("pressure_difference", 1e6),
+        ("pressure_difference", 10),
+        ("pressure_difference", -1),
+        ("accumulator_pressure", 10),
+        ("pump_flow", 1 / 60_000),
+        ("pump_flow", 1 / 60),
+        ("motor_speed", np.pi / 30),
+        ("motor_current", -1),
+        ("motor_voltage", 1e-3),
+    ],
+)
+def test_an_actuator_channel_in_another_unit_or_sign_is_not_checked(catalog, channel, factor):
+    for seed in range(3):
+        block = simulate("eha", 60, seed).block
+        block.data[:, block.channels.index(channel)] *= factor
+        alarms, checked = watch(catalog, block)
+        assert alarms == [] and set(checked.values()) == {0}
+
+
+@pytest.mark.parametrize(
+    ("channel", "factor", "offset"), [("t2", 1, -273.15), ("n1", 50, 0), ("p5", 1000, 0)]
+)
+def test_an_engine_sensor_in_another_unit_is_not_checked_and_the_rest_are(catalog, channel, factor, offset):
+    block = simulate("engine", 60, 14).block
+    column = block.data[:, block.channels.index(channel)]
+    column[:] = column * factor + offset
+    alarms, checked = watch(catalog, block)
+    assert alarms == [] and checked.pop(channel) == 0 and min(checked.values()) > 0.8
+
+
+def test_the_dead_cylinder_is_blamed_on_the_engine_and_never_on_its_probes(catalog, recordings):
+    alarms = replay_file(recordings / "garmin-g3x/log_20240314_123311.csv.xz", catalog).alarms
+    plant = [alarm for alarm in alarms if alarm.fault == "plant"]
+    assert sorted(alarm.channel for alarm in plant) == ["CHT6 (deg F)", "EGT6 (deg F)"]
+    assert all(700 < alarm.onset_s < alarm.raised_s < 900 for alarm in plant)
+    assert {alarm.fault for alarm in alarms if "6" in alarm.channel} <= {"plant", "abnormal"}
+
+
+def test_the_jets_oil_pressure_dropouts_are_found_on_all_four_engines(catalog, recordings):
+    alarms = replay_file(recordings / "dashlink/regional-jet.mat", catalog).alarms
+    for channel, first_s in {"OIP_1": 308, "OIP_2": 401, "OIP_3": 383, "OIP_4": 417}.items():
+        spikes = [alarm for alarm in alarms if (alarm.channel, alarm.fault) == (channel, "spike")]
+        assert len(spikes) >= 5 and first_s <= spikes[0].raised_s < first_s + 60
+
+
+@pytest.mark.parametrize(
+    "flight", ["20230830_185701.csv.xz", "20240610_103539.csv.xz", "20240322_111548.csv"]
+)
+def test_a_healthy_flight_is_checked_and_nearly_quiet(catalog, recordings, flight):
+    result = replay_file(recordings / "garmin-g3x" / f"log_{flight}", catalog)
+    assert len(result.alarms) <= 2 and np.mean([status.checked for status in result.channels]) > 0.8
+
+
+@pytest.mark.parametrize("fault", ["open", "short", "bias", "spike", "periodic"])
+def test_a_fault_put_into_a_real_flight_is_named_on_its_channel(catalog, recordings, fault):
+    (block,) = read_log(recordings / "garmin-g3x/log_20240610_103539.csv.xz").blocks
+    data, c = block.data.copy(), block.channels.index("EGT3 (deg F)")
+    data[:, c] = inject(data[:, c], 1.0, fault, 1500, 0.5, np.random.default_rng(0))
+    alarms, _ = watch(catalog, replace(block, data=data[:1800]))
+    assert [(a.channel, a.fault) for a in alarms if a.raised_s > 1500] == [("EGT3 (deg F)", fault)]
