@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..edge.encoders import Encoder
 from ..edge.manifest import Manifest
 from ..kernels.network import Activation
 
 IGNORED = -1
+Optimiser = Literal["adam", "adagrad", "sgd"]
 
 
 @dataclass(frozen=True)
@@ -24,11 +27,21 @@ class ConvDesign:
 
 @dataclass(frozen=True)
 class BranchDesign:
-    """Convolutions over the encoder's input of this name, then a flatten or each filter's average."""
+    """Convolutions over the encoder's input of this name, then a flatten or each filter's average.
+
+    `activation` is one more, on what the convolutions give: that of the actuator paper's F¹ and F².
+    """
 
     name: str
     convs: tuple[ConvDesign, ...]
     average: bool = False
+    activation: Activation = "none"
+
+    @property
+    def activates(self) -> bool:
+        """Whether `activation` changes anything: ReLU does not, after a ReLU or a sigmoid."""
+        positive = bool(self.convs) and self.convs[-1].activation in ("relu", "sigmoid")
+        return self.activation != "none" and not (self.activation == "relu" and positive)
 
 
 @dataclass(frozen=True)
@@ -53,11 +66,22 @@ class Schedule:
     healthy_share: float
     batch: int = 256
     learning_rate: float = 3e-3
+    optimiser: Optimiser = "adam"
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """The part of a recipe that hyperparameters change, with the number of classes. It holds no data."""
+
+    encoder: Encoder
+    classes: int
+    architecture: Architecture
+    schedule: Schedule
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """A run to learn from. `labels[t, row]` is the class of the window that ends with sample t, or IGNORED."""
+    """A run to learn from. `labels[t, row]` is the class of the window ending at sample t, or IGNORED."""
 
     channels: tuple[str, ...]
     samples: NDArray[np.float32]
@@ -71,3 +95,7 @@ class Recipe:
     architecture: Architecture
     schedule: Schedule
     draw: Callable[[np.random.Generator], Example]
+
+    @property
+    def blueprint(self) -> Blueprint:
+        return Blueprint(self.manifest.encoder, len(self.manifest.classes), self.architecture, self.schedule)

@@ -35,6 +35,8 @@ class _Branch(nn.Module):
                 stage.append(nn.MaxPool2d(pool, ceil_mode=True))
             self.stages.append(stage.append(_ACTIVATIONS[conv.activation]()))
             channels = conv.filters
+        self.channels = channels
+        self.last = _ACTIVATIONS[design.activation if design.activates else "none"]()
 
     def _square(self, size: int, height_if_flat: int = 1) -> tuple[int, int]:
         """A signal is trained as an image one row high: on a CPU, channels-last images are much faster."""
@@ -46,6 +48,7 @@ class _Branch(nn.Module):
         x = (x.unsqueeze(2) if self.flat else x).contiguous(memory_format=torch.channels_last)
         for stage in self.stages:
             x = stage(x)
+        x = self.last(x)
         return x.flatten(2).mean(2) if self.design.average else x.flatten(1)
 
     def fold(self) -> Branch:
@@ -67,6 +70,10 @@ class _Branch(nn.Module):
                     design.pool,
                 )
             )
+        if self.design.activates:  # on board an activation follows a layer, so give it one that does nothing
+            identity = torch.eye(self.channels).view(self.channels, -1, *[1] * (len(self.shape) - 1))
+            nothing = np.zeros(self.channels, np.float32)
+            convs.append(Conv(_array(identity), nothing, self.design.activation, pool=1))
         return Branch(self.design.name, self.shape, tuple(convs), self.design.average)
 
 

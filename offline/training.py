@@ -1,28 +1,32 @@
-"""Trains a recipe's network, round by round, resuming after the last round that finished."""
+"""Trains a network: a recipe's, round by round and resumably, or any on fixed windows."""
 
 import logging
 import math
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import nn
 
-from .design import Recipe
+from .design import Optimiser, Recipe
 from .networks import Classifier
 from .windows import Windows, sample_windows
 
 log = logging.getLogger("aeromon")
 _SMOOTHING = 0.002  # of labels, so that no window alone is overwhelming evidence
+_LEVELLING_ROWS = 4096
+_PREDICTED_ROWS = 512  # at a time, to bound the memory
 
 
 def train(recipe: Recipe, checkpoint: Path | None = None) -> Classifier:
     """Every round has its own seed, so a resumed training ends as an unbroken one does."""
     manifest, schedule = recipe.manifest, recipe.schedule
     torch.manual_seed(manifest.seed)
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = _device()
     model = Classifier(recipe.architecture, manifest.encoder.shapes, len(manifest.classes)).to(device)
-    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.02, fused=True)
+    optimiser = _optimiser(model, schedule.optimiser)
     identity, done = repr((manifest, recipe.architecture, schedule)), 0
     if (
         checkpoint
@@ -38,11 +42,13 @@ def train(recipe: Recipe, checkpoint: Path | None = None) -> Classifier:
         torch.manual_seed(int(rng.integers(1 << 62)))
         windows = _draw_round(recipe, model if number else None, rng)
         if number == 0:
-            model.level_inputs(_tensors(model, windows.select(rng.permutation(len(windows))[:4096])))
-        for epoch in range(schedule.epochs):
-            loss, right = _train_epoch(
-                recipe, model, optimiser, windows, number * schedule.epochs + epoch, rng
+            model.level_inputs(
+                _tensors(model, windows.select(rng.permutation(len(windows))[:_LEVELLING_ROWS]))
             )
+        for epoch in range(schedule.epochs):
+            batches = _batches(len(windows), len(windows), schedule.batch, rng)
+            stage = (number * schedule.epochs + epoch, schedule.rounds * schedule.epochs)
+            loss, right = _train_epoch(model, optimiser, windows, batches, schedule.learning_rate, *stage)
         log.info(
             "round %d of %d: %d windows, loss %.3f, %.1f%% right in training",
             number + 1, schedule.rounds, len(windows), loss, 100 * right,
@@ -57,12 +63,67 @@ def train(recipe: Recipe, checkpoint: Path | None = None) -> Classifier:
     return model.eval()
 
 
-def predict(model: Classifier, windows: Windows) -> NDArray[np.float32]:
+def fit(
+    model: nn.Module,
+    windows: Windows,
+    epochs: int,
+    *,
+    samples: int | None = None,
+    batch: int = 128,
+    learning_rate: float = 3e-3,
+    optimiser: Optimiser = "adam",
+    seed: int = 0,
+    stop: Callable[[int], bool] | None = None,
+) -> None:
+    """Train, in place, any module that takes the inputs by name and gives logits.
+
+    An epoch shows it `samples` windows; by default, each one once. After each epoch `stop` is given the
+    number done, and ends the training by returning True. `seed` orders the windows and draws the dropout;
+    the first weights are the caller's to seed.
+    """
+    rng = np.random.default_rng(seed)
+    torch.manual_seed(seed)
+    model.to(_device())
+    if isinstance(model, Classifier):
+        model.level_inputs(_tensors(model, windows.select(rng.permutation(len(windows))[:_PREDICTED_ROWS])))
+    stepper = _optimiser(model, optimiser)
+    for epoch in range(epochs):
+        batches = _batches(len(windows), samples or len(windows), batch, rng)
+        _train_epoch(model, stepper, windows, batches, learning_rate, epoch, epochs)
+        if stop and stop(epoch + 1):
+            break
+    model.eval()
+
+
+def predict(model: nn.Module, windows: Windows) -> NDArray[np.float32]:
+    """Each window's class probabilities."""
+    model.eval()
     with torch.inference_mode():
-        return torch.softmax(model.eval()(_tensors(model, windows)), 1).cpu().numpy()
+        logits = [
+            model(_tensors(model, windows.select(slice(first, first + _PREDICTED_ROWS))))
+            for first in range(0, max(1, len(windows)), _PREDICTED_ROWS)
+        ]
+        return torch.softmax(torch.cat(logits), 1).cpu().numpy()
 
 
-def _tensors(model: Classifier, windows: Windows) -> dict[str, torch.Tensor]:
+def _device() -> torch.device:
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    torch.backends.cudnn.deterministic = True  # so that a seed repeats
+    torch.backends.cudnn.allow_tf32 = False  # so that the bundle's self-test holds on every backend
+    return torch.device("cuda")
+
+
+def _optimiser(model: nn.Module, name: Optimiser) -> torch.optim.Optimizer:
+    """Each step sets its own rate."""
+    if name == "adam":
+        return torch.optim.AdamW(model.parameters(), weight_decay=0.02, fused=True)
+    if name == "adagrad":
+        return torch.optim.Adagrad(model.parameters())
+    return torch.optim.SGD(model.parameters(), momentum=0.9)
+
+
+def _tensors(model: nn.Module, windows: Windows) -> dict[str, torch.Tensor]:
     device = next(model.parameters()).device
     return {name: torch.from_numpy(values).to(device).float() for name, values in windows.inputs.items()}
 
@@ -83,23 +144,28 @@ def _draw_round(recipe: Recipe, model: Classifier | None, rng: np.random.Generat
     return Windows(inputs, np.concatenate([windows.labels for windows in kept]))
 
 
+def _batches(rows: int, samples: int, batch: int, rng: np.random.Generator) -> list[NDArray[np.int64]]:
+    """`samples` row numbers in batches; no row comes again before all have come."""
+    order = np.concatenate([rng.permutation(rows) for _ in range(-(-samples // rows))])[:samples]
+    return np.array_split(order, max(1, samples // batch))
+
+
 def _train_epoch(
-    recipe: Recipe,
-    model: Classifier,
+    model: nn.Module,
     optimiser: torch.optim.Optimizer,
     windows: Windows,
+    batches: list[NDArray[np.int64]],
+    learning_rate: float,
     epoch: int,
-    rng: np.random.Generator,
+    epochs: int,
 ) -> tuple[float, float]:
     """The mean loss and the share classed right. The rate warms up, then falls as a cosine."""
-    schedule = recipe.schedule
-    batches = np.array_split(rng.permutation(len(windows)), max(1, len(windows) // schedule.batch))
     losses, right = 0.0, 0
     model.train()
     for index, rows in enumerate(batches):
-        progress = (epoch + (index + 0.5) / len(batches)) / (schedule.rounds * schedule.epochs)
+        progress = (epoch + (index + 0.5) / len(batches)) / epochs
         for group in optimiser.param_groups:
-            group["lr"] = schedule.learning_rate * min(progress / 0.03, math.cos(math.pi / 2 * progress) ** 2)
+            group["lr"] = learning_rate * min(progress / 0.03, math.cos(math.pi / 2 * progress) ** 2)
         batch = windows.select(rows)
         logits = model(_tensors(model, batch))
         labels = torch.from_numpy(batch.labels).to(logits.device).long()
@@ -109,4 +175,4 @@ def _train_epoch(
         optimiser.step()
         losses += loss.item()
         right += int((logits.argmax(1) == labels).sum())
-    return losses / len(batches), right / len(windows)
+    return losses / len(batches), right / sum(map(len, batches))

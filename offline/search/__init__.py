@@ -1,0 +1,1 @@
+"""The search for hyperparameters: what is searched, how a trial is scored, and where it runs."""

@@ -1,0 +1,96 @@
+"""A search's folder: its settings, and each trial as soon as it has finished."""
+
+import json
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ...stream.errors import InputError
+from .cost import Cost
+from .results import Result, Score
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._trials = folder / "trials.jsonl"
+
+    def agree(self, settings: dict[str, Any]) -> None:
+        """Keep these settings, and refuse them if the folder has trials that were made with others."""
+        path, new = self.folder / "settings.json", json.loads(json.dumps(settings))
+        try:
+            old = dict(json.loads(path.read_bytes())) if path.exists() else {}
+        except (OSError, TypeError, ValueError) as error:
+            raise InputError(f"{path}: damaged, or not a search's settings ({error})") from None
+        changed = [name for name in new if name in old and old[name] != new[name]]
+        if changed and self._trials.exists():
+            was = ", ".join(f"{name} {old[name]}" if len(str(old[name])) < 60 else name for name in changed)
+            raise InputError(
+                f"{self.folder}: holds a search with other settings ({was}); use those, or another folder"
+            )
+        self.write("settings.json", old | new)
+
+    def write(self, name: str, document: dict[str, Any]) -> None:
+        """Whole or not at all."""
+        partial = self.folder / f"{name}.partial"
+        self._store(partial, "w", json.dumps(document, indent=1))
+        partial.replace(self.folder / name)
+
+    def add(self, result: Result) -> None:
+        document = asdict(result)
+        if not math.isfinite(result.score.fitness):  # which JSON cannot say
+            document["score"]["fitness"] = None
+        self._store(self._trials, "a", json.dumps(document))
+
+    def read(self) -> list[Result]:
+        """The trials so far. A last line that a kill cut short is dropped."""
+        if not self._trials.exists():
+            return []
+        try:
+            content = self._trials.read_bytes()
+            whole = content[: content.rfind(b"\n") + 1]
+            os.truncate(self._trials, len(whole))
+            return [_result(json.loads(line)) for line in whole.splitlines()]
+        except (OSError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{self._trials}: damaged, or not a search's trials ({error})") from None
+
+    @staticmethod
+    def _store(path: Path, mode: str, line: str) -> None:
+        try:
+            with path.open(mode, encoding="utf-8") as file:
+                file.write(line + "\n")
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise InputError(f"{path}: cannot write here ({error.strerror})") from None
+
+
+@contextmanager
+def open_journal(folder: Path) -> Iterator[Journal]:
+    """The folder, made if need be, for this search alone."""
+    lock = FileLock(folder / "lock", timeout=0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"{folder}: another search is running in this folder") from None
+    except OSError as error:
+        raise InputError(f"{folder}: cannot keep a search here ({error.strerror})") from None
+    try:
+        yield Journal(folder)
+    finally:
+        lock.release()
+
+
+def _result(document: dict[str, Any]) -> Result:
+    score = document["score"]
+    score["fitness"] = -math.inf if score["fitness"] is None else float(score["fitness"])
+    score["curve"] = tuple(map(float, score["curve"]))
+    score["cost"] = score["cost"] and Cost(**score["cost"])
+    return Result(**document | {"score": Score(**score)})

@@ -1,0 +1,1 @@
+"""Particle swarms on the unit cube. They know nothing of networks."""
