@@ -36,7 +36,7 @@ def run_search(
     Values that have been tried are not tried again, and nor are those in the `journal`.
     """
     if journal:
-        journal.agree({**asdict(settings), "ranges": repr(space), "start": start, "prune": prune})
+        journal.agree({**asdict(settings), "space": repr(space), "start": start, "prune": prune})
     saved = {(result.iteration, result.particle): result for result in (journal.read() if journal else ())}
     total = settings.particles * settings.iterations
     if saved:

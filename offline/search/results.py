@@ -13,7 +13,7 @@ from .cost import Cost
 
 @dataclass(frozen=True)
 class Score:
-    """Higher `fitness` is better. `curve` is the fitness at each check on the way; `why` explains a refusal."""
+    """Higher `fitness` is better. `curve` is the fitness at each check; `why` explains a refusal."""
 
     fitness: float
     state: Literal["finished", "stopped", "infeasible"] = "finished"

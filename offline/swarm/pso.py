@@ -1,6 +1,7 @@
 """A particle swarm that maximises over the unit cube. With no strategy it is PSO; with all four, MSPSO."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,12 +29,22 @@ class SwarmSettings:
     def __post_init__(self) -> None:
         if self.particles < 2 or self.iterations < 1:
             raise InputError("a swarm needs at least two particles and one iteration")
-        check_strategies(self.strategies)
+        _check_names(self.strategies)
         if not 0 <= self.inertia_gain < math.inf:
             raise InputError("the inertia gain must be finite and not negative")
 
 
-def check_strategies(names: tuple[str, ...]) -> None:
+def strategies_of(swarm: str, without: Sequence[str] = ()) -> tuple[str, ...]:
+    """Those of `mspso` or `pso`, less the ones named."""
+    _check_names(without)
+    if swarm not in ("mspso", "pso"):
+        raise InputError(f"{swarm}: the swarm is mspso or pso")
+    if swarm == "pso" and without:
+        raise InputError("standard PSO has no strategy to leave out; --without is for mspso")
+    return tuple(name for name in STRATEGIES if swarm == "mspso" and name not in without)
+
+
+def _check_names(names: Sequence[str]) -> None:
     for name in names:
         if name not in STRATEGIES:
             raise InputError(f"{name}: not a strategy; MSPSO's are {', '.join(STRATEGIES)}")
