@@ -30,7 +30,7 @@ _MEMORY_S = np.array(
         [300, 1000, 1e4, 1e4],
         [60, 1000, 1e4, 1e4],
         [60, 60, 1000, 1e4],
-        [100, 1e4, 1e4, 3000],
+        [200, 1e4, 1e4, 3e4],
         [100, 3000, 3000, 90],
         [1000, 3000, 3000, 90],
         [300, 3000, 3000, 1e4],
@@ -42,12 +42,14 @@ _GAUGES = {
     "winding": (9, 1.5, "ohm"),
     "pump_leak": (10, 1.0, "L/min/MPa"),
     "cylinder_leak": (11, 1.0, "L/min/MPa"),
-    "air": (12, 100 / 60, "mL/MPa"),
+    "air": (13, 3.0, "%"),
     "friction": (14, 120.0, "N"),
 }
 _SMOOTHING = 0.25  # each of two lags; a balance is linear, so it holds between smoothed signals too
 _SETTLED, _STEADY_WAY, _SINCE_TRAVEL, _SINCE_MISSING, _SINCE_FOREIGN, _MISSING_RUN = range(6)
 _LOWEST, _HIGHEST, _JOLT, _WAY, _FIRST_PA, _ROUGH_GRIP, _GRIP = range(6, 13)
+_CHAMBER_ML, _GAS_ML, _BULK_MPA, _PUMP_LEAK = 500.0, 100.0, 1400.0, 0.44  # the last in mL/s for each MPa
+_AIR_SHARES = (0.001, 0.03)  # of healthy oil, and of the aerated oil that it is compared with
 
 
 class ActuatorConditioner:
@@ -64,6 +66,7 @@ class ActuatorConditioner:
         self._mean = np.zeros((8, 4))
         self._covariance = np.zeros((8, 4, 4))
         self._clock = np.zeros(13)
+        self._chambers = np.zeros((2, 2))
         self.resume()
 
     def resume(self) -> None:
@@ -75,7 +78,7 @@ class ActuatorConditioner:
         doubts = np.empty((len(samples) // self._hop, 1), np.uint8)
         _condition(
             samples, self._hop, self._window, self._dt, self._full_scale, self._nominal, self._keep,
-            self._held, self._smooth, self._mean, self._covariance, self._clock, lanes, doubts,
+            self._held, self._smooth, self._mean, self._covariance, self._clock, self._chambers, lanes, doubts,
         )  # fmt: skip
         return Conditioned(lanes, doubts)
 
@@ -101,6 +104,7 @@ def _condition(
     mean: NDArray,
     covariance: NDArray,
     clock: NDArray,
+    chambers: NDArray,
     lanes: NDArray[np.float32],
     doubts: NDArray[np.uint8],
 ) -> None:
@@ -123,6 +127,7 @@ def _condition(
         else:
             if clock[_SETTLED] == 0:
                 _start(held, smooth, mean, covariance, clock)
+                chambers[:, 0], chambers[:, 1] = -math.inf, nominal[10]
             clock[_SETTLED] += 1
             for c in range(8):
                 smooth[0, c] += _SMOOTHING * (held[c] - smooth[0, c])
@@ -132,7 +137,9 @@ def _condition(
             clock[_GRIP] += _SMOOTHING * (clock[_ROUGH_GRIP] - clock[_GRIP])
             # A step of command rings faster than we sample, so the balances do not hold just after one.
             clock[_JOLT] = max(0.85 * clock[_JOLT], abs(held[_I] - smooth[0, _I]) / 8 + 3 * missing)
-            _estimate(smooth[1], rates, nominal, keep, mean, covariance, clock, lanes[t])
+            healthy = _follow_oil(chambers[0], _AIR_SHARES[0], smooth[1], nominal, dt)
+            aerated = _follow_oil(chambers[1], _AIR_SHARES[1], smooth[1], nominal, dt)
+            _estimate(smooth[1], rates, healthy, aerated, nominal, keep, mean, covariance, clock, lanes[t])
             _follow_travel(smooth[1, _X], clock)
             for c in range(8):
                 lanes[t, c] = held[c] / full_scale[c]
@@ -171,9 +178,38 @@ def _follow_travel(x: float, clock: NDArray) -> None:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
+def _follow_oil(state: NDArray, air: float, now: NDArray, nominal: NDArray, dt: float) -> tuple[float, float]:
+    """What oil with this share of air would do under the measured load. In mL and MPa.
+
+    Squeezing the oil draws more from the accumulator, through check valves, and only the pump's leak
+    gives it back. The state is the oil drawn and the low chamber's pressure; the result is the change in
+    the accumulator's pressure, and the oil that the high chamber takes for each MPa.
+    """
+    area, precharge, load = nominal[0], nominal[10], abs(now[_P])
+    swept = 1e6 * area * math.copysign(1.0, now[_P]) * min(max(now[_X], -0.25), 0.25)
+    high_ml, low_ml = _CHAMBER_ML + swept, _CHAMBER_ML - swept
+    gas, least, low = 0.1 * air, precharge - 0.03, state[1]  # the valves open at 0.03 MPa
+
+    def squeezed(volume: float, p: float) -> float:
+        return volume * ((p - precharge) / _BULK_MPA + gas / precharge - gas / p)
+
+    floor = squeezed(high_ml, least + load) + squeezed(low_ml, least)
+    state[0] = max(state[0] - dt * _PUMP_LEAK * (2 * (low - precharge) + load), floor)
+    high_give = high_ml * (1 / _BULK_MPA + gas / (low + load) ** 2)
+    low_give = low_ml * (1 / _BULK_MPA + gas / low**2)
+    # One Newton step a sample keeps up with the pressure at which the chambers hold that oil.
+    excess = squeezed(high_ml, low + load) + squeezed(low_ml, low) - state[0]
+    state[1] = max(low - excess / (high_give + low_give), least)
+    give = high_give if state[0] == floor else high_give * low_give / (high_give + low_give)
+    return -precharge * state[0] / _GAS_ML, give
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
 def _estimate(
     now: NDArray,
     rates: NDArray,
+    healthy: tuple[float, float],
+    aerated: tuple[float, float],
     nominal: NDArray,
     keep: NDArray,
     mean: NDArray,
@@ -182,9 +218,7 @@ def _estimate(
     lane: NDArray[np.float32],
 ) -> None:
     """One step of every filter. Each call gives an imbalance, its noise and its four regressors."""
-    area, pump, resistance, constant, inertia, motor_drag, mass, drag, friction, stiffness, precharge = (
-        nominal
-    )
+    area, pump, resistance, constant, inertia, motor_drag, mass, drag, friction, stiffness, _ = nominal
     x, v, p, pa, q, rpm, current, voltage = now
     speed = rpm * math.pi / 30
     # A regressor that is only noise would drag its coefficient, so it counts from about 3 sigma.
@@ -197,7 +231,8 @@ def _estimate(
     pump_loss = 60_000 * pump * speed - q
     piston_loss = q - 60_000 * area * v
     torque = constant * current - inertia * rates[_W] * math.pi / 30 - motor_drag * speed - 1e6 * pump * p
-    squeeze = precharge * abs(p) / (precharge + abs(p))  # air's lost volume goes as 1/p0 − 1/p
+    piston_loss -= 0.06 * healthy[1] * flexing
+    give = 0.06 * (aerated[1] - healthy[1]) * flexing
 
     # Coulomb friction is known only once the rod has kept moving one way for a while.
     way = math.copysign(1.0, v) if abs(v) > 0.009 else 0.0
@@ -211,8 +246,8 @@ def _estimate(
         (_GAIN, rates[_X] - v, 0.015 * trust, (0.15 * moving, 0.0, 0.0, 0.001)),
         (_WINDING, volts, 3 * trust, (1.5 * driven, 0.005 * speed, 0.0, 0.3)),
         (_PUMP, pump_loss, 0.7 * trust, (loaded, 0.01 * q, 0.0, 0.1)),
-        (_PISTON, piston_loss, 0.7 * trust, (loaded, 0.1 * flexing, 0.5 * v, 0.1)),
-        (_AIR, pa - clock[_FIRST_PA], 0.006 * trust, (-0.02 * squeeze, 0.0, 0.0, 0.01)),
+        (_PISTON, piston_loss, 0.7 * trust, (loaded, give, 0.5 * v, 0.1)),
+        (_AIR, pa - clock[_FIRST_PA] - healthy[0], 0.008, (aerated[0] - healthy[0], 0.0, 0.0, 0.03)),
         (_FRICTION, force, force_noise, causes),
         (_FRICTION_SLOW, force, force_noise, causes),
         (_TORQUE, torque, 0.3 * trust, (0.1 * loaded, 4e-6 * rates[_W], 1e-4 * speed, 0.03)),

@@ -39,7 +39,7 @@ def recipe(seed: int) -> Recipe:
         encoder=Gadf(window=576, lanes=LANES, size=16, low=tuple(-r for r in reach), high=reach),
         classes=CLASSES,
         alarms=AlarmSettings(
-            raise_at=(24, 24, 24, 24, 48, 24, 24, 24),
+            raise_at=(24, 24, 72, 24, 108, 24, 24, 24),
             clear_at=60,
             step=3,
             min_confidence=0.7,
