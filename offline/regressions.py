@@ -18,6 +18,7 @@ from ..edge.conditioners.engine import (
 from ..stream.simulators.signals import Channel
 
 _RIDGE = 1e-7
+_REWEIGHTINGS = 3
 
 
 def fit_regressions(
@@ -40,21 +41,35 @@ def fit_regressions(
     for c in range(count):
         # An error in the logarithm counts as the number of noises that it comes to.
         noises_per_log = np.exp(means[:, size + c] + centre[c]) / noise[c]
+        # The lever outruns the engine in a slam, by far more than any fault. Such hops are discounted.
         weighted = lasts * (noises_per_log / noises_per_log.mean())[:, None]
-        gram = weighted.T @ weighted / len(weighted)
+        kept = np.flatnonzero(~uses[:, c])
+        for _ in range(_REWEIGHTINGS):
+            errors = (
+                means[:, size + c] - means[:, kept] @ _solve(weighted.T @ weighted, kept, size + c)
+            ) * noises_per_log
+            ordinary = 1 / np.sqrt(1 + (errors / (3 * np.median(np.abs(errors)))) ** 2)
+            weighted = lasts * (ordinary * noises_per_log / noises_per_log.mean())[:, None]
+        gram = weighted.T @ weighted
         for s, left_out in enumerate(sets):
             moving = _unrest_of_each(lasts, left_out, c)
             for kind in (LEVEL, CHANGE):
                 allowed = ~uses[:, left_out | one[c]].any(axis=1)
                 allowed[1 + (len(RATES) - 1) * count + c] = kind == CHANGE
                 kept = np.flatnonzero(allowed)
-                normal = gram[np.ix_(kept, kept)] + _RIDGE * np.eye(len(kept))
-                weights[s, kind, c, kept] = np.linalg.solve(normal, gram[kept, size + c]).astype(np.float32)
+                weights[s, kind, c, kept] = _solve(gram, kept, size + c).astype(np.float32)
                 errors = (means[:, size + c] - means[:, :size] @ weights[s, kind, c]) * noises_per_log
                 # A Gaussian's deviation is 1.25 times its mean size.
                 slope, floor = np.polyfit(moving, 1.25 * np.abs(errors), 1)
                 spreads[s, kind, c] = max(floor, 0.3), max(slope, 0)
     return {"sensors": np.array([low, high, noise, origins, centre]), "weights": weights, "spreads": spreads}
+
+
+def _solve(gram: NDArray, kept: NDArray, target: int) -> NDArray:
+    """Ridge regression. Column 0 is the constant, so gram[0, 0] is the samples' total weight."""
+    return np.linalg.solve(
+        gram[np.ix_(kept, kept)] + _RIDGE * gram[0, 0] * np.eye(len(kept)), gram[kept, target]
+    )
 
 
 def _summarise(logs: NDArray, hop: int) -> tuple[NDArray, NDArray]:

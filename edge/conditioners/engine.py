@@ -16,13 +16,15 @@ from numpy.typing import NDArray
 from ..manifest import Manifest
 from .protocol import BRIDGED_ROWS, Conditioned, Doubt
 
-LANES = 5  # signal, residual, level, the residual's healthy spread, and jumps
+LANES = 6  # signal, residual, level, the residual's healthy spread, jumps, and its move from the usual
 RATES = (0.1, 0.02, 0.005)  # of each sensor's exponential averages, a sample
 LEVEL, CHANGE = 0, 1  # a CHANGE regression also knows the sensor's own slowest average
 
 _SUSPICION = 12.0  # the squared misfit that leaving out one more sensor must explain
 _LOYALTY = 6.0  # and by this much a new set must beat the one in use
 _WORST_MISFIT = 100.0  # so that one wild sensor weighs no more than a clearly wrong one
+_CALM = 0.3  # the unrest at which a hop counts half
+_USUAL_HOPS = 1200.0
 _FOREIGN_GAP = 0.25  # of range; the largest bias is a tenth
 _HELD, _MISSING_RUN, _SINCE_MISSING, _BELIEVED, _STARTED, _SLOPE = range(6)
 
@@ -79,6 +81,7 @@ class EngineConditioner:
         self._averages = np.zeros((len(RATES), count))
         self._state = np.zeros((6, count))
         self._state[_HELD] = self._sensors[3] + np.exp(self._sensors[4])
+        self._usual = np.zeros(feature_count(count) + count + 1)  # features, logarithms, their weight
         self._chosen = np.zeros(1, np.int64)
         self.resume()
 
@@ -91,7 +94,7 @@ class EngineConditioner:
         doubts = np.empty((len(samples) // self._hop, samples.shape[1]), np.uint8)
         _condition(
             samples, self._hop, self._window, self._sets, self._sensors, self._weights, self._spreads,
-            self._averages, self._state, self._chosen, lanes, doubts,
+            self._averages, self._state, self._usual, self._chosen, lanes, doubts,
         )  # fmt: skip
         low, _, noise, *_ = self._sensors
         signal, residual = lanes[:, : len(low)], lanes[:, len(low) : 2 * len(low)]
@@ -109,6 +112,7 @@ def _condition(
     spreads: NDArray,
     averages: NDArray,
     state: NDArray,
+    usual: NDArray,
     chosen: NDArray[np.int64],
     lanes: NDArray[np.float32],
     doubts: NDArray[np.uint8],
@@ -128,9 +132,10 @@ def _condition(
                 in_range[c] &= _take(samples[t, c], low[c], high[c], state[:, c])
                 logs[i, c] = math.log(state[_HELD, c] - origin[c]) - centre[c]
                 if state[_STARTED, c] == 0:
-                    averages[:, c] = logs[i, c]
-                    state[_STARTED, c] = state[_MISSING_RUN, c] == 0
                     before = state[_HELD, c]
+                if state[_STARTED, c] < hop:  # the averages begin as a plain mean, not as one noisy sample
+                    averages[:, c] += (logs[i, c] - averages[:, c]) / (state[_STARTED, c] + 1)
+                    state[_STARTED, c] += state[_MISSING_RUN, c] == 0
                 # A sensor's lag keeps true changes smooth, so a step beyond the recent slope is a fault's.
                 jump = (state[_HELD, c] - before) / noise[c] - state[_SLOPE, c]
                 state[_SLOPE, c] += 0.3 * jump if abs(jump) < 5 else math.copysign(1.5, jump)
@@ -146,15 +151,20 @@ def _condition(
             chosen[0], sets, unusable, weights, spreads, mean_features, mean_logs, averages, sensors, state
         )
         chosen[0] = best
+        if best == 0:
+            _learn_usual(usual, mean_features, mean_logs, unrest(averages, sets[0], -1))
         lost = 0
         for c in range(channels):
             spread = spreads[best, LEVEL, c, 0] + spreads[best, LEVEL, c, 1] * unrest(averages, sets[best], c)
-            expected = 0.0
+            expected, habit = 0.0, usual[len(mean_features) + c] - _dot(weights[best, LEVEL, c], usual)
             for i in range(hop):
                 expected = math.exp(min(_dot(weights[best, LEVEL, c], features[i]), 5.0) + centre[c])
                 gap = math.exp(logs[i, c] + centre[c]) - expected
                 lanes[h * hop + i, channels + c] = gap / noise[c]
                 lanes[h * hop + i, 3 * channels + c] = math.log(spread)
+                lanes[h * hop + i, 5 * channels + c] = min(
+                    max((gap - habit * expected) / noise[c] / 5, -4), 4
+                )
             # A sensor is believed once it has agreed with the rest or sat at a rail, as faults do.
             span, reading = high[c] - low[c], state[_HELD, c]
             at_rail = min(reading - low[c], high[c] - reading) <= 0.021 * span
@@ -169,6 +179,20 @@ def _condition(
                 doubts[h, c] = Doubt.MISSING if state[_MISSING_RUN].max() > BRIDGED_ROWS else Doubt.FOREIGN
             else:
                 doubts[h, c] = Doubt.NONE if state[_BELIEVED, c] else Doubt.FOREIGN
+
+
+@njit(cache=True, nogil=True)
+def _learn_usual(usual: NDArray, features: NDArray, logs: NDArray, moving: float) -> None:
+    """Average the calm hops in which no sensor is suspect.
+
+    The regressions are linear, so these means give this engine's usual residual under any of them.
+    """
+    weight = 1 / (1 + (moving / _CALM) ** 2)
+    # Quick at first and then very slow, so that a fault too slight to suspect is not soon made usual.
+    usual[-1] = min(usual[-1] + weight * (1 + usual[-1] / 15), _USUAL_HOPS)
+    for i in range(len(usual) - 1):
+        value = features[i] if i < len(features) else logs[i - len(features)]
+        usual[i] += weight / usual[-1] * (value - usual[i])
 
 
 @njit(cache=True, nogil=True)

@@ -53,7 +53,7 @@ def recipe(seed: int) -> Recipe:
     rng = np.random.default_rng(seed)
     healthy = (
         _roughen(simulate("engine", 30, training_seed(rng), (), _throttle(rng, 3000)).block.data, rng)
-        for _ in range(600)
+        for _ in range(400)
     )
     constants = fit_regressions(CHANNELS, _ORIGINS, healthy, manifest.hop)
     schedule = Schedule(rounds=8, runs=1500, ends=20, epochs=2, healthy_share=0.12)
@@ -98,4 +98,5 @@ def _draw(rng: np.random.Generator) -> Example:
         if fault.name not in ("open", "short"):  # a drift that has reached the rail is one of those
             visible &= (run.block.data[:, c] > _LOW[c]) & (run.block.data[:, c] < _HIGH[c])
         labels[fault.row :, c] = np.where(visible, CLASSES.index(fault.name), IGNORED)[fault.row :]
-    return Example(_NAMES, _roughen(run.block.data, rng), labels)
+    start = rng.choice((0, rng.integers(800)))  # a stream may begin in the middle of a move
+    return Example(_NAMES, _roughen(run.block.data[start:], rng), labels[start:])
