@@ -1,17 +1,25 @@
 """The models on offer, and which of them a source gets."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from ..stream.block import Block
+from ..stream.errors import InputError
+from .adapter import Adapter
 from .backends.choose import open_backend
 from .backends.protocol import Backend
 from .bundle import SHIPPED, Bundle, load_bundle
 from .conditioners.kinds import make_conditioner
+from .config import Config
 from .evidence import Evidence
 from .naming import plain_name
+from .resampler import Resampler
+from .units import Conversion
 
 RATE_TOLERANCE = 0.02  # clocks drift, and rounded timestamps blur a rate
 
@@ -21,20 +29,35 @@ class Model:
 
     def __init__(self, bundle: Bundle, backend: str) -> None:
         self.bundle, self.name, self._backend_name = bundle, bundle.manifest.name, backend
+        self.plain_channels = frozenset(map(plain_name, bundle.manifest.channels))
 
     @cached_property
     def backend(self) -> Backend:
         return open_backend(self.bundle, self._backend_name)
 
+    def ratio(self, dt: float) -> float:
+        """A source's samples to each of the model's; exactly 1 where their rates agree."""
+        rate_hz = self.bundle.manifest.rate_hz
+        return 1 if rate_hz is None or abs(rate_hz * dt - 1) <= RATE_TOLERANCE else 1 / rate_hz / dt
+
     def columns(self, channels: Sequence[str], dt: float) -> tuple[int, ...]:
-        """Where the model's channels are among these; empty unless all are there, once, at its rate."""
-        manifest = self.bundle.manifest
-        if manifest.rate_hz is not None and abs(manifest.rate_hz * dt - 1) > RATE_TOLERANCE:
+        """Where the model's channels are among these; empty if it does not fit them."""
+        if self.misfit(channels, dt):
             return ()
-        if not manifest.channels:
-            return tuple(range(len(channels)))
-        names, wanted = [plain_name(c) for c in channels], [plain_name(c) for c in manifest.channels]
-        return tuple(map(names.index, wanted)) if all(names.count(name) == 1 for name in wanted) else ()
+        names, wanted = [plain_name(c) for c in channels], self.bundle.manifest.channels
+        return tuple(names.index(plain_name(c)) for c in wanted) if wanted else tuple(range(len(channels)))
+
+    def misfit(self, channels: Sequence[str], dt: float) -> str | None:
+        """Why not, unless all the model's channels are there, once, at its rate or faster."""
+        manifest, names = self.bundle.manifest, Counter(map(plain_name, channels))
+        causes = []
+        if missing := [c for c in manifest.channels if not names[plain_name(c)]]:
+            causes.append(f"no channel is named {', '.join(missing)} (a --config can map names)")
+        if twice := [c for c in manifest.channels if names[plain_name(c)] > 1]:
+            causes.append(f"more than one channel is named {', '.join(twice)}")
+        if not 1 <= self.ratio(dt) < math.inf:
+            causes.append(f"it needs {manifest.rate_hz:.4g} Hz or more, not {1 / dt:.4g} Hz")
+        return f"model {self.name} does not fit: {'; '.join(causes)}" if causes else None
 
     def start(self) -> None:
         """Open the backend and compile the host's kernels, so that the first samples wait for nothing."""
@@ -50,15 +73,40 @@ class Model:
 class Catalog:
     """The models asked for, in order, and after them the shipped ones."""
 
-    def __init__(self, models: Sequence[str | Path | Bundle] = (), backend: str = "auto") -> None:
+    def __init__(
+        self, models: Sequence[str | Path | Bundle] = (), backend: str = "auto", config: Config | None = None
+    ) -> None:
         shipped = [name for name in SHIPPED if name not in models]
         self.models = [
             Model(model if isinstance(model, Bundle) else load_bundle(model), backend)
             for model in (*models, *shipped)
         ]
         self.chosen = self.models[: len(models)]
+        self.config = config or Config()
+        self._check_config()
+
+    def _check_config(self) -> None:
+        """Each mapping must suit every model that has its channel, so that none fails in flight."""
+        manifests = [model.bundle.manifest for model in self.models]
+        units = [
+            (m.name, plain_name(c), u) for m in manifests for c, u in zip(m.channels, m.units, strict=True)
+        ]
+        for mapping in self.config.every_mapping:
+            where = f"{self.config.path}: {mapping.channel}"
+            targets = [(model, unit) for model, name, unit in units if name == plain_name(mapping.name)]
+            if not targets:
+                names = ", ".join(dict.fromkeys(name for _, name, _ in units))
+                raise InputError(f"{where}: no model has a channel {mapping.name!r}; they have {names}")
+            for model, unit in targets:
+                try:
+                    mapping.conversion_to(unit)
+                except ValueError as error:
+                    raise InputError(
+                        f"{where}: cannot convert for {model}, since {error}; give scale and offset instead"
+                    ) from None
 
     def start(self) -> None:
+        Resampler(2.0, 1).process(np.zeros((1, 1), np.float32))
         for model in self.models:
             model.start()
 
@@ -68,8 +116,11 @@ class Catalog:
         opened = (model for model in self.models if "backend" in vars(model))
         return next(opened, self.models[-1]).backend.name
 
-    def route(self, channels: Sequence[str], dt: float) -> list[tuple[Model, tuple[int, ...]]]:
+    def route(
+        self, channels: Sequence[str], dt: float, source: str = ""
+    ) -> list[tuple[Model, tuple[int, ...]]]:
         """Each model in turn takes its channels, if it finds them; `generic`, last, takes the rest."""
+        channels = [mapping.name for mapping in self.config.mappings(source, channels)]
         routes = []
         left = list(range(len(channels)))
         for model in self.models:
@@ -77,3 +128,28 @@ class Catalog:
                 routes.append((model, columns))
                 left = [c for c in left if c not in columns]
         return routes
+
+    def adapter(self, model: Model, columns: tuple[int, ...], first: Block) -> Adapter:
+        """For one of the block's routes. A model of any channels takes them as they are."""
+        mappings, units = self.config.mappings(first.source, first.channels), model.bundle.manifest.units
+        conversions = [mappings[c].conversion_to(unit) for c, unit in zip(columns, units, strict=False)]
+        return Adapter(columns, conversions or [Conversion()] * len(columns), model.ratio(first.dt))
+
+    def misfits(self, blocks: Sequence[Block]) -> list[str]:
+        """Why the models that were meant for these rate groups of one source take none of them.
+
+        Those are the models asked for or, without any, those that the config maps a channel onto.
+        """
+        mappings = [self.config.mappings(block.source, block.channels) for block in blocks]
+        mapped = {plain_name(m.name) for group in mappings for m in group if m in self.config.every_mapping}
+        meant = self.chosen or [model for model in self.models if mapped & model.plain_channels]
+        if any(model in meant for b in blocks for model, _ in self.route(b.channels, b.dt, b.source)):
+            return []
+        groups = [([m.name for m in group], block.dt) for group, block in zip(mappings, blocks, strict=True)]
+        causes = (
+            model.misfit(
+                *max(groups, key=lambda group: len(model.plain_channels & set(map(plain_name, group[0]))))
+            )
+            for model in meant
+        )
+        return [cause for cause in causes if cause]

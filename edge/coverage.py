@@ -32,9 +32,9 @@ class Coverage:
         """The share checked, and the commonest reason for the rest."""
         checked, *causes = self._samples[row].tolist()
         # Every run begins too short to judge; another cause, if there is one, says more.
-        causes[Doubt.TOO_SHORT - 1] = 0.5 * (checked < self._total)
+        causes[Doubt.TOO_SHORT - 1] = 0.5 * (checked < max(self._total, 1))
         reason = REASONS[Doubt(1 + causes.index(max(causes)))] if any(causes) else None
-        return checked / self._total, reason
+        return checked / max(self._total, 1), reason
 
 
 class Absences:

@@ -28,7 +28,8 @@ def _parts(flight: Flight) -> Iterator[RenderableType]:
     yield from ("", _headline(flight), "")
     if flight.alarms:
         yield from (_alarms(flight), text("Times are minutes and seconds since the start of the log.", "dim"))
-        for fault in dict.fromkeys(alarm.fault for alarm in flight.alarms if alarm.fault in MEANINGS):
+        explained = MEANINGS.keys() - flight.own_faults
+        for fault in dict.fromkeys(alarm.fault for alarm in flight.alarms if alarm.fault in explained):
             yield text(f"{fault}: {MEANINGS[fault]}.")
         yield ""
     yield from (_coverage(flight), "")

@@ -32,10 +32,31 @@ class AlarmSettings:
 
 
 @dataclass(frozen=True)
+class OwnRuns:
+    """The labelled runs that a user's model came from, and how they were read.
+
+    `healthy` is their name for `normal`, and `passed_over` their numeric columns that are not signals.
+    `seen` fingerprints the training and validation runs and their files, and `spared` the test runs.
+    """
+
+    healthy: str
+    label: str | None
+    run: str | None
+    hold_out: str | None
+    passed_over: tuple[str, ...]
+    training: tuple[str, ...]
+    validation: tuple[str, ...]
+    test: tuple[str, ...]
+    seen: tuple[str, ...]
+    spared: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Manifest:
     """Everything but the arrays. No `channels` and no `rate_hz` mean any channels at any rate.
 
     `hop` and `warmup` (the samples before the first verdict) count samples. `classes[0]` is `normal`.
+    A `pooled` model multiplies its channels' probabilities into one verdict for the machine.
     """
 
     name: str
@@ -51,6 +72,8 @@ class Manifest:
     command: str = ""
     seed: int = 0
     scores: dict[str, Any] = field(default_factory=dict)
+    pooled: bool = False
+    own_runs: OwnRuns | None = None
 
     def __post_init__(self) -> None:
         names = (self.name, self.conditioner, *self.channels, *self.units, *self.classes)
@@ -76,7 +99,7 @@ class Manifest:
 
     def subjects(self, channels: tuple[str, ...]) -> tuple[str | None, ...]:
         """What each verdict is about: a channel, or None for the machine as a whole."""
-        return (None,) if isinstance(self.encoder, Gadf) else channels
+        return (None,) if self.pooled or isinstance(self.encoder, Gadf) else channels
 
     def to_json(self) -> dict[str, Any]:
         fields = asdict(self)
@@ -91,6 +114,8 @@ class Manifest:
         encoder = _frozen(fields["encoder"])
         fields["encoder"] = ENCODERS[encoder.pop("kind")](**encoder)
         fields["alarms"] = AlarmSettings(**_frozen(fields["alarms"]))
+        if fields.get("own_runs") is not None:
+            fields["own_runs"] = OwnRuns(**_frozen(fields["own_runs"]))
         return cls(**fields)
 
 

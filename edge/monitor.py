@@ -81,7 +81,7 @@ class Monitor:
         return events + self._drain(busy)
 
     def silence(self, source: str, only: tuple[str, ...] | None = None) -> list[Event]:
-        """The source, or `only` that group of it, has stopped: `no_data` on each channel, as of its last sample."""
+        """The source, or `only` that group of it, stopped: `no_data` on each channel, as of its end."""
         known = self._sources[source]
         return [
             alarm
@@ -146,10 +146,14 @@ class Monitor:
             self._channel_count -= len(channels)
             for channel in (name for name in channels if name not in block.channels):
                 events += source.episodes.lose(channel, gone.due_s, gone.due_s)
-        routes = self._catalog.route(block.channels, block.dt)
-        tracks = [Track(model, block, columns, source.episodes) for model, columns in routes]
-        for track in tracks:
-            text = f"model {track.model.name} watches {len(track.channels)} channels at {1 / block.dt:.4g} Hz"
+        events += [Notice(block.source, cause) for cause in self._catalog.misfits([block])]
+        tracks = []
+        for model, columns in self._catalog.route(block.channels, block.dt, block.source):
+            adapter = self._catalog.adapter(model, columns, block)
+            tracks.append(Track(model, block, columns, source.episodes, adapter))
+            text = f"model {model.name} watches {len(columns)} channels at {1 / block.dt:.4g} Hz"
+            if adapter.ratio != 1:
+                text += f", filtered down to {model.bundle.manifest.rate_hz:.4g} Hz"
             events.append(Notice(block.source, text))
         source.seq = block.seq
         source.groups[block.channels] = _Group(block.dt, tracks, block.t0)
@@ -186,7 +190,7 @@ class Monitor:
                 probabilities = model.backend.classify(windows) if windows else np.empty((0, 0), np.float32)
                 start = 0
                 for track, batch in pairs:
-                    stop = start + len(batch.windows) * batch.conditioned.doubts.shape[1]
+                    stop = start + len(batch.windows) * track.network_rows
                     events += track.conclude(batch, probabilities[start:stop], self._verdicts, self._scores)
                     start = stop
         return events

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..stream.errors import InputError
+from ..stream.log import Log
 from ..stream.readers.detect import read_log
 from .catalog import Catalog
 from .events import Alarm, ChannelStatus, Notice, Refusal
@@ -18,7 +19,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Flight:
-    """What was found in one log. Each alarm appears once, as it stood at the end."""
+    """What was found in one log. Each alarm appears once, as it stood at the end.
+
+    `own_faults` are the classes of users' models, which mean what their users meant by them.
+    """
 
     file: str
     format: str
@@ -26,6 +30,7 @@ class Flight:
     backend: str
     channels: tuple[ChannelStatus, ...]
     alarms: tuple[Alarm, ...]
+    own_faults: frozenset[str] = frozenset()
 
     @property
     def models(self) -> list[str]:
@@ -49,8 +54,20 @@ class Flight:
 
 
 def replay_file(path: str | Path, catalog: Catalog, channels: Sequence[str] | None = None) -> Flight:
-    """Diagnose the log at `path`. One `catalog` serves any number of files."""
+    """Diagnose the log at `path`. One `catalog` serves any number of files.
+
+    It is an InputError if models were asked for and none of them fits the log.
+    """
     recording = read_log(path, channels)
+    groups = list({block.channels: block for block in recording.blocks}.values())
+    if causes := catalog.misfits(groups):
+        raise InputError(f"{path}: {'. And '.join(causes)}")
+    routes = (route for group in groups for route in catalog.route(group.channels, group.dt, group.source))
+    own = [model.bundle.manifest for model, _ in routes if model.bundle.manifest.own_runs]
+    if not channels:
+        recording = _without(
+            recording, {name for m in own if m.own_runs for name in m.own_runs.passed_over}, catalog
+        )
     for note in recording.notes:
         log.info("%s: %s", path, note)
     monitor = Monitor(catalog, verdicts=False)
@@ -71,4 +88,22 @@ def replay_file(path: str | Path, catalog: Catalog, channels: Sequence[str] | No
         backend=catalog.backend,
         channels=tuple(statuses[channel] for channel in recording.channels),
         alarms=tuple(sorted(alarms.values(), key=lambda alarm: (alarm.raised_s, alarm.id))),
+        own_faults=frozenset(name for manifest in own for name in manifest.classes),
     )
+
+
+def _without(recording: Log, passed_over: set[str], catalog: Catalog) -> Log:
+    """Labels, run numbers and settings are no sensors, and `generic` would find their steps faulty."""
+    blocks, dropped = [], dict[str, None]()
+    for block in recording.blocks if passed_over else ():
+        routes = catalog.route(block.channels, block.dt, block.source)
+        needed = {c for model, columns in routes if model.plain_channels for c in columns}
+        kept = [c for c, name in enumerate(block.channels) if c in needed or name not in passed_over]
+        dropped |= {name: None for c, name in enumerate(block.channels) if c not in kept}
+        if kept:
+            names = tuple(block.channels[c] for c in kept)
+            blocks.append(replace(block, channels=names, data=block.data[:, kept], units=None))
+    if not dropped:
+        return recording
+    note = f"Not checked, since they were not signals in training: {', '.join(dropped)}."
+    return replace(recording, blocks=tuple(blocks), notes=(*recording.notes, note))

@@ -9,6 +9,7 @@ from ..stream import sockets
 from ..stream.endpoints import Endpoint
 from ..stream.errors import InputError
 from ..stream.inbox import Inbox
+from .config import Config
 from .signals import on_stop
 from .store import open_store
 
@@ -16,7 +17,12 @@ log = logging.getLogger(__name__)
 
 
 def run_daemon(
-    listen: Endpoint, publish: Endpoint, state: Path, models: Sequence[str | Path] = (), backend: str = "auto"
+    listen: Endpoint,
+    publish: Endpoint,
+    state: Path,
+    models: Sequence[str | Path] = (),
+    backend: str = "auto",
+    config: Config | None = None,
 ) -> None:
     """Serve until SIGTERM or SIGINT. It listens only once everything is compiled."""
     if listen == publish:
@@ -30,7 +36,7 @@ def run_daemon(
             from .daemon import Daemon
             from .monitor import Monitor
 
-            catalog = Catalog(models, backend)
+            catalog = Catalog(models, backend, config)
             catalog.start()
         monitor = Monitor(catalog, first_alarm_id=store.next_id, resume=store.open_alarms)
         with sockets.publisher(publish) as output, sockets.listener(listen) as source:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..stream.block import Block
 from ..stream.ring import Ring
+from .adapter import Adapter
 from .backends.protocol import Window
 from .catalog import Model
 from .conditioners.kinds import make_conditioner
@@ -21,6 +22,7 @@ from .naming import families
 from .sizing import Size, sensor_fault_size
 
 _BATCH_HOPS = 16  # classified at a time; the ring holds this many beyond one window
+_LEAST_PROBABILITY = 1e-4  # so that no channel has a veto
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +35,26 @@ class Batch:
     windows: list[Window]
 
 
+def _pooled(probabilities: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Windows × channels × classes to their product over channels: one that cannot tell changes nothing."""
+    logs = np.log(np.maximum(probabilities, _LEAST_PROBABILITY)).sum(axis=1)
+    odds = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
 class Track:
-    def __init__(self, model: Model, first: Block, columns: tuple[int, ...], episodes: Episodes) -> None:
-        self.model = model
+    def __init__(
+        self, model: Model, first: Block, columns: tuple[int, ...], episodes: Episodes, adapter: Adapter
+    ) -> None:
+        self.model, self._adapter = model, adapter
         self.channels = tuple(first.channels[column] for column in columns)
-        self._source, self._dt, self._episodes = first.source, first.dt, episodes
+        self._source, self._dt, self._episodes = first.source, first.dt * adapter.ratio, episodes
         manifest = self._manifest = model.bundle.manifest
         self._subjects = manifest.subjects(self.channels)
         self._names = (*manifest.classes, UNKNOWN)
-        self._intake = Intake(manifest.hop, _BATCH_HOPS, columns)
+        self._intake = Intake(manifest.hop, _BATCH_HOPS, adapter.columns)
         self._conditioner = make_conditioner(manifest, model.bundle.constants, self.channels)
+        self.network_rows = manifest.encoder.rows(self._conditioner.width)  # for each window
         self._ring = Ring(manifest.encoder.span + _BATCH_HOPS * manifest.hop, self._conditioner.width)
         self._readings = Ring(self._ring.capacity, 2 * len(columns))  # as read, then as expected
         self._evidence = Evidence(manifest, len(self._subjects))
@@ -50,16 +62,20 @@ class Track:
             if subject in episodes.faults:
                 self._evidence.assume(row, episodes.faults[subject].fault)
         self._coverage = Coverage(len(self._subjects), manifest.hop)
-        self._absences = Absences(self.channels, first.dt, episodes)
-        self._places = np.array(families(self.channels)[1])
+        self._absences = Absences(self.channels, self._dt, episodes)
+        # A user's classes mean what the user meant, so none is taken for the machine's doing.
+        places = [-1] * len(columns) if manifest.own_runs else families(manifest.channels or self.channels)[1]
+        self._places = np.array(places)
         self._unbroken_rows, self._began_s = 0, first.t0
         self._latest = np.full(len(self._subjects), -1)
         self._told_foreign = False
 
     def put(self, block: Block, follows: bool, skipped_rows: int) -> None:
         """Queue a block that comes after `skipped_rows` of nothing."""
-        self._intake.put(block, follows)
-        self._coverage.expect(block.rows, skipped_rows)
+        adapted = self._adapter.adapt(block, follows)
+        if adapted.rows or not follows:
+            self._intake.put(adapted, follows)
+        self._coverage.expect(adapted.rows, math.ceil(skipped_rows / self._adapter.ratio))
 
     def advance(self) -> Batch | None:
         """Condition the next queued hops. Conclude the batch before advancing again."""
@@ -91,6 +107,8 @@ class Track:
         """The events of a batch, given the probabilities of its windows."""
         doubts, times = batch.conditioned.doubts, batch.hops.times
         probabilities = np.zeros((*doubts.shape, len(self._manifest.classes)), np.float32)
+        if self._manifest.pooled:
+            classified = _pooled(classified.reshape(-1, self.network_rows, probabilities.shape[2]))
         probabilities[batch.judged] = classified.reshape(-1, *probabilities.shape[1:])
         classes, changes = self._evidence.weigh(probabilities, doubts, times)
         self._coverage.count(doubts)
@@ -146,7 +164,11 @@ class Track:
         confidences = np.where(
             classes < 0, 0, np.take_along_axis(probabilities, classes[..., None], 2)[..., 0]
         )
-        values = np.full(classes.shape, np.nan) if expected is None else expected[hop - 1 :: hop]
+        values = (
+            np.full(classes.shape, np.nan)
+            if expected is None
+            else self._adapter.as_read(expected[hop - 1 :: hop])
+        )
         values = np.where(batch.conditioned.doubts == Doubt.FOREIGN, np.nan, values)
         return [
             Verdict(

@@ -10,6 +10,7 @@ from ..stream.errors import InputError
 from .calibration import with_onset_lags
 from .design import Recipe
 from .export import export
+from .labelled.levels import with_alarm_levels
 from .scoring.evaluation import Evaluation, evaluate
 from .scoring.trials import Trial
 from .training import train
@@ -18,7 +19,7 @@ log = logging.getLogger("aeromon")
 
 
 def make_bundle(recipe: Recipe, validation: Iterable[Trial], out: Path, command: str) -> Evaluation:
-    """Train, date the onsets, and save with the validation scores. Run it again to resume after a kill."""
+    """Train, calibrate the alarms, and save with the validation scores. After a kill, it resumes."""
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     try:
         if out.is_dir():
@@ -30,6 +31,8 @@ def make_bundle(recipe: Recipe, validation: Iterable[Trial], out: Path, command:
     bundle = export(recipe, train(recipe, checkpoint))
     log.info("checking on the validation runs")
     trials = list(validation)
+    if recipe.manifest.own_runs:
+        bundle = with_alarm_levels(bundle, trials)
     bundle = with_onset_lags(bundle, trials)
     evaluation = evaluate(bundle, trials, "cpu")
     save_bundle(_signed(bundle, evaluation, command), out)

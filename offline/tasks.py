@@ -13,6 +13,7 @@ from ..stream.errors import InputError
 from .data_options import DataOptions
 from .design import Example, Recipe
 from .flights import healthy_flights
+from .labelled.study import open_study
 from .recipes import eha, engine, generic
 from .scoring import trials
 from .scoring.trials import Trial
@@ -37,7 +38,21 @@ class Task:
 
 def open_task(data: str, options: DataOptions) -> Task:
     """`data` is a shipped model's name, or the path of labelled runs."""
-    return shipped_task(data, options.flights)
+    if data in SHIPPED:
+        if extra := replace(options, flights=None).words():
+            raise InputError(
+                f"{extra[0]} is for your own runs; if {data} is a folder of them, write ./{data}"
+            )
+        return shipped_task(data, options.flights)
+    if options.flights:
+        raise InputError("--flights is for generic alone")
+    study = open_study(Path(data), options)
+    return Task(
+        study.recipe,
+        lambda: study.trials(study.split.validation),
+        lambda *_: study.trials(study.split.test),
+        study.examples,
+    )
 
 
 def _drawn(recipe: Recipe, count: int) -> Iterator[Example]:

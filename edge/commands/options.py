@@ -10,6 +10,9 @@ Models = Annotated[
     list[str] | None,
     Option("--model", metavar="M", help="A bundle's file or shipped name, tried first. May be repeated."),
 ]
+ConfigFile = Annotated[
+    Path | None, Option(metavar="F.toml", help="Maps sources' channel names and units onto a model's.")
+]
 State = Annotated[
     Path | None, Option(metavar="DIR", help="The folder of stored alarms. [default: your state folder]")
 ]

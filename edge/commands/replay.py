@@ -1,12 +1,13 @@
 import json
 import logging
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from ...stream.endpoints import DEFAULT_WAIT_S, Endpoint
 from ...stream.errors import InputError
-from .options import Backend, Models, Speed, To, Wait
+from .options import Backend, ConfigFile, Models, Speed, To, Wait
 
 log = logging.getLogger(__name__)
 
@@ -15,6 +16,7 @@ def replay(
     files: Annotated[list[str], Argument(help="Flight logs; `inspect` describes one.")],
     models: Models = None,
     backend: Backend = "auto",
+    config: ConfigFile = None,
     channels: Annotated[
         str | None, Option(metavar="GLOB,...", help="The channels to check, such as 'EGT*,CHT*'.")
     ] = None,
@@ -28,22 +30,30 @@ def replay(
     if to is None:
         if speed is not None:
             raise InputError("--speed goes with --to")
-        _diagnose(files, models or [], backend, globs, as_json)
-    elif len(files) > 1 or models or backend != "auto" or as_json:
-        raise InputError("--to sends one file, and leaves --model, --backend and --json to the daemon")
+        _diagnose(files, models or [], backend, config, globs, as_json)
+    elif len(files) > 1 or models or backend != "auto" or config or as_json:
+        raise InputError(
+            "--to sends one file, and leaves --model, --backend, --config and --json to the daemon"
+        )
     else:
         _send(files[0], globs, Endpoint.parse(to), 1.0 if speed is None else speed, wait)
 
 
 def _diagnose(
-    files: list[str], models: list[str], backend: str, globs: list[str] | None, as_json: bool
+    files: list[str],
+    models: list[str],
+    backend: str,
+    config: Path | None,
+    globs: list[str] | None,
+    as_json: bool,
 ) -> None:
     from ..catalog import Catalog
+    from ..config import load_config
     from ..debrief import debrief
     from ..replay import replay_file
     from ..terminal import console
 
-    catalog = Catalog(models, backend)
+    catalog = Catalog(models, backend, load_config(config))
     if backend != "auto":
         _ = catalog.backend  # one that cannot start is one error, not one for each file
     failed = False

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from ...stream.endpoints import DEFAULT_LISTEN, DEFAULT_PUBLISH, Endpoint
-from .options import Backend, Models, State
+from .options import Backend, ConfigFile, Models, State
 
 
 def run(
@@ -12,11 +12,13 @@ def run(
     models: Models = None,
     backend: Backend = "auto",
     state: State = None,
+    config: ConfigFile = None,
 ) -> None:
     """Run the daemon: diagnose live samples until stopped."""
     endpoints = Endpoint.parse(listen), Endpoint.parse(publish)
 
+    from ..config import load_config
     from ..startup import run_daemon
     from ..store import default_state
 
-    run_daemon(*endpoints, state or default_state(), models or (), backend)
+    run_daemon(*endpoints, state or default_state(), models or (), backend, load_config(config))

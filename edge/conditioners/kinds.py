@@ -9,12 +9,14 @@ from ..manifest import Manifest
 from .actuator import ActuatorConditioner
 from .engine import EngineConditioner
 from .generic import GenericConditioner
+from .learned import LearnedConditioner
 from .protocol import Conditioner
 
 CONDITIONERS: dict[str, Callable[[Manifest, dict[str, NDArray], tuple[str, ...]], Conditioner]] = {
     "actuator": ActuatorConditioner,
     "engine": EngineConditioner,
     "generic": GenericConditioner,
+    "learned": LearnedConditioner,
 }
 
 
@@ -29,6 +31,7 @@ def make_conditioner(
             f"model {manifest.name} is damaged: its conditioner cannot start ({error})"
         ) from None
     rows = manifest.encoder.rows(conditioner.width)
-    if conditioner.width != rows * manifest.encoder.lanes or rows != len(manifest.subjects(channels)):
+    wanted = len(channels) if manifest.pooled else len(manifest.subjects(channels))
+    if conditioner.width != rows * manifest.encoder.lanes or rows != wanted:
         raise InputError(f"model {manifest.name} is damaged: its conditioner does not fit its encoder")
     return conditioner

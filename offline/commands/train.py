@@ -15,18 +15,23 @@ def train(
     options: DataOptions,
     out: Annotated[Path, Option(metavar="M", help="The bundle to write.")],
     seed: Seed = 0,
+    params: Annotated[
+        Path | None, Option(metavar="F.json", help="Hyperparameters, as `aeromon search` writes them.")
+    ] = None,
 ) -> None:
     """Train a model and write its bundle. After a kill, the same command resumes."""
     require("train", "torch")
     from ...edge.terminal import console
     from ..making import make_bundle
     from ..scoring.tables import describe
+    from ..search.hyperparameters import apply, load_hyperparameters
     from ..tasks import open_task
 
+    hyperparameters = load_hyperparameters(params) if params else None
     task = open_task(data, options)
-    words = ["aeromon", "train", Path(data).name, "--seed", str(seed), *options.words()]
-    evaluation = make_bundle(
-        task.recipe(seed), task.validation(), out, shlex.join([*words, "--out", out.name])
-    )
+    recipe = apply(hyperparameters, task.recipe(seed)) if hyperparameters else task.recipe(seed)
+    words = ["aeromon", "train", Path(data).name or data, "--seed", str(seed), *options.words()]
+    words += [*(("--params", params.name) if params else ()), "--out", out.name]
+    evaluation = make_bundle(recipe, task.validation(), out, shlex.join(words))
     logging.getLogger("aeromon").info("wrote %s; these scores are on its validation runs", out)
     console().print(describe(evaluation))

@@ -1,6 +1,7 @@
 """Any log in, blocks out. The content decides the format."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import pairwise
@@ -41,23 +42,34 @@ def read_log(path: str | Path, channels: Sequence[str] | None = None) -> Log:
     format. `channels`, exact names or case-insensitive globs, chooses among all numeric channels instead.
     """
     path = Path(path)
-    try:
-        source = Source(path)
-        kind = next(kind for kind in FORMATS if kind.recognises(source))
+    with reading(path) as source:
+        kind = format_of(source)
         recording = kind.read(source)
         every = [channel for group in recording.groups for channel in group.channels]
-        chosen = _choose(every, [channels] if isinstance(channels, str) else channels)
-    except Unreadable as error:
-        raise InputError(f"{path}: {error}") from None
-    except MemoryError:
-        raise InputError(f"{path}: too large for this machine's memory; split it") from None
-    blocks = [block for group in recording.groups for block in _blocks(path.name, group, chosen)]
+        chosen = choose(every, [channels] if isinstance(channels, str) else channels)
+    blocks = [block for group in recording.groups for block in blocks_of(path.name, group, chosen)]
     blocks.sort(key=lambda block: (block.t0, block.dt))
     monitored = tuple(channel.name for channel in every if channel.monitored)
     return Log(path, kind.name, tuple(blocks), monitored, recording.notes)
 
 
-def _choose(every: list[Channel], globs: Sequence[str] | None) -> set[str]:
+@contextmanager
+def reading(path: Path) -> Iterator[Source]:
+    """The file's content. Whatever is unreadable within becomes an InputError that names the file."""
+    try:
+        yield Source(path)
+    except Unreadable as error:
+        raise InputError(f"{path}: {error}") from None
+    except MemoryError:
+        raise InputError(f"{path}: too large for this machine's memory; split it") from None
+
+
+def format_of(source: Source) -> Format:
+    return next(kind for kind in FORMATS if kind.recognises(source))
+
+
+def choose(every: Sequence[Channel], globs: Sequence[str] | None) -> set[str]:
+    """The channels that the names or globs match; with none, the monitored ones."""
     names = [channel.name for channel in every]
     if not names:
         raise Unreadable("no column holds numbers")
@@ -80,7 +92,7 @@ def _choose(every: list[Channel], globs: Sequence[str] | None) -> set[str]:
     return chosen
 
 
-def _blocks(source: str, group: Group, chosen: set[str]) -> Iterator[Block]:
+def blocks_of(source: str, group: Group, chosen: set[str]) -> Iterator[Block]:
     columns = [i for i, channel in enumerate(group.channels) if channel.name in chosen]
     if not columns:
         return

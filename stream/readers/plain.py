@@ -1,7 +1,8 @@
 """A plain table: a time column, and a column for each channel."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from .headings import key_of, unit_of
 from .numerals import NUMBER
 from .rates import rate_groups
-from .recording import Channel, Recording, Unreadable
+from .recording import Channel, Group, Recording, Unreadable
 from .sheet import Row, Sheet
 from .source import Source
 from .stamps import TimeColumn, is_clock, read_stamps, time_rank
@@ -19,34 +20,57 @@ _UNTIMED_SHARE = 0.02  # more rows than this without a time is a spelling that w
 _LONGEST_TITLE = 20  # rows with numbers under a time heading; more are the table itself
 
 
+@dataclass(frozen=True, eq=False)
+class TimedTable:
+    """`stamps` and `data` go by the rows of `table`; `rows` are those with a time, oldest first."""
+
+    table: Table
+    time: TimeColumn
+    channels: tuple[Channel, ...]
+    data: NDArray[np.float32]
+    stamps: NDArray[np.float64]
+    rows: NDArray[np.intp]
+    notes: tuple[str, ...]
+
+    def groups(self, rows: NDArray[np.intp]) -> tuple[Group, ...]:
+        try:
+            return rate_groups(self.stamps[rows], self.channels, self.data[rows])
+        except Unreadable as error:
+            raise Unreadable(f"by column {self.time.heading!r}, {error}") from None
+
+
 def read_plain(source: Source, monitored: Callable[[str], bool] = lambda name: True) -> Recording:
-    sheet = source.sheet
-    names = _header(sheet)
+    names = header(source.sheet)
+    timed = read_timed(source.sheet, names, monitored)
+    refuse_long_form(timed, names, timed.rows)
+    return Recording(timed.groups(timed.rows), timed.notes)
+
+
+def read_timed(
+    sheet: Sheet, names: Row, monitored: Callable[[str], bool] = lambda name: True, text: Collection[int] = ()
+) -> TimedTable:
+    """The table under the header `names`. The columns in `text` are kept as written, and are not channels."""
     below = [row for row in sheet.head if row.line > names.line]
     first = next((row for row in below if any(_is_time(row.cell(i)) for i in _time_columns(names))), None)
     if first is None:
         raise Unreadable(_no_times(names, below))
     units = _units_row(below[0] if below[0] is not first else None)
     time = _time_column(names, units, [row for row in below if row.line >= first.line])
-    table = sheet.table(names, first)
+    table = sheet.table(names, first, text)
     channels, data, notes = table.samples(
         {
             column: Channel(
                 name or f"column {column + 1}", unit_of(name) or units.cell(column), monitored(name)
             )
             for column, name in enumerate(names.cells)
-            if column not in (time.index, time.date) and (name or _is_unnamed_channel(table, column))
+            if column not in (time.index, time.date, *text) and (name or _is_unnamed_channel(table, column))
         }
     )
     if not channels:
         raise Unreadable(f"no column but {time.heading!r} holds numbers")
     stamps = read_stamps(table, time)
     rows, untimed = _timed_rows(table, time, stamps, data)
-    _refuse_long_form(table, names, time, stamps, rows)
-    try:
-        return Recording(rate_groups(stamps[rows], channels, data[rows]), notes + untimed)
-    except Unreadable as error:
-        raise Unreadable(f"by column {time.heading!r}, {error}") from None
+    return TimedTable(table, time, channels, data, stamps, rows, notes + untimed)
 
 
 def _is_time(cell: str) -> bool:
@@ -59,7 +83,7 @@ def _time_columns(row: Row) -> list[int]:
     return [i for _, i in sorted((rank, i) for i, rank in ranks.items() if rank is not None)]
 
 
-def _header(sheet: Sheet) -> Row:
+def header(sheet: Sheet) -> Row:
     """The fullest row that names a time. A title may name one too, but is shorter or comes earlier."""
 
     def merit(row: Row) -> tuple[int, int]:
@@ -140,11 +164,10 @@ def _timed_rows(
     return rows, (f"Rows left out for want of a time: {len(lost)}, first on line {table.line(lost[0])}.",)
 
 
-def _refuse_long_form(
-    table: Table, names: Row, time: TimeColumn, stamps: NDArray[np.float64], rows: NDArray[np.intp]
-) -> None:
+def refuse_long_form(timed: TimedTable, names: Row, rows: NDArray[np.intp]) -> None:
     """Rows of (time, sensor, value) would read as one fast channel that jumps between the sensors."""
-    repeats = np.diff(stamps[rows]) == 0
+    table, time = timed.table, timed.time
+    repeats = np.diff(timed.stamps[rows]) == 0
     if repeats.mean() < 0.4:
         return
     for column, name in enumerate(names.cells):

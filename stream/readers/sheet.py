@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import warnings
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import islice
 
@@ -32,9 +33,12 @@ class Row:
 
 
 class Sheet:
-    """`head` holds the first rows that are not empty, among which a reader finds its header."""
+    """`head` holds the first rows that are not empty, among which a reader finds its header.
 
-    def __init__(self, text: str) -> None:
+    The delimiter is the one that bares the most numbers, or the first that bares a cell that `is_heading`.
+    """
+
+    def __init__(self, text: str, is_heading: Callable[[str], bool] | None = None) -> None:
         # A recorder that loses power leaves NULs after its last line; DOS programs leave a Ctrl-Z.
         text = text.lstrip("\ufeff").rstrip("\0\x1a")
         self._text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
@@ -45,7 +49,13 @@ class Sheet:
         if any(len(line) > _MAX_LINE_CHARS for _, line in first):
             raise Unreadable("not a table: a line is over a million characters long")
         self._sample = self._lines_throughout()
-        self.delimiter = max(_DELIMITERS, key=self._numbers_split_by)
+        headed = (
+            delimiter
+            for delimiter in _DELIMITERS
+            for row in (_split(line, delimiter) for _, line in first if is_heading)
+            if is_heading and len(row) > 1 and any(map(is_heading, row))
+        )
+        self.delimiter = next(headed, None) or max(_DELIMITERS, key=self._numbers_split_by)
         self.head = self._first_rows(first[0][0])
 
     def _lines_throughout(self) -> list[str]:
@@ -85,11 +95,15 @@ class Sheet:
                 return whole.end()
         return ends[0]
 
-    def table(self, names: Row, first: Row) -> Table:
-        """The rows from `first` to the end, under the columns of `names`."""
+    def table(self, names: Row, first: Row, text: Collection[int] = (), whole: bool = False) -> Table:
+        """The rows from `first` to the end, under the columns of `names`. Those in `text` stay as written.
+
+        `whole` is for a table that a person typed, in which a short last line was not cut.
+        """
         import pandas as pd
 
-        body = self._without_cut_cell(self._text[first.start :], len(names.cells))
+        body = self._text[first.start :]
+        body = body if whole else self._without_cut_cell(body, len(names.cells))
         if self.delimiter == " ":
             body = re.sub(r"(?m)^[ \t]+|[ \t]+$", "", body)
         # One column more than any row so far, so that a row with too many cells shows.
@@ -110,6 +124,7 @@ class Sheet:
                     skipinitialspace=True,
                     skip_blank_lines=False,
                     low_memory=False,
+                    converters=dict.fromkeys(text, " {}".format),  # padded, so that "None" is not missing
                     # Without a known mark, 1.234 may be a thousand and more: each cell is looked at.
                     dtype=str if (mark is None and self.delimiter == ";") or mark == self.delimiter else None,
                 )

@@ -41,6 +41,10 @@ class Source:
     @cached_property
     def sheet(self) -> Sheet:
         """The content as delimited text."""
+        return Sheet(self.text)
+
+    @cached_property
+    def text(self) -> str:
         from charset_normalizer import from_bytes
 
         for magic, what in _FOREIGN.items():
@@ -51,7 +55,7 @@ class Source:
             raise Unreadable(
                 "binary data, or text in a rare encoding; a log in text should be saved as UTF-8"
             )
-        return Sheet(str(decoded))
+        return str(decoded)
 
 
 def _read(path: Path) -> bytes:

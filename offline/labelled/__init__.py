@@ -1,0 +1,1 @@
+"""A user's labelled runs: found, read, checked and split."""
