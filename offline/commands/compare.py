@@ -23,13 +23,14 @@ def compare(
     """Remake a paper's comparison, under its own protocol and on unseen runs, beside the baselines."""
     if what in ("actuator", "engine"):
         _paper(what, seed, budget, out, as_json)
+    elif what == "optimisers":
+        _optimisers(seed, budget, out, as_json)
     else:
         raise InputError(f"{what}: nothing of that name to compare; choose actuator, engine or optimisers")
 
 
 def _paper(name: str, seed: int, budget: float, out: Path | None, as_json: bool) -> None:
     require("train", "torch")
-    require("cluster", "distributed")
     require("compare", "sklearn", "sktime_cython")
     from ...edge.terminal import console
     from ..papers.comparison import compare_paper
@@ -40,3 +41,21 @@ def _paper(name: str, seed: int, budget: float, out: Path | None, as_json: bool)
         print(json.dumps(asdict(comparison)))
     else:
         console().print(describe(comparison))
+
+
+def _optimisers(seed: int, budget: float, out: Path | None, as_json: bool) -> None:
+    if seed or out:
+        raise InputError(
+            "optimisers takes no --seed or --out: it runs seeds 0 to 29, or --budget times as many"
+        )
+    require("compare", "optuna")
+    from ...edge.terminal import console
+    from ..papers.budget import check_budget, scaled
+    from ..swarm.benchmark import compare_optimisers
+
+    check_budget(budget)
+    table, races = compare_optimisers(scaled(30, budget))
+    if as_json:
+        print(json.dumps({"races": [asdict(race) for race in races]}))
+    else:
+        console().print(table)
