@@ -56,8 +56,8 @@ def on_workers(client: Client, objective: Objective) -> Runner:
         client.wait_for_workers(1)
     try:
         client.submit(_import_ours, pure=False).result()
-    except (ImportError, KilledWorker) as error:
-        raise InputError(f"each worker needs aeromon[train,cluster], as this machine has ({error})") from None
+    except (ImportError, RuntimeError, KilledWorker) as error:
+        raise InputError(f"the scheduler and each worker need aeromon[train,cluster] ({error})") from None
     [shared] = client.scatter([objective], broadcast=True, hash=False)
 
     def run(trials: Sequence[Values], bars: tuple[float, ...]) -> Iterator[tuple[int, Score]]:
