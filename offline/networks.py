@@ -1,6 +1,6 @@
 """An `Architecture` as a PyTorch module, and the trained module as the plain arrays that run on board."""
 
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -52,14 +52,14 @@ class _Branch(nn.Module):
         return x.flatten(2).mean(2) if self.design.average else x.flatten(1)
 
     def fold(self) -> Branch:
-        convs = []
+        convs: list[Conv] = []
         for design, stage in zip(self.design.convs, self.stages, strict=True):
-            conv, norm, *_ = cast(nn.Sequential, stage)
+            conv, norm, *_ = cast(Any, stage)
             weight, bias = nn.utils.fuse_conv_bn_weights(
                 conv.weight, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
             )
-            weight = weight.squeeze(2) if self.flat else weight
-            scaled = weight if convs else weight * self.gain
+            kernels = weight.squeeze(2) if self.flat else weight
+            scaled = kernels if convs else kernels * self.gain
             convs.append(
                 Conv(
                     _array(scaled),

@@ -93,4 +93,6 @@ def _result(document: dict[str, Any]) -> Result:
     score["fitness"] = -math.inf if score["fitness"] is None else float(score["fitness"])
     score["curve"] = tuple(map(float, score["curve"]))
     score["cost"] = score["cost"] and Cost(**score["cost"])
-    return Result(**document | {"score": Score(**score)})
+    return Result(
+        int(document["iteration"]), int(document["particle"]), dict(document["values"]), Score(**score)
+    )

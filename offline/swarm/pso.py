@@ -57,6 +57,9 @@ class Swarm:
     give the same positions, so a search resumes by telling the old scores again.
     """
 
+    positions: Array
+    velocities: Array
+
     def __init__(self, dimensions: int, settings: SwarmSettings, start: ArrayLike | None = None) -> None:
         self.settings, self.iteration = settings, 0
         self._rng = np.random.default_rng(settings.seed)
