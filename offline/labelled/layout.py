@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +33,7 @@ class Layout:
 
 def class_key(name: str) -> str:
     """Names with the same key are one class: `Pump leak` and `pump_leak`."""
-    return re.sub(r"(?<=.)[\s_-]+", " ", name.strip().casefold())
+    return re.sub(r"(?<=.)[\s_-]+", " ", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def find_layout(data: Path, label: str | None, known: Collection[str]) -> Layout:

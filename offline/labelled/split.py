@@ -72,7 +72,7 @@ def _held_out(runs: Sequence[Run], hold_out: str) -> set[Run]:
     column, _, wanted = hold_out.partition("=")
     by_value = defaultdict(list)
     for run in runs:
-        settings = {key_of(name): plain_cell(value) for name, value in run.settings.items()}
+        settings = {key_of(name): value for name, value in run.settings.items()}
         if key_of(column) not in settings:
             raise InputError(
                 f"{run.name}: no column {column!r} has one value throughout this run, so --hold-out cannot "

@@ -15,7 +15,7 @@ from . import limits
 from .recording import Channel, Group, Recording, Unreadable
 from .source import Source
 
-_ENGINE = re.compile(r"(?:N1|N2|EGT|FF|PLA|OIP|OIT|VIB)_\d", re.IGNORECASE)
+_ENGINE = re.compile(r"(?:N1|N2|EGT|FF|PLA|OIP|OIT)_\d", re.IGNORECASE)
 _HEADER_BYTES = 128
 _COMPRESSED = 15  # the MAT 5 element type miCOMPRESSED
 

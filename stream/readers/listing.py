@@ -65,8 +65,12 @@ def _entries(path: Path, sheet: Sheet, names: Row, first: Row, file: int, wanted
     onsets = table.numbers(onset).tolist() if onset is not None else []
     entries: dict[Path, Entry] = {}
     for row, cells in enumerate(zip(*columns, strict=True)):
-        if not any(cells) or cells == names.cells or cells[0].startswith("#"):
-            continue
+        if (
+            cells == names.cells
+            or cells[0].startswith("#")
+            or not (key_of(cells[file]) or key_of(cells[label]))
+        ):
+            continue  # a repeated header, a comment, a rule or a row of units
         where = f"line {table.line(row)}"
         log = _log(path.parent, cells[file], where)
         if not cells[label]:

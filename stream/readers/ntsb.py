@@ -7,7 +7,7 @@ from .recording import Recording
 from .source import Source
 
 _ENGINE = re.compile(
-    r"eng(?:ine)?[ _]?\d.*?(?<![a-z])(?:n[123gp]|egt|itt|tgt|epr|tra|tla|pla|rpm|thrust|torque|vib[a-z]*"
+    r"eng(?:ine)?[ _]?\d.*?(?<![a-z])(?:n[123gp]|egt|itt|tgt|epr|tra|tla|pla|rpm|thrust|torque"
     r"|fuel[ _]?flow|ff|(?:oil|fuel)[ _]?(?:temp|press)[a-z]*)(?![a-z])",
     re.IGNORECASE,
 )

@@ -138,7 +138,7 @@ def _takes(
     apart = (np.diff(order) != 1) | (np.diff(labels[rows[order]]) != 0) | (restarts and not run)
     cuts = np.flatnonzero((np.diff(runs[order]) != 0) | (back & apart)) + 1
     for own in sorted(np.split(rows[order], cuts), key=lambda own: own[0]):
-        values = {column: words[codes[own[0]]] for column, (codes, words) in cells.items()}
+        values = {column: plain_cell(words[codes[own[0]]]) for column, (codes, words) in cells.items()}
         key, line = {names.cells[column]: values[column] for column in run}, table.line(own[0])
         try:
             if len(own) < 2:

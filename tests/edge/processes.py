@@ -112,11 +112,11 @@ class Daemon:
 
 
 @contextmanager
-def daemon_in(state):
+def daemon_in(state, *more):
     listen, publish = free_endpoints(2)
     options = ("--listen", listen, "--publish", publish, "--state", state, "--backend", "cpu")
     context = zmq.Context()
-    with state.with_suffix(".log").open("w") as log, running("run", *options, stderr=log) as process:
+    with state.with_suffix(".log").open("w") as log, running("run", *options, *more, stderr=log) as process:
         try:
             yield Daemon(process, listen, publish, state, context)
         finally:

@@ -60,6 +60,7 @@ LAYOUTS = {
         rig_table().eval("run = run + 10 * code").sort_values("time", kind="stable"), folder / "all.csv"
     ),
     "a folder with a labels table": listed,
+    "a labels table with a row of units": lambda folder: listed(folder, "file,label,onset\n,,s"),
     "a labels table": lambda folder: listed(folder, "File name;Class", "{file};{label}") / "labels.csv",
 }
 
@@ -205,7 +206,7 @@ def test_the_cycles_of_one_run_stay_together_though_each_restarts_the_clock(tmp_
 
 
 def test_a_whole_load_can_be_held_out(tmp_path):
-    path = save(rig_table(loads=(1, 2, 3)), tmp_path / "all.csv")
+    path = save(rig_table(loads=(1, 2, 3)).astype({"load": float}), tmp_path / "all.csv")
     split = study(path, hold_out="Load=2.0").split
     assert [run.settings["load"] for run in split.test] == ["2"] * 9
     assert {run.settings["load"] for run in (*split.training, *split.validation)} == {"1", "3"}

@@ -25,7 +25,8 @@ from aeromon.offline.scoring.trials import Trial
 from aeromon.stream.block import Block
 from aeromon.stream.errors import InputError
 from aeromon.stream.simulators.scenario import Fault
-from tests.edge.processes import aeromon, assert_refused
+from aeromon.stream.wire import encode_samples
+from tests.edge.processes import aeromon, assert_refused, daemon_in
 from tests.offline.rigs import CHANNELS, CURRENT, HEALTHY, POSITION, ROUGH, STIFF, rig_run, rig_table, save
 
 CYCLE_S = 1.28
@@ -115,6 +116,17 @@ def test_a_model_that_does_not_fit_is_an_error_in_replay_and_a_notice_in_the_dae
     assert_refused(aeromon("replay", log, "--model", models["gadf"]), log, "model rig", CURRENT, "--config")
     events = Monitor(Catalog([models["gadf"]], "cpu")).feed(block(run[:1], dt=0.04))
     assert "model rig does not fit: it needs 50 Hz or more, not 25 Hz" in [event.text for event in events]
+
+
+def test_the_daemon_publishes_the_users_class_from_a_mapped_source(models, tmp_path):
+    (tmp_path / "rig.toml").write_text('[channels]\namps = {name = "current", unit = "mA"}')
+    samples = block(rig_run(ROUGH, 907), channels=(POSITION, "amps"))
+    samples = replace(samples, data=samples.data * np.float32((1, 1000)))
+    with daemon_in(
+        tmp_path / "state", "--model", models["gadf"], "--config", tmp_path / "rig.toml"
+    ) as daemon:
+        daemon.send(encode_samples(samples, 0))
+        assert daemon.until("alarm/rig")["fault"] == ROUGH
 
 
 def test_evaluate_scores_only_the_runs_never_seen_whatever_their_files_are_called(models, table, tmp_path):
