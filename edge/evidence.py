@@ -32,7 +32,8 @@ class Change:
 class Evidence:
     """The standing diagnosis of each verdict row of one track."""
 
-    def __init__(self, manifest: Manifest, rows: int) -> None:
+    def __init__(self, manifest: Manifest, rows: int, dt: float = 1.0) -> None:
+        self._lags_s = [lag * manifest.lag_scale(dt) for lag in manifest.alarms.onset_lag_s]
         self._classes, self._settings = manifest.classes, manifest.alarms
         self._raise_at = np.array(manifest.alarms.raise_at, float)
         self._foreign, self._abnormal = self._index(UNKNOWN), self._index(ABNORMAL)
@@ -69,7 +70,7 @@ class Evidence:
                 int(hop),
                 int(row),
                 self._classes[int(fault)] if fault else None,
-                since - settings.onset_lag_s[int(fault)],
+                since - self._lags_s[int(fault)],
                 confidence,
             )
             for hop, row, fault, since, confidence in changes[:count].tolist()

@@ -15,7 +15,8 @@ class AlarmSettings:
 
     Evidence is in nats. One verdict adds at most `step` of it, since overlapping windows are far
     from independent. `raise_at` has one level for each class (that of `normal` is unused), and
-    `clear_at` is the evidence for health that ends an alarm.
+    `clear_at` is the evidence for health that ends an alarm. A model for any rate gives its
+    `onset_lag_s` as at 1 Hz.
     """
 
     raise_at: tuple[float, ...]
@@ -96,6 +97,10 @@ class Manifest:
         if self.rate_hz is None:
             raise ValueError(f"the {self.conditioner} conditioner needs a rate")
         return self.rate_hz
+
+    def lag_scale(self, dt: float) -> float:
+        """What the onset lags are multiplied by, for samples this far apart."""
+        return dt if self.rate_hz is None else 1.0
 
     def subjects(self, channels: tuple[str, ...]) -> tuple[str | None, ...]:
         """What each verdict is about: a channel, or None for the machine as a whole."""

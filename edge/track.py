@@ -57,7 +57,7 @@ class Track:
         self.network_rows = manifest.encoder.rows(self._conditioner.width)  # for each window
         self._ring = Ring(manifest.encoder.span + _BATCH_HOPS * manifest.hop, self._conditioner.width)
         self._readings = Ring(self._ring.capacity, 2 * len(columns))  # as read, then as expected
-        self._evidence = Evidence(manifest, len(self._subjects))
+        self._evidence = Evidence(manifest, len(self._subjects), self._dt)
         for row, subject in enumerate(self._subjects):
             if subject in episodes.faults:
                 self._evidence.assume(row, episodes.faults[subject].fault)

@@ -19,7 +19,9 @@ def with_onset_lags(bundle: Bundle, trials: Iterable[Trial]) -> Bundle:
         outcome = observe(catalog, trial)
         for fault in trial.faults:
             if fault.onset_s > trial.block.t0 and outcome.named(fault):
-                late_s[fault.name].append(outcome.on(fault)[0].onset_s - fault.onset_s)
+                late_s[fault.name].append(
+                    (outcome.on(fault)[0].onset_s - fault.onset_s) / manifest.lag_scale(trial.block.dt)
+                )
     lags = tuple(
         max(0.0, round(lag + float(np.median(late_s[name] or [0])), 2))
         for name, lag in zip(manifest.classes, manifest.alarms.onset_lag_s, strict=True)

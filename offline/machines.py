@@ -63,8 +63,8 @@ def engines(rng: np.random.Generator) -> Machine:
         rate, curve = min(1, 1 / _log_uniform(rng, 0.5, 200)), _log_uniform(rng, 0.5, 2)
         idle, ambient = rng.uniform(0.1, 0.9), rng.choice((0, rng.uniform(0, 0.3)))
         flare, abrupt = rng.choice((0, 0, rng.uniform(0, 0.8))), rng.random() < 0.25
-        noise, step = _log_uniform(rng, 0.0003, 0.02), rng.choice((0, _log_uniform(rng, 0.0005, 0.02)))
-        rough = rng.random() < 0.12  # like vibration: mostly noise, in bursts, and a few coarse steps
+        noise, step = _log_uniform(rng, 0.0003, 0.02), rng.choice((0, _log_uniform(rng, 0.0005, 0.05)))
+        rough = rng.random() < 0.06  # like vibration: mostly noise, in bursts, and a few coarse steps
         if rough:
             noise, step = _log_uniform(rng, 0.02, 0.2), rng.choice((0, _log_uniform(rng, 0.03, 0.2)))
         weather = _log_uniform(rng, 0.002, 0.1) * lag(turbulence(rng, rows, 400), 0.03)
@@ -79,7 +79,7 @@ def engines(rng: np.random.Generator) -> Machine:
             surge = flare * np.maximum(on - lag(on, spooling / 2), 0)
             truth = ambient + lag(on * level + surge, rate * _log_uniform(rng, 0.8, 1))
             names.append(f"{word}_{engine + 1}")
-            shaking = np.exp(0.7 * turbulence(rng, rows, 30)) if rough else 1
+            shaking = np.exp(0.4 * turbulence(rng, rows, 30)) if rough else 1
             columns.append(size * _record(truth, rng, noise * shaking * np.maximum(on, bool(ambient)), step))
     return tuple(names), np.column_stack(columns).astype(np.float32)
 

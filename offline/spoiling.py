@@ -10,7 +10,7 @@ from ..stream.simulators.signals import lag
 from .design import IGNORED, Example
 
 CLASSES = (NORMAL, *FAULTS, ABNORMAL)
-_SHARES = (0.08, 0.08, 0.16, 0.2, 0.12, 0.1, 0.08, 0.18)
+_SHARES = (0.07, 0.07, 0.17, 0.26, 0.11, 0.08, 0.08, 0.16)
 _STANDING = 0.12  # of a channel's scale: healthy siblings wander apart by less
 
 
@@ -75,8 +75,11 @@ def _spoiled(
             spoiled[pulse] = rng.choice(
                 (0, 0, rng.choice((-1, 1)) * np.nanmax(np.abs(values)) * 1e4 ** rng.random())
             )
-        if rng.random() < 0.3:
-            spoiled[onset + 3 :] = values[onset + 3 :]
+        elif rng.random() < 0.25:  # a pulse that the gauge's own filter has smeared
+            smeared = lag(np.nan_to_num(np.abs(spoiled - values)).astype(float), rng.uniform(0.3, 0.7))
+            spoiled = values + rng.uniform(1, 3) * smeared
+        if rng.random() < 0.4:
+            spoiled[onset + 10 :] = values[onset + 10 :]
     elif fault in ("open", "short") and rng.random() < 0.3:
         spoiled[onset:] += 0.002 * span * rng.standard_normal(len(values) - onset)
     return spoiled

@@ -1,5 +1,7 @@
 """The actuator's model: GADF and a two-branch network, trained on the simulator."""
 
+from pathlib import Path
+
 import numpy as np
 
 from ...edge.conditioners.actuator import LANES
@@ -10,6 +12,7 @@ from ...stream.simulators import actuator
 from ...stream.simulators.scenario import FAULTS, Fault, simulate
 from ...stream.simulators.signals import RATE_HZ
 from ..design import IGNORED, Architecture, BranchDesign, ConvDesign, Example, Recipe, Schedule
+from ..search.hyperparameters import apply, load_hyperparameters
 from ..seeds import training_seed
 
 CLASSES = (NORMAL, *FAULTS["eha"], UNKNOWN)
@@ -57,8 +60,9 @@ def recipe(seed: int) -> Recipe:
         "full_scale": np.array([channel.high for channel in actuator.CHANNELS]),
         "nominal": np.array(nominal),
     }
-    schedule = Schedule(rounds=6, runs=900, ends=30, epochs=2, healthy_share=1.0, batch=128)
-    return Recipe(manifest, constants, _ARCHITECTURE, schedule, _draw)
+    schedule = Schedule(rounds=7, runs=900, ends=36, epochs=2, healthy_share=1.0, batch=128)
+    found = load_hyperparameters(Path(__file__).with_suffix(".json"))
+    return apply(found, Recipe(manifest, constants, _ARCHITECTURE, schedule, _draw))
 
 
 def _draw(rng: np.random.Generator) -> Example:

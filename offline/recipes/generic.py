@@ -20,7 +20,7 @@ _ENCODER = PgseMap(segment=4, segments=32, scales=5, lanes=LANES)
 
 _ARCHITECTURE = Architecture(
     branches=(
-        BranchDesign("map", (ConvDesign(16, 3, padding=1), ConvDesign(16, 3, padding=1))),
+        BranchDesign("map", (ConvDesign(16, 3, padding=1), ConvDesign(24, 3, padding=1, pool=4))),
         BranchDesign(
             "trend",
             (ConvDesign(32, 3, padding=1), ConvDesign(48, 3, padding=1), ConvDesign(48, 3, padding=1)),
@@ -42,7 +42,7 @@ def recipe(seed: int, flights: Path) -> Recipe:
         encoder=_ENCODER,
         classes=CLASSES,
         alarms=AlarmSettings(
-            raise_at=(24, 16, 16, 32, 24, 32, 32, 32, 32),
+            raise_at=(24, 16, 16, 24, 12, 32, 24, 32, 32),
             clear_at=120,
             step=4,
             min_confidence=0.7,
@@ -50,7 +50,7 @@ def recipe(seed: int, flights: Path) -> Recipe:
         ),
         seed=seed,
     )
-    schedule = Schedule(rounds=12, runs=1400, ends=36, epochs=2, healthy_share=0.1)
+    schedule = Schedule(rounds=10, runs=1400, ends=36, epochs=2, healthy_share=0.1)
     return Recipe(manifest, {}, _ARCHITECTURE, schedule, partial(_draw, healthy_flights(flights, "train")))
 
 
@@ -83,7 +83,7 @@ def _vary(flight: Block, rng: np.random.Generator) -> machines.Machine:
         cold = np.nanmin(samples, axis=0)
         samples = cold + (samples - cold) * rng.normal(1, 0.03, len(kept))
     if rng.random() < 0.25:
-        step = np.nanmax(np.abs(samples), axis=0) * 10 ** rng.uniform(-3.3, -2.2) + 1e-9
+        step = np.nanmax(np.abs(samples), axis=0) * 10 ** rng.uniform(-3.3, -1.6) + 1e-9
         samples = np.round(samples / step) * step
     if rng.random() < 0.25:
         samples = samples + np.nanstd(samples, axis=0) * 0.02 * rng.random() * rng.standard_normal(
