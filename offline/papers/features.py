@@ -13,7 +13,7 @@ def actuator_features(lanes: NDArray[np.float32]) -> NDArray[np.float32]:
     """Each channel's statistics, and the balances of flow and force fitted over the window."""
     smooth = _means(lanes, 4).astype(np.float64)
     position, velocity, pressure, accumulator, flow, speed = smooth.transpose(1, 0, 2)
-    rates = np.gradient(smooth, axis=2)
+    rates: NDArray = np.asarray(np.gradient(smooth, axis=2))
     _, acceleration, compression, _, _, spin_up = rates.transpose(1, 0, 2)
     direction = np.tanh(velocity / 0.01)  # twice the velocity's noise
     fits = (

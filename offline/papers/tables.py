@@ -19,7 +19,8 @@ def _parts(comparison: Comparison) -> Iterator[RenderableType]:
     title = f"The {comparison.paper} paper, simulated: seed {comparison.seed}, budget {comparison.budget:g}"
     yield from (text(title, "bold"), "", _accuracies(comparison.rows))
     yield text("Windows right, as the mean of the classes; in brackets, the 95% interval over runs.")
-    yield from ("", *(text(finding, "bold") for finding in comparison.findings))
+    yield ""
+    yield from (text(finding, "bold") for finding in comparison.findings)
     for protocol, windows in comparison.windows.items():
         yield from ("", text(f"{PROTOCOLS[protocol].capitalize()}: {windows}."))
         budgets = table("Method", "Inputs", ">CPU", "Budget")
@@ -27,7 +28,8 @@ def _parts(comparison: Comparison) -> Iterator[RenderableType]:
             if figure := row.figures.get(protocol):
                 budgets.add_row(*map(text, (row.method, row.inputs, f"{figure.cpu_s:.0f} s", figure.note)))
         yield budgets
-    yield from ("", *map(text, comparison.notes))
+    yield ""
+    yield from map(text, comparison.notes)
 
 
 def _accuracies(rows: list[Row]) -> Table:
