@@ -1,5 +1,7 @@
 """The engine sensors' model: the PGSE map and one network for all nine, trained on the simulator."""
 
+from pathlib import Path
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +14,7 @@ from ...stream.simulators.signals import RATE_HZ
 from ...stream.simulators.turbofan import CHANNELS, draw_throttle
 from ..design import IGNORED, Architecture, BranchDesign, ConvDesign, Example, Recipe, Schedule
 from ..regressions import fit_regressions
+from ..search.hyperparameters import apply, load_hyperparameters
 from ..seeds import training_seed
 
 CLASSES = (NORMAL, *FAULTS["engine"])
@@ -56,8 +59,9 @@ def recipe(seed: int) -> Recipe:
         for _ in range(400)
     )
     constants = fit_regressions(CHANNELS, _ORIGINS, healthy, manifest.hop)
-    schedule = Schedule(rounds=8, runs=1500, ends=20, epochs=2, healthy_share=0.12)
-    return Recipe(manifest, constants, _ARCHITECTURE, schedule, _draw)
+    schedule = Schedule(rounds=9, runs=1500, ends=24, epochs=2, healthy_share=0.12)
+    found = load_hyperparameters(Path(__file__).with_suffix(".json"))
+    return apply(found, Recipe(manifest, constants, _ARCHITECTURE, schedule, _draw))
 
 
 def _throttle(rng: np.random.Generator, rows: int) -> NDArray[np.float64]:
