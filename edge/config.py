@@ -98,5 +98,6 @@ def _mappings(parent: dict[str, Any], where: str) -> tuple[Mapping, ...]:
                 raise ValueError(f"{at}: {key} must be a finite number")
         if given.get("scale") == 0:
             raise ValueError(f"{at}: scale must not be 0")
-        mappings.append(Mapping(channel, **({"name": channel} | given)))
+        given.setdefault("name", channel)
+        mappings.append(Mapping(channel, **given))
     return tuple(mappings)

@@ -75,9 +75,9 @@ class LearnedConditioner:
         lanes = np.empty((len(samples), self.width), np.float32)
         lanes[:, : len(self._columns)] = features[:, self._columns]
         lanes[:, len(self._columns) :] = self._numbers
-        foreign = ((statistics < self._low) | (statistics > self._high)).any(axis=2)
+        foreign = np.count_nonzero((statistics < self._low) | (statistics > self._high), axis=2) > 0
         if self._rows == 1:
-            foreign, missing = foreign.any(axis=1, keepdims=True), missing.any(axis=1, keepdims=True)
+            foreign, missing = foreign.max(axis=1, keepdims=True), missing.max(axis=1, keepdims=True)
         doubts = np.where(missing, Doubt.MISSING, np.where(foreign, Doubt.FOREIGN, Doubt.NONE))
         return Conditioned(lanes, doubts.astype(np.uint8))
 

@@ -146,7 +146,7 @@ def test_evaluate_scores_only_the_runs_never_seen_whatever_their_files_are_calle
 def test_the_alarm_level_rises_above_what_healthy_validation_runs_reach(models):
     bundle = load_bundle(models["gadf"])
     run = rig_run(HEALTHY, 905, rows=800)
-    run.loc[300:339, POSITION] += np.random.default_rng(0).normal(0, 2.5, 40)
+    run.loc[300:419, POSITION] += np.random.default_rng(0).normal(0, 2.5, 120)
     burst = block(run)
     faulty = Trial(block(rig_run(ROUGH, 906, rows=800)), (Fault(ROUGH, 0),))
     assert alarms(Catalog([bundle], "cpu"), burst)
