@@ -14,7 +14,7 @@ ABNORMAL = "abnormal"
 
 @dataclass(frozen=True)
 class Verdict:
-    """One window's class for each channel. A channel of None is the whole actuator.
+    """One window's class for each channel. A channel of None is the whole machine.
 
     `reconstructed` is each channel's value at `t` as the trusted others imply it, where they can.
     """

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from ..kernels.jit import routine, subroutine
 from .conditioners.protocol import Doubt
 from .events import ABNORMAL, UNKNOWN
 from .manifest import Manifest
@@ -77,7 +77,7 @@ class Evidence:
         ]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@routine
 def _weigh(
     probabilities: NDArray[np.float32],
     doubts: NDArray[np.uint8],
@@ -124,7 +124,7 @@ def _weigh(
     return count
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _doubt(p: NDArray[np.float32], state: NDArray, foreign: int, min_confidence: float) -> int:
     if foreign >= 0 and p[foreign] > 0.5:
         state[_FOREIGN] = min(state[_FOREIGN] + _FOREIGN_HOLD, _FOREIGN_MOST)
@@ -136,7 +136,7 @@ def _doubt(p: NDArray[np.float32], state: NDArray, foreign: int, min_confidence:
     return Doubt.NONE.value if max(p[0], faulty) >= min_confidence else Doubt.UNSURE.value
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def _gather(
     p: NDArray[np.float32],
     state: NDArray,
@@ -162,12 +162,12 @@ def _gather(
         return 0, 0.0
     if lead == top and votes[lead] >= _MAJORITY * (total - votes[0]):
         return lead, votes[lead] / total
-    if state[_FAULT] < 2 * raise_at.max():
+    if state[_FAULT] < 2 * raise_at[_leader(raise_at, foreign)]:
         return 0, 0.0
     return (abnormal, 1 - votes[0] / total) if abnormal >= 0 else (lead, votes[lead] / total)
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _hold(
     p: NDArray[np.float32],
     state: NDArray,
@@ -193,7 +193,7 @@ def _hold(
     return active
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _leader(scores: NDArray, foreign: int) -> int:
     """The likeliest fault."""
     lead = 1
@@ -203,6 +203,6 @@ def _leader(scores: NDArray, foreign: int) -> int:
     return lead
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _log_odds(yes: float, no: float, limit: float) -> float:
     return min(max(math.log((max(yes, 0.0) + 1e-9) / (max(no, 0.0) + 1e-9)), -limit), limit)

@@ -23,4 +23,4 @@ MEANINGS = {
 
 
 def channel_name(channel: str | None) -> str:
-    return "whole actuator" if channel is None else channel
+    return "whole machine" if channel is None else channel

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from ..stream.errors import InputError
@@ -69,7 +70,7 @@ def replay_file(path: str | Path, catalog: Catalog, channels: Sequence[str] | No
             recording, {name for m in own if m.own_runs for name in m.own_runs.passed_over}, catalog
         )
     for note in recording.notes:
-        log.info("%s: %s", path, note)
+        log.info("%s: %s", path, shorten(note, 160, placeholder=" ... (`aeromon inspect` has the rest)"))
     monitor = Monitor(catalog, verdicts=False)
     alarms: dict[int, Alarm] = {}
     # Numbered as a sender would, so that a short gap is judged here as a daemon judges it.

@@ -3,8 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from ..kernels.jit import routine
 
 SPAN = 16  # output samples that the filter covers; it delays a signal by half of them
 _STEPS = 256  # entries of the filter's table for each output sample
@@ -52,7 +53,7 @@ class Resampler:
         return out[:count], due
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@routine
 def _resample(
     samples: NDArray[np.float32],
     ratio: float,

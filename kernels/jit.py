@@ -24,11 +24,25 @@ _STAMP = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for nam
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls, on first use, and keep the result on disk if possible."""
     function.__qualname__ += f"_{TARGET.name}_{_STAMP:08x}"  # Numba names the cache file after this
+    return _cached(function, _OPTIONS)
+
+
+def routine(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Like `kernel`, for scalar code that may allocate, and that calls compiled code of its own file only."""
+    return _cached(function, {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True})
+
+
+def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that only routines call. It cannot allocate, so its arrays count no references."""
+    return numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
+
+
+def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Callable[..., Any]:
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # neither the install nor the user's cache folder is writable
         _warn_uncached()
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**options)(function)
 
 
 def part(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -73,7 +73,7 @@ def engines(rng: np.random.Generator) -> Machine:
             10 ** rng.uniform(-1, 3),
         )
         for engine in range(count):
-            on = 1.0 * (running[engine] > 0.3) if abrupt else running[engine]
+            on: NDArray = 1.0 * (running[engine] > 0.3) if abrupt else running[engine]
             level = idle + (1 - idle) * powers[engine] ** curve + weather
             level *= 1 + mismatch * (rng.normal() + 0.4 * lag(turbulence(rng, rows, 200), 0.1))
             surge = flare * np.maximum(on - lag(on, spooling / 2), 0)

@@ -54,7 +54,7 @@ def fit_regressions(
         for s, left_out in enumerate(sets):
             moving = _unrest_of_each(lasts, left_out, c)
             for kind in (LEVEL, CHANGE):
-                allowed = ~uses[:, left_out | one[c]].any(axis=1)
+                allowed = uses[:, left_out | one[c]].sum(axis=1) == 0
                 allowed[1 + (len(RATES) - 1) * count + c] = kind == CHANGE
                 kept = np.flatnonzero(allowed)
                 weights[s, kind, c, kept] = _solve(gram, kept, size + c).astype(np.float32)

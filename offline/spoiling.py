@@ -21,7 +21,7 @@ def spoil(
     family, place = map(np.array, families(channels))
     samples, labels = healthy.copy(), np.zeros(healthy.shape, np.int8)
     free = np.isfinite(healthy).mean(axis=0) > 0.9
-    for _ in range(min(rng.integers(5), 1 + len(channels) // 3)):
+    for _ in range(min(int(rng.integers(5)), 1 + len(channels) // 3)):
         if not free.any():
             break
         c = rng.choice(np.flatnonzero(free))
@@ -29,7 +29,7 @@ def spoil(
         partners = np.flatnonzero((place == place[c]) & (place >= 0) & free)
         fault = str(rng.choice(CLASSES[1:], p=_SHARES))
         from_start = len(siblings) > 1 and rng.random() < 0.12
-        onset = 0 if from_start else int(rng.integers(24, 0.85 * len(healthy)))
+        onset = 0 if from_start else int(rng.integers(24, int(0.85 * len(healthy))))
         stop = len(healthy) if rng.random() < 0.75 else onset + int(rng.integers(8, 600))
         # A cylinder fails with both its sensors. A whole engine winding down is taken as commanded.
         together = fault == ABNORMAL and len(partners) == 2 and rng.random() < 0.7

@@ -83,7 +83,7 @@ def shipped_task(name: str, flights: Path | None = None) -> Task:
         return chain(trials.injected_faults(blocks, runs, seed), map(Trial, blocks))
 
     def examples(recipe: Recipe, count: int) -> Iterator[Example]:
-        draw = partial(generic._draw, healthy_flights(flights, "validation"))
+        draw = partial(generic.draw, healthy_flights(flights, "validation"))
         return _drawn(replace(recipe, draw=draw), count)
 
     return Task(

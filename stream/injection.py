@@ -33,7 +33,7 @@ def inject(
     if fault == "open":
         tail[:] = np.nanmax(values) + span * 0.2 * 20**severity
     elif fault == "short":
-        low = np.nanmin(values)
+        low = float(np.nanmin(values))
         tail[:] = 0 if low >= 0 and severity <= 0.7 else min(low, 0) - span * (0.2 + 2 * severity)
     elif fault == "stuck":
         tail[:] = tail[0]

@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..printable import printable
+
 if TYPE_CHECKING:
     from ...stream.log import Log
 
 _GAPS_SHOWN = 10
+_ITEMS_SHOWN = 64  # of a list in a manifest; `--json` has them all
 
 
 def inspect(
@@ -29,7 +32,7 @@ def inspect(
     else:
         summary = summarise_log(read_log(file, ["*"]))
         lines = _log_lines(summary)
-    print(json.dumps(summary) if as_json else "\n".join(map(_printable, lines)))
+    print(json.dumps(summary) if as_json else "\n".join(map(printable, lines)))
 
 
 def summarise_log(log: "Log") -> dict[str, Any]:
@@ -114,7 +117,7 @@ def _gaps_line(group: dict[str, Any]) -> str:
 
 
 def _aligned(rows: list[tuple[str, str, str, str, str, str]], left: int) -> list[str]:
-    cells = [[_printable(cell) for cell in row] for row in rows]
+    cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return [
         "  ".join(cell.ljust(widths[i]) if i < left else cell.rjust(widths[i]) for i, cell in enumerate(row))
@@ -129,10 +132,6 @@ def _manifest_lines(fields: dict[str, Any], indent: str = "") -> list[str]:
             lines += [f"{indent}{key}:", *_manifest_lines(value, indent + "  ")]
         else:
             items = value if isinstance(value, dict | list | tuple) else [] if value is None else [value]
-            lines.append(f"{indent}{key}: {', '.join(map(str, items)) or '-'}")
+            more = f" and {len(items) - _ITEMS_SHOWN} more" if len(items) > _ITEMS_SHOWN else ""
+            lines.append(f"{indent}{key}: {', '.join(map(str, list(items)[:_ITEMS_SHOWN])) or '-'}{more}")
     return lines
-
-
-def _printable(text: str) -> str:
-    """Control codes from a file are shown as escapes, not sent to the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

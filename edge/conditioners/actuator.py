@@ -8,9 +8,9 @@ its possible causes and lets the coefficients wander. The network reads them bes
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from ...kernels.jit import routine, subroutine
 from ..manifest import Manifest
 from ..sizing import Size
 from .protocol import BRIDGED_ROWS, Conditioned, Doubt
@@ -78,7 +78,8 @@ class ActuatorConditioner:
         doubts = np.empty((len(samples) // self._hop, 1), np.uint8)
         _condition(
             samples, self._hop, self._window, self._dt, self._full_scale, self._nominal, self._keep,
-            self._held, self._smooth, self._mean, self._covariance, self._clock, self._chambers, lanes, doubts,
+            self._held, self._smooth, self._mean, self._covariance, self._clock, self._chambers, lanes,
+            doubts,
         )  # fmt: skip
         return Conditioned(lanes, doubts)
 
@@ -90,7 +91,7 @@ class ActuatorConditioner:
         return Size(scale * math.sinh(np.median(lanes[len(lanes) // 2 :, lane])), unit)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@routine
 def _condition(
     samples: NDArray[np.float32],
     hop: int,
@@ -155,7 +156,7 @@ def _condition(
                 doubts[t // hop, 0] = Doubt.NONE
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _start(held: NDArray, smooth: NDArray, mean: NDArray, covariance: NDArray, clock: NDArray) -> None:
     for c in range(8):
         smooth[0, c] = smooth[1, c] = held[c]
@@ -168,7 +169,7 @@ def _start(held: NDArray, smooth: NDArray, mean: NDArray, covariance: NDArray, c
     clock[_JOLT] = 30  # until the lags have caught up with a moving actuator
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _follow_travel(x: float, clock: NDArray) -> None:
     clock[_LOWEST], clock[_HIGHEST] = min(clock[_LOWEST], x), max(clock[_HIGHEST], x)
     clock[_SINCE_TRAVEL] += 1
@@ -177,7 +178,7 @@ def _follow_travel(x: float, clock: NDArray) -> None:
         clock[_SINCE_TRAVEL] = 0
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def _follow_oil(state: NDArray, air: float, now: NDArray, nominal: NDArray, dt: float) -> tuple[float, float]:
     """What oil with this share of air would do under the measured load. In mL and MPa.
 
@@ -204,7 +205,7 @@ def _follow_oil(state: NDArray, air: float, now: NDArray, nominal: NDArray, dt: 
     return -precharge * state[0] / _GAS_ML, give
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def _estimate(
     now: NDArray,
     rates: NDArray,
@@ -266,7 +267,7 @@ def _estimate(
         lane[8 + index] = math.asinh(estimate)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def _track(
     mean: NDArray, covariance: NDArray, keep: NDArray, measured: float, noise: float, h: tuple[float, ...]
 ) -> None:
@@ -285,6 +286,6 @@ def _track(
             covariance[i, j] -= spread[i] * spread[j] / variance
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _dot(row: NDArray, h: tuple[float, ...]) -> float:
     return row[0] * h[0] + row[1] * h[1] + row[2] * h[2] + row[3] * h[3]

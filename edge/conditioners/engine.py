@@ -10,9 +10,9 @@ import math
 from itertools import combinations
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from ...kernels.jit import routine, subroutine
 from ..manifest import Manifest
 from .protocol import BRIDGED_ROWS, Conditioned, Doubt
 
@@ -39,7 +39,7 @@ def feature_count(channels: int) -> int:
     return 1 + len(RATES) * channels + channels * (channels + 1) // 2
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@subroutine
 def advance_features(logs: NDArray, averages: NDArray, features: NDArray) -> None:
     """Take in one row of centred logarithms. Features are 1, the averages, and products of the fastest."""
     channels = len(logs)
@@ -55,7 +55,7 @@ def advance_features(logs: NDArray, averages: NDArray, features: NDArray) -> Non
             index += 1
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def unrest(averages: NDArray, left_out: NDArray[np.bool_], but: int) -> float:
     """How fast the engine is changing, by the trusted sensors other than `but`."""
     total = 0.0
@@ -101,7 +101,7 @@ class EngineConditioner:
         return Conditioned(lanes, doubts, (low + noise * (signal - residual)).astype(np.float32))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@routine
 def _condition(
     samples: NDArray[np.float32],
     hop: int,
@@ -134,7 +134,8 @@ def _condition(
                 if state[_STARTED, c] == 0:
                     before = state[_HELD, c]
                 if state[_STARTED, c] < hop:  # the averages begin as a plain mean, not as one noisy sample
-                    averages[:, c] += (logs[i, c] - averages[:, c]) / (state[_STARTED, c] + 1)
+                    for k in range(len(RATES)):
+                        averages[k, c] += (logs[i, c] - averages[k, c]) / (state[_STARTED, c] + 1)
                     state[_STARTED, c] += state[_MISSING_RUN, c] == 0
                 # A sensor's lag keeps true changes smooth, so a step beyond the recent slope is a fault's.
                 jump = (state[_HELD, c] - before) / noise[c] - state[_SLOPE, c]
@@ -181,7 +182,7 @@ def _condition(
                 doubts[h, c] = Doubt.NONE if state[_BELIEVED, c] else Doubt.FOREIGN
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _learn_usual(usual: NDArray, features: NDArray, logs: NDArray, moving: float) -> None:
     """Average the calm hops in which no sensor is suspect.
 
@@ -195,7 +196,7 @@ def _learn_usual(usual: NDArray, features: NDArray, logs: NDArray, moving: float
         usual[i] += weight / usual[-1] * (value - usual[i])
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _take(value: float, low: float, high: float, state: NDArray) -> bool:
     """Hold a reading, clipped to the sensor's range; False if it lay well outside."""
     state[_MISSING_RUN] = 0 if math.isfinite(value) else state[_MISSING_RUN] + 1
@@ -206,7 +207,7 @@ def _take(value: float, low: float, high: float, state: NDArray) -> bool:
     return abs(state[_HELD] - value) <= 0.02 * (high - low)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def _choose(
     current: int,
     sets: NDArray[np.bool_],
@@ -241,7 +242,7 @@ def _choose(
     return best
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _column_means(rows: NDArray, means: NDArray) -> None:
     means[:] = 0
     for i in range(len(rows)):
@@ -249,9 +250,14 @@ def _column_means(rows: NDArray, means: NDArray) -> None:
             means[j] += rows[i, j] / len(rows)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@subroutine
 def _dot(a: NDArray, b: NDArray) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
+    """Over the length of `a`. Four sums, so that each addition need not wait for the last."""
+    s0 = s1 = s2 = s3 = 0.0
+    whole = len(a) // 4 * 4
+    for i in range(0, whole, 4):
+        s0, s1 = s0 + a[i] * b[i], s1 + a[i + 1] * b[i + 1]
+        s2, s3 = s2 + a[i + 2] * b[i + 2], s3 + a[i + 3] * b[i + 3]
+    for i in range(whole, len(a)):
+        s0 += a[i] * b[i]
+    return s0 + s1 + s2 + s3

@@ -8,9 +8,9 @@ units that it has learned, so neither the rate nor the size of a unit matters.
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from ...kernels.jit import routine, subroutine
 from ..manifest import Manifest
 from ..naming import families
 from .protocol import BRIDGED_ROWS, Conditioned, Doubt
@@ -74,7 +74,7 @@ class GenericConditioner:
         return Conditioned(lanes.reshape(len(samples), self.width), doubts, expected)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@routine
 def _condition(
     samples: NDArray[np.float32],
     hop: int,
@@ -117,7 +117,7 @@ def _condition(
                     doubts[t // hop, c] = Doubt.NONE
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def _learn_own(sample: float, memory: NDArray, c: int, scratch: NDArray) -> None:
     """Take in one reading: its step, and the channel's noise, range and scale."""
     memory[c, _LAST_STEP], memory[c, _STEP] = memory[c, _STEP], 0
@@ -158,7 +158,7 @@ def _learn_own(sample: float, memory: NDArray, c: int, scratch: NDArray) -> None
     memory[c, _OWN_SCALE] = max(memory[c, _HIGH] - memory[c, _LOW], 0.3 * peak, 15 * grain, 1 / _LARGEST)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def _write_own(memory: NDArray, c: int, siblings: NDArray, scratch: NDArray, lanes: NDArray) -> None:
     if memory[c, _SEEN] == 0:
         return
@@ -191,7 +191,7 @@ def _write_own(memory: NDArray, c: int, siblings: NDArray, scratch: NDArray, lan
     lanes[_JUMPINESS, c] = _squash(150 * math.sqrt(memory[c, _JUMPS]))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def _compare_siblings(
     memory: NDArray, c: int, siblings: NDArray, pairs: NDArray, scratch: NDArray, lanes: NDArray
 ) -> None:
@@ -230,7 +230,7 @@ def _compare_siblings(
     lanes[_RAW_GAP, c] = _squash(10 * memory[c, _RAW])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def _compare_companions(
     memory: NDArray, c: int, companions: NDArray, together: NDArray, lanes: NDArray
 ) -> None:
@@ -252,7 +252,7 @@ def _compare_companions(
     lanes[_OTHERS_MOVING, c] = _squash(400 * anyone)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def _write_surroundings(
     memory: NDArray, c: int, siblings: NDArray, partners: NDArray, scratch: NDArray, lanes: NDArray
 ) -> None:
@@ -273,19 +273,19 @@ def _write_surroundings(
     lanes[_PARTNERS_DEPARTED, c] = departed / max(count, 1)
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _squash(value: float) -> float:
     """Linear near zero, and never beyond ±4."""
     return value / (1 + 0.25 * abs(value))
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _tame(pace: float) -> float:
     """Limited, so that one jump does not decide which channels move together."""
     return min(max(pace, -0.01), 0.01)
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _ranked(values: NDArray, count: int, rank: int) -> float:
     """The value of this rank, from 0, among the first `count`, which are reordered."""
     for i in range(rank + 1):
@@ -294,7 +294,7 @@ def _ranked(values: NDArray, count: int, rank: int) -> float:
     return values[rank]
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _ranked_by_size(values: NDArray, count: int, rank: int) -> float:
     for i in range(rank + 1):
         for j in range(i + 1, count):

@@ -8,9 +8,9 @@ channel's mean, spread, roughness or agreement with another lies outside the bou
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from ...kernels.jit import routine, subroutine
 from ..encoders import Gadf
 from ..manifest import Manifest
 from .protocol import BRIDGED_ROWS, Conditioned, Doubt
@@ -95,7 +95,7 @@ class LearnedConditioner:
         return features, statistics, missing
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@routine
 def _measure(
     samples: NDArray[np.float32],
     hop: int,
@@ -147,13 +147,13 @@ def _measure(
                     _describe(recent[c], recent[partners[c, 0]], slot, statistics[t // hop, c])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def _squashed(x: float) -> float:
     """Nearly x up to 2, and growing as its square root beyond."""
     return x / math.sqrt(math.sqrt(1 + x * x / 4))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def _describe(own: NDArray, partner: NDArray, newest: int, statistics: NDArray) -> None:
     """Both are rings of one window, whose last sample is at `newest`."""
     window = len(own)

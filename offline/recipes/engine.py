@@ -102,5 +102,5 @@ def _draw(rng: np.random.Generator) -> Example:
         if fault.name not in ("open", "short"):  # a drift that has reached the rail is one of those
             visible &= (run.block.data[:, c] > _LOW[c]) & (run.block.data[:, c] < _HIGH[c])
         labels[fault.row :, c] = np.where(visible, CLASSES.index(fault.name), IGNORED)[fault.row :]
-    start = rng.choice((0, rng.integers(800)))  # a stream may begin in the middle of a move
+    start = rng.choice((0, int(rng.integers(800))))  # a stream may begin in the middle of a move
     return Example(_NAMES, _roughen(run.block.data[start:], rng), labels[start:])

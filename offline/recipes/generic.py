@@ -51,10 +51,10 @@ def recipe(seed: int, flights: Path) -> Recipe:
         seed=seed,
     )
     schedule = Schedule(rounds=10, runs=1400, ends=36, epochs=2, healthy_share=0.1)
-    return Recipe(manifest, {}, _ARCHITECTURE, schedule, partial(_draw, healthy_flights(flights, "train")))
+    return Recipe(manifest, {}, _ARCHITECTURE, schedule, partial(draw, healthy_flights(flights, "train")))
 
 
-def _draw(flights: list[Block], rng: np.random.Generator) -> Example:
+def draw(flights: list[Block], rng: np.random.Generator) -> Example:
     kind = rng.random()
     if kind < 0.5:
         channels, samples = _vary(flights[rng.integers(len(flights))], rng)

@@ -39,7 +39,7 @@ def draw_confusion(accuracy: Accuracy, classes: Sequence[str], path: Path) -> No
             colour = "white" if share > 0.5 else "black"
             axes.text(column, row, f"{100 * share:.1f}", ha="center", va="center", color=colour, size=8)
     axes.set_xticks(range(len(classes)), classes, rotation=45, ha="right", parse_math=False)
-    axes.set_yticks(range(len(present)), [classes[i] for i in present], parse_math=False)
+    axes.set_yticks(range(len(present)), [classes[i] for i in present.tolist()], parse_math=False)
     axes.set(xlabel="Classed as", ylabel="True class", title="Windows, % of each true class")
     figure.savefig(path, dpi=110)
 

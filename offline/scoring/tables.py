@@ -37,9 +37,8 @@ def _parts(evaluation: Evaluation) -> Iterator[RenderableType]:
     if pairs := evaluation.pairs:
         yield text(f"Two sensors at once: both named in {pairs.both_named} of {pairs.runs} runs.")
     if evaluation.reconstruction_rms is not None:
-        yield text(
-            f"Reconstructed values of faulty sensors err by {evaluation.reconstruction_rms:.2%} of range, RMS."
-        )
+        error = f"{evaluation.reconstruction_rms:.2%} of range, RMS"
+        yield text(f"The reconstructed values of faulty sensors err by {error}.")
 
 
 def _windows(accuracy: Accuracy) -> Iterator[RenderableType]:

@@ -31,7 +31,7 @@ def spread(rng: np.random.Generator, share: float) -> float:
 
 
 @njit(cache=True, nogil=True)
-def lag(values: NDArray[np.float64], rate: float) -> NDArray[np.float64]:
+def lag(values: NDArray, rate: float) -> NDArray[np.float64]:
     """A first-order lag that starts settled and closes `rate` of its gap in each sample."""
     out = np.empty_like(values)
     state = values[0]

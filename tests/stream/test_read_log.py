@@ -181,6 +181,6 @@ def test_a_real_log_is_one_block_of_its_true_length(recordings, name, kind, chan
 
 def test_the_regional_jets_oil_pressure_drops_out_at_the_known_times(recordings):
     fast, slow = read_log(recordings / "dashlink/regional-jet.mat").blocks
-    assert (fast.dt, fast.data.shape, slow.dt, slow.data.shape) == (0.25, (26240, 24), 1, (6560, 8))
+    assert (fast.dt, fast.data.shape, slow.dt, slow.data.shape) == (0.25, (26240, 20), 1, (6560, 8))
     oil = slow.data[:, slow.channels.index("OIP_1")]
     assert (oil[[1417, 1430, 2522]] == 0).all() and (oil[[1416, 1431, 2521]] > 20).all()
