@@ -14,7 +14,8 @@ from .target import TARGET
 # No fastmath: it deletes NaN checks, and would let a result depend on where a loop was cut.
 # No runtime: a kernel cannot allocate, and its slices count no references.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_PART_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
+_INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+_PART_OPTIONS: dict[str, Any] = _INNER_OPTIONS | {"forceinline": True}
 
 # Numba's cache watches only the file that defines a kernel. These are the other files compiled into one.
 _CALLEES = ("jit.py", "limits.py", "simd.py", "target.py", "tile.py")
@@ -34,7 +35,7 @@ def routine(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only routines call. It cannot allocate, so its arrays count no references."""
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
+    return numba.njit(**_INNER_OPTIONS)(function)
 
 
 def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Callable[..., Any]:
