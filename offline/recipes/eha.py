@@ -42,10 +42,10 @@ def recipe(seed: int) -> Recipe:
         encoder=Gadf(window=576, lanes=LANES, size=16, low=tuple(-r for r in reach), high=reach),
         classes=CLASSES,
         alarms=AlarmSettings(
-            raise_at=(24, 24, 72, 24, 108, 24, 24, 24),
+            raise_at=(48, 48, 72, 48, 180, 48, 48, 48),
             clear_at=60,
             step=3,
-            min_confidence=0.7,
+            min_confidence=0.85,
             onset_lag_s=(0,) * 8,
         ),
         seed=seed,
