@@ -13,6 +13,7 @@ from .manifest import Manifest
 
 _ACTIVE, _FAULT, _HEALTH, _SINCE, _CHALLENGER, _CHALLENGE, _FOREIGN, _VOTES = range(8)
 _MAJORITY = 0.75  # of the recent votes for any fault, before one is named
+_SURE_OF_HEALTH = 0.7  # for a verdict of `normal`; a fault needs the bundle's `min_confidence`
 _VOTE_MEMORY = 0.8  # a verdict
 _STALING = 0.98  # an undecided verdict, so that scraps of evidence do not add up over hours
 _FOREIGN_HOLD, _FOREIGN_MOST = 4, 160  # verdicts distrusted for each foreign one, and in all
@@ -133,7 +134,7 @@ def _doubt(p: NDArray[np.float32], state: NDArray, foreign: int, min_confidence:
     if state[_FOREIGN]:
         return Doubt.FOREIGN.value
     faulty = 1 - p[0] - (p[foreign] if foreign >= 0 else 0)
-    return Doubt.NONE.value if max(p[0], faulty) >= min_confidence else Doubt.UNSURE.value
+    return Doubt.NONE.value if p[0] >= _SURE_OF_HEALTH or faulty >= min_confidence else Doubt.UNSURE.value
 
 
 @subroutine

@@ -94,9 +94,9 @@ def _misread(samples: np.ndarray, rng: np.random.Generator) -> None:
         kind = rng.random()
         if kind < 0.3:
             samples[:, column] *= -1
-        elif kind < 0.65:
+        elif kind < 0.6:
             samples[:, column] *= 10 ** rng.uniform(-2, -0.5)
-        elif kind < 0.8:
+        elif kind < 0.7:
             samples[:, column] *= 1e-5
         else:
-            samples[:, column] *= rng.uniform(2, 10)
+            samples[:, column] *= 10 ** rng.uniform(0.3, 1.8)

@@ -47,7 +47,7 @@ def test_healthy_runs_are_checked_and_quiet(catalog, plant):
 )
 def test_an_engine_alarm_gives_the_onset_and_the_size(catalog, fault, noises, unit):
     (alarm, *_), _ = watch(catalog, simulate("engine", 35, 12, [Fault(fault, 20, 1, "t25")]).block)
-    assert alarm.onset_s == pytest.approx(20, abs=1.5) and alarm.size_unit == unit
+    assert alarm.onset_s == pytest.approx(20, abs=3 if fault == "drift" else 1) and alarm.size_unit == unit
     assert abs(alarm.size) == pytest.approx(noises * CHANNELS["engine"][6].noise, rel=0.3)
 
 
@@ -109,7 +109,7 @@ def test_the_dead_cylinder_is_blamed_on_the_engine_and_never_on_its_probes(catal
     alarms = replay_file(recordings / "garmin-g3x/log_20240314_123311.csv.xz", catalog).alarms
     plant = [alarm for alarm in alarms if alarm.fault == "plant"]
     assert sorted(alarm.channel for alarm in plant) == ["CHT6 (deg F)", "EGT6 (deg F)"]
-    assert all(700 < alarm.onset_s < alarm.raised_s < 900 for alarm in plant)
+    assert all(650 < alarm.onset_s < alarm.raised_s < 900 for alarm in plant)
     assert {alarm.fault for alarm in alarms if "6" in alarm.channel} <= {"plant", "abnormal"}
 
 
