@@ -12,9 +12,19 @@ from .units import Conversion
 
 
 class Adapter:
-    """`ratio` is the source's samples to each of the model's. `columns` are the model's, in what it gives."""
+    """`ratio` is the source's samples to each of the model's. `columns` are the model's, in what it gives.
 
-    def __init__(self, columns: tuple[int, ...], conversions: Sequence[Conversion], ratio: float) -> None:
+    `clashes` are the channels whose stated unit is not the model's, which leave nothing to be checked.
+    """
+
+    def __init__(
+        self,
+        columns: tuple[int, ...],
+        conversions: Sequence[Conversion],
+        ratio: float,
+        clashes: Sequence[str],
+    ) -> None:
+        self.clashes = tuple(clashes)
         self.ratio, self._taken = ratio, list(columns)
         self._scales, self._offsets = np.array([(c.scale, c.offset) for c in conversions], float).T
         self._resampler = Resampler(ratio, len(columns)) if ratio != 1 else None

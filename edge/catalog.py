@@ -19,7 +19,7 @@ from .config import Config
 from .evidence import Evidence
 from .naming import plain_name
 from .resampler import Resampler
-from .units import Conversion
+from .units import Conversion, differ
 
 RATE_TOLERANCE = 0.02  # clocks drift, and rounded timestamps blur a rate
 
@@ -133,7 +133,26 @@ class Catalog:
         """For one of the block's routes. A model of any channels takes them as they are."""
         mappings, units = self.config.mappings(first.source, first.channels), model.bundle.manifest.units
         conversions = [mappings[c].conversion_to(unit) for c, unit in zip(columns, units, strict=False)]
-        return Adapter(columns, conversions or [Conversion()] * len(columns), model.ratio(first.dt))
+        clashes = [
+            f"{first.channels[c]} is in {first.units[c]}, not {unit} (a --config can convert it)"
+            for c, unit, conversion in zip(columns, units, conversions, strict=False)
+            if first.units
+            and differ(first.units[c], unit)
+            and not mappings[c].unit
+            and conversion == Conversion()
+        ]
+        return Adapter(columns, conversions or [Conversion()] * len(columns), model.ratio(first.dt), clashes)
+
+    def near_misses(self, block: Block) -> list[str]:
+        """Why not the shipped models that have most of the block's channels and yet do not take it."""
+        names = [mapping.name for mapping in self.config.mappings(block.source, block.channels)]
+        known = set(map(plain_name, names))
+        close = (
+            m
+            for m in self.models[len(self.chosen) :]
+            if 2 * len(m.plain_channels & known) > len(m.plain_channels)
+        )
+        return [cause for model in close if (cause := model.misfit(names, block.dt))]
 
     def misfits(self, blocks: Sequence[Block]) -> list[str]:
         """Why the models that were meant for these rate groups of one source take none of them.

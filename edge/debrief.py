@@ -8,7 +8,9 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from .events import NORMAL, UNKNOWN
 from .findings import MEANINGS, channel_name
+from .naming import families
 from .replay import Flight
 from .terminal import counted, elapsed, share, table, text
 
@@ -32,7 +34,24 @@ def _parts(flight: Flight) -> Iterator[RenderableType]:
         for fault in dict.fromkeys(alarm.fault for alarm in flight.alarms if alarm.fault in explained):
             yield text(f"{fault}: {MEANINGS[fault]}.")
         yield ""
-    yield from (_coverage(flight), "")
+    yield from (_coverage(flight), "", *_cautions(flight))
+
+
+def _cautions(flight: Flight) -> Iterator[RenderableType]:
+    """What the alarms and the shares checked might be taken to rule out, and do not."""
+    open_faults = {alarm.fault for alarm in flight.alarms if alarm.cleared_s is None}
+    if late := sorted({status.state for status in flight.channels} - {NORMAL, UNKNOWN, *open_faults}):
+        words = (
+            f"The log's last window looks like {' and '.join(late)}, with too little evidence for an alarm."
+        )
+        yield from (text(words, "yellow"), "")
+    general = [status.channel for status in flight.channels if status.model == "generic"]
+    if alone := [name for name, family in zip(general, families(general)[0], strict=True) if family < 0]:
+        yield text(f"With no sibling to compare with, only sudden faults can be seen on: {', '.join(alone)}.")
+        yield from (
+            text("There a slow loss goes unseen, and an alarm may clear while its offset remains."),
+            "",
+        )
 
 
 def _headline(flight: Flight) -> Text:
@@ -61,7 +80,7 @@ def _alarms(flight: Flight) -> Table:
         rows.add_row(
             elapsed(alarm.onset_s),
             elapsed(alarm.raised_s),
-            "never" if alarm.cleared_s is None else elapsed(alarm.cleared_s),
+            "still open" if alarm.cleared_s is None else elapsed(alarm.cleared_s),
             text(channel_name(alarm.channel)),
             text(alarm.fault, "red"),
             text(

@@ -1,6 +1,6 @@
 """One source's open alarms: numbers them, ends them, and sees when the machine is to blame."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from .events import ABNORMAL, NO_DATA, PLANT, Alarm
@@ -27,28 +27,30 @@ class Episodes:
         self.silences = {alarm.channel: alarm for alarm in resume if alarm.fault == NO_DATA}
 
     def diagnose(
-        self, channel: str | None, diagnosis: Diagnosis | None, t: float, partners: Sequence[str] = ()
+        self,
+        channel: str | None,
+        diagnosis: Diagnosis | None,
+        t: float,
+        place: Mapping[str | None, Size | None] | None = None,
     ) -> list[Alarm]:
         """The channel has a new diagnosis, or None for health.
 
-        `partners` are the other sensors on its cylinder or engine. When one of them has departed too,
-        the machine did it, and that stands until each sensor is healthy again.
+        `place` has the present error of each sensor on its cylinder or engine, itself included. When
+        another of them has departed too, the machine did it, and that stands until each is healthy again.
         """
         if diagnosis is None:
             return self._clear(self.faults, channel, t)
         if channel in self.faults and self.faults[channel].fault == PLANT:
             return []
-        others = [self.faults[name] for name in partners if name in self.faults]
-        departed = [other for other in others if {diagnosis.fault, other.fault} <= _DEPARTURES]
-        events = self._raise(
-            self.faults, channel, replace(diagnosis, fault=PLANT) if departed else diagnosis, t
-        )
-        for other in departed:
-            size = None if other.size is None else Size(other.size, other.size_unit or "")
-            events += self._raise(
-                self.faults, other.channel, Diagnosis(PLANT, t, diagnosis.confidence, size), t
-            )
-        return events
+        others = [name for name in place or () if name != channel and name in self.faults]
+        departed = [name for name in others if {diagnosis.fault, self.faults[name].fault} <= _DEPARTURES]
+        if not (place and departed):
+            return self._raise(self.faults, channel, diagnosis, t)
+        return [
+            alarm
+            for name in (channel, *departed)
+            for alarm in self._raise(self.faults, name, replace(diagnosis, fault=PLANT, size=place[name]), t)
+        ]
 
     def lose(self, channel: str, onset_s: float, t: float) -> list[Alarm]:
         return self._raise(self.silences, channel, Diagnosis(NO_DATA, onset_s, 1.0), t)

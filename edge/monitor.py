@@ -146,7 +146,8 @@ class Monitor:
             self._channel_count -= len(channels)
             for channel in (name for name in channels if name not in block.channels):
                 events += source.episodes.lose(channel, gone.due_s, gone.due_s)
-        events += [Notice(block.source, cause) for cause in self._catalog.misfits([block])]
+        causes = self._catalog.misfits([block]) or self._catalog.near_misses(block)
+        events += [Notice(block.source, cause) for cause in causes]
         tracks = []
         for model, columns in self._catalog.route(block.channels, block.dt, block.source):
             adapter = self._catalog.adapter(model, columns, block)

@@ -37,5 +37,5 @@ def sensor_fault_size(
         return Size(math.sqrt(2) * float(np.std(errors[during] - line(-ago[during] * dt))), unit)
     # What the error was just before a step is the prediction's own, and is taken off.
     before = errors[~during & (ago < 2 * age)] if fault == "bias" else errors[:0]
-    latest = errors[during][-max(2, during.sum() // 3) :]
+    latest = errors[during][-max(2, during.sum() // 3 if fault == "bias" else len(errors) // 30) :]
     return Size(float(np.median(latest) - (np.median(before) if len(before) else 0)), unit)

@@ -15,7 +15,7 @@ from .conditioners.kinds import make_conditioner
 from .conditioners.protocol import REASONS, Conditioned, Doubt, Gauge
 from .coverage import Absences, Coverage
 from .episodes import Diagnosis, Episodes
-from .events import NO_DATA, NORMAL, UNKNOWN, ChannelStatus, Event, Notice, Scores, Verdict
+from .events import NO_DATA, NORMAL, PLANT, UNKNOWN, Alarm, ChannelStatus, Event, Notice, Scores, Verdict
 from .evidence import Change, Evidence
 from .intake import Hops, Intake
 from .naming import families
@@ -53,7 +53,7 @@ class Track:
         self._subjects = manifest.subjects(self.channels)
         self._names = (*manifest.classes, UNKNOWN)
         self._intake = Intake(manifest.hop, _BATCH_HOPS, adapter.columns)
-        self._conditioner = make_conditioner(manifest, model.bundle.constants, self.channels)
+        self._conditioner = make_conditioner(manifest, model.bundle.constants, self.channels, adapter.ratio)
         self.network_rows = manifest.encoder.rows(self._conditioner.width)  # for each window
         self._ring = Ring(manifest.encoder.span + _BATCH_HOPS * manifest.hop, self._conditioner.width)
         self._readings = Ring(self._ring.capacity, 2 * len(columns))  # as read, then as expected
@@ -91,6 +91,8 @@ class Track:
             self._ring.write(np.broadcast_to(lanes[0], (span + -span % hop, lanes.shape[1])))
             self._unbroken_rows, self._began_s = 0, hops.times[0] - (hop - 1) * self._dt
         doubts[: max(0, (self._manifest.warmup - self._unbroken_rows - 1) // hop)] = Doubt.TOO_SHORT
+        if self._adapter.clashes:
+            doubts[:] = Doubt.FOREIGN
         start = self._ring.count
         self._ring.write(lanes)
         if conditioned.expected is not None:
@@ -116,7 +118,7 @@ class Track:
         events: list[Event] = []
         if not self._told_foreign and (doubts == Doubt.FOREIGN).any():
             self._told_foreign = True
-            reason = REASONS[Doubt.FOREIGN]
+            reason = "; ".join(self._adapter.clashes) or REASONS[Doubt.FOREIGN]
             events.append(
                 Notice(self._source, f"some samples are not checked by {self.model.name}: {reason}")
             )
@@ -129,33 +131,33 @@ class Track:
             )
         events += self._absences.watch(batch.hops)
         for change in changes:
-            diagnosis, partners = self._diagnosis(change, batch), self._partners(change.row)
-            events += self._episodes.diagnose(
-                self._subjects[change.row], diagnosis, float(times[change.hop]), partners
-            )
+            events += self._diagnose(change, batch)
         return events
 
-    def _diagnosis(self, change: Change, batch: Batch) -> Diagnosis | None:
+    def _diagnose(self, change: Change, batch: Batch) -> list[Alarm]:
+        subject, t = self._subjects[change.row], float(batch.hops.times[change.hop])
         if change.fault is None:
-            return None
+            return self._episodes.diagnose(subject, None, t)
         onset_s = float(max(change.onset_s, self._began_s))
         later_rows = (len(batch.hops.times) - 1 - change.hop) * self._manifest.hop
         rows = min(self._manifest.encoder.window, self._unbroken_rows - later_rows)
-        age = min(max(round((batch.hops.times[change.hop] - onset_s) / self._dt), 1), rows)
-        size: Size | None = None
-        if isinstance(self._conditioner, Gauge):
-            size = self._conditioner.size(change.fault, self._ring.window(self._ring.count - later_rows, age))
-        elif batch.conditioned.expected is not None:
-            window = self._readings.window(self._readings.count - later_rows, rows)
-            readings, expected = window[:, change.row], window[:, len(self.channels) + change.row]
-            unit = self._manifest.units[change.row] if self._manifest.units else ""
-            size = sensor_fault_size(change.fault, readings, expected, age, self._dt, unit)
-        return Diagnosis(change.fault, onset_s, change.confidence, size)
+        age = min(max(round((t - onset_s) / self._dt), 1), rows)
 
-    def _partners(self, row: int) -> list[str]:
-        if self._subjects[row] is None or self._places[row] < 0:
-            return []
-        return [self.channels[c] for c in np.flatnonzero(self._places == self._places[row]) if c != row]
+        def size(row: int, fault: str) -> Size | None:
+            if isinstance(self._conditioner, Gauge):
+                return self._conditioner.size(fault, self._ring.window(self._ring.count - later_rows, age))
+            if batch.conditioned.expected is None:
+                return None
+            window = self._readings.window(self._readings.count - later_rows, rows)
+            unit = self._manifest.units[row] if self._manifest.units else ""
+            return sensor_fault_size(
+                fault, window[:, row], window[:, len(self.channels) + row], age, self._dt, unit
+            )
+
+        together = (self._places == self._places[change.row]) & (self._places >= 0) & (subject is not None)
+        place = {self._subjects[row]: size(row, PLANT) for row in np.flatnonzero(together).tolist()}
+        diagnosis = Diagnosis(change.fault, onset_s, change.confidence, size(change.row, change.fault))
+        return self._episodes.diagnose(subject, diagnosis, t, place)
 
     def _verdicts(
         self, batch: Batch, classes: NDArray[np.int64], probabilities: NDArray[np.float32]

@@ -58,6 +58,11 @@ _UNITS = {
 }
 
 
+def differ(unit: str, other: str) -> bool:
+    """Whether two units are both known, and not the same."""
+    return {_key(unit), _key(other)} <= _UNITS.keys() and _UNITS[_key(unit)] != _UNITS[_key(other)]
+
+
 def conversion(old: str, new: str) -> Conversion:
     """Raises a ValueError for a unit that is not known, or for units of different quantities."""
     if old == new:

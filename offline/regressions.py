@@ -29,6 +29,8 @@ def fit_regressions(
     low, high, noise = np.array([(c.low, c.high, c.noise) for c in channels]).T
     logs = [np.log(np.clip(run[: len(run) // hop * hop], low, high) - origins) for run in runs]
     centre = np.mean([run.mean(axis=0) for run in logs], axis=0)
+    least = np.exp(np.min([run.min(axis=0) for run in logs], axis=0)) + origins
+    most = np.exp(np.max([run.max(axis=0) for run in logs], axis=0)) + origins
     summaries = [_summarise(run - centre, hop) for run in logs]
     lasts, means = (np.concatenate([summary[k] for summary in summaries]) for k in range(2))
     size = feature_count(count)
@@ -62,7 +64,11 @@ def fit_regressions(
                 # A Gaussian's deviation is 1.25 times its mean size.
                 slope, floor = np.polyfit(moving, 1.25 * np.abs(errors), 1)
                 spreads[s, kind, c] = max(floor, 0.3), max(slope, 0)
-    return {"sensors": np.array([low, high, noise, origins, centre]), "weights": weights, "spreads": spreads}
+    return {
+        "sensors": np.array([low, high, noise, origins, centre, least, most]),
+        "weights": weights,
+        "spreads": spreads,
+    }
 
 
 def _solve(gram: NDArray, kept: NDArray, target: int) -> NDArray:

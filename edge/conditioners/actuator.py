@@ -223,7 +223,8 @@ def _estimate(
     x, v, p, pa, q, rpm, current, voltage = now
     speed = rpm * math.pi / 30
     # A regressor that is only noise would drag its coefficient, so it counts from about 3 sigma.
-    moving = v if abs(v) > 0.008 else 0.0
+    # Motion is judged by the flow: picking samples by the velocity's own noise would read as low gain.
+    moving = v if abs(q) > 0.9 and abs(v) > 0.004 else 0.0
     loaded = p if abs(p) > 0.08 else 0.0
     driven = current if abs(current) > 0.8 else 0.0
     flexing = rates[_P] if abs(rates[_P]) > 1.0 else 0.0

@@ -16,7 +16,9 @@ from ...kernels.jit import routine, subroutine
 from ..manifest import Manifest
 from .protocol import BRIDGED_ROWS, Conditioned, Doubt
 
-LANES = 6  # signal, residual, level, the residual's healthy spread, jumps, and its move from the usual
+# Signal; residual; level; the residual's healthy spread; jumps; the residual's move from this engine's
+# usual; the same, averaged over calm moments; and the sum of the steps that the signal has taken.
+LANES = 8
 RATES = (0.1, 0.02, 0.005)  # of each sensor's exponential averages, a sample
 LEVEL, CHANGE = 0, 1  # a CHANGE regression also knows the sensor's own slowest average
 
@@ -25,8 +27,12 @@ _LOYALTY = 6.0  # and by this much a new set must beat the one in use
 _WORST_MISFIT = 100.0  # so that one wild sensor weighs no more than a clearly wrong one
 _CALM = 0.3  # the unrest at which a hop counts half
 _USUAL_HOPS = 1200.0
-_FOREIGN_GAP = 0.25  # of range; the largest bias is a tenth
-_HELD, _MISSING_RUN, _SINCE_MISSING, _BELIEVED, _STARTED, _SLOPE = range(6)
+_PROVEN = 6  # hops of making sense
+_EXPLAINED = 70.0  # a cost below this leaves nothing gross unexplained
+_FOREIGN_GAP = 80.0  # noises; the largest bias is 50
+_HELD, _MISSING_RUN, _SINCE_MISSING, _BELIEVED, _STARTED, _SLOPE, _STANDING, _STEPPING, _STEPPED = range(9)
+_SIDE = 8  # samples on each side of a step
+_STEP_MEMORY = 1 - 1 / 12_000  # a sample
 
 
 def exclusions(channels: int) -> NDArray[np.bool_]:
@@ -66,8 +72,9 @@ def unrest(averages: NDArray, left_out: NDArray[np.bool_], but: int) -> float:
 
 
 class EngineConditioner:
-    """Constants: `sensors`, whose rows are low, high, noise, origin and centre (the regressions see
-    ln(x − origin) − centre); `weights`, sets × 2 × channels × features; and `spreads`, the same by 2:
+    """Constants: `sensors`, whose rows are low, high, noise, origin, centre (the regressions see
+    ln(x − origin) − centre) and the least and most of healthy readings;
+    `weights`, sets × 2 × channels × features; and `spreads`, the same by 2:
     a healthy hop's mean residual is about spreads[0] + spreads[1] × unrest, in units of noise."""
 
     def __init__(self, manifest: Manifest, constants: dict[str, NDArray], channels: tuple[str, ...]) -> None:
@@ -75,11 +82,12 @@ class EngineConditioner:
         self.width = LANES * count
         self._hop, self._window = manifest.hop, manifest.encoder.window
         self._sets = exclusions(count)
-        self._sensors = constants["sensors"].reshape(5, count)
+        self._sensors = constants["sensors"].reshape(7, count)
         self._weights = constants["weights"].reshape(len(self._sets), 2, count, feature_count(count))
         self._spreads = constants["spreads"].reshape(len(self._sets), 2, count, 2)
         self._averages = np.zeros((len(RATES), count))
-        self._state = np.zeros((6, count))
+        self._state = np.zeros((9, count))
+        self._recent = np.zeros((count, 2 * _SIDE))
         self._state[_HELD] = self._sensors[3] + np.exp(self._sensors[4])
         self._usual = np.zeros(feature_count(count) + count + 1)  # features, logarithms, their weight
         self._chosen = np.zeros(1, np.int64)
@@ -94,7 +102,7 @@ class EngineConditioner:
         doubts = np.empty((len(samples) // self._hop, samples.shape[1]), np.uint8)
         _condition(
             samples, self._hop, self._window, self._sets, self._sensors, self._weights, self._spreads,
-            self._averages, self._state, self._usual, self._chosen, lanes, doubts,
+            self._averages, self._state, self._recent, self._usual, self._chosen, lanes, doubts,
         )  # fmt: skip
         low, _, noise, *_ = self._sensors
         signal, residual = lanes[:, : len(low)], lanes[:, len(low) : 2 * len(low)]
@@ -112,6 +120,7 @@ def _condition(
     spreads: NDArray,
     averages: NDArray,
     state: NDArray,
+    recent: NDArray,
     usual: NDArray,
     chosen: NDArray[np.int64],
     lanes: NDArray[np.float32],
@@ -123,6 +132,7 @@ def _condition(
     logs = np.empty((hop, channels))
     mean_features, mean_logs = np.empty(weights.shape[3]), np.empty(channels)
     unusable, in_range = np.empty(channels, np.bool_), np.empty(channels, np.bool_)
+    gaps = np.empty(channels)
     for h in range(len(doubts)):
         in_range[:] = True
         for i in range(hop):
@@ -142,13 +152,15 @@ def _condition(
                 state[_SLOPE, c] += 0.3 * jump if abs(jump) < 5 else math.copysign(1.5, jump)
                 lanes[t, 4 * channels + c] = math.copysign(min(max(abs(jump) - 4, 0.0), 20.0), jump)
                 lanes[t, c] = (state[_HELD, c] - low[c]) / noise[c]
+                _follow_steps(lanes[t, c], recent[c], state[:, c])
+                lanes[t, 7 * channels + c] = min(max(state[_STEPPED, c] / 5, -3.0), 3.0)
                 lanes[t, 2 * channels + c] = 2 * (state[_HELD, c] - low[c]) / (high[c] - low[c]) - 1
             advance_features(logs[i], averages, features[i])
         _column_means(features, mean_features)
         _column_means(logs, mean_logs)
         for c in range(channels):
             unusable[c] = state[_MISSING_RUN, c] > BRIDGED_ROWS or not in_range[c]
-        best = _choose(
+        best, misfit = _choose(
             chosen[0], sets, unusable, weights, spreads, mean_features, mean_logs, averages, sensors, state
         )
         chosen[0] = best
@@ -166,20 +178,78 @@ def _condition(
                 lanes[h * hop + i, 5 * channels + c] = min(
                     max((gap - habit * expected) / noise[c] / 5, -4), 4
                 )
-            # A sensor is believed once it has agreed with the rest or sat at a rail, as faults do.
-            span, reading = high[c] - low[c], state[_HELD, c]
-            at_rail = min(reading - low[c], high[c] - reading) <= 0.021 * span
-            agrees = abs(reading - origin[c] - expected) < _FOREIGN_GAP * span
-            if not unusable[c] and (at_rail or agrees):
-                state[_BELIEVED, c] = 1
-            lost += unusable[c] or state[_BELIEVED, c] == 0
+                moved = lanes[h * hop + i, 5 * channels + c] - state[_STANDING, c]
+                state[_STANDING, c] += 0.0015 / (1 + (spread / 6) ** 2) * min(max(moved, -1.0), 1.0)
+                lanes[h * hop + i, 6 * channels + c] = state[_STANDING, c]
+            gaps[c] = abs(state[_HELD, c] - origin[c] - expected)
+        if misfit < _EXPLAINED:
+            _believe(sets[best], unusable, gaps, sensors, state)
+        for c in range(channels):
+            lost += unusable[c] or state[_BELIEVED, c] < _PROVEN
         for c in range(channels):
             if state[_SINCE_MISSING, c] < window:
                 doubts[h, c] = Doubt.MISSING
             elif lost > 2:
                 doubts[h, c] = Doubt.MISSING if state[_MISSING_RUN].max() > BRIDGED_ROWS else Doubt.FOREIGN
             else:
-                doubts[h, c] = Doubt.NONE if state[_BELIEVED, c] else Doubt.FOREIGN
+                doubts[h, c] = Doubt.NONE if state[_BELIEVED, c] == _PROVEN else Doubt.FOREIGN
+
+
+@subroutine
+def _believe(
+    left_out: NDArray[np.bool_], unusable: NDArray[np.bool_], gaps: NDArray, sensors: NDArray, state: NDArray
+) -> None:
+    """Until a sensor has made sense for a while, it is more likely in another unit than faulty.
+
+    It makes sense when it agrees with the rest at a healthy value. So does a fault from the first
+    sample, if it is the only sensor in doubt and sits at a rail or within a bias of its prediction.
+    """
+    low, high, noise, least, most = sensors[0], sensors[1], sensors[2], sensors[5], sensors[6]
+
+    def agrees(c: int) -> bool:
+        healthy = least[c] - 5 * noise[c] <= state[_HELD, c] <= most[c] + 5 * noise[c]
+        return healthy and not left_out[c] and not unusable[c]
+
+    doubted = 0
+    for c in range(len(gaps)):
+        doubted += state[_BELIEVED, c] < _PROVEN and not agrees(c) and state[_MISSING_RUN, c] <= BRIDGED_ROWS
+    for c in range(len(gaps)):
+        at_rail = min(state[_HELD, c] - low[c], high[c] - state[_HELD, c]) <= 0.021 * (high[c] - low[c])
+        faulty = left_out[c] and not unusable[c] and (at_rail or gaps[c] < _FOREIGN_GAP * noise[c])
+        if agrees(c) or (doubted == 1 and faulty):
+            state[_BELIEVED, c] = min(state[_BELIEVED, c] + 1, _PROVEN)
+        elif state[_BELIEVED, c] < _PROVEN:
+            state[_BELIEVED, c] = max(state[_BELIEVED, c] - 1, 0)
+
+
+@subroutine
+def _follow_steps(signal: float, recent: NDArray, state: NDArray) -> None:
+    """Remember a step after it has left the window, since only that tells a small bias from a drift.
+
+    A line is fitted on each side of the middle of the recent samples. A step is a gap between the lines
+    while both fit; the corner of a true move bends one of them.
+    """
+    for i in range(2 * _SIDE - 1):
+        recent[i] = recent[i + 1] if state[_STARTED] > 1 else signal
+    recent[-1] = signal
+    middle, moment = (_SIDE - 1) / 2, _SIDE * (_SIDE**2 - 1) / 12
+    gap = bend = misfit = 0.0
+    for side in range(2):
+        total = tilt = square = 0.0
+        for i in range(_SIDE):
+            value = recent[side * _SIDE + i] - signal
+            total, tilt, square = total + value, tilt + value * (i - middle), square + value**2
+        sign = 2 * side - 1
+        gap += sign * total / _SIDE - _SIDE / 2 * tilt / moment
+        bend += sign * tilt / moment
+        misfit += (square - total**2 / _SIDE - tilt**2 / moment) / (2 * _SIDE - 4)
+    state[_STEPPED] *= _STEP_MEMORY
+    # White noise of 1 gives a gap of 1 and a bend of 0.22.
+    if gap**2 > 20 * max(misfit, 1.0) and misfit < 5 and abs(bend) < 0.6:
+        state[_STEPPING] = gap if abs(gap) > abs(state[_STEPPING]) else state[_STEPPING]
+    else:
+        state[_STEPPED] += state[_STEPPING]
+        state[_STEPPING] = 0
 
 
 @subroutine
@@ -219,8 +289,8 @@ def _choose(
     averages: NDArray,
     sensors: NDArray,
     state: NDArray,
-) -> int:
-    """The set whose absence best explains this hop's means."""
+) -> tuple[int, float]:
+    """The set whose absence best explains this hop's means, and its cost."""
     best, least = current, math.inf
     for s in range(len(sets)):
         cost = 0.0 if s == current else _LOYALTY
@@ -239,7 +309,7 @@ def _choose(
                 cost += _WORST_MISFIT * math.log1p(misfit**2 / _WORST_MISFIT) / 2
         if cost < least:
             best, least = s, cost
-    return best
+    return best, least
 
 
 @subroutine

@@ -21,9 +21,9 @@ CONDITIONERS: dict[str, Callable[[Manifest, dict[str, NDArray], tuple[str, ...]]
 
 
 def make_conditioner(
-    manifest: Manifest, constants: dict[str, NDArray], channels: tuple[str, ...]
+    manifest: Manifest, constants: dict[str, NDArray], channels: tuple[str, ...], ratio: float = 1
 ) -> Conditioner:
-    """A fresh conditioner for these channels, which are in the model's order."""
+    """A fresh conditioner for these channels, in the model's order, filtered down in rate by `ratio`."""
     try:
         conditioner = CONDITIONERS[manifest.conditioner](manifest, constants, channels)
     except (KeyError, ValueError) as error:
@@ -34,4 +34,6 @@ def make_conditioner(
     wanted = len(channels) if manifest.pooled else len(manifest.subjects(channels))
     if conditioner.width != rows * manifest.encoder.lanes or rows != wanted:
         raise InputError(f"model {manifest.name} is damaged: its conditioner does not fit its encoder")
+    if isinstance(conditioner, LearnedConditioner):
+        conditioner.expect_filtered(ratio)
     return conditioner

@@ -64,6 +64,12 @@ class LearnedConditioner:
         self._rows_seen = 0
         self.resume()
 
+    def expect_filtered(self, ratio: float) -> None:
+        """Filtering a faster source down leaves as little as 1 / √ratio of its noise, and smooths that."""
+        if ratio > 1:
+            self._low = self._low.copy()
+            self._low[:, [SPREAD, ROUGHNESS]] -= math.log(1.5 * math.sqrt(ratio))
+
     def resume(self) -> None:
         self._state[:] = 0
         self._state[:, _MISSING_RUN] = BRIDGED_ROWS  # there is nothing to hold yet

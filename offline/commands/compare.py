@@ -47,9 +47,7 @@ def compare(
 def _runs(
     data: Path, options: DataOptions, seed: int, budget: float, model: Path | None, as_json: bool
 ) -> None:
-    if model is None:
-        require("train", "torch")
-    require("compare", "sklearn", "sktime_cython")
+    require(*(("train", "compare") if model is None else ("compare",)))
     from ...edge.terminal import console
     from ..papers.own_runs import compare_on_runs, describe
 
@@ -61,8 +59,7 @@ def _runs(
 
 
 def _paper(name: str, seed: int, budget: float, out: Path | None, as_json: bool) -> None:
-    require("train", "torch")
-    require("compare", "sklearn", "sktime_cython")
+    require("train", "compare")
     from ...edge.terminal import console
     from ..papers.comparison import compare_paper
     from ..papers.tables import describe
@@ -79,7 +76,7 @@ def _optimisers(seed: int, budget: float, out: Path | None, as_json: bool) -> No
         raise InputError(
             "optimisers takes no --seed or --out: it runs seeds 0 to 29, or --budget times as many"
         )
-    require("compare", "optuna")
+    require("compare")
     from ...edge.terminal import console
     from ..papers.budget import check_budget, scaled
     from ..swarm.benchmark import compare_optimisers

@@ -46,7 +46,7 @@ def evaluate(
     else:
         trials, which = shipped_task(bundle.manifest.name, options.flights).test(runs, hours, seed), None
     if out:
-        require("train", "matplotlib")
+        require("pictures")
         from ..scoring.pictures import prepare_folder, save_scores
 
         prepare_folder(out)

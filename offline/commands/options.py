@@ -1,6 +1,7 @@
 """What the offline commands share."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from functools import wraps
 from importlib.util import find_spec
@@ -11,6 +12,13 @@ from typer import Argument, Option
 
 from ...stream.errors import InputError
 from ..data_options import DataOptions
+
+_EXTRAS = {
+    "train": ("torch", "matplotlib"),
+    "pictures": ("matplotlib",),
+    "cluster": ("distributed", "filelock"),
+    "compare": ("sklearn", "sktime_cython", "optuna"),
+}
 
 Data = Annotated[str, Argument(help="eha, engine, generic, or a folder or a table of labelled runs.")]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**30, help="The same seed gives the same result.")]
@@ -56,7 +64,8 @@ def with_data_options(*without: str) -> Callable[[Callable[..., None]], Callable
     return decorate
 
 
-def require(extra: str, *modules: str) -> None:
-    for module in modules:
-        if find_spec(module) is None:
-            raise InputError(f'this needs {module}: in the checkout, run pip install ".[{extra}]"')
+def require(*extras: str) -> None:
+    """Refuse at once, and once, if any of these extras is not installed."""
+    if missing := [module for extra in extras for module in _EXTRAS[extra] if find_spec(module) is None]:
+        install = f'{sys.executable} -m pip install ".[{",".join(extras)}]"'
+        raise InputError(f"this needs {', '.join(missing)}: in the checkout, run {install}")

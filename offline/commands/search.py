@@ -51,8 +51,7 @@ def search(
     ] = None,
 ) -> None:
     """Search for a model's hyperparameters, for `train --params`. After a kill, the same command resumes."""
-    require("train", "torch", "matplotlib")
-    require("cluster", "distributed")
+    require("train", "cluster")
     from ..swarm.pso import SwarmSettings, strategies_of
 
     settings = SwarmSettings(particles, iterations, seed, strategies_of(swarm, without or ()), inertia_gain)

@@ -20,7 +20,7 @@ def train(
     ] = None,
 ) -> None:
     """Train a model and write its bundle. After a kill, the same command resumes."""
-    require("train", "torch")
+    require("train")
     from ...edge.terminal import console
     from ..making import make_bundle
     from ..scoring.tables import describe

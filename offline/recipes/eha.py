@@ -73,7 +73,9 @@ def _draw(rng: np.random.Generator) -> Example:
         faults.append(Fault(name, rng.choice((0, rng.uniform(0, 0.5 * seconds)), p=(0.2, 0.8)), rng.random()))
     elif name == UNKNOWN and rng.random() < 0.3:
         faults.append(Fault(str(rng.choice(FAULTS["eha"])), 0, rng.random()))
-    block = simulate("eha", seconds, training_seed(rng), faults).block
+    block = simulate(
+        "eha", seconds, training_seed(rng), faults, _commands(rng, round(seconds * RATE_HZ))
+    ).block
     samples, labels = block.data, np.zeros((block.rows, 1), np.int8)
     if name == UNKNOWN:
         labels[:] = CLASSES.index(UNKNOWN)
@@ -86,6 +88,13 @@ def _draw(rng: np.random.Generator) -> Example:
     noise = np.array([channel.noise for channel in actuator.CHANNELS], np.float32)
     samples += rng.choice((0, rng.uniform(0, 0.8))) * noise * rng.standard_normal(samples.shape, np.float32)
     return Example(block.channels, samples, labels)
+
+
+def _commands(rng: np.random.Generator, rows: int) -> np.ndarray:
+    """The simulator's own or, as other rigs will have them, slower, quicker or smaller."""
+    pace, size = (1, 1) if rng.random() < 0.75 else (4 ** rng.uniform(-1.3, 0.8), rng.uniform(0.3, 1))
+    own = actuator.draw_commands(rng, int(rows * pace) + 2)
+    return size * np.interp(np.arange(rows) * pace, np.arange(len(own)), own)
 
 
 def _misread(samples: np.ndarray, rng: np.random.Generator) -> None:

@@ -77,18 +77,19 @@ def _roughen(samples: NDArray[np.float32], rng: np.random.Generator) -> NDArray[
 
 
 def _draw(rng: np.random.Generator) -> Example:
-    seconds = rng.choice((40, 200), p=(0.95, 0.05))
+    seconds = rng.choice((50, 200), p=(0.95, 0.05))
     faults = [
         Fault(
-            str(rng.choice(FAULTS["engine"], p=(0.06, 0.06, 0.28, 0.15, 0.3, 0.15))),
-            rng.choice((0, rng.uniform(0, 25)), p=(0.15, 0.85)),
-            rng.random(),
+            str(rng.choice(FAULTS["engine"], p=(0.05, 0.05, 0.35, 0.12, 0.32, 0.11))),
+            rng.choice((0, rng.uniform(0, 30)), p=(0.15, 0.85)),
+            rng.random() ** 1.5,  # the mild ones are the hard ones
         )
         for _ in range(rng.choice((0, 1, 2), p=(0.1, 0.55, 0.35)))
     ]
     seed, throttle = training_seed(rng), _throttle(rng, round(seconds * RATE_HZ))
     run = simulate("engine", seconds, seed, faults, throttle)
-    errors = np.abs(run.block.data - simulate("engine", seconds, seed, (), throttle).block.data) / _NOISE
+    healthy = simulate("engine", seconds, seed, (), throttle).block.data
+    errors = np.abs(run.block.data - healthy) / _NOISE
     labels = np.zeros(errors.shape, np.int8)
     for fault in run.faults:
         c = _NAMES.index(str(fault.channel))
@@ -102,5 +103,9 @@ def _draw(rng: np.random.Generator) -> Example:
         if fault.name not in ("open", "short"):  # a drift that has reached the rail is one of those
             visible &= (run.block.data[:, c] > _LOW[c]) & (run.block.data[:, c] < _HIGH[c])
         labels[fault.row :, c] = np.where(visible, CLASSES.index(fault.name), IGNORED)[fault.row :]
+        if rng.random() < 0.12:  # the fault ends, and is let go of once that has left the window
+            stop = fault.row + int(rng.integers(100, 1500))
+            run.block.data[stop:, c], labels[stop:, c] = healthy[stop:, c], IGNORED
+            labels[stop + _ENCODER.span :, c] = 0
     start = rng.choice((0, int(rng.integers(800))))  # a stream may begin in the middle of a move
     return Example(_NAMES, _roughen(run.block.data[start:], rng), labels[start:])

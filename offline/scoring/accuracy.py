@@ -92,7 +92,7 @@ def balanced_share(right: NDArray, seen: NDArray) -> Share:
     draws = np.vstack((np.ones(len(seen)), draws))
     totals = draws @ seen
     means = ((draws @ right) / np.maximum(totals, 1)).sum(axis=1) / (totals > 0).sum(axis=1)
-    if len(seen) < 2:  # one run says nothing of the next
+    if ((seen > 0).sum(axis=0) == 1).any():  # one run of a class says nothing of the next
         return Share(float(means[0]), 0.0, 1.0)
     return Share(float(means[0]), *np.percentile(means[1:], (2.5, 97.5)).tolist())
 

@@ -11,9 +11,10 @@ from aeromon.edge.conditioners.protocol import Doubt
 from aeromon.edge.episodes import Diagnosis, Episodes
 from aeromon.edge.evidence import Evidence
 from aeromon.edge.manifest import AlarmSettings
-from aeromon.edge.sizing import sensor_fault_size
+from aeromon.edge.sizing import Size, sensor_fault_size
 
 CLASSES = ("normal", "bias", "drift", "open", "abnormal", "unknown")
+PLACE = {"EGT6": Size(-900, ""), "CHT6": Size(-80, "")}
 UNSURE = {"normal": 0.5, "bias": 0.5}
 
 
@@ -94,20 +95,26 @@ def test_a_changed_diagnosis_clears_one_alarm_and_raises_another_with_the_same_o
 
 
 def test_sensors_that_depart_together_are_plant_until_each_is_healthy(episodes):
-    episodes.diagnose("EGT6", Diagnosis("abnormal", 10, 0.9), 12, ["CHT6"])
-    assert told(episodes.diagnose("CHT6", Diagnosis("drift", 15, 0.9), 30, ["EGT6"])) == [
+    episodes.diagnose("EGT6", Diagnosis("abnormal", 10, 0.9), 12, PLACE)
+    assert told(episodes.diagnose("CHT6", Diagnosis("drift", 15, 0.9), 30, PLACE)) == [
         (2, "CHT6", "plant", 15, None),
         (1, "EGT6", "abnormal", 10, 30),
         (3, "EGT6", "plant", 10, None),
     ]
-    assert told(episodes.diagnose("EGT6", None, 90, ["CHT6"])) == [(3, "EGT6", "plant", 10, 90)]
-    assert episodes.diagnose("CHT6", Diagnosis("short", 15, 0.9), 95, ["EGT6"]) == []
+    assert told(episodes.diagnose("EGT6", None, 90, PLACE)) == [(3, "EGT6", "plant", 10, 90)]
+    assert episodes.diagnose("CHT6", Diagnosis("short", 15, 0.9), 95, PLACE) == []
 
 
 def test_a_partners_electrical_fault_is_no_evidence_against_the_machine(episodes):
-    episodes.diagnose("EGT6", Diagnosis("spike", 10, 0.9), 12, ["CHT6"])
-    assert [a.fault for a in episodes.diagnose("CHT6", Diagnosis("bias", 15, 0.9), 30, ["EGT6"])] == ["bias"]
+    episodes.diagnose("EGT6", Diagnosis("spike", 10, 0.9), 12, PLACE)
+    assert [a.fault for a in episodes.diagnose("CHT6", Diagnosis("bias", 15, 0.9), 30, PLACE)] == ["bias"]
 
 
 def test_a_size_is_not_given_without_samples_to_measure():
     assert sensor_fault_size("bias", np.ones(50), np.full(50, np.nan), 10, 1.0, "") is None
+
+
+def test_a_plant_alarm_has_the_sensors_error_of_that_moment(episodes):
+    episodes.diagnose("EGT6", Diagnosis("abnormal", 10, 0.9, Size(160, "")), 12, PLACE)
+    episodes.diagnose("CHT6", Diagnosis("drift", 15, 0.9, Size(-1, "/s")), 30, PLACE)
+    assert [(alarm.size, alarm.size_unit) for alarm in episodes.faults.values()] == [(-80, ""), (-900, "")]

@@ -149,3 +149,21 @@ def test_a_block_past_a_limit_is_refused_and_changes_nothing(catalog):
     monitor = Monitor(catalog)
     (refusal,) = monitor.feed(Block("wide", 0, 1, names, np.zeros((1, len(names)), np.float32)))
     assert isinstance(refusal, Refusal) and "512 channels" in refusal.text and monitor.sources == ()
+
+
+def test_a_stated_unit_that_is_not_the_models_is_named_and_nothing_is_checked(catalog):
+    block, monitor = RUNS["engine"](), Monitor(catalog)
+    events = monitor.feed(
+        replace(block, units=tuple("bar" if u == "kPa" else u.upper() for u in block.units))
+    )
+    assert only(Alarm, events) == [] and {status.checked for status in monitor.status("engine")} == {0}
+    assert only(Notice, events)[-1].text.count(" is in ") == 2
+    assert "p3 is in bar, not kPa" in only(Notice, events)[-1].text
+
+
+def test_a_source_that_nearly_fits_a_model_is_told_what_it_lacks(catalog):
+    block = simulate("eha", 1, 0).block
+    events = Monitor(catalog).feed(
+        replace(block, channels=block.channels[:7], data=block.data[:, :7], units=None)
+    )
+    assert "eha does not fit: no channel is named motor_voltage" in only(Notice, events)[0].text

@@ -63,7 +63,7 @@ def test_json_is_one_object_a_file_and_a_bad_file_stops_no_other(faulty):
 
 def test_a_person_is_told_when_what_and_how_much_was_checked(faulty):
     output = aeromon("replay", faulty, check=True).stdout
-    assert re.search(r"1:(09|10) +1:1\d +never +t45 +open +\+\d+ K +\d+%", output)
+    assert re.search(r"1:(09|10) +1:1\d +still open +t45 +open +\+\d+ K +\d+%", output)
     assert MEANINGS["open"] in output and re.search(r"n1 +\d+%", output)
 
 
@@ -144,3 +144,10 @@ def test_a_damaged_bundle_or_a_backend_that_cannot_start_is_one_message(command,
     assert_refused(aeromon(command, *job, "--model", damaged), damaged, "damaged")
     no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
     assert_refused(aeromon(command, *job, "--backend", "cuda", env=no_gpu), "cuda")
+
+
+def test_what_no_alarms_does_not_rule_out_is_said():
+    states = {"EGT1": "normal", "EGT2": "bias", "Oil": "normal"}
+    channels = tuple(ChannelStatus(name, "generic", state, 1, None) for name, state in states.items())
+    output = told(Flight("a.csv", "csv", 10, "cpu", channels, ()))
+    assert "last window looks like bias" in output and "only sudden faults can be seen on: Oil." in output

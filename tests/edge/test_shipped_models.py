@@ -135,3 +135,15 @@ def test_a_fault_put_into_a_real_flight_is_named_on_its_channel(catalog, recordi
     data[:, c] = inject(data[:, c], 1.0, fault, 1500, 0.5, np.random.default_rng(0))
     alarms, _ = watch(catalog, replace(block, data=data[:1800]))
     assert [(a.channel, a.fault) for a in alarms if a.raised_s > 1500] == [("EGT3 (deg F)", fault)]
+
+
+@pytest.mark.parametrize(
+    ("channels", "factor", "offset"), [(("t2", "t25", "t45", "t5"), 1, -273.15), (("p3", "p5"), 0.145, 0)]
+)
+def test_an_engine_in_celsius_or_psi_is_not_diagnosed(catalog, channels, factor, offset):
+    for seed in range(8):
+        block = simulate("engine", 60, seed).block
+        columns = [block.channels.index(name) for name in channels]
+        block.data[:, columns] = block.data[:, columns] * factor + offset
+        alarms, checked = watch(catalog, block)
+        assert alarms == [] and checked[channels[-1]] == 0

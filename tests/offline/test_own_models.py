@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from rich.console import Console
-from scipy.signal import resample_poly
+from scipy.signal import resample_poly, savgol_filter
 from typer.testing import CliRunner
 
 from aeromon.edge.bundle import load_bundle
@@ -180,3 +180,14 @@ def test_the_comparison_scores_both_on_the_same_unseen_windows(models, table):
     assert all(contender.balanced.value > 0.9 for contender in comparison.contenders.values())
     with pytest.raises(InputError, match="not trained on this split"):
         compare_on_runs(table, DataOptions(hold_out="run=[01]"), model=models["gadf"])
+
+
+def test_a_much_faster_source_is_not_foreign_for_having_its_noise_filtered_away(models):
+    """The rig's own noise, ten times as often: a third of it is left at the model's rate."""
+    usual = block(rig_run(HEALTHY, 904, rows=600)).data
+    smooth = savgol_filter(usual, 11, 3, axis=0)
+    noise = (usual - smooth).std(axis=0) * np.random.default_rng(0).standard_normal((6000, 2))
+    fast = (resample_poly(smooth, 10, 1, padtype="mean") + noise).astype(np.float32)
+    monitor = Monitor(Catalog([models["gadf"]], "cpu"))
+    monitor.feed(Block("rig", 0.0, 0.002, CHANNELS, fast))
+    assert monitor.status("rig")[0].checked > 0.7

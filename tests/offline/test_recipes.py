@@ -28,12 +28,12 @@ def test_the_monitor_gives_what_the_network_gave_in_training(name, request):
     example = recipe.draw(np.random.default_rng(2))
     monitor = Monitor(Catalog([export(recipe, model)], "cpu"), scores=True)
     events = monitor.feed(Block("run", 0, 0.01, example.channels, example.samples))
-    scores = [event for event in events if isinstance(event, Scores)]
+    scores = [event for event in events if isinstance(event, Scores) and len(event.times)]
     ends = np.round(100 * np.concatenate([batch.times for batch in scores])).astype(int) + 1
     inputs = encode(
         recipe.manifest.encoder, condition(recipe, example)[0], ends + recipe.manifest.encoder.span
     )
-    trained = training.predict(model, Windows(inputs, np.empty(0)))
+    trained = training.predict(model, Windows(inputs, np.zeros(len(next(iter(inputs.values()))))))
     monitored = np.concatenate([batch.probabilities for batch in scores]).reshape(trained.shape)
     assert len(ends) > 20 and np.abs(monitored - trained).max() < 1e-4
 

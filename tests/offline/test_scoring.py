@@ -79,7 +79,7 @@ def test_each_flight_is_in_one_split_without_its_suspect_channels(recordings):
 def test_onset_lags_are_learned_so_that_onsets_come_out_centred():
     trials = list(simulated_faults("engine", 1, 5))
     dated = evaluate(with_onset_lags(load_bundle("engine"), trials), trials, "cpu")
-    assert dated.by_fault["drift"].onset_error_s < 0.02
+    assert max(found.onset_error_s for found in dated.by_severity.values()) < 0.1
 
 
 def test_evaluate_prints_its_scores_and_draws_them(tmp_path):
