@@ -11,11 +11,13 @@ from .conditioners.protocol import Doubt
 from .events import ABNORMAL, UNKNOWN
 from .manifest import Manifest
 
-_ACTIVE, _FAULT, _HEALTH, _SINCE, _CHALLENGER, _CHALLENGE, _FOREIGN, _VOTES = range(8)
+_ACTIVE, _FAULT, _HEALTH, _SINCE, _CHALLENGER, _CHALLENGE, _FOREIGN, _SEEN, _VOTES = range(9)
 _MAJORITY = 0.75  # of the recent votes for any fault, before one is named
 _SURE_OF_HEALTH = 0.7  # for a verdict of `normal`; a fault needs the bundle's `min_confidence`
 _VOTE_MEMORY = 0.8  # a verdict
 _STALING = 0.98  # an undecided verdict, so that scraps of evidence do not add up over hours
+_PROBATION = 8  # verdicts; a flipped sign does not show in the first moments of movement
+_LOOKS_FOREIGN = 0.2  # a probability that data in the right units hardly ever reaches
 _FOREIGN_HOLD, _FOREIGN_MOST = 4, 160  # verdicts distrusted for each foreign one, and in all
 
 
@@ -127,12 +129,15 @@ def _weigh(
 
 @subroutine
 def _doubt(p: NDArray[np.float32], state: NDArray, foreign: int, min_confidence: float) -> int:
-    if foreign >= 0 and p[foreign] > 0.5:
+    if foreign >= 0 and p[foreign] > _LOOKS_FOREIGN:
         state[_FOREIGN] = min(state[_FOREIGN] + _FOREIGN_HOLD, _FOREIGN_MOST)
     else:
         state[_FOREIGN] = max(state[_FOREIGN] - 1, 0)
     if state[_FOREIGN]:
         return Doubt.FOREIGN.value
+    if foreign >= 0 and state[_SEEN] < _PROBATION:
+        state[_SEEN] += 1
+        return Doubt.TOO_SHORT.value
     faulty = 1 - p[0] - (p[foreign] if foreign >= 0 else 0)
     return Doubt.NONE.value if p[0] >= _SURE_OF_HEALTH or faulty >= min_confidence else Doubt.UNSURE.value
 

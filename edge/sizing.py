@@ -24,7 +24,8 @@ def sensor_fault_size(
     known = np.isfinite(readings) & np.isfinite(expected)
     ago = np.arange(len(readings))[::-1][known]
     readings, errors = readings[known].astype(float), readings[known].astype(float) - expected[known]
-    during = ago < max(age, 4)
+    # A steep drift is dated early, so only its later half is sure to be drifting.
+    during = ago < max(age // 2 if fault == "drift" else age, 4)
     if during.sum() < 3 or len(readings) < 7:
         return None
     if fault == "spike":

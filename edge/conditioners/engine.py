@@ -100,13 +100,13 @@ class EngineConditioner:
     def process(self, samples: NDArray[np.float32]) -> Conditioned:
         lanes = np.empty((len(samples), self.width), np.float32)
         doubts = np.empty((len(samples) // self._hop, samples.shape[1]), np.uint8)
+        reconstructed = np.empty(samples.shape, np.float32)
         _condition(
             samples, self._hop, self._window, self._sets, self._sensors, self._weights, self._spreads,
             self._averages, self._state, self._recent, self._usual, self._chosen, lanes, doubts,
+            reconstructed,
         )  # fmt: skip
-        low, _, noise, *_ = self._sensors
-        signal, residual = lanes[:, : len(low)], lanes[:, len(low) : 2 * len(low)]
-        return Conditioned(lanes, doubts, (low + noise * (signal - residual)).astype(np.float32))
+        return Conditioned(lanes, doubts, reconstructed)
 
 
 @routine
@@ -125,6 +125,7 @@ def _condition(
     chosen: NDArray[np.int64],
     lanes: NDArray[np.float32],
     doubts: NDArray[np.uint8],
+    reconstructed: NDArray[np.float32],
 ) -> None:
     channels = samples.shape[1]
     low, high, noise, origin, centre = sensors[0], sensors[1], sensors[2], sensors[3], sensors[4]
@@ -172,6 +173,8 @@ def _condition(
             expected, habit = 0.0, usual[len(mean_features) + c] - _dot(weights[best, LEVEL, c], usual)
             for i in range(hop):
                 expected = math.exp(min(_dot(weights[best, LEVEL, c], features[i]), 5.0) + centre[c])
+                usually = origin[c] + expected * math.exp(habit)
+                reconstructed[h * hop + i, c] = min(max(usually, low[c]), high[c])
                 gap = math.exp(logs[i, c] + centre[c]) - expected
                 lanes[h * hop + i, channels + c] = gap / noise[c]
                 lanes[h * hop + i, 3 * channels + c] = math.log(spread)

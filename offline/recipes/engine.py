@@ -45,10 +45,10 @@ def recipe(seed: int) -> Recipe:
         encoder=_ENCODER,
         classes=CLASSES,
         alarms=AlarmSettings(
-            raise_at=(16, 12, 12, 20, 16, 24, 16),
+            raise_at=(16, 12, 12, 32, 24, 32, 24),
             clear_at=140,
             step=4,
-            min_confidence=0.7,
+            min_confidence=0.9,
             onset_lag_s=(0,) * 7,
         ),
         seed=seed,

@@ -22,6 +22,8 @@ def changes(*spells):
     """Each spell is a class or probabilities by class, and a count. Four sure verdicts raise; ten clear."""
     settings = AlarmSettings((16,) * 6, 40, 4, 0.7, (0, 1.5, 0, 0, 0, 0))
     evidence = Evidence(replace(load_bundle("engine").manifest, classes=CLASSES, alarms=settings), 1)
+    healthy = np.tile(np.float32([1, 0, 0, 0, 0, 0]), (8, 1, 1))
+    assert (evidence.weigh(healthy, np.zeros((8, 1), np.uint8), np.zeros(8))[0] < 0).all()  # on probation
     rows = [{what: 1.0} if isinstance(what, str) else what for what, count in spells for _ in range(count)]
     probabilities = np.float32([[[row.get(name, 0) for name in CLASSES]] for row in rows])
     doubts = np.uint8([[Doubt.AT_REST if "rest" in row else Doubt.NONE] for row in rows])

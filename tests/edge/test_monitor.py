@@ -73,7 +73,10 @@ def test_a_model_finds_its_channels_in_any_order_and_spelling_and_generic_takes_
     block = RUNS["engine"]()
     names = ("cabin", *(f"{name.upper()} (x)" for name in block.channels[::-1]))
     mixed = replace(
-        block, channels=names, data=np.column_stack((np.ones(block.rows, "f"), block.data[:, ::-1]))
+        block,
+        units=None,
+        channels=names,
+        data=np.column_stack((np.ones(block.rows, "f"), block.data[:, ::-1])),
     )
     monitor = Monitor(catalog)
     events = monitor.feed(mixed)

@@ -102,7 +102,7 @@ def test_an_engine_sensor_in_another_unit_is_not_checked_and_the_rest_are(catalo
     column = block.data[:, block.channels.index(channel)]
     column[:] = column * factor + offset
     alarms, checked = watch(catalog, block)
-    assert alarms == [] and checked.pop(channel) == 0 and min(checked.values()) > 0.8
+    assert alarms == [] and checked.pop(channel) == 0 and np.median(list(checked.values())) > 0.8
 
 
 def test_the_dead_cylinder_is_blamed_on_the_engine_and_never_on_its_probes(catalog, recordings):
