@@ -17,7 +17,6 @@ _SURE_OF_HEALTH = 0.7  # for a verdict of `normal`; a fault needs the bundle's `
 _VOTE_MEMORY = 0.8  # a verdict
 _STALING = 0.98  # an undecided verdict, so that scraps of evidence do not add up over hours
 _PROBATION = 8  # verdicts; a flipped sign does not show in the first moments of movement
-_LOOKS_FOREIGN = 0.2  # a probability that data in the right units hardly ever reaches
 _FOREIGN_HOLD, _FOREIGN_MOST = 4, 160  # verdicts distrusted for each foreign one, and in all
 
 
@@ -129,7 +128,7 @@ def _weigh(
 
 @subroutine
 def _doubt(p: NDArray[np.float32], state: NDArray, foreign: int, min_confidence: float) -> int:
-    if foreign >= 0 and p[foreign] > _LOOKS_FOREIGN:
+    if foreign >= 0 and p[foreign] > 0.5:
         state[_FOREIGN] = min(state[_FOREIGN] + _FOREIGN_HOLD, _FOREIGN_MOST)
     else:
         state[_FOREIGN] = max(state[_FOREIGN] - 1, 0)

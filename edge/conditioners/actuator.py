@@ -47,7 +47,7 @@ _GAUGES = {
 }
 _SMOOTHING = 0.25  # each of two lags; a balance is linear, so it holds between smoothed signals too
 _SETTLED, _STEADY_WAY, _SINCE_TRAVEL, _SINCE_MISSING, _SINCE_FOREIGN, _MISSING_RUN = range(6)
-_LOWEST, _HIGHEST, _JOLT, _WAY, _FIRST_PA, _ROUGH_GRIP, _GRIP = range(6, 13)
+_LOWEST, _HIGHEST, _JOLT, _WAY, _FIRST_PA, _ROUGH_GRIP, _GRIP, _JITTER = range(6, 14)
 _CHAMBER_ML, _GAS_ML, _BULK_MPA, _PUMP_LEAK = 500.0, 100.0, 1400.0, 0.44  # the last in mL/s for each MPa
 _AIR_SHARES = (0.001, 0.03)  # of healthy oil, and of the aerated oil that it is compared with
 
@@ -65,7 +65,7 @@ class ActuatorConditioner:
         self._smooth = np.zeros((2, 8))
         self._mean = np.zeros((8, 4))
         self._covariance = np.zeros((8, 4, 4))
-        self._clock = np.zeros(13)
+        self._clock = np.zeros(14)
         self._chambers = np.zeros((2, 2))
         self.resume()
 
@@ -111,7 +111,7 @@ def _condition(
 ) -> None:
     rates = np.zeros(8)
     for t in range(len(samples)):
-        missing, foreign = False, False
+        missing, foreign, before = False, False, held[_X]
         for c in range(8):
             value = samples[t, c]
             if not math.isfinite(value):
@@ -120,6 +120,9 @@ def _condition(
                 foreign = True
             else:
                 held[c] = value
+        # In a smaller unit, the noise of a rod at rest would pass for travel.
+        clock[_JITTER] += 0.02 * (abs(held[_X] - before - dt * held[_V]) - clock[_JITTER])
+        foreign |= clock[_JITTER] > 0.6 * MIN_TRAVEL_M
         clock[_MISSING_RUN] = clock[_MISSING_RUN] + 1 if missing else 0
         clock[_SINCE_MISSING] = 0 if clock[_MISSING_RUN] > BRIDGED_ROWS else clock[_SINCE_MISSING] + 1
         clock[_SINCE_FOREIGN] = 0 if foreign else clock[_SINCE_FOREIGN] + 1
@@ -224,7 +227,8 @@ def _estimate(
     speed = rpm * math.pi / 30
     # A regressor that is only noise would drag its coefficient, so it counts from about 3 sigma.
     # Motion is judged by the flow: picking samples by the velocity's own noise would read as low gain.
-    moving = v if abs(q) > 0.9 and abs(v) > 0.004 else 0.0
+    # So would its offset, below 0.025 m/s.
+    moving = v if abs(q) > 2.25 and abs(v) > 0.004 else 0.0
     loaded = p if abs(p) > 0.08 else 0.0
     driven = current if abs(current) > 0.8 else 0.0
     flexing = rates[_P] if abs(rates[_P]) > 1.0 else 0.0

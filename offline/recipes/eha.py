@@ -92,7 +92,7 @@ def _draw(rng: np.random.Generator) -> Example:
 
 def _commands(rng: np.random.Generator, rows: int) -> np.ndarray:
     """The simulator's own or, as other rigs will have them, slower, quicker or smaller."""
-    pace, size = (1, 1) if rng.random() < 0.75 else (4 ** rng.uniform(-1.3, 0.8), rng.uniform(0.3, 1))
+    pace, size = (1, 1) if rng.random() < 0.75 else (4 ** rng.uniform(-2, 0.8), rng.uniform(0.3, 1))
     own = actuator.draw_commands(rng, int(rows * pace) + 2)
     return size * np.interp(np.arange(rows) * pace, np.arange(len(own)), own)
 

@@ -147,3 +147,8 @@ def test_an_engine_in_celsius_or_psi_is_not_diagnosed(catalog, channels, factor,
         block.data[:, columns] = block.data[:, columns] * factor + offset
         alarms, checked = watch(catalog, block)
         assert alarms == [] and checked[channels[-1]] == 0
+
+
+def test_a_slow_stroke_is_not_taken_for_a_low_sensor_gain(catalog):
+    creep = 0.1 * np.sin(np.arange(12_000) / 1000)
+    assert [watch(catalog, simulate("eha", 120, seed, (), creep).block)[0] for seed in range(4)] == [[]] * 4
