@@ -12,7 +12,7 @@ from .scoring.trials import Trial
 
 
 def with_onset_lags(bundle: Bundle, trials: Iterable[Trial]) -> Bundle:
-    """The bundle with each fault's median lag on these trials, which must not be the ones it is scored on."""
+    """The bundle with each fault's median lag on these trials, which must not be its test runs."""
     manifest, catalog = bundle.manifest, Catalog([bundle], "cpu")
     late_s: dict[str, list[float]] = {name: [] for name in manifest.classes}
     for trial in trials:

@@ -19,6 +19,7 @@ from .protocol import BRIDGED_ROWS, Conditioned, Doubt
 # Signal; residual; level; the residual's healthy spread; jumps; the residual's move from this engine's
 # usual; the same, averaged over calm moments; and the sum of the steps that the signal has taken.
 LANES = 8
+_SIGNAL, _RESIDUAL, _SHARE_OF_RANGE, _SPREAD, _JUMPS, _UNUSUAL, _CALM_UNUSUAL, _STEPS = range(LANES)
 RATES = (0.1, 0.02, 0.005)  # of each sensor's exponential averages, a sample
 LEVEL, CHANGE = 0, 1  # a CHANGE regression also knows the sensor's own slowest average
 
@@ -98,7 +99,7 @@ class EngineConditioner:
         self._state[_SINCE_MISSING] = self._window
 
     def process(self, samples: NDArray[np.float32]) -> Conditioned:
-        lanes = np.empty((len(samples), self.width), np.float32)
+        lanes = np.empty((len(samples), LANES, samples.shape[1]), np.float32)
         doubts = np.empty((len(samples) // self._hop, samples.shape[1]), np.uint8)
         reconstructed = np.empty(samples.shape, np.float32)
         _condition(
@@ -106,7 +107,7 @@ class EngineConditioner:
             self._averages, self._state, self._recent, self._usual, self._chosen, lanes, doubts,
             reconstructed,
         )  # fmt: skip
-        return Conditioned(lanes, doubts, reconstructed)
+        return Conditioned(lanes.reshape(len(samples), self.width), doubts, reconstructed)
 
 
 @routine
@@ -151,11 +152,11 @@ def _condition(
                 # A sensor's lag keeps true changes smooth, so a step beyond the recent slope is a fault's.
                 jump = (state[_HELD, c] - before) / noise[c] - state[_SLOPE, c]
                 state[_SLOPE, c] += 0.3 * jump if abs(jump) < 5 else math.copysign(1.5, jump)
-                lanes[t, 4 * channels + c] = math.copysign(min(max(abs(jump) - 4, 0.0), 20.0), jump)
-                lanes[t, c] = (state[_HELD, c] - low[c]) / noise[c]
-                _follow_steps(lanes[t, c], recent[c], state[:, c])
-                lanes[t, 7 * channels + c] = min(max(state[_STEPPED, c] / 5, -3.0), 3.0)
-                lanes[t, 2 * channels + c] = 2 * (state[_HELD, c] - low[c]) / (high[c] - low[c]) - 1
+                lanes[t, _JUMPS, c] = math.copysign(min(max(abs(jump) - 4, 0.0), 20.0), jump)
+                lanes[t, _SIGNAL, c] = (state[_HELD, c] - low[c]) / noise[c]
+                _follow_steps(lanes[t, _SIGNAL, c], recent[c], state[:, c])
+                lanes[t, _STEPS, c] = min(max(state[_STEPPED, c] / 5, -3.0), 3.0)
+                lanes[t, _SHARE_OF_RANGE, c] = 2 * (state[_HELD, c] - low[c]) / (high[c] - low[c]) - 1
             advance_features(logs[i], averages, features[i])
         _column_means(features, mean_features)
         _column_means(logs, mean_logs)
@@ -167,26 +168,28 @@ def _condition(
         chosen[0] = best
         if best == 0:
             _learn_usual(usual, mean_features, mean_logs, unrest(averages, sets[0], -1))
-        lost = 0
         for c in range(channels):
             spread = spreads[best, LEVEL, c, 0] + spreads[best, LEVEL, c, 1] * unrest(averages, sets[best], c)
             expected, habit = 0.0, usual[len(mean_features) + c] - _dot(weights[best, LEVEL, c], usual)
+            usual_ratio, log_spread, pull = (
+                math.exp(habit),
+                math.log(spread),
+                0.0015 / (1 + (spread / 6) ** 2),
+            )
             for i in range(hop):
+                t = h * hop + i
                 expected = math.exp(min(_dot(weights[best, LEVEL, c], features[i]), 5.0) + centre[c])
-                usually = origin[c] + expected * math.exp(habit)
-                reconstructed[h * hop + i, c] = min(max(usually, low[c]), high[c])
+                reconstructed[t, c] = min(max(origin[c] + expected * usual_ratio, low[c]), high[c])
                 gap = math.exp(logs[i, c] + centre[c]) - expected
-                lanes[h * hop + i, channels + c] = gap / noise[c]
-                lanes[h * hop + i, 3 * channels + c] = math.log(spread)
-                lanes[h * hop + i, 5 * channels + c] = min(
-                    max((gap - habit * expected) / noise[c] / 5, -4), 4
-                )
-                moved = lanes[h * hop + i, 5 * channels + c] - state[_STANDING, c]
-                state[_STANDING, c] += 0.0015 / (1 + (spread / 6) ** 2) * min(max(moved, -1.0), 1.0)
-                lanes[h * hop + i, 6 * channels + c] = state[_STANDING, c]
+                lanes[t, _RESIDUAL, c] = gap / noise[c]
+                lanes[t, _SPREAD, c] = log_spread
+                lanes[t, _UNUSUAL, c] = min(max((gap - habit * expected) / noise[c] / 5, -4), 4)
+                state[_STANDING, c] += pull * min(max(lanes[t, _UNUSUAL, c] - state[_STANDING, c], -1.0), 1.0)
+                lanes[t, _CALM_UNUSUAL, c] = state[_STANDING, c]
             gaps[c] = abs(state[_HELD, c] - origin[c] - expected)
         if misfit < _EXPLAINED:
             _believe(sets[best], unusable, gaps, sensors, state)
+        lost = 0
         for c in range(channels):
             lost += unusable[c] or state[_BELIEVED, c] < _PROVEN
         for c in range(channels):
