@@ -17,6 +17,8 @@ class Adapter:
     `clashes` are the channels whose stated unit is not the model's, which leave nothing to be checked.
     """
 
+    REMEMBERED = ("_resampler",)
+
     def __init__(
         self,
         columns: tuple[int, ...],

@@ -1,6 +1,7 @@
 """The models on offer, and which of them a source gets."""
 
 import math
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -34,6 +35,12 @@ class Model:
     @cached_property
     def backend(self) -> Backend:
         return open_backend(self.bundle, self._backend_name)
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """Differs between models that would learn different things from the same samples."""
+        constants = (values.tobytes() for _, values in sorted(self.bundle.constants.items()))
+        return zlib.crc32(b"".join((repr(self.bundle.manifest).encode(), self.bundle.onnx, *constants)))
 
     def ratio(self, dt: float) -> float:
         """A source's samples to each of the model's; exactly 1 where their rates agree."""

@@ -40,6 +40,8 @@ class Coverage:
 class Absences:
     """Raises `no_data` on a channel that had samples and has only NaN, and clears it on their return."""
 
+    REMEMBERED = ("_missing",)
+
     def __init__(self, channels: tuple[str, ...], dt: float, episodes: Episodes) -> None:
         self._channels, self._dt, self._episodes = channels, dt, episodes
         self._limit = max(_NO_DATA_ROWS, _NO_DATA_S / dt)

@@ -1,9 +1,13 @@
 """What the monitor says. Times are seconds on the source's clock."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:  # its kernels take a second to import
+    from .pictures import Picture
 
 NORMAL = "normal"
 UNKNOWN = "unknown"
@@ -80,7 +84,16 @@ class Scores:
     probabilities: NDArray[np.float32]
 
 
-Event = Verdict | Alarm | Notice | Refusal | Scores
+@dataclass(frozen=True, eq=False)
+class Exhibit:
+    """What the network saw of an alarm's channel as it was raised. `no_data` has none."""
+
+    source: str
+    alarm_id: int
+    picture: "Picture"
+
+
+Event = Verdict | Alarm | Notice | Refusal | Scores | Exhibit
 
 
 @dataclass(frozen=True)

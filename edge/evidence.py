@@ -34,6 +34,8 @@ class Change:
 class Evidence:
     """The standing diagnosis of each verdict row of one track."""
 
+    REMEMBERED = ("_state",)
+
     def __init__(self, manifest: Manifest, rows: int, dt: float = 1.0) -> None:
         self._lags_s = [lag * manifest.lag_scale(dt) for lag in manifest.alarms.onset_lag_s]
         self._classes, self._settings = manifest.classes, manifest.alarms

@@ -23,9 +23,11 @@ class Hops:
 
 
 class Intake:
+    REMEMBERED = ("_staged", "_count", "_fresh")
+
     def __init__(self, hop: int, most_hops: int, columns: tuple[int, ...]) -> None:
         self._hop, self._columns = hop, np.array(columns)
-        self._staged = np.empty((hop * most_hops, len(columns)), np.float32)
+        self._staged = np.zeros((hop * most_hops, len(columns)), np.float32)
         self._count = 0
         self._fresh = True
         self._waiting: deque[tuple[Block, bool]] = deque()

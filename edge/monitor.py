@@ -2,9 +2,10 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import msgpack
 import numpy as np
 
 from ..stream.block import Block
@@ -12,6 +13,8 @@ from .catalog import RATE_TOLERANCE, Catalog, Model
 from .conditioners.protocol import BRIDGED_ROWS
 from .episodes import Episodes
 from .events import Alarm, ChannelStatus, Event, Notice, Refusal
+from .memory import FORMAT_VERSION
+from .pictures import Picture
 from .track import Batch, Track
 
 CLOCK_TOLERANCE_S = 0.1  # or half a sample, if that is more
@@ -24,6 +27,7 @@ MAX_TOTAL_CHANNELS = 10_000  # 30 to 60 kB each
 @dataclass
 class _Group:
     dt: float
+    units: tuple[str, ...] | None
     tracks: list[Track]
     due_s: float  # when the next row should be
     after_loss: bool = False  # a message of the source has gone missing since this group's last
@@ -37,9 +41,10 @@ class _Source:
 
 
 class Monitor:
-    """Watches any number of sources. `resume` are alarms still open from an earlier run.
+    """Watches any number of sources. From an earlier run, `resume` are the alarms still open and
+    `memories` what `remember` gave for each source.
 
-    Alarms and notices always come out; `verdicts` and `scores` say whether those events do.
+    Alarms and notices always come out; `verdicts`, `scores` and `exhibits` say whether those events do.
     """
 
     def __init__(
@@ -49,8 +54,11 @@ class Monitor:
         resume: Sequence[Alarm] = (),
         verdicts: bool = True,
         scores: bool = False,
+        exhibits: bool = False,
+        memories: Mapping[str, bytes] | None = None,
     ) -> None:
-        self._catalog, self._verdicts, self._scores = catalog, verdicts, scores
+        self._catalog, self._wanted = catalog, (verdicts, scores, exhibits)
+        self._memories = dict(memories or {})
         self._ids = itertools.count(first_alarm_id)
         self._sources: dict[str, _Source] = {}
         self._channel_count = 0
@@ -69,6 +77,8 @@ class Monitor:
         for block in blocks:
             if not block.rows:
                 continue
+            if block.source in self._memories:
+                self._recall(block.source, events)
             group = self._known_group(block)
             if group is None:
                 events += self._drain(busy)  # a group about to be replaced finishes first
@@ -97,13 +107,72 @@ class Monitor:
         found = {s.channel: s for group in groups.values() for track in group.tracks for s in track.status()}
         return tuple(found[channel] for channels in groups for channel in channels)
 
+    def siblings(self, source: str) -> dict[str, tuple[str, ...]]:
+        """For each channel, those that it is compared with as its like."""
+        return {c: alike for track in self._tracks(source) for c, alike in track.siblings().items()}
+
+    def picture(self, source: str, channel: str | None = None) -> Picture | None:
+        """What the network last saw of the channel, or of the source's first; None before any window."""
+        tracks = (t for t in self._tracks(source) if t.has_window and channel in (None, *t.channels))
+        return next((track.picture(channel) for track in tracks), None)
+
+    def remember(self, source: str, exactly: bool = False) -> bytes:
+        """What has been learned of the source, for a later monitor's `memories`.
+
+        That monitor starts its windows afresh, as after a gap. With `exactly` the memory is several times
+        larger, and that monitor, given this one's open alarms, says just what this one would have.
+        """
+        if source in self._memories:
+            return self._memories[source]
+        known = self._sources[source]
+        groups = [
+            {
+                "channels": channels, "units": group.units, "dt": group.dt, "due_s": group.due_s,
+                "after_loss": group.after_loss or not exactly,
+                "models": [track.model.fingerprint for track in group.tracks],
+                "tracks": [track.remember(exactly) for track in group.tracks],
+            }
+            for channels, group in known.groups.items()
+        ]  # fmt: skip
+        seq = known.seq if exactly else None
+        return msgpack.packb({"format": FORMAT_VERSION, "seq": seq, "groups": groups})
+
+    def _tracks(self, source: str) -> list[Track]:
+        return [track for group in self._sources[source].groups.values() for track in group.tracks]
+
     def forget(self, source: str) -> list[Event]:
         """Free the source's memory. Its alarms stay open, and are taken up again if it returns."""
         events = self.silence(source)
+        self._release(source)
+        return events
+
+    def _release(self, source: str) -> None:
         known = self._sources.pop(source)
         self._channel_count -= sum(map(len, known.groups))
         self._unclaimed[source] = [*known.episodes.faults.values(), *known.episodes.silences.values()]
-        return events
+
+    def _recall(self, source: str, events: list[Event]) -> None:
+        """Open the source's groups as they were. Its next blocks continue them, or replace them."""
+        try:
+            memory = msgpack.unpackb(self._memories.pop(source), use_list=False)
+            if memory["format"] != FORMAT_VERSION:
+                raise ValueError(f"it is of format {memory['format']}, not {FORMAT_VERSION}")
+            for saved in memory["groups"]:
+                nothing = np.empty((0, len(saved["channels"])), np.float32)
+                first = Block(source, saved["due_s"], saved["dt"], saved["channels"], nothing, saved["units"])
+                routes = self._catalog.route(first.channels, first.dt, source)
+                if tuple(model.fingerprint for model, _ in routes) != saved["models"]:
+                    raise ValueError("the model has changed")
+                if refusal := self._over_limit(first):
+                    raise ValueError(refusal)
+                group = self._open_group(first, events)
+                group.after_loss, self._sources[source].seq = saved["after_loss"], memory["seq"]
+                for track, state in zip(group.tracks, saved["tracks"], strict=True):
+                    track.recall(state)
+        except (KeyError, TypeError, ValueError, ArithmeticError, msgpack.UnpackException) as error:
+            if source in self._sources:
+                self._release(source)
+            events.append(Notice(source, f"what was learned before is not used: {error}"))
 
     def _known_group(self, block: Block) -> _Group | None:
         """The group that the block continues, unless it is new, has a new rate, or has restarted."""
@@ -157,7 +226,7 @@ class Monitor:
                 text += f", filtered down to {model.bundle.manifest.rate_hz:.4g} Hz"
             events.append(Notice(block.source, text))
         source.seq = block.seq
-        source.groups[block.channels] = _Group(block.dt, tracks, block.t0)
+        source.groups[block.channels] = _Group(block.dt, block.units, tracks, block.t0)
         self._channel_count += len(block.channels)
         return source.groups[block.channels]
 
@@ -192,6 +261,6 @@ class Monitor:
                 start = 0
                 for track, batch in pairs:
                     stop = start + len(batch.windows) * track.network_rows
-                    events += track.conclude(batch, probabilities[start:stop], self._verdicts, self._scores)
+                    events += track.conclude(batch, probabilities[start:stop], *self._wanted)
                     start = stop
         return events

@@ -22,6 +22,8 @@ class Resampler:
     when all the inputs at its centre were.
     """
 
+    REMEMBERED = ("_sums", "_heard", "_held", "_inputs", "_outputs")
+
     def __init__(self, ratio: float, channels: int) -> None:
         self._ratio = ratio
         self._sums = np.empty((SPAN, channels + 1))  # the last column sums the weights

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +16,24 @@ from .conditioners.kinds import make_conditioner
 from .conditioners.protocol import REASONS, Conditioned, Doubt, Gauge
 from .coverage import Absences, Coverage
 from .episodes import Diagnosis, Episodes
-from .events import NO_DATA, NORMAL, PLANT, UNKNOWN, Alarm, ChannelStatus, Event, Notice, Scores, Verdict
+from .events import (
+    NO_DATA,
+    NORMAL,
+    PLANT,
+    UNKNOWN,
+    Alarm,
+    ChannelStatus,
+    Event,
+    Exhibit,
+    Notice,
+    Scores,
+    Verdict,
+)
 from .evidence import Change, Evidence
 from .intake import Hops, Intake
+from .memory import capture, restore
 from .naming import families
+from .pictures import Picture, picture_of
 from .sizing import Size, sensor_fault_size
 
 _BATCH_HOPS = 16  # classified at a time; the ring holds this many beyond one window
@@ -43,6 +58,10 @@ def _pooled(probabilities: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 class Track:
+    REMEMBERED = (
+        "_conditioner", "_adapter", "_intake", "_evidence", "_absences", "_unbroken_rows", "_began_s",
+    )  # fmt: skip
+
     def __init__(
         self, model: Model, first: Block, columns: tuple[int, ...], episodes: Episodes, adapter: Adapter
     ) -> None:
@@ -66,7 +85,7 @@ class Track:
         # A user's classes mean what the user meant, so none is taken for the machine's doing.
         places = [-1] * len(columns) if manifest.own_runs else families(manifest.channels or self.channels)[1]
         self._places = np.array(places)
-        self._unbroken_rows, self._began_s = 0, first.t0
+        self._unbroken_rows, self._began_s = 0, float(first.t0)
         self._latest = np.full(len(self._subjects), -1)
         self._told_foreign = False
 
@@ -89,7 +108,7 @@ class Track:
         lanes, doubts = conditioned.lanes, conditioned.doubts
         if hops.fresh:  # missing history repeats the first row
             self._ring.write(np.broadcast_to(lanes[0], (span + -span % hop, lanes.shape[1])))
-            self._unbroken_rows, self._began_s = 0, hops.times[0] - (hop - 1) * self._dt
+            self._unbroken_rows, self._began_s = 0, float(hops.times[0] - (hop - 1) * self._dt)
         doubts[: max(0, (self._manifest.warmup - self._unbroken_rows - 1) // hop)] = Doubt.TOO_SHORT
         if self._adapter.clashes:
             doubts[:] = Doubt.FOREIGN
@@ -104,7 +123,7 @@ class Track:
         )
 
     def conclude(
-        self, batch: Batch, classified: NDArray[np.float32], verdicts: bool, scores: bool
+        self, batch: Batch, classified: NDArray[np.float32], verdicts: bool, scores: bool, exhibits: bool
     ) -> list[Event]:
         """The events of a batch, given the probabilities of its windows."""
         doubts, times = batch.conditioned.doubts, batch.hops.times
@@ -131,7 +150,12 @@ class Track:
             )
         events += self._absences.watch(batch.hops)
         for change in changes:
-            events += self._diagnose(change, batch)
+            alarms = self._diagnose(change, batch)
+            events += alarms
+            if exhibits:
+                later_rows = (len(times) - 1 - change.hop) * self._manifest.hop
+                raised = (alarm for alarm in alarms if alarm.cleared_s is None)
+                events += [Exhibit(a.source, a.id, self.picture(a.channel, later_rows)) for a in raised]
         return events
 
     def _diagnose(self, change: Change, batch: Batch) -> list[Alarm]:
@@ -183,6 +207,37 @@ class Track:
                 values.tolist(), strict=True,
             )
         ]  # fmt: skip
+
+    @property
+    def has_window(self) -> bool:
+        return self._ring.count > 0
+
+    def picture(self, channel: str | None, rows_ago: int = 0) -> Picture:
+        window = self._ring.window(self._ring.count - rows_ago, self._manifest.encoder.span)
+        return picture_of(self._manifest, window, self.channels.index(channel) if channel else 0)
+
+    def siblings(self) -> dict[str, tuple[str, ...]]:
+        family = families(self.channels)[0] if not self._manifest.channels else [-1] * len(self.channels)
+        members = list(zip(self.channels, family, strict=True))
+        return {c: tuple(o for o, theirs in members if theirs == own >= 0 and o != c) for c, own in members}
+
+    def remember(self, exactly: bool) -> dict[str, Any]:
+        if not exactly:
+            return {"learned": capture(self._conditioner)}
+        rings = (self._ring, self._readings)
+        rows = [ring.window(ring.count, min(ring.count, self._manifest.encoder.span)) for ring in rings]
+        return {"exact": capture(self), "rings": [capture(window) for window in rows]}
+
+    def recall(self, saved: dict[str, Any]) -> None:
+        """Into a new track. Raises KeyError, TypeError or ValueError for another kind's memory."""
+        if "learned" in saved:
+            restore(self._conditioner, saved["learned"])
+            return
+        restore(self, saved["exact"])
+        for ring, content in zip((self._ring, self._readings), saved["rings"], strict=True):
+            rows = np.frombuffer(content, np.float32).reshape(-1, ring.width)
+            ring.count = -len(rows) % self._manifest.hop  # so that windows still end on whole hops
+            ring.write(rows)
 
     def status(self) -> list[ChannelStatus]:
         statuses = []

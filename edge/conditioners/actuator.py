@@ -57,6 +57,8 @@ class ActuatorConditioner:
 
     width = LANES
 
+    REMEMBERED = ("_held", "_smooth", "_mean", "_covariance", "_clock", "_chambers")
+
     def __init__(self, manifest: Manifest, constants: dict[str, NDArray], channels: tuple[str, ...]) -> None:
         self._hop, self._window, self._dt = manifest.hop, manifest.encoder.window, 1 / manifest.fixed_rate_hz
         self._full_scale, self._nominal = constants["full_scale"].reshape(8), constants["nominal"].reshape(11)

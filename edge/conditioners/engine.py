@@ -78,6 +78,8 @@ class EngineConditioner:
     `weights`, sets × 2 × channels × features; and `spreads`, the same by 2:
     a healthy hop's mean residual is about spreads[0] + spreads[1] × unrest, in units of noise."""
 
+    REMEMBERED = ("_averages", "_state", "_recent", "_usual", "_chosen")
+
     def __init__(self, manifest: Manifest, constants: dict[str, NDArray], channels: tuple[str, ...]) -> None:
         count = len(channels)
         self.width = LANES * count

@@ -48,6 +48,8 @@ def _nearest(eligible: NDArray[np.bool_], most: int) -> NDArray[np.int64]:
 
 
 class GenericConditioner:
+    REMEMBERED = ("_memory", "_pairs", "_together")
+
     def __init__(self, manifest: Manifest, constants: dict[str, NDArray], channels: tuple[str, ...]) -> None:
         count = len(channels)
         self.width = LANES * count

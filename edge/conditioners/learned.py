@@ -38,6 +38,8 @@ class LearnedConditioner:
     `partners`, the channels most like it; and `low` and `high`, the bounds of its statistics.
     """
 
+    REMEMBERED = ("_state", "_recent", "_rows_seen")
+
     def __init__(self, manifest: Manifest, constants: dict[str, NDArray], channels: tuple[str, ...]) -> None:
         count = len(channels)
         self._hop, self._rows = manifest.hop, len(manifest.subjects(channels))

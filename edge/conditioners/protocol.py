@@ -45,7 +45,7 @@ class Conditioned:
 
 
 class Conditioner(Protocol):
-    """The long memory of one rate group. It uses only the past, and keeps its state in plain arrays."""
+    """The long memory of one rate group. It uses only the past, and lists its state in `REMEMBERED`."""
 
     width: int  # columns of the ring that it fills
 

@@ -5,7 +5,7 @@ import pytest
 
 from aeromon.edge import monitor as limits
 from aeromon.edge.catalog import Catalog
-from aeromon.edge.events import Alarm, Notice, Refusal, Verdict
+from aeromon.edge.events import Alarm, Exhibit, Notice, Refusal, Verdict
 from aeromon.edge.monitor import Monitor
 from aeromon.stream.block import Block
 from aeromon.stream.simulators.scenario import Fault, simulate
@@ -170,3 +170,35 @@ def test_a_source_that_nearly_fits_a_model_is_told_what_it_lacks(catalog):
         replace(block, channels=block.channels[:7], data=block.data[:, :7], units=None)
     )
     assert "eha does not fit: no channel is named motor_voltage" in only(Notice, events)[0].text
+
+
+@pytest.mark.parametrize("model", RUNS)
+@pytest.mark.parametrize("share", [0.31, 0.62])
+def test_a_monitor_given_an_exact_memory_says_what_the_first_would_have(catalog, model, share):
+    pieces = [replace(piece, seq=seq) for seq, piece in enumerate(RUNS[model]().split(7))]
+    before, after = pieces[: int(share * len(pieces))], pieces[int(share * len(pieces)) :]
+    first, source = Monitor(catalog), pieces[0].source
+    alarms = {alarm.id: alarm for alarm in only(Alarm, first.feed(*before))}
+    standing = [alarm for alarm in alarms.values() if alarm.cleared_s is None]
+    second = Monitor(catalog, len(alarms) + 1, standing, memories={source: first.remember(source, True)})
+    expected = only(Verdict | Alarm, first.feed(*after))
+    assert only(Verdict | Alarm, second.feed(*after)) == expected and (alarms or only(Alarm, expected))
+
+
+@pytest.mark.parametrize("damage", [lambda memory: memory[:-9], lambda memory: b"\x81\xa6format\x63"])
+def test_a_memory_that_cannot_be_used_is_named_and_the_source_is_learned_again(catalog, damage):
+    first = Monitor(catalog)
+    first.feed(probes(100))
+    events = Monitor(catalog, memories={"probes": damage(first.remember("probes"))}).feed(probes())
+    assert "not used" in only(Notice, events)[0].text
+    assert only(Alarm, events) == only(Alarm, Monitor(catalog).feed(probes()))
+
+
+@pytest.mark.parametrize(("model", "kind"), [("eha", "gadf"), ("generic", "pgse_map")])
+def test_an_alarm_comes_with_the_picture_that_the_network_saw_as_it_was_raised(catalog, model, kind):
+    block = RUNS[model]()
+    events = Monitor(catalog, exhibits=True).feed(block)
+    alarm, exhibit, live = only(Alarm, events)[0], only(Exhibit, events)[0], Monitor(catalog)
+    live.feed(replace(block, data=block.data[: round(alarm.raised_s / block.dt) + 1]))
+    assert (exhibit.alarm_id, exhibit.picture.kind) == (alarm.id, kind) and exhibit.picture.planes.any()
+    assert np.array_equal(exhibit.picture.planes, live.picture(block.source, alarm.channel).planes)

@@ -1,0 +1,1 @@
+"""The live screen: a process of its own that serves one page."""

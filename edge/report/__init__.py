@@ -1,0 +1,1 @@
+"""The flight report: one HTML file that works offline."""
