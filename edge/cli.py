@@ -14,7 +14,7 @@ from ..stream.errors import InputError
 from .printable import printable
 
 GROUP = "aeromon.commands"
-BUILT_IN = ("demo", "replay", "run", "simulate", "watch", "alarms", "inspect", "doctor")
+BUILT_IN = ("demo", "replay", "run", "simulate", "inject", "fit", "watch", "alarms", "inspect", "doctor")
 
 log = logging.getLogger("aeromon")
 
