@@ -1,8 +1,6 @@
 """A block as a plain CSV file."""
 
-import contextlib
 import csv
-import os
 from pathlib import Path
 from typing import TextIO
 
@@ -11,6 +9,7 @@ import numpy as np
 from .block import Block
 from .errors import InputError
 from .readers.limits import UNLABELLED_STEP_S
+from .whole_file import written_whole
 
 _CELLS_AT_ONCE = 100_000
 
@@ -21,17 +20,8 @@ def write_csv(block: Block, path: str | Path) -> None:
     Each value has the fewest digits that read back as the same float32; NaN is an empty cell.
     """
     try:
-        if Path(path).exists() and not Path(path).is_file():  # a pipe or device cannot be replaced
-            _write(block, Path(path))
-            return
-        target = Path(os.path.realpath(path))
-        partial = target.with_name(f".aeromon-{os.urandom(6).hex()}.partial")
-        try:
+        with written_whole(path) as partial:
             _write(block, partial)
-            partial.replace(target)
-        finally:
-            with contextlib.suppress(OSError):
-                partial.unlink()
     except OSError as error:
         raise InputError(f"{path}: cannot write the file ({error.strerror or error})") from None
 
