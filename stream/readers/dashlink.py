@@ -48,13 +48,13 @@ def read_dashlink(source: Source) -> Recording:
 def _group(rate_hz: float, parameters: list[tuple[Channel, NDArray]]) -> Group:
     parameters = sorted(parameters, key=lambda parameter: parameter[0].name)
     rows = max(len(samples) for _, samples in parameters)
-    if rows * len(parameters) > limits.MAX_CELLS:
-        raise Unreadable(f"more than the limit of {limits.MAX_CELLS:,} samples; split it")
+    limits.check_size(rows, len(parameters))
     data = np.full((rows, len(parameters)), np.nan, np.float32)
     with np.errstate(over="ignore"):
         for column, (_, samples) in enumerate(parameters):
             data[: len(samples), column] = samples
-    return Group(1 / rate_hz, np.arange(rows) / rate_hz, tuple(channel for channel, _ in parameters), data)
+    channels, count = tuple(channel for channel, _ in parameters), np.arange(rows)
+    return Group.on_rows(1 / rate_hz, count / rate_hz, channels, data, count + 1)
 
 
 def _variables(content: bytes) -> dict[str, Any]:
@@ -88,7 +88,6 @@ def _check_size(content: bytes) -> None:
             if kind == _COMPRESSED
             else size
         )
-        if room < 0:
-            raise Unreadable(f"larger than the limit of {limits.MAX_BYTES >> 20} MiB (unpacked); split it")
+        limits.check_bytes(limits.MAX_BYTES - room)
         if variables > limits.MAX_COLUMNS:
             raise Unreadable(f"more than the limit of {limits.MAX_COLUMNS} variables")

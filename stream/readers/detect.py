@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..block import Block
 from ..errors import InputError
 from ..log import Log
-from . import dashlink, garmin, ntsb, plain
+from ..origins import Origins
+from . import dashlink, frames, garmin, ntsb, parquet, plain
+from .dates import start_of
 from .limits import MAX_MISSING_ROWS
 from .recording import Channel, Group, Recording, Unreadable
 from .source import Source
@@ -28,6 +31,7 @@ class Format:
 # The first that recognises a file reads it. Binary formats come before text is decoded.
 FORMATS = (
     Format("dashlink", dashlink.is_mat, dashlink.read_dashlink),
+    Format("parquet", parquet.is_parquet, parquet.read_parquet),
     Format("g3x", garmin.is_g3x, garmin.read_g3x),
     Format("g1000", garmin.is_g1000, garmin.read_g1000),
     Format("ntsb", ntsb.is_ntsb, ntsb.read_ntsb),
@@ -44,24 +48,55 @@ def read_log(path: str | Path, channels: Sequence[str] | None = None) -> Log:
     path = Path(path)
     with reading(path) as source:
         kind = format_of(source)
-        recording = kind.read(source)
-        every = [channel for group in recording.groups for channel in group.channels]
-        chosen = choose(every, [channels] if isinstance(channels, str) else channels)
+        return _log(path, kind.name, kind.read(source), channels)
+
+
+def read_table(
+    table: Any,
+    *,
+    rate_hz: float | None = None,
+    names: Sequence[str] | None = None,
+    channels: Sequence[str] | None = None,
+    source: str = "table",
+) -> Log:
+    """Read a DataFrame, or an array of rows × channels, as `read_log` reads a plain CSV.
+
+    The time is a column or an index that is named like one, or that holds dates or durations. A table
+    with neither needs `rate_hz`. `names` name the columns. The log shares no memory with the table.
+    """
+    with _named(source):
+        return _log(
+            Path(source), "table", frames.read_frame(frames.frame_of(table, names), rate_hz), channels
+        )
+
+
+def _log(path: Path, kind: str, recording: Recording, channels: Sequence[str] | None) -> Log:
+    every = [channel for group in recording.groups for channel in group.channels]
+    chosen = choose(every, [channels] if isinstance(channels, str) else channels)
     blocks = [block for group in recording.groups for block in blocks_of(path.name, group, chosen)]
     blocks.sort(key=lambda block: (block.t0, block.dt))
     monitored = tuple(channel.name for channel in every if channel.monitored)
-    return Log(path, kind.name, tuple(blocks), monitored, recording.notes)
+    trails = (trail for group in recording.groups for trail in group.trails)
+    origins = Origins(tuple(trail for trail in trails if chosen & set(trail.channels)), recording.time_cells)
+    started = recording.started or start_of(origins)
+    return Log(path, kind, tuple(blocks), monitored, recording.notes, started, origins)
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[Source]:
     """The file's content. Whatever is unreadable within becomes an InputError that names the file."""
-    try:
+    with _named(path):
         yield Source(path)
+
+
+@contextmanager
+def _named(name: str | Path) -> Iterator[None]:
+    try:
+        yield
     except Unreadable as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{name}: {error}") from None
     except MemoryError:
-        raise InputError(f"{path}: too large for this machine's memory; split it") from None
+        raise InputError(f"{name}: too large for this machine's memory; split it") from None
 
 
 def format_of(source: Source) -> Format:

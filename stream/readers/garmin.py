@@ -88,6 +88,7 @@ def _read(sheet: Sheet, names: Row, channels: dict[int, Channel]) -> Recording:
     below = [row for row in sheet.head if row.line > header_end]
     if not below:
         raise Unreadable("a header, but no rows of data")
+    date = next((column for column, key in enumerate(keys) if key in ("date", "lcl date")), None)
     table = sheet.table(names, below[0])
     kept, data, notes = table.samples(
         _named_once({column: c for column, c in channels.items() if keys[column] not in _CLOCK_KEYS})
@@ -99,7 +100,8 @@ def _read(sheet: Sheet, names: Row, channels: dict[int, Channel]) -> Recording:
     rows = _rows_of_flight(table, clock_columns, ~np.isnan(stamps), ~np.isnan(data), kept)
     zones = [column for column, key in enumerate(keys) if key in ("utc offset", "utcofst")]
     dt, times = fit_recorder_clock(_every_stamp(stamps[rows], _zone(table, zones)[rows]))
-    return Recording((Group(dt, times, kept, data[rows]),), notes)
+    group = Group.on_rows(dt, times, kept, data[rows], table.first_line + rows)
+    return Recording((group,), notes, table.time_cells(time, date))
 
 
 def _rows_of_flight(

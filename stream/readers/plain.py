@@ -34,16 +34,22 @@ class TimedTable:
 
     def groups(self, rows: NDArray[np.intp]) -> tuple[Group, ...]:
         try:
-            return rate_groups(self.stamps[rows], self.channels, self.data[rows])
+            return rate_groups(
+                self.stamps[rows], self.channels, self.data[rows], self.table.first_line + rows
+            )
         except Unreadable as error:
             raise Unreadable(f"by column {self.time.heading!r}, {error}") from None
 
 
 def read_plain(source: Source, monitored: Callable[[str], bool] = lambda name: True) -> Recording:
     names = header(source.sheet)
-    timed = read_timed(source.sheet, names, monitored)
+    return recording_of(read_timed(source.sheet, names, monitored), names)
+
+
+def recording_of(timed: TimedTable, names: Row) -> Recording:
     refuse_long_form(timed, names, timed.rows)
-    return Recording(timed.groups(timed.rows), timed.notes)
+    cells = timed.table.time_cells(timed.time.index, timed.time.date)
+    return Recording(timed.groups(timed.rows), timed.notes, cells)
 
 
 def read_timed(
@@ -51,12 +57,22 @@ def read_timed(
 ) -> TimedTable:
     """The table under the header `names`. The columns in `text` are kept as written, and are not channels."""
     below = [row for row in sheet.head if row.line > names.line]
-    first = next((row for row in below if any(_is_time(row.cell(i)) for i in _time_columns(names))), None)
+    first = next((row for row in below if any(_is_time(row.cell(i)) for i in time_columns(names))), None)
     if first is None:
         raise Unreadable(_no_times(names, below))
     units = _units_row(below[0] if below[0] is not first else None)
     time = _time_column(names, units, [row for row in below if row.line >= first.line])
-    table = sheet.table(names, first, text)
+    return with_times(sheet.table(names, first, text, time.columns), names, units, time, monitored, text)
+
+
+def with_times(
+    table: Table,
+    names: Row,
+    units: Row,
+    time: TimeColumn,
+    monitored: Callable[[str], bool] = lambda name: True,
+    text: Collection[int] = (),
+) -> TimedTable:
     channels, data, notes = table.samples(
         {
             column: Channel(
@@ -77,7 +93,7 @@ def _is_time(cell: str) -> bool:
     return bool(NUMBER.match(cell.lstrip("'=\""))) or is_clock(cell)
 
 
-def _time_columns(row: Row) -> list[int]:
+def time_columns(row: Row) -> list[int]:
     """The columns that may be the time, likeliest first."""
     ranks = {i: time_rank(cell) for i, cell in enumerate(row.cells) if cell and not NUMBER.fullmatch(cell)}
     return [i for _, i in sorted((rank, i) for i, rank in ranks.items() if rank is not None)]
@@ -88,18 +104,18 @@ def header(sheet: Sheet) -> Row:
 
     def merit(row: Row) -> tuple[int, int]:
         labels = sum(bool(cell) and not _is_time(cell) for cell in row.cells)
-        return labels, -(time_rank(row.cells[_time_columns(row)[0]]) or 0)
+        return labels, -(time_rank(row.cells[time_columns(row)[0]]) or 0)
 
     def beats(row: Row, earlier: Row) -> bool:
         return row.cells != earlier.cells and merit(row) >= merit(earlier)
 
     best, rows_of_data = None, 0
     for row in sheet.head:
-        if best and _is_time(row.cell(_time_columns(best)[0])):
+        if best and _is_time(row.cell(time_columns(best)[0])):
             rows_of_data += sum(map(bool, row.cells)) > 1
         elif rows_of_data > _LONGEST_TITLE:
             break
-        elif len(row.cells) > 1 and _time_columns(row) and (not best or beats(row, best)):
+        elif len(row.cells) > 1 and time_columns(row) and (not best or beats(row, best)):
             best, rows_of_data = row, 0
     if best is None:
         start = " ".join(sheet.head[0].cells)[:60]
@@ -112,7 +128,7 @@ def header(sheet: Sheet) -> Row:
 def _no_times(names: Row, below: list[Row]) -> str:
     if not below:
         return "a header, but no rows of data"
-    time = _time_columns(names)[0]
+    time = time_columns(names)[0]
     return (
         f"not a log in a known format: line {names.line} names {names.cells[time][:40]!r}, but line "
         f"{below[-1].line} has {below[-1].cell(time)[:40]!r} under it, which is not a time"
@@ -130,10 +146,14 @@ def _units_row(row: Row | None) -> Row:
 
 
 def _time_column(names: Row, units: Row, rows: list[Row]) -> TimeColumn:
-    columns = [i for i in _time_columns(names) if any(_is_time(row.cell(i)) for row in rows)]
-    date = next((i for i, name in enumerate(names.cells) if key_of(name) in ("date", "datum")), None)
+    columns = [i for i in time_columns(names) if any(_is_time(row.cell(i)) for row in rows)]
     index = columns[0]
-    return TimeColumn(index, names.cells[index], units.cell(index), None if date == index else date)
+    return TimeColumn(index, names.cells[index], units.cell(index), date_column(names, index))
+
+
+def date_column(names: Row, time: int) -> int | None:
+    dates = (i for i, name in enumerate(names.cells) if i != time and key_of(name) in ("date", "datum"))
+    return next(dates, None)
 
 
 def _is_unnamed_channel(table: Table, column: int) -> bool:
@@ -151,7 +171,7 @@ def _timed_rows(
     lost = np.flatnonzero(np.isnan(stamps) & ~np.isnan(data).all(axis=1))
     if len(lost) > max(3, _UNTIMED_SHARE * len(stamps)) or (len(lost) and len(rows) < 2):
         raise Unreadable(
-            f"line {table.line(lost[0])}: {table.cell(lost[0], time.index)[:40]!r} in {time.heading!r} is "
+            f"{table.place(lost[0])}: {table.cell(lost[0], time.index)[:40]!r} in {time.heading!r} is "
             f"not a time ({len(lost)} such rows); use seconds, hh:mm:ss or an ISO date and time"
         )
     if len(rows) < 2:
@@ -161,7 +181,7 @@ def _timed_rows(
         rows = rows[::-1]
     if not len(lost):
         return rows, ()
-    return rows, (f"Rows left out for want of a time: {len(lost)}, first on line {table.line(lost[0])}.",)
+    return rows, (f"Rows left out for want of a time: {len(lost)}, first on {table.place(lost[0])}.",)
 
 
 def refuse_long_form(timed: TimedTable, names: Row, rows: NDArray[np.intp]) -> None:

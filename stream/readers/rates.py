@@ -5,6 +5,7 @@ it is slower, and gets a group of its own.
 """
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,17 +16,20 @@ from .recording import Channel, Group, Unreadable
 _SAME_RATE = 0.01
 
 
-def rate_groups(stamps: Times, channels: tuple[Channel, ...], data: NDArray[np.float32]) -> tuple[Group, ...]:
+def rate_groups(
+    stamps: Times, channels: tuple[Channel, ...], data: NDArray[np.float32], lines: NDArray[np.intp]
+) -> tuple[Group, ...]:
     present = ~np.isnan(data)
     sparse = [column for column in range(len(channels)) if _skips_rows(present[:, column])]
     if not sparse:
-        return (Group(*fit_clock(stamps), channels, data),)
+        return (Group.on_rows(*fit_clock(stamps), channels, data, lines),)
     stamps = run_on(stamps - stamps[0])
 
     def group(rows: NDArray[np.bool_], columns: list[int]) -> Group:
         dt, times = fit_clock(stamps[rows])
         start = max(0.0, float(np.median((stamps[rows] - times)[:32]))) if not rows[0] else 0.0
-        return Group(dt, times + start, tuple(channels[i] for i in columns), data[:, columns][rows])
+        own = tuple(channels[i] for i in columns)
+        return Group.on_rows(dt, times + start, own, data[np.ix_(rows, columns)], lines[rows])
 
     alike: dict[bytes, list[int]] = defaultdict(list)
     for column in sparse:
@@ -77,4 +81,9 @@ def _merged(parts: list[Group], order: tuple[Channel, ...]) -> Group:
     data = np.full((len(every), len(place)), np.nan, np.float32)
     for part, rows in zip(parts, slots, strict=True):
         data[np.ix_(np.searchsorted(every, rows), [place[c] for c in part.channels])] = part.data
-    return Group(dt, first + every * dt, tuple(place), data)
+    trails = tuple(
+        replace(trail, times=first + rows[trail.samples] * dt)
+        for part, rows in zip(parts, slots, strict=True)
+        for trail in part.trails
+    )
+    return Group(dt, first + every * dt, tuple(place), data, trails)

@@ -1,9 +1,12 @@
 """What a format's reader hands back."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ..origins import Trail
 
 
 class Unreadable(Exception):
@@ -25,11 +28,29 @@ class Group:
     times: NDArray[np.float64]
     channels: tuple[Channel, ...]
     data: NDArray[np.float32]
+    trails: tuple[Trail, ...] = ()
+
+    @classmethod
+    def on_rows(
+        cls,
+        dt: float,
+        times: NDArray[np.float64],
+        channels: tuple[Channel, ...],
+        data: NDArray[np.float32],
+        rows: NDArray[np.intp],
+    ) -> "Group":
+        """A group whose samples lie on these rows of the file, counted from 1."""
+        return cls(dt, times, channels, data, (Trail.of(tuple(c.name for c in channels), dt, times, rows),))
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """Every channel of a file that has a sample."""
+    """Every channel of a file that has a sample.
+
+    `time_cells` are those of `Origins`. `started` is for a format that gives its date elsewhere.
+    """
 
     groups: tuple[Group, ...]
     notes: tuple[str, ...] = ()
+    time_cells: NDArray | None = None
+    started: datetime | None = None

@@ -7,11 +7,18 @@ import warnings
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
 
 from . import limits
 from .numerals import NUMBER, decimal_mark
 from .recording import Unreadable
-from .table import Table
+from .table import Table, as_bytes
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _DELIMITERS = ("\t", ";", "|", ",", " ")  # in order of preference: commas and spaces also occur in cells
 _LINE = re.compile(r"[^\n]+")
@@ -95,10 +102,18 @@ class Sheet:
                 return whole.end()
         return ends[0]
 
-    def table(self, names: Row, first: Row, text: Collection[int] = (), whole: bool = False) -> Table:
+    def table(
+        self,
+        names: Row,
+        first: Row,
+        text: Collection[int] = (),
+        times: Collection[int] = (),
+        whole: bool = False,
+    ) -> Table:
         """The rows from `first` to the end, under the columns of `names`. Those in `text` stay as written.
 
-        `whole` is for a table that a person typed, in which a short last line was not cut.
+        Those in `times` are kept both as written and as numbers. `whole` is for a table that a person
+        typed, in which a short last line was not cut.
         """
         import pandas as pd
 
@@ -108,10 +123,12 @@ class Sheet:
             body = re.sub(r"(?m)^[ \t]+|[ \t]+$", "", body)
         # One column more than any row so far, so that a row with too many cells shows.
         width = max(len(row.cells) for row in self.head if row.line >= names.line) + 1
-        if (body.count("\n") + 1) * width > limits.MAX_CELLS:
-            raise Unreadable(f"more than the limit of {limits.MAX_CELLS:,} cells; split it")
+        lines = body.count("\n") + (not body.endswith("\n"))
+        limits.check_cells(lines * width)
         cells = [cell for line in self._sample for cell in _split(line, self.delimiter)]
         mark = decimal_mark(cells) or ("." if self.delimiter == "," else None)
+        # Without a known mark, 1.234 may be a thousand and more: each cell is looked at.
+        doubtful = (mark is None and self.delimiter == ";") or mark == self.delimiter
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.ParserWarning)
@@ -125,12 +142,16 @@ class Sheet:
                     skip_blank_lines=False,
                     low_memory=False,
                     converters=dict.fromkeys(text, " {}".format),  # padded, so that "None" is not missing
-                    # Without a known mark, 1.234 may be a thousand and more: each cell is looked at.
-                    dtype=str if (mark is None and self.delimiter == ";") or mark == self.delimiter else None,
+                    dtype={i: object for i in (range(width) if doubtful else times) if i not in text},
                 )
         except (pd.errors.ParserError, pd.errors.EmptyDataError, OverflowError) as error:
             raise Unreadable(_broken_row(str(error), names, first)) from None
-        table = Table(frame, first.line, mark)
+        frame = frame if len(frame) == lines else _a_row_for_each_line(frame)
+        written = {column: as_bytes(frame[column].fillna("").tolist()) for column in times}
+        for column in () if doubtful else times:
+            if (numbers := _plain_numbers(written[column], mark)) is not None:
+                frame[column] = numbers
+        table = Table(frame, first.line, mark, written)
         for column in range(len(names.cells), width):
             if (row := table.first_filled(column)) is not None:
                 raise Unreadable(_too_many_cells(table.line(row), names))
@@ -146,6 +167,25 @@ class Sheet:
             last = last[: last.rfind('"') + 1] if open_quote else last
             return f"{rest}{newline}{last.rpartition(self.delimiter)[0]}\n"
         return body
+
+
+def _a_row_for_each_line(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """Empty rows stand for the further lines of cells that hold line breaks."""
+    spans = np.ones(len(frame), np.intp)
+    for _, column in frame.items():
+        if column.dtype.kind == "O":
+            spans += np.array([str(cell).count("\n") for cell in column.tolist()], np.intp)
+    return frame.set_axis(spans.cumsum() - spans).reindex(range(spans.sum()))
+
+
+def _plain_numbers(cells: NDArray[np.bytes_], mark: str | None) -> NDArray[np.float64] | None:
+    """None unless every cell is empty or a number with no mark but the decimal one."""
+    if mark == ",":
+        cells = np.frombuffer(cells.tobytes().translate(bytes.maketrans(b",.", b".,")), cells.dtype)
+    try:
+        return np.where(cells == b"", b"nan", cells).astype(np.float64)
+    except ValueError:
+        return None
 
 
 def _split(line: str, delimiter: str) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 import re
 import warnings
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +51,19 @@ class TimeColumn:
     unit: str = ""
     date: int | None = None
 
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return (self.index,) if self.date is None else (self.index, self.date)
+
+
+class Clock(NamedTuple):
+    """A cell's date as written, its seconds since midnight, its zone, and whether it has only two fields."""
+
+    date: str
+    seconds: float
+    zone_s: int
+    short: bool
+
 
 def time_rank(heading: str) -> int | None:
     """How surely a heading names the time, 0 being surest; None if it does not."""
@@ -58,11 +72,14 @@ def time_rank(heading: str) -> int | None:
 
 
 def is_clock(cell: str) -> bool:
-    return _clock(cell) is not None
+    return read_clock(cell) is not None
 
 
 def read_stamps(table: Table, column: TimeColumn) -> NDArray[np.float64]:
     """Seconds from an arbitrary start; NaN where a row has no time."""
+    cells = table.frame[column.index]
+    if cells.dtype.kind in "Mm":
+        return (cells - cells.min()).dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
     if not table.is_numeric(column.index):
         codes, words = table.words(column.index)
         if 2 * sum(map(is_clock, words[:50])) >= len(words[:50]) - 1:
@@ -95,9 +112,8 @@ def _seconds_in_unit(column: TimeColumn, values: NDArray[np.float64]) -> float:
     if not steps.any():
         return 1.0
     size, step = np.median(np.abs(values)), np.median(steps[steps > 0])
-    for unit in (1.0, 1e-3, 1e-6, 1e-9):
-        if 6e8 < size * unit < 4.2e9 and step * unit < 3600:  # since 1970, between 1989 and 2103
-            return unit
+    if (unit := epoch_unit(size)) and step * unit < 3600:
+        return unit
     if step >= UNLABELLED_STEP_S or (2e4 < size < 8e4 and step < 9e-4):  # or a spreadsheet's day number
         raise Unreadable(
             f"{column.heading!r} steps by {step:.6g} and has no unit, so it may not be seconds; name it "
@@ -106,8 +122,12 @@ def _seconds_in_unit(column: TimeColumn, values: NDArray[np.float64]) -> float:
     return 1.0
 
 
-def _clock(cell: str) -> tuple[str, float, bool] | None:
-    """A cell's date as written, its seconds since midnight UTC, and whether it has only two fields."""
+def epoch_unit(count: float) -> float | None:
+    """The seconds in the unit that makes a count since 1970 fall between 1989 and 2103, if one does."""
+    return next((unit for unit in (1.0, 1e-3, 1e-6, 1e-9) if 6e8 < count * unit < 4.2e9), None)
+
+
+def read_clock(cell: str) -> Clock | None:
     if len(cell) > 80:
         return None
     found = _CLOCK.fullmatch(cell if ":" in cell else _DOTTED_CLOCK.sub(r"\1:\2:\3", cell))
@@ -116,26 +136,25 @@ def _clock(cell: str) -> tuple[str, float, bool] | None:
     date, hours, minutes, seconds, part, half, zone_h, zone_m, rest = found.groups()
     fraction = float(part.replace(",", ".")) if part else 0.0
     if seconds is None and part:  # 59:59.9, as a spreadsheet shows fractions of a second
-        return date, int(hours) * 60 + int(minutes) + fraction, True
+        return Clock(date, int(hours) * 60 + int(minutes) + fraction, 0, True)
     hour = int(hours) % 12 + (12 if half in "pP" else 0) if half else int(hours)
     time = hour * 3600 + int(minutes) * 60 + int(seconds or 0) + fraction
-    if zone_h:
-        time -= int(zone_h) * 3600 + int(zone_h[0] + (zone_m or "0")) * 60
-    return (date + (rest or "")).rstrip("Tt_, ").strip(), time, seconds is None and not half
+    zone_s = int(zone_h) * 3600 + int(zone_h[0] + (zone_m or "0")) * 60 if zone_h else 0
+    return Clock((date + (rest or "")).rstrip("Tt_, ").strip(), time, zone_s, seconds is None and not half)
 
 
 def _from_clock(
     table: Table, column: TimeColumn, codes: NDArray[np.intp], words: list[str]
 ) -> NDArray[np.float64]:
-    clocks = [_clock(word) for word in words]
-    seconds = np.array([clock[1] if clock else np.nan for clock in clocks])[codes]
+    clocks = [read_clock(word) for word in words]
+    seconds = np.array([clock.seconds - clock.zone_s if clock else np.nan for clock in clocks])[codes]
     known = np.flatnonzero(~np.isnan(seconds))
-    dates = np.array([clock[0] if clock else "" for clock in clocks], object)[codes]
+    dates = np.array([clock.date if clock else "" for clock in clocks], object)[codes]
     if column.date is not None and not any(dates):
         date_codes, date_words = table.words(column.date)
         dates = np.array(date_words, object)[date_codes]
     period = _DAY_S
-    if 2 * sum(clock[2] for clock in clocks if clock) > len(clocks) - 1 and not any(dates):
+    if 2 * sum(clock.short for clock in clocks if clock) > len(clocks) - 1 and not any(dates):
         heading = f"{column.heading} {column.unit}".lower()
         if any("." in word or "," in word for word in words[:50]):
             period = 3600.0
@@ -143,7 +162,7 @@ def _from_clock(
             seconds, period = seconds / 60, 3600.0
         elif "h:mm" not in heading:
             raise Unreadable(
-                f"line {table.line(known[0])}: {words[codes[known[0]]]!r} may be hours and minutes or "
+                f"{table.place(known[0])}: {words[codes[known[0]]]!r} may be hours and minutes or "
                 "minutes and seconds; write times as hh:mm:ss"
             )
     days = _days(dates[known])

@@ -1,6 +1,7 @@
 """The body of a table, a column at a time."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,18 +14,51 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _PLACEHOLDERS = 3  # a failed probe may print "---" or "OPEN" for most of a flight; notes vary more
+_LONGEST_TIME = 80  # bytes
+
+
+def as_bytes(cells: Sequence[str]) -> NDArray[np.bytes_]:
+    """Times, compactly. All take the room of the longest, so a note in their column is cut short."""
+    return np.array([cell.encode(errors="replace")[:_LONGEST_TIME].strip() for cell in cells], "S")
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Row i of `frame` is line `first_line + i` of the file. `mark` is the decimal mark, if known."""
+    """Row i of `frame` is line `first_line + i` of the file. `mark` is the decimal mark, if known.
+
+    `written` has the cells, as UTF-8, of those columns whose spelling is wanted beside their value.
+    """
 
     frame: "pd.DataFrame"
     first_line: int
     mark: str | None
+    written: dict[int, NDArray[np.bytes_]] = field(default_factory=dict)
+    counted_in: str = "line"
 
     def line(self, row: int) -> int:
         return self.first_line + int(row)
+
+    def place(self, row: int) -> str:
+        return f"{self.counted_in} {self.line(row)}"
+
+    def time_cells(self, time: int, date: int | None) -> NDArray:
+        """For each line of the file, its time after its date, as `Origins` keeps them."""
+        column = self.frame[time]
+        if time in self.written or column.dtype.kind not in "fiuMm":
+            cells = self._spelled(time)
+            if date is not None:
+                cells = np.char.add(np.char.add(self._spelled(date), b" "), cells)
+        elif column.dtype.kind == "M":
+            cells = column.dt.tz_localize(None).to_numpy("M8[us]")
+        else:
+            cells = np.asarray(column.to_numpy("m8[ns]") if column.dtype.kind == "m" else column)
+        return np.concatenate([np.zeros(self.first_line - 1, cells.dtype), cells])
+
+    def _spelled(self, column: int) -> NDArray[np.bytes_]:
+        if column in self.written:
+            return self.written[column]
+        codes, words = self.words(column)
+        return as_bytes([word.removesuffix(" 00:00:00") for word in words])[codes]
 
     def is_numeric(self, column: int) -> bool:
         """Whether every cell is empty or a number in the table's usual spelling."""
@@ -51,13 +85,15 @@ class Table:
         """NaN where a cell holds no number, and throughout a column of text."""
         if self.is_numeric(column):
             return self.frame[column].to_numpy(np.float64)
+        if self.frame[column].dtype.kind in "Mm":
+            return np.full(len(self.frame), np.nan)
         codes, words = self.words(column)
         try:
             distinct = np.array(read_numbers(words, self.mark))
         except AmbiguousNumber as error:
             row = np.isin(codes, [i for i, word in enumerate(words) if error.args[0] in word]).argmax()
             raise Unreadable(
-                f"line {self.line(int(row))}: {error.args[0]!r} may have a decimal mark or a thousands "
+                f"{self.place(int(row))}: {error.args[0]!r} may have a decimal mark or a thousands "
                 "separator, and no other number tells; save it with commas and decimal points"
             ) from None
         values = distinct[codes]

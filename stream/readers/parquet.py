@@ -1,0 +1,38 @@
+"""A plain table as a Parquet file."""
+
+from typing import TYPE_CHECKING
+
+from . import limits
+from .frames import read_frame
+from .recording import Recording, Unreadable
+from .source import Source
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def is_parquet(source: Source) -> bool:
+    return source.content.startswith(b"PAR1\x15") or source.content[:4] == source.content[-4:] == b"PAR1"
+
+
+def read_parquet(source: Source) -> Recording:
+    return read_frame(parquet_frame(source))
+
+
+def parquet_frame(source: Source) -> "pd.DataFrame":
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        about = pq.read_metadata(pa.BufferReader(source.content))
+        parts = [about.row_group(i) for i in range(about.num_row_groups)]
+        limits.check_size(about.num_rows, about.num_columns)
+        limits.check_cells(sum(p.column(i).num_values for p in parts for i in range(p.num_columns)))
+        limits.check_bytes(sum(part.total_byte_size for part in parts))
+        # Text stays a dictionary, as it is stored: one long cell may stand for millions.
+        text = [column.path for column in about.schema if column.physical_type == "BYTE_ARRAY"]
+        file = pq.ParquetFile(pa.BufferReader(source.content), metadata=about, read_dictionary=text)
+        return file.read(use_threads=False).to_pandas(use_threads=False)
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise Unreadable(f"the Parquet file is damaged or cut short ({cause})") from None
