@@ -1,100 +1,134 @@
-"""A replayed flight, told to a pilot or a mechanic."""
+"""Replayed flights, told to a pilot or a mechanic at a terminal."""
 
-from collections import Counter
-from collections.abc import Iterator
-from statistics import fmean
+from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from .events import NORMAL, UNKNOWN
-from .findings import MEANINGS, channel_name
-from .naming import families
-from .replay import Flight
+from . import findings
+from .advice import actions
+from .events import ChannelStatus
+from .findings import FULLY_CHECKED, WELL_CHECKED, channel_name, listed, meaning, repeats, signed
+from .fleet import Aircraft, Trend
+from .flight import Flight, LoggedAlarm
+from .series import Series, series_of
 from .terminal import counted, elapsed, share, table, text
 
-_WELL_CHECKED = 0.5
+_STYLES = {"alarm": "bold red", "unchecked": "bold yellow", "clear": "bold green"}
+_MOST_REPEATS = 12  # of one series; --json has them all
+_MOST_GAPS = 4  # columns of a fleet table
 
 
-def debrief(flight: Flight) -> Group:
-    return Group(*_parts(flight))
+def debrief(flight: Flight, briefly: bool = False) -> Group:
+    """`briefly` leaves out the channels that were checked throughout."""
+    return Group(*_parts(flight, briefly))
 
 
-def _parts(flight: Flight) -> Iterator[RenderableType]:
-    yield text(flight.file, "bold")
-    yield text(
-        f"{elapsed(flight.duration_s)} long, {counted(len(flight.channels), 'channel')}, "
-        f"model {' and '.join(flight.models)} on {flight.backend}"
-    )
-    yield from ("", _headline(flight), "")
+def _parts(flight: Flight, briefly: bool) -> Iterator[RenderableType]:
+    space = () if briefly else ("",)
+    yield from (text(flight.file, "bold"), text(findings.description(flight)), *space)
+    yield from (text(findings.headline(flight), _STYLES[findings.tone(flight)]), "")
     if flight.alarms:
-        yield from (_alarms(flight), text("Times are minutes and seconds since the start of the log.", "dim"))
-        explained = MEANINGS.keys() - flight.own_faults
-        for fault in dict.fromkeys(alarm.fault for alarm in flight.alarms if alarm.fault in explained):
-            yield text(f"{fault}: {MEANINGS[fault]}.")
+        every = series_of(flight.alarms)
+        yield _alarms(every)
+        yield from (text(_repeated(series)) for series in every if series.alarms[1:])
+        yield text("Times count from the start of the log. Row and timestamp are the file's own.", "dim")
+        for fault in dict.fromkeys(series.fault for series in every if not series.became):
+            yield from (text(f"{fault}: {words}.") for words in [meaning(flight, fault)] if words)
         yield ""
-    yield from (_coverage(flight), "", *_cautions(flight))
+        yield from (_led(f"{listed(names, 12)}:", "bold", act) for act, names in actions(flight).items())
+        yield ""
+    if shown := [status for status in flight.channels if not briefly or status.checked < FULLY_CHECKED]:
+        yield from (_coverage(shown), "")
+    if caution := findings.caution(flight):
+        yield from (text(caution, "yellow"), "")
 
 
-def _cautions(flight: Flight) -> Iterator[RenderableType]:
-    """What the alarms and the shares checked might be taken to rule out, and do not."""
-    open_faults = {alarm.fault for alarm in flight.alarms if alarm.cleared_s is None}
-    if late := sorted({status.state for status in flight.channels} - {NORMAL, UNKNOWN, *open_faults}):
-        words = (
-            f"The log's last window looks like {' and '.join(late)}, with too little evidence for an alarm."
-        )
-        yield from (text(words, "yellow"), "")
-    general = [status.channel for status in flight.channels if status.model == "generic"]
-    if alone := [name for name, family in zip(general, families(general)[0], strict=True) if family < 0]:
-        yield text(f"With no sibling to compare with, only sudden faults can be seen on: {', '.join(alone)}.")
-        yield from (
-            text("There a slow loss goes unseen, and an alarm may clear while its offset remains."),
-            "",
-        )
-
-
-def _headline(flight: Flight) -> Text:
-    """Never the alarms without how much was checked."""
-    checked = fmean(status.checked for status in flight.channels)
-    skipped = sum(not status.checked for status in flight.channels)
-    if not checked and not flight.alarms:
-        reason = Counter(status.reason for status in flight.channels).most_common(1)[0][0]
-        return text(
-            f"Not checked: {reason}. This log says nothing about the machine's health.", "bold yellow"
-        )
-    coverage = f"Channels were checked {share(checked)} of the time"
-    coverage += f", and {skipped} of {len(flight.channels)} not at all." if skipped else "."
-    if flight.alarms:
-        touched = counted(len({alarm.channel for alarm in flight.alarms}), "channel")
-        where = "" if flight.alarms[0].channel is None else f" on {touched}"
-        return text(f"{counted(len(flight.alarms), 'alarm')}{where}. {coverage}", "bold red")
-    if checked < _WELL_CHECKED:
-        return text(f"Mostly not checked, and no alarms in the rest. {coverage}", "bold yellow")
-    return text(f"No alarms. {coverage}", "bold green")
-
-
-def _alarms(flight: Flight) -> Table:
-    rows = table(">Began", ">Raised", ">Cleared", "Channel", "Finding", ">Size", ">Confidence")
-    for alarm in flight.alarms:
+def _alarms(every: Sequence[Series]) -> Table:
+    rows = table(
+        ">Began", ">Raised", ">Cleared", "Channel", "Finding", ">Size", ">Confidence", ">Row", "Timestamp"
+    )
+    for series in every:
+        alarm = series.alarms[0]
+        more = f" ×{len(series.alarms)}" if series.alarms[1:] else ""
         rows.add_row(
             elapsed(alarm.onset_s),
             elapsed(alarm.raised_s),
             "still open" if alarm.cleared_s is None else elapsed(alarm.cleared_s),
             text(channel_name(alarm.channel)),
-            text(alarm.fault, "red"),
-            text(
-                "" if alarm.size is None else f"{alarm.size:+g} {alarm.size_unit}".replace(" /", "/").strip()
-            ),
+            text(f"{findings.finding(series)}{more}", "dim" if series.became else "red"),
+            text(findings.size(alarm)),
             share(alarm.confidence),
+            "" if alarm.row is None else str(alarm.row),
+            text(alarm.timestamp or ""),
         )
     return rows
 
 
-def _coverage(flight: Flight) -> Table:
+def _repeated(series: Series) -> str:
+    def when(alarm: LoggedAlarm) -> str:
+        row, state = alarm.row is not None and f"row {alarm.row}", alarm.cleared_s is None and "still open"
+        details = ", ".join(detail for detail in (row, alarm.timestamp, state) if detail)
+        return f"{elapsed(alarm.onset_s)} ({details})" if details else elapsed(alarm.onset_s)
+
+    again = listed([when(alarm) for alarm in series.alarms[1:]], _MOST_REPEATS)
+    return f"{channel_name(series.channel)} {series.fault}, {repeats(series)}: again at {again}."
+
+
+def _led(lead: str, style: str, words: str) -> Text:
+    return Text(" ").join((text(lead, style), text(words)))
+
+
+def _coverage(channels: Sequence[ChannelStatus]) -> Table:
     rows = table("Channel", ">Checked", "Why not the rest")
-    for status in flight.channels:
+    for status in channels:
         checked = share(status.checked) if status.checked else "not checked"
-        style = "yellow" if status.checked < _WELL_CHECKED else ""
+        style = "yellow" if status.checked < WELL_CHECKED else ""
         rows.add_row(text(status.channel), text(checked, style), text(status.reason or ""))
     return rows
+
+
+def fleet_debrief(fleet: Sequence[Aircraft], not_replayed: Sequence[str] = ()) -> Group:
+    parts = [part for aircraft in fleet for part in _aircraft(aircraft)]
+    if not_replayed:
+        parts.append(text(f"Not replayed: {listed(not_replayed, 12)}.", "bold yellow"))
+    return Group(*parts)
+
+
+def _aircraft(aircraft: Aircraft) -> Iterator[RenderableType]:
+    yield text(f"Fleet table: {counted(len(aircraft.flights), 'flight')} in {aircraft.folder}", "bold")
+    trends, dated = aircraft.widened[:_MOST_GAPS], any(flight.started for flight in aircraft.flights)
+    rows = table(*["Date"] * dated, "File", ">Length", ">Checked")
+    for trend in trends:
+        rows.add_column(text(f"{trend.channel} gap"), justify="right", overflow="fold")
+    rows.add_column("Alarms", overflow="fold")
+    for place, flight in enumerate(aircraft.flights):
+        alarms = [
+            text(f"{words}{' !' * again}", "bold red" * again) for words, again in aircraft.alarms(place)
+        ]
+        rows.add_row(
+            *[findings.date(flight)] * dated,
+            text(aircraft.name_of(flight)),
+            elapsed(flight.duration_s),
+            text(share(findings.checked(flight)), "yellow" * (findings.checked(flight) < WELL_CHECKED)),
+            *(_gap(trend, place) for trend in trends),
+            Text(", ").join(alarms),
+        )
+    yield rows
+    if news := aircraft.news():
+        yield text(
+            "! marks a channel with alarms in several flights, and a gap to its siblings that has widened.",
+            "dim",
+        )
+        yield from ("", *(_led(channel, "bold red", words) for channel, words in news))
+    elif aircraft.flights[1:]:
+        yield text("No fault recurs, and no gap between siblings has widened.")
+    yield ""
+
+
+def _gap(trend: Trend, place: int) -> Text:
+    gap = trend.gaps[place]
+    if gap is None:
+        return text("")
+    return text(f"! {signed(gap)}", "bold red") if place in trend.wide else text(signed(gap))

@@ -1,110 +1,196 @@
 """A recorded flight through the monitor."""
 
-import logging
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import math
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from textwrap import shorten
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ..stream.block import Block
 from ..stream.errors import InputError
 from ..stream.log import Log
-from ..stream.readers.detect import read_log
+from ..stream.readers.detect import choose, read_log, read_table
+from ..stream.readers.recording import Channel, Unreadable
 from .catalog import Catalog
-from .events import Alarm, ChannelStatus, Notice, Refusal
+from .config import load_config
+from .events import Alarm, Event, Notice, Refusal
+from .flight import Flight, LoggedAlarm
+from .gaps import standing_gaps
 from .monitor import Monitor
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from .report.illustrations import Illustrator
+
+_PIECES_AT_ONCE = 256  # of 1,024 values each: some 20 MB of verdicts at most
 
 
-@dataclass(frozen=True)
-class Flight:
-    """What was found in one log. Each alarm appears once, as it stood at the end.
+def diagnose(
+    data: Any,
+    *,
+    rate_hz: float | None = None,
+    names: Sequence[str] | None = None,
+    channels: Sequence[str] | None = None,
+    model: str | Path | None = None,
+    backend: str = "auto",
+    config: str | Path | None = None,
+) -> Flight:
+    """Diagnose a log's path, a DataFrame, or an array of rows × channels.
 
-    `own_faults` are the classes of users' models, which mean what their users meant by them.
+    A table without a time column or index needs `rate_hz`, and `names` name an array's columns.
+    The rest are `replay`'s options. Raises InputError, naming the cause, for what cannot be read.
     """
-
-    file: str
-    format: str
-    duration_s: float
-    backend: str
-    channels: tuple[ChannelStatus, ...]
-    alarms: tuple[Alarm, ...]
-    own_faults: frozenset[str] = frozenset()
-
-    @property
-    def models(self) -> list[str]:
-        """The one that had the most channels comes first."""
-        return [model for model, _ in Counter(status.model for status in self.channels).most_common()]
-
-    def to_json(self) -> dict[str, Any]:
-        keys = ("channel", "fault", "onset_s", "raised_s", "cleared_s", "confidence", "size", "size_unit")
-        return {
-            "file": self.file,
-            "duration_s": self.duration_s,
-            "backend": self.backend,
-            "model": self.models[0],
-            "channels": [status.channel for status in self.channels],
-            "checked": {status.channel: status.checked for status in self.channels},
-            "alarms": [{key: getattr(alarm, key) for key in keys} for alarm in self.alarms],
-            "format": self.format,
-            "models": {status.channel: status.model for status in self.channels},
-            "not_checked": {status.channel: status.reason for status in self.channels if status.reason},
-        }
+    catalog = Catalog([] if model is None else [model], backend, load_config(config))
+    if not isinstance(data, str | os.PathLike):
+        return _replay(partial(read_table, data, rate_hz=rate_hz, names=names), catalog, channels, True)
+    if rate_hz is not None or names is not None:
+        raise InputError(f"{data}: a log has its own times and names; rate_hz and names are for a table")
+    return replay_file(Path(data), catalog, channels, illustrated=True)
 
 
-def replay_file(path: str | Path, catalog: Catalog, channels: Sequence[str] | None = None) -> Flight:
+def replay_file(
+    path: str | Path, catalog: Catalog, channels: Sequence[str] | None = None, illustrated: bool = False
+) -> Flight:
     """Diagnose the log at `path`. One `catalog` serves any number of files.
 
+    With `illustrated` the flight keeps the traces and images for a report.
     It is an InputError if models were asked for and none of them fits the log.
     """
-    recording = read_log(path, channels)
-    groups = list({block.channels: block for block in recording.blocks}.values())
+    return replace(_replay(partial(read_log, path), catalog, channels, illustrated), file=str(path))
+
+
+def _replay(
+    read: Callable[..., Log], catalog: Catalog, channels: Sequence[str] | None, illustrated: bool
+) -> Flight:
+    log, left_out = _read_all(read, channels) if illustrated else (read(channels=channels), {})
+    groups = _groups(log)
     if causes := catalog.misfits(groups):
-        raise InputError(f"{path}: {'. And '.join(causes)}")
-    routes = (route for group in groups for route in catalog.route(group.channels, group.dt, group.source))
-    own = [model.bundle.manifest for model, _ in routes if model.bundle.manifest.own_runs]
-    if not channels:
-        recording = _without(
-            recording, {name for m in own if m.own_runs for name in m.own_runs.passed_over}, catalog
-        )
-    for note in recording.notes:
-        log.info("%s: %s", path, shorten(note, 160, placeholder=" ... (`aeromon inspect` has the rest)"))
-    monitor = Monitor(catalog, verdicts=False)
-    alarms: dict[int, Alarm] = {}
+        raise InputError(f"{log.path}: {'. And '.join(causes)}")
+    if not channels and (unused := _not_signals(groups, catalog)):
+        note = f"Not checked, since they were not signals in training: {', '.join(unused)}."
+        log = replace(_without(log, unused), notes=(*log.notes, note))
+        left_out |= dict.fromkeys(unused, "not signals in the model's training")
+    monitor = Monitor(catalog, verdicts=illustrated, exhibits=illustrated)
+    illustrator = None
+    if illustrated:
+        from .report.illustrations import Illustrator
+
+        illustrator = Illustrator()
+    flight = flight_of(log, _events(monitor, log.blocks, illustrated), monitor, catalog, illustrator)
+    return replace(flight, left_out=left_out)
+
+
+def _events(monitor: Monitor, blocks: Sequence[Block], in_pieces: bool) -> Iterator[Event]:
+    """Verdicts take some fifty times the memory of their samples, so they are made a few at a time."""
+    pieces: Iterable[Block] = blocks
+    if in_pieces:
+        from ..stream.sender import interleave
+
+        pieces = interleave(blocks, math.inf)
     # Numbered as a sender would, so that a short gap is judged here as a daemon judges it.
-    for event in monitor.feed(*(replace(block, seq=seq) for seq, block in enumerate(recording.blocks))):
+    numbered = (replace(piece, seq=seq) for seq, piece in enumerate(pieces))
+    while some := list(islice(numbered, _PIECES_AT_ONCE if in_pieces else None)):
+        yield from monitor.feed(*some)
+
+
+def flight_of(
+    log: Log,
+    events: Iterable[Event],
+    monitor: Monitor,
+    catalog: Catalog,
+    illustrator: "Illustrator | None" = None,
+) -> Flight:
+    """From the events of the log's one source, however the monitor was driven.
+
+    The monitor is asked about the source once the events have run out. For an `illustrator` they
+    include verdicts and exhibits.
+    """
+    alarms: dict[int, Alarm] = {}
+    notes = list(log.notes)
+    for event in events:
         if isinstance(event, Alarm):
             alarms[event.id] = event
         elif isinstance(event, Notice):
-            log.info("%s: %s", path, event.text)
+            notes.append(event.text)
         elif isinstance(event, Refusal):
-            raise InputError(f"{path}: {event.text}; choose fewer with --channels")
-    statuses = {status.channel: status for status in monitor.status(recording.blocks[0].source)}
-    return Flight(
-        file=str(path),
-        format=recording.format,
-        duration_s=recording.duration_s,
+            raise InputError(f"{log.path}: {event.text}; choose fewer with --channels")
+        elif illustrator:
+            illustrator.take(event)
+    source, groups = log.blocks[0].source, _groups(log)
+    statuses = {status.channel: status for status in monitor.status(source)}
+    siblings = monitor.siblings(source)
+    units = {
+        name: unit for b in groups for name, unit in zip(b.channels, b.units or (), strict=False) if unit
+    }
+    places: dict[str | None, int] = {name: place for place, name in enumerate(log.channels)}
+    in_order = sorted(alarms.values(), key=lambda a: (a.raised_s, places.get(a.channel, -1), a.id))
+    manifests = [m.bundle.manifest for b in groups for m, _ in catalog.route(b.channels, b.dt, source)]
+    flight = Flight(
+        file=str(log.path),
+        format=log.format,
+        duration_s=log.duration_s,
         backend=catalog.backend,
-        channels=tuple(statuses[channel] for channel in recording.channels),
-        alarms=tuple(sorted(alarms.values(), key=lambda alarm: (alarm.raised_s, alarm.id))),
-        own_faults=frozenset(name for manifest in own for name in manifest.classes),
+        channels=tuple(statuses[channel] for channel in log.channels),
+        alarms=tuple(_logged(alarm, log, units.get(alarm.channel or "", "")) for alarm in in_order),
+        own_faults=frozenset(
+            name for manifest in manifests if manifest.own_runs for name in manifest.classes
+        ),
+        started=log.started,
+        units=units,
+        notes=tuple(notes),
+        gaps=standing_gaps(log, siblings),
+    )
+    return (
+        replace(flight, illustrations=illustrator.illustrate(log, flight, siblings))
+        if illustrator
+        else flight
     )
 
 
-def _without(recording: Log, passed_over: set[str], catalog: Catalog) -> Log:
+def _logged(alarm: Alarm, log: Log, unit: str) -> LoggedAlarm:
+    if alarm.size_unit in ("", "/s"):  # measured in the channel's own unit, whatever that is
+        alarm = replace(alarm, size_unit=f"{unit}{alarm.size_unit}")
+    origin = log.locate(alarm.channel, alarm.onset_s)
+    return LoggedAlarm(**vars(alarm), row=origin.row, timestamp=origin.timestamp)
+
+
+def _groups(log: Log) -> list[Block]:
+    return list({block.channels: block for block in log.blocks}.values())
+
+
+def _read_all(read: Callable[..., Log], channels: Sequence[str] | None) -> tuple[Log, dict[str, str]]:
+    """What `read` would give for these channels, and the numeric channels that it would leave out."""
+    whole = read(channels=["*"])
+    every = [Channel(name, "", name in whole.monitored) for name in whole.channels]
+    try:
+        chosen = choose(every, [channels] if isinstance(channels, str) else channels)
+    except Unreadable as error:
+        raise InputError(f"{whole.path}: {error}") from None
+    reason = "not among --channels" if channels else "not monitored by default; --channels can name them"
+    left_out = {name: reason for name in whole.channels if name not in chosen}
+    return _without(whole, left_out), left_out
+
+
+def _not_signals(groups: Sequence[Block], catalog: Catalog) -> list[str]:
     """Labels, run numbers and settings are no sensors, and `generic` would find their steps faulty."""
-    blocks, dropped = [], dict[str, None]()
-    for block in recording.blocks if passed_over else ():
-        routes = catalog.route(block.channels, block.dt, block.source)
-        needed = {c for model, columns in routes if model.plain_channels for c in columns}
-        kept = [c for c, name in enumerate(block.channels) if c in needed or name not in passed_over]
-        dropped |= {name: None for c, name in enumerate(block.channels) if c not in kept}
-        if kept:
-            names = tuple(block.channels[c] for c in kept)
-            blocks.append(replace(block, channels=names, data=block.data[:, kept], units=None))
-    if not dropped:
-        return recording
-    note = f"Not checked, since they were not signals in training: {', '.join(dropped)}."
-    return replace(recording, blocks=tuple(blocks), notes=(*recording.notes, note))
+    routes = [
+        (b, model, columns) for b in groups for model, columns in catalog.route(b.channels, b.dt, b.source)
+    ]
+    own_runs = (model.bundle.manifest.own_runs for _, model, _ in routes)
+    passed_over = {name for runs in own_runs if runs for name in runs.passed_over}
+    spare = (
+        block.channels[c] for block, model, columns in routes if not model.plain_channels for c in columns
+    )
+    return [name for name in spare if name in passed_over]
+
+
+def _without(log: Log, channels: Collection[str]) -> Log:
+    blocks = []
+    for block in log.blocks if channels else ():
+        if kept := [c for c, name in enumerate(block.channels) if name not in channels]:
+            names, units = tuple(block.channels[c] for c in kept), block.units
+            units = units and tuple(units[c] for c in kept)
+            blocks.append(replace(block, channels=names, data=block.data.take(kept, axis=1), units=units))
+    return replace(log, blocks=tuple(blocks)) if channels else log

@@ -1,7 +1,8 @@
 import json
 import logging
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
@@ -9,11 +10,14 @@ from ...stream.endpoints import DEFAULT_WAIT_S, Endpoint
 from ...stream.errors import InputError
 from .options import Backend, ConfigFile, Models, Speed, To, Wait
 
+if TYPE_CHECKING:
+    from ..job import Outcome
+
 log = logging.getLogger(__name__)
 
 
 def replay(
-    files: Annotated[list[str], Argument(help="Flight logs; `inspect` describes one.")],
+    files: Annotated[list[str], Argument(help="Flight logs, or folders of them; `inspect` describes one.")],
     models: Models = None,
     backend: Backend = "auto",
     config: ConfigFile = None,
@@ -21,58 +25,79 @@ def replay(
         str | None, Option(metavar="GLOB,...", help="The channels to check, such as 'EGT*,CHT*'.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="One object a line, one for each file.")] = False,
+    report: Annotated[
+        Path | None,
+        Option(metavar="F.html", help="Also write one page that shows it all, and works offline."),
+    ] = None,
+    jobs: Annotated[
+        int | None, Option(metavar="N", min=1, max=256, help="Files at a time. [default: one a core]")
+    ] = None,
+    cluster: Annotated[
+        str | None,
+        Option("--cluster", "--scheduler", metavar="ADDR", help="Use this Dask scheduler's workers instead."),
+    ] = None,
     to: To = None,
     speed: Speed = None,
     wait: Wait = DEFAULT_WAIT_S,
 ) -> None:
     """Say what went wrong in recorded flights."""
-    globs = None if channels is None else channels.split(",")
-    if to is None:
-        if speed is not None:
-            raise InputError("--speed goes with --to")
-        _diagnose(files, models or [], backend, config, globs, as_json)
-    elif len(files) > 1 or models or backend != "auto" or config or as_json:
-        raise InputError(
-            "--to sends one file, and leaves --model, --backend, --config and --json to the daemon"
-        )
-    else:
+    globs = None if channels is None else tuple(channels.split(","))
+    if to is not None:
+        if len(files) > 1 or models or backend != "auto" or config or as_json or report or jobs or cluster:
+            raise InputError(
+                "--to sends one file to the daemon, and takes only --channels, --speed and --wait"
+            )
         _send(files[0], globs, Endpoint.parse(to), 1.0 if speed is None else speed, wait)
-
-
-def _diagnose(
-    files: list[str],
-    models: list[str],
-    backend: str,
-    config: Path | None,
-    globs: list[str] | None,
-    as_json: bool,
-) -> None:
-    from ..catalog import Catalog
+        return
+    if speed is not None:
+        raise InputError("--speed goes with --to")
+    if jobs and cluster is not None:
+        raise InputError("--jobs starts local processes, and --cluster uses others: give only one")
+    from ..batch import replay_all
     from ..config import load_config
-    from ..debrief import debrief
-    from ..replay import replay_file
+    from ..folders import listing_of
+    from ..job import Job
+
+    listing = listing_of(files)
+    if report is not None:
+        from ..report.destination import require_writable
+
+        require_writable(report, [*files, *(models or ()), *([config] if config else ())], listing.folders)
+    job = Job(tuple(models or ()), backend, load_config(config), globs, illustrated=report is not None)
+    _show(replay_all(listing, job, jobs, cluster), as_json, bool(listing.folders), report)
+
+
+def _show(outcomes: "Iterator[Outcome]", as_json: bool, briefly: bool, report: Path | None) -> None:
+    from ..debrief import debrief, fleet_debrief
+    from ..fleet import fleet_of
+    from ..job import Failure
     from ..terminal import console
 
-    catalog = Catalog(models, backend, load_config(config))
-    if backend != "auto":
-        _ = catalog.backend  # one that cannot start is one error, not one for each file
-    failed = False
-    for file in files:
-        try:
-            flight = replay_file(file, catalog, globs)
-        except InputError as error:
-            log.error("%s", error)
-            failed = True
+    flights, failures = [], []
+    for outcome in outcomes:
+        if isinstance(outcome, Failure):
+            failures.append(outcome)
+            continue
+        flights.append(outcome)
+        if as_json:
+            print(json.dumps(outcome.to_json()))
         else:
-            if as_json:
-                print(json.dumps(flight.to_json()))
-            else:
-                console().print(debrief(flight))
-    if failed:
+            console().print(debrief(outcome, briefly))
+    if report is not None and flights:
+        from ..report.page import write_report
+
+        write_report(flights, report, failures)
+        log.info("wrote %s", report)
+    if as_json:
+        for channel, words in (news for aircraft in fleet_of(flights) for news in aircraft.news()):
+            log.info("%s %s", channel, words)
+    elif len(flights) > 1 or (flights and briefly):
+        console().print(fleet_debrief(fleet_of(flights), [failure.file for failure in failures]))
+    if failures:
         raise Exit(2)
 
 
-def _send(file: str, globs: list[str] | None, endpoint: Endpoint, speed: float, wait_s: float) -> None:
+def _send(file: str, globs: tuple[str, ...] | None, endpoint: Endpoint, speed: float, wait_s: float) -> None:
     from ...stream.readers.detect import read_log
     from ...stream.sender import send_blocks
 

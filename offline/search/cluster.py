@@ -9,13 +9,12 @@ import dask
 from dask.system import CPU_COUNT
 from distributed import Client, KilledWorker, LocalCluster, as_completed
 
+from ...edge.scheduler import await_worker, client_of
 from ...stream.errors import InputError
 from ..swarm.space import Values
 from .loop import Runner
 from .results import Objective, Score
 
-log = logging.getLogger("aeromon")
-_CONNECT_S = 10
 _USUAL_WORKERS = 4  # at most, since each holds a copy of the windows
 _ANY_LOOPBACK_PORT = "127.0.0.1:0"
 # Dask has glibc hand back memory as soon as it is freed, so each step would fault its tensors in anew.
@@ -42,18 +41,12 @@ def connect(workers: int | None = None, scheduler: str | None = None) -> Iterato
                 silence_logs=logging.CRITICAL,
             )
         )
-        try:
-            client = Client(cluster, timeout=_CONNECT_S, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise InputError(f"{scheduler}: no Dask scheduler answers there ({error})") from None
-        yield stack.enter_context(client)
+        yield stack.enter_context(client_of(cluster))
 
 
 def on_workers(client: Client, objective: Objective) -> Runner:
     """The objective, with its data, is sent once; the workers read no file of this machine."""
-    if not client.nthreads():
-        log.info("waiting for a worker to join the scheduler")
-        client.wait_for_workers(1)
+    await_worker(client)
     try:
         client.submit(_import_ours, pure=False).result()
     except (ImportError, RuntimeError, KilledWorker) as error:

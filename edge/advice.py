@@ -1,0 +1,115 @@
+"""One sentence to act on, fitted to the finding and to what the channel measures."""
+
+import re
+from collections.abc import Sequence
+
+from .events import ABNORMAL, NO_DATA, PLANT
+from .findings import channel_name, listed
+from .flight import Flight
+from .naming import families, plain_name
+from .quantities import Quantity, quantity_of
+from .series import Series, cases_of
+
+# Where to look if the reading is true. The most urgent comes first.
+_CAUSES = {
+    Quantity.OIL_PRESSURE: "the oil level, filter, pump and relief valve",
+    Quantity.OIL_TEMPERATURE: "the oil level, the oil cooler and its thermostat",
+    Quantity.FUEL_PRESSURE: "the fuel pumps, filter and lines",
+    Quantity.HEAD_TEMPERATURE: "the cooling airflow, mixture and ignition timing",
+    Quantity.GAS_TEMPERATURE: "the fuel metering, ignition and hot parts",
+    Quantity.FUEL_FLOW: "the fuel metering, nozzles and lines",
+    Quantity.POWER: "the air intake and the fuel control",
+    Quantity.SPEED: "the governor and the fuel control",
+    Quantity.LEVER: "the lever's linkage",
+}
+_CYLINDER_CAUSES = "its plugs, injector, valves and compression"
+_SENSOR_REPAIRS = {
+    "open": "check the {sensor} and its wiring for a break or a loose connector",
+    "short": "check the {sensor} and its wiring for chafing or a short to ground",
+    "bias": "check the {sensor} against a known good one, and its connector for corrosion",
+    "drift": "check the {sensor} against a known good one, and replace it if it has aged",
+    "spike": "check the {sensor}'s connector, ground and wiring for a loose contact",
+    "periodic": "check the {sensor}'s shielding and ground, and its distance from ignition and power leads",
+    "stuck": "check that the {sensor} answers to a change, and that its line is not blocked",
+    NO_DATA: "check the {sensor}'s connector and power, and its input on the recorder",
+}
+_ACTUATOR_REPAIRS = {
+    "pump_leak": "Bench-test the actuator's pump for internal leakage, and overhaul it if it is worn.",
+    "air": "Bleed the actuator, check its accumulator's charge, and find where the air got in.",
+    "cylinder_leak": "Test the actuator for creep under load, and replace its piston seals if it moves.",
+    "friction": "Check the actuator's rod, bearings and linkage for binding, scoring or lost lubricant.",
+    "sensor_gain": "Measure the actuator's real travel, and recalibrate or replace its position sensor.",
+    "winding": "Measure the resistance of the motor's windings, and check its connectors for heat damage.",
+}
+_LASTING = ("short", "bias", "drift", "stuck")  # a true loss of pressure can look like these
+_VITAL = (Quantity.OIL_PRESSURE, Quantity.FUEL_PRESSURE)
+_TEMPERATURES = (Quantity.GAS_TEMPERATURE, Quantity.HEAD_TEMPERATURE, Quantity.OIL_TEMPERATURE)
+
+
+def actions(flight: Flight) -> dict[str, list[str]]:
+    """Each thing to do, and the channels that call for it. What may be the machine's doing comes first."""
+    needs: dict[str, list[str]] = {}
+    for case in sorted(
+        cases_of(flight.alarms), key=lambda case: (case[0].fault != PLANT, case[0].fault != ABNORMAL)
+    ):
+        names = needs.setdefault(advice(flight, case), [])
+        names += [name for series in case if (name := channel_name(series.channel)) not in names]
+    return needs
+
+
+def advice(flight: Flight, case: Sequence[Series]) -> str:
+    fault, channels = case[0].fault, [series.channel for series in case if series.channel is not None]
+    if fault in flight.own_faults:
+        return f"The signals match your own runs labelled {fault}: inspect the machine for that condition."
+    if not channels:
+        return _ACTUATOR_REPAIRS.get(
+            fault, "Treat this as real, and inspect the machine before it runs again."
+        )
+    every = [status.channel for status in flight.channels]
+    if fault == PLANT:
+        inspection = _inspection(channels, every)
+        return f"Treat this as real, not as a bad sensor: before the next flight, {inspection}."
+    channel, quantity = channels[0], quantity_of(channels[0])
+    sensor = "probe" if quantity in _TEMPERATURES else "sensor"
+    if fault == ABNORMAL or fault not in _SENSOR_REPAIRS:
+        when = "before the next flight, " if quantity in _VITAL else ""
+        return (
+            f"Treat this as real until a second gauge shows otherwise: {when}{_inspection(channels, every)}."
+        )
+    repair = _SENSOR_REPAIRS[fault].format(sensor=sensor)
+    if quantity in _VITAL and fault in _LASTING:
+        return f"Confirm the pressure with a test gauge before the next flight; if it is good, {repair}."
+    if fault in ("bias", "drift") and (cylinder := _cylinder(channel, every)):
+        return (
+            f"Swap this probe with another cylinder's: replace it if the error moves with it, "
+            f"and if the error stays on cylinder {cylinder}, inspect {_CYLINDER_CAUSES}."
+        )
+    return f"{repair[0].upper()}{repair[1:]}."
+
+
+def _inspection(channels: Sequence[str], every: Sequence[str]) -> str:
+    """One cylinder if the sensors share it; otherwise what each kind of sensor points to."""
+    cylinders = {_cylinder(channel, every) for channel in channels}
+    if len(cylinders) == 1 and None not in cylinders:
+        return f"inspect cylinder {cylinders.pop()} itself ({_CYLINDER_CAUSES})"
+    quantities = {quantity_of(channel) for channel in channels}
+    causes = [words for quantity, words in _CAUSES.items() if quantity in quantities]
+    if not causes:
+        return f"inspect the part of the machine that is measured by {listed(channels, 3)}"
+    return f"inspect {', then '.join(causes[:2])}{_engine(channels, every)}"
+
+
+def _cylinder(channel: str, every: Sequence[str]) -> str | None:
+    """EGT3 is a cylinder's on a piston engine, and an engine's on a jet, which has no head temperatures."""
+    piston = any(re.search(r"cht|cyl|manifold|(?<![a-z])map|^c\d$", plain_name(name)) for name in every)
+    index = re.search(r"(?:egt|cht|cyl|exhaust|^[ec](?=\d$)).*?(\d+)\D*$", plain_name(channel))
+    return index[1] if piston and index else None
+
+
+def _engine(channels: Sequence[str], every: Sequence[str]) -> str:
+    """Named only where the speeds, too, are numbered, so that the number is an engine's."""
+    places = dict(zip(every, families(every)[1], strict=True))
+    engines = {places[name] for name in every if quantity_of(name) == Quantity.SPEED} - {-1}
+    numbers = {number for name in channels for number in re.findall(r"(?<![ntp])\d+", plain_name(name))}
+    one_engine = len(numbers) == 1 and {places[name] for name in channels} <= engines
+    return f" of engine {numbers.pop()}" if one_engine else ""

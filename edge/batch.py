@@ -1,0 +1,73 @@
+"""Any number of logs and folders replayed, wherever that is quickest, with the results in order."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from importlib.util import find_spec
+from textwrap import shorten
+
+from ..stream.errors import InputError
+from .flight import Flight
+from .folders import Listing, meant_as_log
+from .job import Failure, Job, Outcome
+from .terminal import counted
+from .workers import in_processes, usual_count
+
+log = logging.getLogger(__name__)
+
+
+def replay_all(
+    listing: Listing, job: Job, jobs: int | None = None, cluster: str | None = None
+) -> Iterator[Outcome]:
+    """In the listing's order. What was found in a folder and was never a log is left out, and logged."""
+    files, told = listing.files, set[str]()
+    finished: dict[int, Outcome | None] = {}
+    due, empty = 0, set(listing.folders.values())
+    for done, (place, outcome) in enumerate(_outcomes(job, files, jobs, cluster), 1):
+        count = f"[{done}/{len(files)}] " if len(files) > 1 else ""
+        folder = listing.folders.get(outcome.file)
+        if isinstance(outcome, Failure) and outcome.unreadable and folder and not meant_as_log(outcome.file):
+            log.info("%s%s: skipped, not a log", count, outcome.file)
+            finished[place] = None
+        else:
+            _tell(outcome, count, told)
+            finished[place] = outcome
+            empty.discard(folder or "")
+        while due in finished:
+            if (ready := finished.pop(due)) is not None:
+                yield ready
+            due += 1
+    for folder in sorted(empty):
+        _tell(failure := Failure(folder, f"{folder}: no log in this folder"), "", told)
+        yield failure
+
+
+def _outcomes(
+    job: Job, files: Sequence[str], jobs: int | None, cluster: str | None
+) -> Iterator[tuple[int, Outcome]]:
+    # Each process would take its own share of a small GPU's memory, so that is done only when asked for.
+    shared = replace(job, backend="cpu") if job.backend == "auto" else job
+    if cluster is not None:
+        if not find_spec("distributed"):
+            raise InputError("--cluster needs Dask: pip install 'aeromon[cluster]'")
+        from .cluster import on_cluster
+
+        return on_cluster(shared, files, cluster)
+    count = min(len(files), jobs or (usual_count(files) if shared.backend == "cpu" else 1))
+    if count == 1:
+        return enumerate(map(job.replay, files))
+    return in_processes(shared, files, count)
+
+
+def _tell(outcome: Outcome, count: str, told: set[str]) -> None:
+    """A fleet's logs have the same notes, so each is said once."""
+    if not isinstance(outcome, Flight):
+        log.error("%s%s", count, outcome.message)
+        return
+    for note in (note for note in outcome.notes if note not in told):
+        told.add(note)
+        log.info(
+            "%s: %s", outcome.file, shorten(note, 160, placeholder=" ... (`aeromon inspect` has the rest)")
+        )
+    if count:
+        log.info("%s%s: %s", count, outcome.file, counted(len(outcome.alarms), "alarm"))

@@ -1,0 +1,196 @@
+"""Many flights side by side: faults that come back, and gaps between siblings that widen."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .findings import channel_name, listed, signed
+from .flight import Flight
+from .gaps import AT_POWER, Gap
+from .series import series_of
+
+# A gap is news beyond both of these. On the Garmin flights of docs/flights.md, healthy gaps move with
+# mixture and cooling by up to 3 scatters, and those of exhaust temperatures by up to 4% of the reading.
+_SCATTERS = 4
+_WIDE, _GROWN = 0.05, 0.02  # of the siblings' reading; less is asked of a gap that keeps growing
+_DATED_FOLDERS = re.compile(r"(^|/)(19|20)\d\d([-_./]?\d\d){0,2}([-_ T]\d{4,6})?(?=/|$)")
+_MOST_ALARMS = 6  # in one row of the table
+_DEAD_PROBES = 2  # a column that is empty for a whole flight is no channel, and the aircraft is the same
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    """`flights` are places among the aircraft's. `faults` count the flights of each finding."""
+
+    channel: str | None
+    flights: tuple[int, ...]
+    faults: tuple[tuple[str, int], ...]
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A channel's gap on each flight, None where it was not measured at power.
+
+    `wide` are the flights on which it was news. `growing` says that it still is, and has kept widening.
+    """
+
+    channel: str
+    siblings: tuple[str, ...]
+    unit: str
+    gaps: tuple[float | None, ...]
+    usual: float
+    wide: tuple[int, ...]
+    growing: bool
+
+
+@dataclass(frozen=True)
+class Aircraft:
+    """`flights` are in date order if all have a date, else as they were given."""
+
+    folder: str
+    flights: tuple[Flight, ...]
+    recurrences: tuple[Recurrence, ...]
+    trends: tuple[Trend, ...]
+
+    @property
+    def widened(self) -> list[Trend]:
+        return sorted((t for t in self.trends if t.wide), key=lambda t: (not t.growing, -len(t.wide)))
+
+    def name_of(self, flight: Flight) -> str:
+        path = PurePath(flight.file)
+        return str(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
+
+    def alarms(self, place: int) -> list[tuple[str, bool]]:
+        """A flight's alarms in a few words each, and whether they recur. Those that do come first."""
+        again = {(r.channel, fault) for r in self.recurrences for fault, _ in r.faults}
+        told = [
+            (
+                f"{s.channel or ''} {s.fault}{f' ×{len(s.alarms)}' * (len(s.alarms) > 1)}".strip(),
+                (s.channel, s.fault) in again,
+            )
+            for s in series_of(self.flights[place].alarms)
+            if not s.became
+        ]
+        told.sort(key=lambda alarm: not alarm[1])
+        return (
+            told
+            if len(told) <= _MOST_ALARMS
+            else [*told[: _MOST_ALARMS - 1], (f"{len(told) - _MOST_ALARMS + 1} more", False)]
+        )
+
+    def news(self) -> list[tuple[str, str]]:
+        """What stands out: a channel, and the rest of a sentence about it."""
+        growing = [(t.channel, self._told(t)) for t in self.widened if t.growing]
+        wide = [(t.channel, self._told(t)) for t in self.widened if not t.growing]
+        return [*growing, *((channel_name(r.channel), self._recounted(r)) for r in self.recurrences), *wide]
+
+    def _recounted(self, recurrence: Recurrence) -> str:
+        faults = ", ".join(f"{fault} in {count}" for fault, count in recurrence.faults)
+        return (
+            f"had alarms in {len(recurrence.flights)} of {len(self.flights)} flights ({faults}), "
+            f"last in {self.name_of(self.flights[recurrence.flights[-1]])}."
+        )
+
+    def _told(self, trend: Trend) -> str:
+        gaps = {place: gap for place, gap in enumerate(trend.gaps) if gap is not None}
+        others = trend.siblings[0] if len(trend.siblings) == 1 else "its siblings"
+        usual, latest = signed(trend.usual), signed(gaps[max(gaps)], trend.unit)
+        if trend.growing:
+            return f"is moving away from {others}, flight by flight: from {usual} to {latest}."
+        wide = f"{listed([signed(gaps[place]) for place in trend.wide])} {trend.unit}".strip()
+        since = self.name_of(self.flights[trend.wide[0]])
+        end = "it is still wide" if trend.wide[-1] == max(gaps) else f"is now {latest}"
+        return f"stood {wide} from {others}, first in {since}. The gap was {usual} before, and {end}."
+
+
+def fleet_of(flights: Sequence[Flight]) -> list[Aircraft]:
+    """Flights are of one aircraft if they share a folder, dated subfolders aside, and their channels."""
+    folders: dict[str, list[list[Flight]]] = defaultdict(list)
+    for flight in flights:
+        groups = folders[_DATED_FOLDERS.sub("", PurePath(flight.file).parent.as_posix()) or "."]
+        if group := next((group for group in groups if _alike(group[0], flight)), None):
+            group.append(flight)
+        else:
+            groups.append([flight])
+    return [_aircraft(folder, group) for folder, groups in folders.items() for group in groups]
+
+
+def _alike(one: Flight, other: Flight) -> bool:
+    ours, theirs = ({status.channel for status in flight.channels} for flight in (one, other))
+    same_units = all(other.units.get(channel, unit) == unit for channel, unit in one.units.items())
+    return same_units and len(ours ^ theirs) <= min(_DEAD_PROBES, len(ours & theirs) / 4)
+
+
+def _aircraft(folder: str, flights: list[Flight]) -> Aircraft:
+    if all(flight.started for flight in flights):
+        flights.sort(key=lambda flight: str(flight.started))  # as text, since only some may state a zone
+    return Aircraft(folder, tuple(flights), tuple(_recurrences(flights)), tuple(_trends(flights)))
+
+
+def _recurrences(flights: Sequence[Flight]) -> list[Recurrence]:
+    seen: dict[tuple[str | None, str], list[tuple[int, str]]] = defaultdict(list)
+    for place, flight in enumerate(flights):
+        for series in (series for series in series_of(flight.alarms) if not series.became):
+            # A failing sensor shows in several ways, but two faults of a machine are two stories.
+            seen[series.channel, "" if series.channel else series.fault].append((place, series.fault))
+    found = [
+        Recurrence(channel, places, tuple(Counter(fault for _, fault in times).most_common()))
+        for (channel, _), times in seen.items()
+        if len(places := tuple(dict.fromkeys(place for place, _ in times))) > 1
+    ]
+    return sorted(found, key=lambda recurrence: -len(recurrence.flights))
+
+
+def _trends(flights: Sequence[Flight]) -> Iterator[Trend]:
+    # On the ground the gaps are other ones, so a flight counts only if it reached the usual power.
+    powers = [flight.gaps.power for flight in flights if flight.gaps.power is not None]
+    least = AT_POWER * float(np.percentile(powers, 90)) if powers else 0
+    measured: dict[str, dict[int, Gap]] = defaultdict(dict)
+    for place, flight in enumerate(flights):
+        if flight.gaps.power is None or flight.gaps.power >= least:
+            for gap in flight.gaps.channels:
+                measured[gap.channel][place] = gap
+    histories = {name: np.array([gap.gap for gap in gaps.values()]) for name, gaps in measured.items()}
+    mirrored = set()
+    for channel, gaps in measured.items():
+        history, places, siblings = histories[channel], list(gaps), gaps[min(gaps)].siblings
+        if len(history) < 2 or channel in mirrored:
+            continue
+        if len(siblings) == 1:  # the gap of a pair is one number
+            mirrored.add(siblings[0])
+        noise = _SCATTERS * _scatter([histories[name] for name in (channel, *siblings) if name in histories])
+        usual = float(np.median(history[: 3 if len(history) > 4 else 1]))
+        wide, growing = _judge(history, usual, noise, float(np.median([gap.level for gap in gaps.values()])))
+        yield Trend(
+            channel, siblings, flights[places[0]].units.get(channel, ""),
+            tuple(gaps[place].gap if place in gaps else None for place in range(len(flights))),
+            usual, tuple(places[i] for i in np.flatnonzero(wide)), growing,
+        )  # fmt: skip
+
+
+def _scatter(histories: Sequence[NDArray[np.float64]]) -> float:
+    """How much a family's gaps move from one flight to the next, steady growth aside."""
+    steps = [np.diff(history) for history in histories if len(history) > 1]
+    moves = np.concatenate([np.abs(step - np.median(step)) for step in steps])
+    # In a pair or a trio, one channel's trouble is a large share of all the moves.
+    return float(np.percentile(moves, 75 if len(steps) > 3 else 50))
+
+
+def _judge(
+    history: NDArray[np.float64], usual: float, noise: float, level: float
+) -> tuple[NDArray[np.bool_], bool]:
+    """On which flights the gap was wide, and whether it is growing. One that closes is no news."""
+    away = np.where(np.abs(history) > abs(usual), np.abs(history - usual), 0)
+    limit = max(noise, _GROWN * level)
+    since = away[np.flatnonzero(away <= limit / 4).max(initial=-1) + 1 :]
+    growing = len(since) > 1 and bool(
+        since[-1] > limit
+        and since[-1] - since[0] > max(limit / 2, since[-1] / 4)
+        and since[-1] > 0.8 * since.max()
+    )
+    return away > (limit if growing else max(noise, _WIDE * level)), growing

@@ -1,0 +1,91 @@
+"""Where a chart's lines and labels go. The page stretches them to any width, and its text stays one size."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..terminal import elapsed
+from .illustrations import Plot
+from .traces import Trace
+
+_WIDTH, _HEIGHT = 2000, 500  # the grid that points are rounded to, as in the template's viewBox
+_CLOCK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200)
+
+
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+
+    def percent(self, value: float) -> float:
+        return round(100 * min(max((value - self.low) / (self.high - self.low), 0), 1), 2)
+
+    def multiples(self, step: float) -> list[float]:
+        return [n * step for n in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """`lines` are SVG paths, each with its role. `y` runs from the bottom, and ticks are in percent."""
+
+    x: Axis
+    y: Axis
+    lines: tuple[tuple[str, str], ...]
+
+    def time_ticks(self) -> list[tuple[float, str]]:
+        """Few enough for a phone."""
+        least = (self.x.high - self.x.low) / 5.5
+        step = next((step for step in _CLOCK_STEPS_S if step >= least), 86_400 * math.ceil(least / 86_400))
+        return [(self.x.percent(t), elapsed(t)) for t in self.x.multiples(step)]
+
+    def value_ticks(self, most: int) -> list[tuple[float, str]]:
+        least = (self.y.high - self.y.low) / most
+        decade = 10.0 ** math.floor(math.log10(least))
+        step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= least)
+        return [(round(100 - self.y.percent(value), 2), _figure(value)) for value in self.y.multiples(step)]
+
+
+def chart_of(plot: Plot) -> Chart:
+    traces = [("sibling", trace) for trace in plot.siblings]
+    traces += [("expected", plot.expected)] if plot.expected else []
+    return _chart(Axis(plot.start_s, plot.end_s), [*traces, ("reading", plot.reading)])
+
+
+def history_chart(gaps: Sequence[float | None]) -> Chart:
+    """One point for each flight that has a gap, beside the line of none."""
+    x, places = Axis(-0.5, len(gaps) - 0.5), [place for place, gap in enumerate(gaps) if gap is not None]
+    history = Trace("gap", np.array(places, float), np.array([gaps[place] for place in places], np.float32))
+    none = Trace("no gap", np.array([x.low, x.high]), np.zeros(2, np.float32))
+    return _chart(x, [("sibling", none), ("reading", history)])
+
+
+def _chart(x: Axis, traces: Sequence[tuple[str, Trace]]) -> Chart:
+    values = np.concatenate([trace.values for _, trace in traces])
+    low, high = (float(np.nanmin(values)), float(np.nanmax(values))) if len(values) else (0, 0)
+    margin = max(0.08 * (high - low), 1e-4 * abs(high)) or 1
+    y = Axis(low - margin, high + margin)
+    return Chart(x, y, tuple((role, _path(trace, x, y)) for role, trace in traces if len(trace.values)))
+
+
+def _path(trace: Trace, x: Axis, y: Axis) -> str:
+    across = (trace.times - x.low) / (x.high - x.low) * _WIDTH
+    down = (y.high - trace.values.astype(float)) / (y.high - y.low) * _HEIGHT
+    strokes = np.split(np.column_stack((across, down)).round(), np.flatnonzero(np.isnan(down)))
+    return "".join(_stroke(points[np.isfinite(points[:, 1])].astype(int)) for points in strokes)
+
+
+def _stroke(points: NDArray[np.int_]) -> str:
+    """In steps, which are shorter to write than places. A lone point is a step of nothing: a dot."""
+    steps = np.diff(points, axis=0)
+    moves = " ".join(map(str, steps[steps.any(axis=1)].ravel().tolist())) or "0 0"
+    return f"M{points[0, 0]} {points[0, 1]}l{moves}".replace(" -", "-")
+
+
+def _figure(value: float) -> str:
+    for size, suffix in ((1e12, ""), (1e9, "G"), (1e6, "M"), (1e5, "k")):
+        if abs(value) >= size:
+            return f"{value / (1e3 if suffix == 'k' else size):g}{suffix}" if suffix else f"{value:.3g}"
+    return f"{value:g}"

@@ -1,0 +1,70 @@
+"""The report's page, from flights."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ...stream.errors import InputError
+from ...stream.whole_file import written_whole
+from .. import findings, terminal
+from ..advice import actions, advice
+from ..fleet import fleet_of
+from ..flight import Flight
+from ..job import Failure
+from ..printable import printable
+from ..series import cases_of, series_of
+from .charts import chart_of, history_chart
+from .destination import require_writable
+
+# These hold a fleet's page to a few megabytes. Every flight still has its row in the fleet table.
+_MOST_FLIGHTS, _MOST_CLOSEUPS = 100, 120
+
+
+def write_report(flights: Sequence[Flight], path: str | Path, failures: Sequence[Failure] = ()) -> None:
+    """One flight's page, or a fleet table and then each flight. It is written whole or not at all."""
+    require_writable(Path(path), [flight.file for flight in flights])
+    page = _page(flights, failures)
+    try:
+        with written_whole(path) as partial:
+            partial.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{path}: cannot write the report ({error.strerror or error})") from None
+
+
+def _page(flights: Sequence[Flight], failures: Sequence[Failure]) -> str:
+    fleet = fleet_of(flights)
+    ordered = [flight for aircraft in fleet for flight in aircraft.flights]
+    # Where there is no room for all: flights with alarms first, and of those the latest.
+    ranked = sorted(range(len(ordered)), key=lambda n: (findings.tone(ordered[n]) == "clear", -n))
+    shown = ranked[:_MOST_FLIGHTS]
+    closeups = ([(n, id) for id in drawn.closeups] for n in shown if (drawn := ordered[n].illustrations))
+    in_turn = (closeup for turn in zip_longest(*closeups) for closeup in turn if closeup)
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    functions = (actions, advice, cases_of, series_of, chart_of, history_chart)
+    environment.globals |= {function.__name__: function for function in functions} | {"findings": findings}
+    environment.filters |= {"elapsed": terminal.elapsed, "share": terminal.share, "counted": terminal.counted}
+    return environment.get_template("page.html").render(
+        fleet=fleet,
+        flights=ordered,
+        failures=failures,
+        shown=set(shown),
+        drawn=set(islice(in_turn, _MOST_CLOSEUPS)),
+        version=version("aeromon"),
+        name=lambda flight: Path(flight.file).name,
+    )
+
+
+def _as_text(value: Any) -> Any:
+    """A name's control and direction characters are shown, not obeyed. Our own markup is a subclass."""
+    return printable(value) if type(value) is str else value

@@ -1,0 +1,66 @@
+"""A flight's alarms as people count them: repeats together, and sensors that failed as one together."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+
+from .events import NO_DATA, PLANT
+from .flight import LoggedAlarm
+
+_REGULAR = 0.15  # of the period
+
+
+@dataclass(frozen=True)
+class Series:
+    """The alarms of one fault on one channel. `became` is the diagnosis that replaced them, if one did."""
+
+    channel: str | None
+    fault: str
+    became: str | None
+    alarms: tuple[LoggedAlarm, ...]
+
+    @property
+    def period_s(self) -> float | None:
+        """The time between onsets, if there are three or more and most of them keep to it."""
+        steps = [later.onset_s - earlier.onset_s for earlier, later in pairwise(self.alarms)]
+        if len(steps) < 2:
+            return None
+        usual = median(steps)
+        return (
+            usual
+            if sum(abs(step - usual) <= _REGULAR * usual for step in steps) >= 0.75 * len(steps)
+            else None
+        )
+
+
+def series_of(alarms: Sequence[LoggedAlarm]) -> list[Series]:
+    """In the order of each one's first alarm. `alarms` are in the order that they were raised."""
+    last_word = {(a.channel, a.onset_s): a.fault for a in alarms if a.fault != NO_DATA}
+    grouped = defaultdict(list)
+    for alarm in alarms:
+        final = NO_DATA if alarm.fault == NO_DATA else last_word[alarm.channel, alarm.onset_s]
+        grouped[alarm.channel, alarm.fault, None if final == alarm.fault else final].append(alarm)
+    return [Series(*key, tuple(members)) for key, members in grouped.items()]
+
+
+def cases_of(alarms: Sequence[LoggedAlarm]) -> list[list[Series]]:
+    """What there is to act on: each series that was not replaced, with `plant`s that overlap as one."""
+    cases: list[list[Series]] = []
+    for series in (series for series in series_of(alarms) if not series.became):
+        joined = (case for case in cases if any(_one_event(series, other) for other in case))
+        if case := next(joined, None):
+            case.append(series)
+        else:
+            cases.append([series])
+    return cases
+
+
+def _one_event(one: Series, other: Series) -> bool:
+    def outlasts(alarm: LoggedAlarm, t: float) -> bool:
+        return alarm.cleared_s is None or alarm.cleared_s >= t
+
+    return one.fault == other.fault == PLANT and any(
+        outlasts(a, b.raised_s) and outlasts(b, a.raised_s) for a in one.alarms for b in other.alarms
+    )
