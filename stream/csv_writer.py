@@ -1,41 +1,59 @@
-"""A block as a plain CSV file."""
+"""Blocks as a plain CSV file."""
 
 import csv
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .block import Block
 from .errors import InputError
+from .readers.headings import as_heading
 from .readers.limits import UNLABELLED_STEP_S
 from .whole_file import written_whole
 
 _CELLS_AT_ONCE = 100_000
+_SAME_TIME = 1e-3  # of the shortest step; two rates reach one time with different rounding errors
 
 
-def write_csv(block: Block, path: str | Path) -> None:
+def write_csv(blocks: Block | Sequence[Block], path: str | Path) -> None:
     """Write `time` in seconds, then the channels, whole or not at all.
 
-    Each value has the fewest digits that read back as the same float32; NaN is an empty cell.
+    Each value has the fewest digits that read back as the same float32; NaN is an empty cell. Where
+    rates differ, each channel is filled at its own times. A gap has no rows.
     """
     try:
-        with written_whole(path) as partial:
-            _write(block, partial)
+        with written_whole(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+            _write([blocks] if isinstance(blocks, Block) else blocks, file)
     except OSError as error:
         raise InputError(f"{path}: cannot write the file ({error.strerror or error})") from None
 
 
-def _write(block: Block, path: Path) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        time = "time" if block.dt < UNLABELLED_STEP_S else "time (s)"
-        csv.writer(file, lineterminator="\n").writerow([time, *block.channels])
-        for part in block.split(max(1, _CELLS_AT_ONCE // len(block.channels))):
-            _write_rows(part, file)
+def _write(blocks: Sequence[Block], file: TextIO) -> None:
+    names = dict.fromkeys(name for block in blocks for name in block.channels)
+    columns = {name: column for column, name in enumerate(names)}
+    dt = min(block.dt for block in blocks)
+    time = "time" if max(block.dt for block in blocks) < UNLABELLED_STEP_S else "time (s)"
+    csv.writer(file, lineterminator="\n").writerow([time, *map(as_heading, names)])
+
+    own_times = [block.t0 + np.arange(block.rows) * block.dt for block in blocks]
+    times = np.sort(np.concatenate(own_times))
+    times = times[np.diff(times, prepend=-np.inf) > _SAME_TIME * dt]
+    own_rows = [np.searchsorted(times, own, "right") - 1 for own in own_times]
+    at_once = max(1, _CELLS_AT_ONCE // len(names))
+    for start in range(0, len(times), at_once):
+        part = times[start : start + at_once]
+        data = np.full((len(part), len(names)), np.nan, np.float32)
+        for block, rows in zip(blocks, own_rows, strict=True):
+            own = slice(*np.searchsorted(rows, (start, start + at_once)))
+            data[np.ix_(rows[own] - start, [columns[name] for name in block.channels])] = block.data[own]
+        _write_rows(part, data, file)
 
 
-def _write_rows(block: Block, file: TextIO) -> None:
-    cells = block.data.astype(np.float32).astype(str)
-    cells[np.isnan(block.data)] = ""
-    for index, row in enumerate(cells.tolist()):
-        file.write(f"{round(float(block.t0 + index * block.dt), 9)},{','.join(row)}\n")
+def _write_rows(times: NDArray[np.float64], data: NDArray[np.float32], file: TextIO) -> None:
+    cells = data.astype(str)
+    cells[np.isnan(data)] = ""
+    for time, row in zip(times.tolist(), cells.tolist(), strict=True):
+        file.write(f"{round(time, 9)},{','.join(row)}\n")

@@ -62,6 +62,7 @@ def summarise_log(log: "Log") -> dict[str, Any]:
     return {
         "file": str(log.path),
         "format": log.format,
+        "started": log.started and log.started.isoformat(),
         "duration_s": log.duration_s,
         "channels": channels,
         "groups": groups,
@@ -96,8 +97,9 @@ def _log_lines(summary: dict[str, Any]) -> list[str]:
         )
         for channel in channels
     ]
+    started = f" from {summary['started'].replace('T', ' ')}" if summary["started"] else ""
     return [
-        f"{summary['file']}: {summary['format']}, {summary['duration_s']:.10g} s, "
+        f"{summary['file']}: {summary['format']}, {summary['duration_s']:.10g} s{started}, "
         f"{len(channels)} channels, {monitored} monitored (*)",
         "",
         *_aligned(rows, left=3),

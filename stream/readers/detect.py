@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from itertools import pairwise
 from pathlib import Path
@@ -14,11 +14,14 @@ from ..block import Block
 from ..errors import InputError
 from ..log import Log
 from ..origins import Origins
-from . import dashlink, frames, garmin, ntsb, parquet, plain
+from . import avidyne, dashlink, frames, garmin, ntsb, parquet, plain
 from .dates import start_of
 from .limits import MAX_MISSING_ROWS
 from .recording import Channel, Group, Recording, Unreadable
 from .source import Source
+from .workbook import is_workbook
+
+_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ FORMATS = (
     Format("parquet", parquet.is_parquet, parquet.read_parquet),
     Format("g3x", garmin.is_g3x, garmin.read_g3x),
     Format("g1000", garmin.is_g1000, garmin.read_g1000),
+    Format("avidyne", avidyne.is_avidyne, avidyne.read_avidyne),
     Format("ntsb", ntsb.is_ntsb, ntsb.read_ntsb),
     Format("csv", lambda source: True, plain.read_plain),
 )
@@ -48,7 +52,9 @@ def read_log(path: str | Path, channels: Sequence[str] | None = None) -> Log:
     path = Path(path)
     with reading(path) as source:
         kind = format_of(source)
-        return _log(path, kind.name, kind.read(source), channels)
+        recording = kind.read(source)
+        name = "workbook" if kind.name == "csv" and is_workbook(source.content) else kind.name
+        return _log(path, name, replace(recording, notes=source.notes + recording.notes), channels)
 
 
 def read_table(
@@ -108,13 +114,10 @@ def choose(every: Sequence[Channel], globs: Sequence[str] | None) -> set[str]:
     names = [channel.name for channel in every]
     if not names:
         raise Unreadable("no column holds numbers")
-    listed = ", ".join(repr(name[:60]) for name in names[:12]) + (
-        f" and {len(names) - 12} more" if names[12:] else ""
-    )
     if not globs:
         if chosen := {channel.name for channel in every if channel.monitored}:
             return chosen
-        raise Unreadable(f"no engine channel has a sample; choose with --channels among {listed}")
+        raise Unreadable(f"no engine channel has a sample; choose with --channels among {listed(names)}")
     chosen = set()
     for glob in globs:
         pattern = glob.strip().casefold()
@@ -122,9 +125,15 @@ def choose(every: Sequence[Channel], globs: Sequence[str] | None) -> set[str]:
             name for name in names if fnmatchcase(name.casefold(), pattern)
         ]
         if not matches:
-            raise Unreadable(f"no channel matches {glob!r}; it has {listed}")
+            raise Unreadable(f"no channel matches {glob!r}; it has {listed(names)}")
         chosen.update(matches)
     return chosen
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first few, for a message."""
+    more = f" and {len(names) - _LISTED} more" if names[_LISTED:] else ""
+    return ", ".join(repr(name[:60]) for name in names[:_LISTED]) + more
 
 
 def blocks_of(source: str, group: Group, chosen: set[str]) -> Iterator[Block]:

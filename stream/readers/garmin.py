@@ -15,13 +15,13 @@ from .headings import key_of, unit_of
 from .recording import Channel, Group, Recording, Unreadable
 from .sheet import Row, Sheet
 from .source import Source
-from .stamps import TimeColumn, is_clock, read_stamps
+from .stamps import TimeColumn, is_clock, oldest_first, read_stamps
 from .table import Table
 
 # Measured on the engine. Per cent power is computed from the others, so it is left out.
 _ENGINE = re.compile(
     r"(?:(?:e|eng|engine) ?\d ?|[lr] )?"
-    r"(?:egt|cht|tit|itt|cdt|iat|rpm|map|n1|n2|ng|np|torq|torque|oilt|oilp|fflow|fpres|carbt|coolt|coolp"
+    r"(?:egt|cht|tit|itt|cdt|iat|rpm|map|n1|n2|ng|np|torq|torque|(?:oil|cool) ?[tp]|f ?flow|f ?pres|carbt"
     r"|(?:oil|fuel|manifold|coolant|carb) ?(?:temp|press|flow)[a-z]*|prop rpm)(?: ?\d+| [lr])?"
 )
 _CLOCK_KEYS = {"date", "time", "lcl date", "lcl time", "utc date", "utc time", "utc offset", "utcofst"}
@@ -98,6 +98,7 @@ def _read(sheet: Sheet, names: Row, channels: dict[int, Channel]) -> Recording:
     stamps = read_stamps(table, TimeColumn(time, names.cells[time], "hh:mm:ss"))
     clock_columns = [column for column, key in enumerate(keys) if key in _CLOCK_KEYS]
     rows = _rows_of_flight(table, clock_columns, ~np.isnan(stamps), ~np.isnan(data), kept)
+    rows = oldest_first(stamps, rows)
     zones = [column for column, key in enumerate(keys) if key in ("utc offset", "utcofst")]
     dt, times = fit_recorder_clock(_every_stamp(stamps[rows], _zone(table, zones)[rows]))
     group = Group.on_rows(dt, times, kept, data[rows], table.first_line + rows)

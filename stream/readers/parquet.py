@@ -25,14 +25,14 @@ def parquet_frame(source: Source) -> "pd.DataFrame":
 
     try:
         about = pq.read_metadata(pa.BufferReader(source.content))
-        parts = [about.row_group(i) for i in range(about.num_row_groups)]
         limits.check_size(about.num_rows, about.num_columns)
-        limits.check_cells(sum(p.column(i).num_values for p in parts for i in range(p.num_columns)))
-        limits.check_bytes(sum(part.total_byte_size for part in parts))
+        limits.check_bytes(sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups)))
         # Text stays a dictionary, as it is stored: one long cell may stand for millions.
         text = [column.path for column in about.schema if column.physical_type == "BYTE_ARRAY"]
         file = pq.ParquetFile(pa.BufferReader(source.content), metadata=about, read_dictionary=text)
-        return file.read(use_threads=False).to_pandas(use_threads=False)
+        # A column of lists or records is no channel, and its size has no bound.
+        flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
+        return file.read(flat, use_threads=False).to_pandas(use_threads=False)
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise Unreadable(f"the Parquet file is damaged or cut short ({cause})") from None

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .headings import key_of, unit_of
+from .headings import key_of, name_of, unit_of
 from .numerals import NUMBER
 from .rates import rate_groups
 from .recording import Channel, Group, Recording, Unreadable
 from .sheet import Row, Sheet
 from .source import Source
-from .stamps import TimeColumn, is_clock, read_stamps, time_rank
+from .stamps import TimeColumn, is_clock, oldest_first, read_stamps, time_rank
 from .table import Table
 
 _UNTIMED_SHARE = 0.02  # more rows than this without a time is a spelling that we misread, not damage
@@ -41,15 +41,19 @@ class TimedTable:
             raise Unreadable(f"by column {self.time.heading!r}, {error}") from None
 
 
-def read_plain(source: Source, monitored: Callable[[str], bool] = lambda name: True) -> Recording:
+def read_plain(source: Source) -> Recording:
     names = header(source.sheet)
-    return recording_of(read_timed(source.sheet, names, monitored), names)
+    return recording_of(read_timed(source.sheet, names), names)
 
 
 def recording_of(timed: TimedTable, names: Row) -> Recording:
     refuse_long_form(timed, names, timed.rows)
     cells = timed.table.time_cells(timed.time.index, timed.time.date)
-    return Recording(timed.groups(timed.rows), timed.notes, cells)
+    groups = timed.groups(timed.rows)
+    placed = {channel for group in groups for channel in group.channels}
+    scattered = ", ".join(channel.name for channel in timed.channels if channel not in placed)
+    notes = (f"Columns left out for want of a steady rate: {scattered}.",) if scattered else ()
+    return Recording(groups, timed.notes + notes, cells)
 
 
 def read_timed(
@@ -76,7 +80,7 @@ def with_times(
     channels, data, notes = table.samples(
         {
             column: Channel(
-                name or f"column {column + 1}", unit_of(name) or units.cell(column), monitored(name)
+                name_of(name) or f"column {column + 1}", unit_of(name) or units.cell(column), monitored(name)
             )
             for column, name in enumerate(names.cells)
             if column not in (time.index, time.date, *text) and (name or _is_unnamed_channel(table, column))
@@ -126,7 +130,7 @@ def header(sheet: Sheet) -> Row:
 
 
 def _no_times(names: Row, below: list[Row]) -> str:
-    if not below:
+    if not any(NUMBER.fullmatch(cell) for row in below for cell in row.cells):
         return "a header, but no rows of data"
     time = time_columns(names)[0]
     return (
@@ -142,7 +146,11 @@ def _units_row(row: Row | None) -> Row:
         or any(NUMBER.fullmatch(c) and c != "1" for c in row.cells)
     ):
         return Row(0, 0, ())
-    return Row(row.line, row.start, tuple(re.sub(r"^[(\[](.*)[)\]]$|^-+$", r"\1", c) for c in row.cells))
+    return Row(
+        row.line,
+        row.start,
+        tuple(re.sub(r"^[(\[](.*)[)\]]$|^-+$|^NUMBER$|^%N\(.*", r"\1", c) for c in row.cells),
+    )
 
 
 def _time_column(names: Row, units: Row, rows: list[Row]) -> TimeColumn:
@@ -176,9 +184,7 @@ def _timed_rows(
         )
     if len(rows) < 2:
         raise Unreadable("not a log, or too short a one: fewer than two rows have a time")
-    steps = np.diff(stamps[rows])
-    if np.count_nonzero(steps < 0) > 9 * np.count_nonzero(steps > 0):
-        rows = rows[::-1]
+    rows = oldest_first(stamps, rows)
     if not len(lost):
         return rows, ()
     return rows, (f"Rows left out for want of a time: {len(lost)}, first on {table.place(lost[0])}.",)

@@ -14,6 +14,7 @@ from .clock import Times, fit_clock, run_on
 from .recording import Channel, Group, Unreadable
 
 _SAME_RATE = 0.01
+_PACE_ROWS = 8
 
 
 def rate_groups(
@@ -37,7 +38,7 @@ def rate_groups(
     groups, slow = [], []
     for columns in alike.values():
         rows = present[:, columns[0]]
-        if _is_regular(np.diff(np.flatnonzero(rows))) or _is_regular(np.diff(stamps[rows])):
+        if _keeps_pace(np.flatnonzero(rows)) or _is_regular(np.diff(stamps[rows])):
             try:
                 groups.append(group(rows, columns))
             except Unreadable:
@@ -45,9 +46,12 @@ def rate_groups(
             slow += columns
     if rest := sorted(set(range(len(channels))) - set(slow)):
         only_slow = present[:, slow].any(axis=1) & ~present[:, rest].any(axis=1)
-        # Rows that only a slow channel put there, between the ticks of the others, are not theirs.
-        on_own_rows = _is_regular(np.diff(stamps)) or only_slow.sum() > len(stamps) - 2
-        groups.insert(0, group(np.asarray(on_own_rows | ~only_slow), rest))
+        try:
+            groups.insert(0, group(~only_slow | _on_grid(stamps), rest))
+        except Unreadable:
+            # A few events among the steady channels of a recorder have no rate, and must not cost the rest.
+            if not groups or present[:, rest].sum(axis=0).max() > len(stamps) / 2:
+                raise
     by_rate: list[list[Group]] = []
     for part in sorted(groups, key=lambda part: part.dt):
         if by_rate and part.dt < by_rate[-1][0].dt * (1 + _SAME_RATE):
@@ -60,6 +64,20 @@ def rate_groups(
 def _skips_rows(present: NDArray[np.bool_]) -> bool:
     spacing = np.diff(np.flatnonzero(present))
     return len(spacing) >= 2 and bool((spacing > 1).mean() >= 0.5)
+
+
+def _keeps_pace(rows: NDArray[np.intp]) -> bool:
+    """Evenly spaced, or as evenly as the rows allow: 4 Hz on a 10 Hz grid skips one row and two in turn."""
+    spans = rows[_PACE_ROWS:] - rows[:-_PACE_ROWS]
+    even = len(spans) > _PACE_ROWS and (np.abs(spans - np.median(spans)) <= 1).mean() >= 0.8
+    return bool(even) or _is_regular(np.diff(rows))
+
+
+def _on_grid(stamps: Times) -> NDArray[np.bool_]:
+    """The rows that are ticks of the table's own rate, not put between two of them by a slow channel."""
+    steps = np.diff(stamps)
+    tick = np.median(steps)
+    return _is_regular(steps) & (np.r_[tick, steps] + np.r_[steps, tick] > 1.5 * tick)
 
 
 def _is_regular(steps: NDArray) -> bool:

@@ -73,9 +73,10 @@ class Sheet:
 
     def _numbers_split_by(self, delimiter: str) -> tuple[float, float]:
         rows = [row for line in self._sample if len(row := _split(line, delimiter)) > 1]
-        numbers = sum(bool(NUMBER.fullmatch(cell)) for row in rows for cell in row)
+        counts = [(sum(map(bool, map(NUMBER.fullmatch, row))), len(row)) for row in rows]
+        numbers = sum(count for count, cells in counts if delimiter != " " or 4 * count >= cells)  # not prose
         weight = 0.4 if delimiter == " " else 1  # padding and grouped thousands split at spaces too
-        return weight * numbers, weight * len(rows)
+        return weight * numbers, weight * (len(rows) if numbers else sum(map(len, rows)))
 
     def _first_rows(self, start: int) -> tuple[Row, ...]:
         rows: list[Row] = []
@@ -189,12 +190,12 @@ def _plain_numbers(cells: NDArray[np.bytes_], mark: str | None) -> NDArray[np.fl
 
 
 def _split(line: str, delimiter: str) -> tuple[str, ...]:
-    line = line.strip() if delimiter == " " else line
+    line = (line.strip() if delimiter == " " else line).replace("\n", " ")
     try:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error:
         cells = line.split(delimiter)
-    return tuple(cell.replace("\n", " ").strip() for cell in cells)
+    return tuple(map(str.strip, cells))
 
 
 def _broken_row(complaint: str, names: Row, first: Row) -> str:

@@ -1,40 +1,31 @@
 """A file's content: unpacked, and decoded when a reader asks for text."""
 
-import bz2
-import gzip
-import io
-import lzma
-import zlib
-from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from . import limits
+from .packing import unpacked, within_limit
 from .recording import Unreadable
 from .sheet import Sheet
+from .workbook import is_workbook, sheet_text
 
-_PACKED: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ\x00": lzma.open,
-}
 _FOREIGN = {
     b"%PDF": "a PDF document, not a log",
-    b"PK\x03\x04": "a zip archive or a workbook; unpack it, or save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "an Office document; save the sheet as CSV",
-    b"PAR1": "a Parquet file; save the table as CSV",
     b"\x89HDF": "an HDF5 file; save the table as CSV",
+    b"ARROW1": "an Arrow or Feather file; save the table as Parquet",
     b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it, or use gzip, bzip2 or xz",
+    b"7z\xbc\xaf": "a 7z archive; unpack it",
 }
 # A log has too few letters to tell code pages apart: among all of them, "°C" passes for Japanese.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_PIECE_BYTES = 4 << 20
 
 
 class Source:
+    """`notes` say what was passed over on the way to `text`."""
+
     def __init__(self, path: Path) -> None:
-        self.content = _unpacked(_read(path))
+        self.content = unpacked(_read(path))
+        self.notes: tuple[str, ...] = ()
         if not self.content:
             raise Unreadable("the file is empty")
 
@@ -45,11 +36,17 @@ class Source:
 
     @cached_property
     def text(self) -> str:
-        from charset_normalizer import from_bytes
-
+        if is_workbook(self.content):
+            text, self.notes = sheet_text(self.content)
+            return text
         for magic, what in _FOREIGN.items():
             if self.content.startswith(magic):
                 raise Unreadable(what)
+        if self.content.startswith((b"ustar\0", b"ustar  \0"), 257):
+            raise Unreadable("a tar archive; unpack it")
+
+        from charset_normalizer import from_bytes
+
         decoded = from_bytes(self.content, cp_isolation=_ENCODINGS).best()
         if decoded is None:
             raise Unreadable(
@@ -60,37 +57,12 @@ class Source:
 
 def _read(path: Path) -> bytes:
     try:
-        if path.stat().st_size > limits.MAX_BYTES:
-            raise Unreadable(_too_large())
+        limits.check_bytes(path.stat().st_size)
         with path.open("rb") as file:
-            return _within_limit(file)
+            return within_limit(file)
     except FileNotFoundError:
         raise Unreadable("no such file") from None
     except IsADirectoryError:
         raise Unreadable("a directory, not a log") from None
     except OSError as error:
         raise Unreadable(f"cannot read the file ({error.strerror or error})") from None
-
-
-def _unpacked(content: bytes) -> bytes:
-    for magic, unpack in _PACKED.items():
-        if content.startswith(magic):
-            try:
-                with unpack(io.BytesIO(content)) as file:
-                    return _within_limit(file)
-            except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-                raise Unreadable(f"the archive is damaged or cut short ({error})") from None
-    return content
-
-
-def _within_limit(file: io.BufferedIOBase) -> bytes:
-    content = io.BytesIO()
-    while piece := file.read(_PIECE_BYTES):
-        if content.tell() + len(piece) > limits.MAX_BYTES:
-            raise Unreadable(_too_large())
-        content.write(piece)
-    return content.getvalue()
-
-
-def _too_large() -> str:
-    return f"larger than the limit of {limits.MAX_BYTES >> 20} MiB (unpacked); split it"

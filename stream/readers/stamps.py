@@ -71,6 +71,12 @@ def time_rank(heading: str) -> int | None:
     return next((rank for rank, pattern in enumerate(_HEADINGS) if pattern.fullmatch(key)), None)
 
 
+def oldest_first(stamps: NDArray[np.float64], rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    """`rows`, reversed if someone sorted them newest first."""
+    steps = np.diff(stamps[rows])
+    return rows[::-1] if np.count_nonzero(steps < 0) > 9 * np.count_nonzero(steps > 0) else rows
+
+
 def is_clock(cell: str) -> bool:
     return read_clock(cell) is not None
 
@@ -114,7 +120,12 @@ def _seconds_in_unit(column: TimeColumn, values: NDArray[np.float64]) -> float:
     size, step = np.median(np.abs(values)), np.median(steps[steps > 0])
     if (unit := epoch_unit(size)) and step * unit < 3600:
         return unit
-    if step >= UNLABELLED_STEP_S or (2e4 < size < 8e4 and step < 9e-4):  # or a spreadsheet's day number
+    # A spreadsheet counts in days: since 1900, or for a time of day since midnight.
+    pace_s = float(steps[(steps > 0) & (steps < 1.5 * step)].mean()) * _DAY_S
+    in_days = (2e4 < size < 8e4 and step < 9e-4) or (
+        size < 2 and min(abs(pace_s - 1), abs(pace_s - 6)) < 0.01
+    )
+    if step >= UNLABELLED_STEP_S or in_days:
         raise Unreadable(
             f"{column.heading!r} steps by {step:.6g} and has no unit, so it may not be seconds; name it "
             "'time (s)', 'time (ms)', 'time (us)', 'time (ns)' or 'time (days)'"
@@ -147,6 +158,11 @@ def _from_clock(
     table: Table, column: TimeColumn, codes: NDArray[np.intp], words: list[str]
 ) -> NDArray[np.float64]:
     clocks = [read_clock(word) for word in words]
+    # Among dates with times, midnight may be written as the date alone.
+    midnights = {
+        clock.date: clock._replace(seconds=0, short=False) for clock in clocks if clock and clock.date
+    }
+    clocks = [clock or midnights.get(word) for clock, word in zip(clocks, words, strict=True)]
     seconds = np.array([clock.seconds - clock.zone_s if clock else np.nan for clock in clocks])[codes]
     known = np.flatnonzero(~np.isnan(seconds))
     dates = np.array([clock.date if clock else "" for clock in clocks], object)[codes]
@@ -190,5 +206,5 @@ def _days(dates: NDArray[np.object_]) -> NDArray[np.float64] | None:
             warnings.simplefilter("ignore")
             parsed = pd.to_datetime(distinct, format="mixed", errors="coerce", utc=True, **order)
         if not parsed.isna().any():
-            readings.append((parsed - parsed[0]).days.to_numpy(np.float64))
+            readings.append((parsed.normalize() - parsed[0].normalize()).days.to_numpy(np.float64))
     return min(readings, key=np.ptp)[codes] if readings else None

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from ..block import Block
 from .clock import run_on
 from .detect import blocks_of, format_of, reading
+from .frames import table_of, timed_frame
 from .headings import key_of
+from .parquet import parquet_frame
 from .plain import TimedTable, header, read_timed, refuse_long_form
 from .recording import Channel, Group, Unreadable
 from .sheet import Row
@@ -76,17 +78,19 @@ def read_takes(path: Path, keys: Keys) -> Takes:
     """A recorder's own format is one take. Raises an InputError that names the file and the cause."""
     with reading(path) as source:
         digest, kind = hashlib.sha256(source.content).hexdigest(), format_of(source)
-        if kind.name != "csv":
+        if kind.name not in ("csv", "parquet"):
             groups = kind.read(source).groups
             channels = tuple(channel for group in groups for channel in group.channels)
             return Takes((Take({}, 1, _blocks(path, groups), (), {}),), channels, (), None, (), digest)
-        names = header(source.sheet)
+        typed = table_of(parquet_frame(source)) if kind.name == "parquet" else None
+        names = typed[1] if typed else header(source.sheet)
         label = _columns(names, [keys.label] if keys.label else [], LABEL_HEADINGS, keys.required)
         label = label if keys.labelled else []
         run = _columns(names, keys.run, RUN_HEADINGS, keys.required)
-        timed = read_timed(source.sheet, names, text=[*label, *run])
+        text = [*label, *run]
+        timed = timed_frame(*typed, text) if typed else read_timed(source.sheet, names, text=text)
         takes = tuple(_takes(path, timed, names, label[0] if label else None, run, keys.restarts))
-        headings = tuple(names.cells[column] for column in (*label, *run))
+        headings = tuple(names.cells[column] for column in text)
         named = tuple(filter(None, names.cells))
         return Takes(takes, timed.channels, named, headings[0] if label else None, headings, digest)
 

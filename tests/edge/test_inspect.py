@@ -49,6 +49,7 @@ def test_json_gives_a_logs_channels_units_rates_and_gaps(flight):
     summary = json.loads(run(flight, "--json"))
     channels = {channel.pop("name"): channel for channel in summary["channels"]}
     assert (summary["format"], summary["duration_s"]) == ("g3x", 259)
+    assert summary["started"] == "2024-03-04T00:00:00"
     assert channels["EGT1 (deg F)"] == {
         "unit": "deg F",
         "rate_hz": 1,
@@ -62,7 +63,7 @@ def test_json_gives_a_logs_channels_units_rates_and_gaps(flight):
 
 def test_the_listing_marks_monitored_channels_and_shows_gaps(flight):
     lines = [" ".join(line.split()) for line in run(flight).splitlines()]
-    assert lines[0].endswith("g3x, 259 s, 5 channels, 2 monitored (*)")
+    assert lines[0].endswith("g3x, 259 s from 2024-03-04 00:00:00, 5 channels, 2 monitored (*)")
     assert {"* EGT1 (deg F) deg F 1 Hz 199 1", "Volts M 1 Hz 200 0"} <= set(lines)
     assert "1 Hz: 200 rows, gaps 100 to 160 s" in lines
     assert "Columns without numbers: GPS Fix Status, EGT2 (deg F)." in lines

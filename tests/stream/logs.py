@@ -1,6 +1,12 @@
 """Small logs of our own making, and what they should read as."""
 
+import io
+import re
+import zipfile
+from datetime import date, time
+
 import numpy as np
+import openpyxl
 
 from aeromon.stream.readers.detect import read_log
 
@@ -47,6 +53,19 @@ def g1000_rows():
     )
 
 
+def avidyne_rows(seconds=range(43200, 43200 + 6 * ROWS, 6), start="3/4/12 11:59:58"):
+    return cells_of(
+        "Avidyne Engine Data Log",
+        start,
+        '"TIME","LAT","LON","E1","OILP","OAT","USED","MBUS","TIT"',
+        f"{clock(seconds[0] - 6)},-0.0000,-0.0000,    0,   0, -40,  0.0, 0.0,  0",
+        *(
+            f"{clock(second)},-0.0000,-0.0000, {1200.25 + 3 * i}, {-2.5 + i / 4},  12,  0.4,27.9,   "
+            for i, second in enumerate(seconds)
+        ),
+    )
+
+
 def ntsb_rows():
     return [
         ["National Transportation Safety Board"],
@@ -63,6 +82,39 @@ def text_of(rows, delimiter=","):
     return "".join(delimiter.join(map(str, row)) + "\n" for row in rows)
 
 
+def typed(cell):
+    """What a spreadsheet makes of a cell as it opens a CSV."""
+    if not isinstance(cell, str):
+        return cell
+    cell = cell.strip().strip('"')
+    for pattern, kind in (
+        (r"-?\d+(\.\d+)?", float),
+        (r"\d\d:\d\d:\d\d", time.fromisoformat),
+        (r"\d{4}-\d\d-\d\d", date.fromisoformat),
+    ):
+        if re.fullmatch(pattern, cell):
+            return kind(cell)
+    return cell or None
+
+
+def workbook(*sheets):
+    book, content = openpyxl.Workbook(write_only=True), io.BytesIO()
+    for number, rows in enumerate(sheets, 1):
+        sheet = book.create_sheet(f"Sheet{number}")
+        for row in rows:
+            sheet.append(list(map(typed, row)))
+    book.save(content)
+    return content.getvalue()
+
+
+def zipped(members):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, member in members.items():
+            archive.writestr(name, member)
+    return content.getvalue()
+
+
 def save(folder, content, name="flight.csv"):
     content = text_of(content) if isinstance(content, list) else content
     path = folder / name
@@ -76,7 +128,7 @@ def read(folder, content, channels=None):
 
 def timed(times, heading="time"):
     """A table whose one channel counts its rows."""
-    return [[heading, "row"], *([time, row] for row, time in enumerate(times))]
+    return [[heading, "row"], *([stamp, row] for row, stamp in enumerate(times))]
 
 
 def layout(log):

@@ -31,6 +31,30 @@ def test_any_float32_reads_back_exactly(tmp_path, t0, dt):
     np.testing.assert_array_equal(block.data, data)
 
 
+def test_rates_share_a_sparse_table_and_a_gap_has_no_rows(tmp_path):
+    def block(t0, dt, name, *values):
+        return Block("a", t0, dt, (name,), np.float32(values)[:, None])
+
+    blocks = [block(0, 0.1, "x", 1, 2, 3, 4), block(0, 0.3, "y", 5, 6), block(9, 0.1, "x", 7)]
+    write_csv(blocks, tmp_path / "a.csv")
+    assert (
+        tmp_path / "a.csv"
+    ).read_text() == "time,x,y\n0.0,1.0,5.0\n0.1,2.0,\n0.2,3.0,\n0.3,4.0,6.0\n9.0,7.0,\n"
+
+
+def test_names_like_formulas_stay_text_in_a_spreadsheet_and_read_back(tmp_path):
+    names = ("=1+1", "+5V", "-5V", "@x", "'=quoted", "'plain")
+    write_csv(Block("a", 0.0, 1.0, names, np.ones((3, 6), np.float32)), tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text().startswith("time,'=1+1,'+5V,'-5V,'@x,''=quoted,'plain\n")
+    assert read_log(tmp_path / "a.csv").channels == names
+
+
+def test_a_file_that_is_replaced_keeps_its_permissions(tmp_path):
+    (tmp_path / "a.csv").touch(0o600)
+    write_csv(SMALL, tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").stat().st_mode & 0o777 == 0o600
+
+
 def test_a_path_that_cannot_be_written_is_refused_by_name(tmp_path):
     with pytest.raises(InputError, match=r"a\.csv: cannot write the file \(No such file"):
         write_csv(SMALL, tmp_path / "missing" / "a.csv")

@@ -156,6 +156,7 @@ def test_a_change_of_time_zone_is_no_gap(tmp_path):
     [
         (range(0, 500, 10), r"steps by 10 and has no unit.*'time \(ms\)'"),
         (45000 + np.arange(50) / 86400, "has no unit"),
+        (0.5 + np.arange(50) * 6 / 86400, "has no unit"),
         ([5] * 50, "never advances"),
         (
             [f"12:{i:02}" for i in range(50)],
@@ -193,6 +194,24 @@ def test_two_rates_merged_on_their_joint_times_come_apart(tmp_path, fast, slow):
     log = read(tmp_path, [["time", "a", "b"], *([t, a.get(t, ""), b.get(t, "")] for t in sorted(a | b))])
     assert layout(log) == [(0, 1 / fast, 30 * fast), (0, 1 / slow, 30 * slow)]
     assert rows_of(log).tolist() == [*a.values(), *b.values()]
+
+
+def test_a_rate_that_does_not_divide_the_grid_is_its_own_group(tmp_path):
+    ticks = {round(i * 2.5 + 0.01): i for i in range(120)}
+    log = read(tmp_path, [["time", "a", "b"], *([i / 10, i, ticks.get(i, "")] for i in range(300))])
+    assert layout(log) == [(0, 0.1, 300), (0, 0.25, 120)]
+
+
+def test_rows_of_a_slow_channel_between_the_ticks_of_a_fast_one_are_not_the_fast_ones(tmp_path):
+    rows = sorted([[i / 50, i, ""] for i in range(1000)] + [[i + 0.01, "", i] for i in range(20)])
+    log = read(tmp_path, [["time", "fast", "slow"], *rows])
+    assert layout(log) == [(0, 0.02, 1000), (0.01, 1, 20)]
+    assert rows_of(log).tolist() == [*range(1000), *range(20)]
+
+
+def test_midnight_written_as_a_date_alone_is_a_time(tmp_path):
+    log = read(tmp_path, timed(["2024-02-01 23:59:59", "2024-02-02", "2024-02-02 00:00:01"]))
+    assert rows_of(log).tolist() == [0, 1, 2]
 
 
 def test_a_channel_that_drops_out_or_dies_keeps_its_rate(tmp_path):

@@ -10,12 +10,27 @@ import pytest
 
 from aeromon.stream.errors import InputError
 
-from .logs import EGT, OIL, ROWS, g3x_rows, g1000_rows, layout, ntsb_rows, plain_rows, read, text_of
+from .logs import (
+    EGT,
+    OIL,
+    ROWS,
+    avidyne_rows,
+    g3x_rows,
+    g1000_rows,
+    layout,
+    ntsb_rows,
+    plain_rows,
+    read,
+    text_of,
+    workbook,
+    zipped,
+)
 
 FORMATS = {
     "csv": (plain_rows, 0.1, ("EGT (°C)", "oil"), ("°C", "")),
     "g3x": (g3x_rows, 1.0, ("EGT1 (deg F)", "Oil Press (PSI)"), ("deg F", "PSI")),
     "g1000": (g1000_rows, 1.0, ("E1 EGT1", "E1 OilP"), ("deg F", "psi")),
+    "avidyne": (avidyne_rows, 6.0, ("E1", "OILP"), ()),
     "ntsb": (ntsb_rows, 0.1, ("Eng1 EGT", "Eng1 Oil Press"), ("°C", "psi")),
 }
 
@@ -25,7 +40,7 @@ def commas(text):
 
 
 def quoted(rows):
-    return [['"' + cell.replace('"', '""') + '"' for cell in row] for row in rows]
+    return [['"' + cell.strip('"').replace('"', '""') + '"' for cell in row] for row in rows]
 
 
 def thousands(text, mark):
@@ -37,6 +52,13 @@ SAVED = {
     "gzip": lambda rows: gzip.compress(text_of(rows).encode()),
     "bzip2": lambda rows: bz2.compress(text_of(rows).encode()),
     "xz": lambda rows: lzma.compress(text_of(rows).encode()),
+    "zip": lambda rows: zipped({"a/": "", "a/log": text_of(rows), "__MACOSX/a/._log": "?"}),
+    "zipped gzip": lambda rows: zipped({"log.gz": gzip.compress(text_of(rows).encode())}),
+    "workbook": workbook,
+    "workbook with a cover and margins": lambda rows: workbook(
+        [["Notes", "none"]] * 500, [[], *(["", *row] for row in rows)], []
+    ),
+    "workbook with a line in each cell": lambda rows: workbook([[";".join(row) + ";"] for row in rows]),
     "byte-order mark": lambda rows: text_of(rows).encode("utf-8-sig"),
     "utf-16 with tabs": lambda rows: text_of(rows, "\t").encode("utf-16"),
     "utf-16 without a mark": lambda rows: text_of(rows).encode("utf-16-le"),
@@ -74,8 +96,9 @@ def test_a_log_saved_another_way_gives_the_same_block(tmp_path, kind, how):
     rows, dt, names, units = FORMATS[kind]
     log = read(tmp_path, SAVED[how](rows()))
     case = str.upper if how == "upper case" else str
+    kind = "workbook" if kind == "csv" and "workbook" in how else kind
     assert (log.format, layout(log)) == (kind, [(0, dt, ROWS)])
-    assert (log.channels, log.blocks[0].units) == (tuple(map(case, names)), tuple(map(case, units)))
+    assert (log.channels, log.blocks[0].units or ()) == (tuple(map(case, names)), tuple(map(case, units)))
     np.testing.assert_array_equal(log.blocks[0].data, np.c_[EGT, OIL])
 
 

@@ -6,7 +6,6 @@ import json
 import lzma
 import subprocess
 import sys
-import zipfile
 
 import numpy as np
 import pytest
@@ -16,7 +15,19 @@ from aeromon.stream.errors import InputError
 from aeromon.stream.readers import limits
 from aeromon.stream.readers.detect import read_log
 
-from .logs import g3x_rows, g1000_rows, layout, plain_rows, read, save, text_of
+from .logs import (
+    avidyne_rows,
+    g3x_rows,
+    g1000_rows,
+    layout,
+    ntsb_rows,
+    plain_rows,
+    read,
+    save,
+    text_of,
+    workbook,
+    zipped,
+)
 
 
 def mat(variables):
@@ -30,13 +41,6 @@ def dashlink(seconds=10):
         return {"data": np.arange(seconds * rate)[:, None], "Rate": rate, "Units": unit}
 
     return mat({"OIP_1": parameter(1, "PSI"), "N1_1": parameter(4, "%RPM"), "FQTY_1": parameter(1, "")})
-
-
-def zipped():
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr("sheet.xml", "<a/>")
-    return buffer.getvalue()
 
 
 def test_dashlink_is_known_by_content_and_each_rate_is_a_group(tmp_path):
@@ -78,6 +82,8 @@ REFUSED = {
     "empty archive": (gzip.compress(b""), "is empty"),
     "header only": ("time,a,b\n", "no rows of data"),
     "garmin header only": (g3x_rows()[:3], "no rows of data"),
+    "avidyne header only": ([["Avidyne Engine Data Log; ID: 5.0"], *avidyne_rows()[1:3]], "no rows of data"),
+    "ntsb header only": (ntsb_rows()[:7], "no rows of data"),
     "garmin without its time": ([row[:1] + row[2:] for row in g1000_rows()], "names no 'Lcl Time'"),
     "one row": ("time,a\n0,1\n", "fewer than two rows"),
     "no header": ("0,1\n1,2\n", "no header has a 'time' column"),
@@ -92,7 +98,13 @@ REFUSED = {
     "open quote": ('time,a\n0,1\n1,"2\n2,3\n3,4\n', "line 3 opens a quote"),
     "long form": ("time,sensor,value\n0,a,1\n0,b,9\n1,a,1\n1,b,9\n", "a row for each 'sensor'"),
     "pdf": (b"%PDF-1.7\n1 0 obj\n", "a PDF"),
-    "workbook": (zipped(), "a zip archive or a workbook"),
+    "two logs in a zip": (zipped({"a.csv": "time,a", "b.csv": "time,a"}), "a zip archive of 2 files"),
+    "cut workbook": (workbook(plain_rows())[:-30], "damaged or cut short"),
+    "damaged workbook": (zipped({"xl/workbook.xml": "<a"}), "not a workbook, or a damaged one"),
+    "empty workbook": (workbook([]), "the workbook is empty"),
+    "other office document": (b"\xd0\xcf\x11\xe0" + bytes(600), "not a workbook"),
+    "cut parquet": (b"PAR1\x15" + bytes(50), "Parquet file is damaged or cut short"),
+    "avidyne placeholders only": (avidyne_rows()[:5], "too short"),
     "binary": (np.random.default_rng(0).bytes(5000), "binary data"),
     "json": (json.dumps([{"time": i, "a": 1.5} for i in range(9)], indent=1), "not a log"),
     "json lines": ("".join(json.dumps({"time": i, "a": 1.5}) + "\n" for i in range(9)), "not a log"),
@@ -121,8 +133,14 @@ def test_a_missing_file_and_a_directory_are_refused(tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    [b"0" * (2 << 20), gzip.compress(b"0" * (2 << 20)), dashlink(40_000)],
-    ids=["text", "gz", "mat"],
+    [
+        b"0" * (2 << 20),
+        gzip.compress(b"0" * (2 << 20)),
+        dashlink(40_000),
+        zipped({"a.csv": "0" * (2 << 20)}),
+        zipped({"xl/workbook.xml": "0" * (2 << 20)}),
+    ],
+    ids=["text", "gz", "mat", "zip", "xlsx"],
 )
 def test_the_size_limit_holds_for_what_a_file_unpacks_to(tmp_path, monkeypatch, content):
     monkeypatch.setattr(limits, "MAX_BYTES", 1 << 20)
@@ -155,8 +173,9 @@ def test_a_log_cut_at_any_byte_is_read_or_refused(tmp_path):
         assert set(egt[~np.isnan(egt)].tolist()) <= {1200.25, 1203.25, 1206.25}, text[:end]
 
 
-def test_importing_the_readers_loads_neither_pandas_nor_scipy():
-    code = "import sys, aeromon.stream.readers.detect; print({'pandas', 'scipy'} & set(sys.modules))"
+def test_importing_the_readers_loads_no_heavy_library():
+    heavy = {"pandas", "scipy", "pyarrow", "python_calamine"}
+    code = f"import sys, aeromon.stream.readers.detect; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -1,0 +1,34 @@
+"""`aeromon inject`: a recorded flight with a sensor fault put into it."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+log = logging.getLogger(__name__)
+
+
+def inject(
+    file: Annotated[Path, Argument(metavar="FILE", help="A log in any format.", readable=False)],
+    fault: Annotated[str, Option(metavar="F", help="open, short, bias, spike, drift, periodic or stuck.")],
+    channel: Annotated[str, Option(metavar="C", help="Its name, in any case, with or without its unit.")],
+    onset: Annotated[float, Option(metavar="S", help="When it begins, in seconds since the first sample.")],
+    out: Annotated[Path, Option(metavar="F.csv", help="Write the flight to this file, as plain CSV.")],
+    severity: Annotated[float, Option(metavar="0..1", help="Its size, against the channel's range.")] = 0.5,
+    seed: Annotated[int, Option(metavar="N", help="Draws its sign, period and spikes.")] = 0,
+) -> None:
+    """Put a sensor fault into one channel of a recorded flight."""
+    from ...stream.spoiling import spoil_file
+
+    made = spoil_file(file, out, fault, channel, onset, severity, seed)
+    log.info(
+        "%s has %s on %s from %.10g s, severity %g: %d samples changed, by up to %.4g",
+        out,
+        fault,
+        made.channel,
+        made.onset_s,
+        severity,
+        made.changed,
+        made.largest,
+    )
