@@ -47,11 +47,9 @@ _TEMPERATURES = (Quantity.GAS_TEMPERATURE, Quantity.HEAD_TEMPERATURE, Quantity.O
 
 
 def actions(flight: Flight) -> dict[str, list[str]]:
-    """Each thing to do, and the channels that call for it. What may be the machine's doing comes first."""
+    """Each thing to do, and the channels that call for it."""
     needs: dict[str, list[str]] = {}
-    for case in sorted(
-        cases_of(flight.alarms), key=lambda case: (case[0].fault != PLANT, case[0].fault != ABNORMAL)
-    ):
+    for case in cases_of(flight.alarms):
         names = needs.setdefault(advice(flight, case), [])
         names += [name for series in case if (name := channel_name(series.channel)) not in names]
     return needs

@@ -5,8 +5,10 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+import dask
 from distributed import KilledWorker, as_completed
 
 from ..stream.errors import InputError
@@ -16,13 +18,14 @@ from .job import Failure, Job, Outcome
 from .scheduler import await_worker, client_of
 
 _AHEAD = 2  # files sent for each of the workers' threads, so that none waits and no memory fills
+_NO_SIZE_WARNING = {"distributed.admin.large-graph-warning-threshold": 2 * MAX_BYTES}
 
 
 def on_cluster(job: Job, files: Sequence[str], address: str) -> Iterator[tuple[int, Outcome]]:
     """Each file's place and outcome, as they finish."""
     bundles = (load_bundle(m) if isinstance(m, str | Path) and m not in SHIPPED else m for m in job.models)
     job = replace(job, models=tuple(bundles))
-    with client_of(address) as client:
+    with dask.config.set(_NO_SIZE_WARNING), client_of(address) as client:
         await_worker(client)
         try:
             client.submit(_import_ours, pure=False).result()
@@ -39,7 +42,7 @@ def on_cluster(job: Job, files: Sequence[str], address: str) -> Iterator[tuple[i
                         yield place, content
                         continue
                     # Carried by the task, not scattered, so that it outlives the worker that had it.
-                    future = client.submit(_replay, job, file, content, pure=False)
+                    future = client.submit(partial(_replay, job, file, content), pure=False)
                     places[future.key] = place
                     running.add(future)
                     continue

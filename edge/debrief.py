@@ -9,7 +9,7 @@ from rich.text import Text
 from . import findings
 from .advice import actions
 from .events import ChannelStatus
-from .findings import FULLY_CHECKED, WELL_CHECKED, channel_name, listed, meaning, repeats, signed
+from .findings import WELL_CHECKED, channel_name, listed, repeats, signed
 from .fleet import Aircraft, Trend
 from .flight import Flight, LoggedAlarm
 from .series import Series, series_of
@@ -21,7 +21,7 @@ _MOST_GAPS = 4  # columns of a fleet table
 
 
 def debrief(flight: Flight, briefly: bool = False) -> Group:
-    """`briefly` leaves out the channels that were checked throughout."""
+    """`briefly` lists only the channels that were mostly not checked."""
     return Group(*_parts(flight, briefly))
 
 
@@ -34,12 +34,11 @@ def _parts(flight: Flight, briefly: bool) -> Iterator[RenderableType]:
         yield _alarms(every)
         yield from (text(_repeated(series)) for series in every if series.alarms[1:])
         yield text("Times count from the start of the log. Row and timestamp are the file's own.", "dim")
-        for fault in dict.fromkeys(series.fault for series in every if not series.became):
-            yield from (text(f"{fault}: {words}.") for words in [meaning(flight, fault)] if words)
+        yield from (text(f"{fault}: {words}.") for fault, words in findings.meanings([flight]).items())
         yield ""
         yield from (_led(f"{listed(names, 12)}:", "bold", act) for act, names in actions(flight).items())
         yield ""
-    if shown := [status for status in flight.channels if not briefly or status.checked < FULLY_CHECKED]:
+    if shown := [status for status in flight.channels if not briefly or status.checked < WELL_CHECKED]:
         yield from (_coverage(shown), "")
     if caution := findings.caution(flight):
         yield from (text(caution, "yellow"), "")
@@ -51,13 +50,12 @@ def _alarms(every: Sequence[Series]) -> Table:
     )
     for series in every:
         alarm = series.alarms[0]
-        more = f" ×{len(series.alarms)}" if series.alarms[1:] else ""
         rows.add_row(
             elapsed(alarm.onset_s),
             elapsed(alarm.raised_s),
             "still open" if alarm.cleared_s is None else elapsed(alarm.cleared_s),
             text(channel_name(alarm.channel)),
-            text(f"{findings.finding(series)}{more}", "dim" if series.became else "red"),
+            text(f"{findings.finding(series)}{findings.times(series)}", "dim" if series.became else "red"),
             text(findings.size(alarm)),
             share(alarm.confidence),
             "" if alarm.row is None else str(alarm.row),

@@ -7,14 +7,14 @@ from typing import Literal
 
 from .events import ABNORMAL, NO_DATA, NORMAL, PLANT, UNKNOWN, Alarm
 from .flight import Flight
-from .series import Series
+from .series import Series, series_of
 from .terminal import counted, elapsed, share
 
 WELL_CHECKED = 0.5
 FULLY_CHECKED = 0.9  # no flight reaches 100%, since its first window has to fill
 
 MEANINGS = {
-    PLANT: "the engine or machine itself did this, not a sensor: independent sensors moved together",
+    PLANT: "independent sensors moved together, so the powerplant or machine itself did this, not a sensor",
     ABNORMAL: "the reading is wrong, and nothing shows whether the sensor or the machine is to blame",
     NO_DATA: "the channel stopped giving readings",
     "open": "the sensor reads off the top of its scale, as with a broken wire",
@@ -35,8 +35,12 @@ MEANINGS = {
 Tone = Literal["alarm", "unchecked", "clear"]
 
 
-def meaning(flight: Flight, fault: str) -> str | None:
-    return None if fault in flight.own_faults else MEANINGS.get(fault)
+def meanings(flights: Sequence[Flight]) -> dict[str, str]:
+    """Of the findings that stand in these flights, other than users' own."""
+    faults = (
+        s.fault for f in flights for s in series_of(f.alarms) if not (s.became or s.fault in f.own_faults)
+    )
+    return {fault: MEANINGS[fault] for fault in faults if fault in MEANINGS}
 
 
 def channel_name(channel: str | None) -> str:
@@ -64,6 +68,10 @@ def finding(series: Series) -> str:
 
 def date(flight: Flight) -> str:
     return f"{flight.started:%Y-%m-%d %H:%M}" if flight.started else ""
+
+
+def times(series: Series) -> str:
+    return f" ×{len(series.alarms)}" if series.alarms[1:] else ""
 
 
 def repeats(series: Series) -> str:

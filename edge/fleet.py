@@ -9,7 +9,7 @@ from pathlib import PurePath
 import numpy as np
 from numpy.typing import NDArray
 
-from .findings import channel_name, listed, signed
+from .findings import channel_name, listed, signed, times
 from .flight import Flight
 from .gaps import AT_POWER, Gap
 from .series import series_of
@@ -68,26 +68,21 @@ class Aircraft:
     def alarms(self, place: int) -> list[tuple[str, bool]]:
         """A flight's alarms in a few words each, and whether they recur. Those that do come first."""
         again = {(r.channel, fault) for r in self.recurrences for fault, _ in r.faults}
-        told = [
-            (
-                f"{s.channel or ''} {s.fault}{f' ×{len(s.alarms)}' * (len(s.alarms) > 1)}".strip(),
-                (s.channel, s.fault) in again,
-            )
-            for s in series_of(self.flights[place].alarms)
-            if not s.became
-        ]
+        told = []
+        for series in (series for series in series_of(self.flights[place].alarms) if not series.became):
+            words = f"{series.channel or ''} {series.fault}{times(series)}".strip()
+            told.append((words, (series.channel, series.fault) in again))
         told.sort(key=lambda alarm: not alarm[1])
-        return (
-            told
-            if len(told) <= _MOST_ALARMS
-            else [*told[: _MOST_ALARMS - 1], (f"{len(told) - _MOST_ALARMS + 1} more", False)]
-        )
+        rest = told[_MOST_ALARMS:]
+        return [*told[:_MOST_ALARMS], (f"{len(rest)} more", rest[0][1])] if rest else told
 
     def news(self) -> list[tuple[str, str]]:
-        """What stands out: a channel, and the rest of a sentence about it."""
-        growing = [(t.channel, self._told(t)) for t in self.widened if t.growing]
-        wide = [(t.channel, self._told(t)) for t in self.widened if not t.growing]
-        return [*growing, *((channel_name(r.channel), self._recounted(r)) for r in self.recurrences), *wide]
+        """What stands out: a channel, and the rest of a sentence about it. A channel's news is together."""
+        news = [(t.channel, self._told(t)) for t in self.widened if t.growing]
+        news += [(channel_name(r.channel), self._recounted(r)) for r in self.recurrences]
+        news += [(t.channel, self._told(t)) for t in self.widened if not t.growing]
+        channels = [channel for channel, _ in news]
+        return sorted(news, key=lambda item: channels.index(item[0]))
 
     def _recounted(self, recurrence: Recurrence) -> str:
         faults = ", ".join(f"{fault} in {count}" for fault, count in recurrence.faults)
@@ -139,9 +134,9 @@ def _recurrences(flights: Sequence[Flight]) -> list[Recurrence]:
             # A failing sensor shows in several ways, but two faults of a machine are two stories.
             seen[series.channel, "" if series.channel else series.fault].append((place, series.fault))
     found = [
-        Recurrence(channel, places, tuple(Counter(fault for _, fault in times).most_common()))
-        for (channel, _), times in seen.items()
-        if len(places := tuple(dict.fromkeys(place for place, _ in times))) > 1
+        Recurrence(channel, places, tuple(Counter(fault for _, fault in met).most_common()))
+        for (channel, _), met in seen.items()
+        if len(places := tuple(dict.fromkeys(place for place, _ in met))) > 1
     ]
     return sorted(found, key=lambda recurrence: -len(recurrence.flights))
 

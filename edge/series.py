@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-from .events import NO_DATA, PLANT
+from .events import ABNORMAL, NO_DATA, PLANT
 from .flight import LoggedAlarm
 
 _REGULAR = 0.15  # of the period
@@ -46,7 +46,10 @@ def series_of(alarms: Sequence[LoggedAlarm]) -> list[Series]:
 
 
 def cases_of(alarms: Sequence[LoggedAlarm]) -> list[list[Series]]:
-    """What there is to act on: each series that was not replaced, with `plant`s that overlap as one."""
+    """What there is to act on: each series that was not replaced, with `plant`s that overlap as one.
+
+    What may be the machine's doing comes first.
+    """
     cases: list[list[Series]] = []
     for series in (series for series in series_of(alarms) if not series.became):
         joined = (case for case in cases if any(_one_event(series, other) for other in case))
@@ -54,7 +57,8 @@ def cases_of(alarms: Sequence[LoggedAlarm]) -> list[list[Series]]:
             case.append(series)
         else:
             cases.append([series])
-    return cases
+    by_onset = (sorted(case, key=lambda series: series.alarms[0].onset_s) for case in cases)
+    return sorted(by_onset, key=lambda case: (case[0].fault != PLANT, case[0].fault != ABNORMAL))
 
 
 def _one_event(one: Series, other: Series) -> bool:

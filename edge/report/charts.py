@@ -1,8 +1,9 @@
 """Where a chart's lines and labels go. The page stretches them to any width, and its text stays one size."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,8 +24,11 @@ class Axis:
     def percent(self, value: float) -> float:
         return round(100 * min(max((value - self.low) / (self.high - self.low), 0), 1), 2)
 
-    def multiples(self, step: float) -> list[float]:
-        return [n * step for n in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+    def ticks(self, steps: Iterable[float], most: int) -> list[float]:
+        """The multiples of the first of the rising `steps` that has no more than `most` on the axis."""
+        spans = ((step, math.ceil(self.low / step), math.floor(self.high / step)) for step in steps)
+        step, first, last = next((step, first, last) for step, first, last in spans if last - first < most)
+        return [n * step for n in range(first, last + 1)]
 
 
 @dataclass(frozen=True)
@@ -37,15 +41,15 @@ class Chart:
 
     def time_ticks(self) -> list[tuple[float, str]]:
         """Few enough for a phone."""
-        least = (self.x.high - self.x.low) / 5.5
-        step = next((step for step in _CLOCK_STEPS_S if step >= least), 86_400 * math.ceil(least / 86_400))
-        return [(self.x.percent(t), elapsed(t)) for t in self.x.multiples(step)]
+        steps = chain(_CLOCK_STEPS_S, (86_400 * 2**n for n in count()))
+        return [(self.x.percent(t), elapsed(t)) for t in self.x.ticks(steps, 6)]
 
     def value_ticks(self, most: int) -> list[tuple[float, str]]:
-        least = (self.y.high - self.y.low) / most
-        decade = 10.0 ** math.floor(math.log10(least))
-        step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= least)
-        return [(round(100 - self.y.percent(value), 2), _figure(value)) for value in self.y.multiples(step)]
+        decades = count(math.floor(math.log10(self.y.high - self.y.low)) - 1)
+        steps = (factor * 10.0**decade for decade in decades for factor in (1, 2, 2.5, 5))
+        return [
+            (round(100 - self.y.percent(value), 2), _figure(value)) for value in self.y.ticks(steps, most)
+        ]
 
 
 def chart_of(plot: Plot) -> Chart:
@@ -85,7 +89,8 @@ def _stroke(points: NDArray[np.int_]) -> str:
 
 
 def _figure(value: float) -> str:
-    for size, suffix in ((1e12, ""), (1e9, "G"), (1e6, "M"), (1e5, "k")):
-        if abs(value) >= size:
-            return f"{value / (1e3 if suffix == 'k' else size):g}{suffix}" if suffix else f"{value:.3g}"
-    return f"{value:g}"
+    """Short enough for the margin."""
+    if not 1e5 <= abs(value) < 1e12:
+        return f"{value:g}"
+    thousands = int(math.log10(abs(value)) // 3)
+    return f"{value / 1000**thousands:g}{'kMG'[thousands - 1]}"

@@ -4,17 +4,25 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from rich.console import Console
 
+from aeromon.edge import diagnose
 from aeromon.edge.catalog import Catalog
 from aeromon.edge.debrief import debrief
 from aeromon.edge.events import Alarm, ChannelStatus
 from aeromon.edge.findings import MEANINGS
-from aeromon.edge.replay import Flight, replay_file
+from aeromon.edge.flight import Flight, LoggedAlarm
+from aeromon.edge.monitor import Monitor
+from aeromon.edge.replay import flight_of, replay_file
 from aeromon.stream.csv_writer import write_csv
 from aeromon.stream.endpoints import free_endpoints
+from aeromon.stream.errors import InputError
+from aeromon.stream.readers.detect import read_table
 from aeromon.stream.simulators.scenario import Fault, simulate
+from tests.edge.made_flights import alarm as made_alarm
+from tests.edge.made_flights import found, piston, without_oil_pressure
 from tests.edge.processes import aeromon, assert_refused
 
 
@@ -56,14 +64,19 @@ def test_json_is_one_object_a_file_and_a_bad_file_stops_no_other(faulty):
         "confidence",
         "size",
         "size_unit",
+        "row",
+        "timestamp",
     ]
     assert (alarm["channel"], alarm["fault"], alarm["cleared_s"]) == ("t45", "open", None)
     assert alarm["onset_s"] == pytest.approx(70, abs=2)
+    line = faulty.read_text().splitlines()[alarm["row"] - 1]
+    assert line.split(",")[0] == alarm["timestamp"]
+    assert float(alarm["timestamp"]) == pytest.approx(alarm["onset_s"], abs=0.01)
 
 
 def test_a_person_is_told_when_what_and_how_much_was_checked(faulty):
     output = aeromon("replay", faulty, check=True).stdout
-    assert re.search(r"1:(09|10) +1:1\d +still open +t45 +open +\+\d+ K +\d+%", output)
+    assert re.search(r"1:(09|10) +1:1\d +still open +t45 +open +\+\d+ K +\d+% +\d{4} +(69|70)\.\d", output)
     assert MEANINGS["open"] in output and re.search(r"n1 +\d+%", output)
 
 
@@ -109,9 +122,9 @@ def test_no_alarms_comes_with_how_much_was_checked(shares, headline):
 
 def test_names_from_a_file_become_neither_markup_nor_control_codes():
     name = "[/b]\x1b[2J"
-    alarm = Alarm(1, name, name, "bias", 3725, 3726, None, 1)
+    alarm = LoggedAlarm(1, name, name, "bias", 3725, 3726, None, 1)
     output = told(Flight(name, "csv", 4000, "cpu", (ChannelStatus(name, "m", "bias", 1, None),), (alarm,)))
-    assert output.count(r"[/b]\x1b[2J") == 3 and "\x1b" not in output and "1:02:05" in output
+    assert output.count(r"[/b]\x1b[2J") == 4 and "\x1b" not in output and "1:02:05" in output
 
 
 def test_every_shipped_fault_is_explained(catalog):
@@ -150,4 +163,57 @@ def test_what_no_alarms_does_not_rule_out_is_said():
     states = {"EGT1": "normal", "EGT2": "bias", "Oil": "normal"}
     channels = tuple(ChannelStatus(name, "generic", state, 1, None) for name, state in states.items())
     output = told(Flight("a.csv", "csv", 10, "cpu", channels, ()))
-    assert "last window looks like bias" in output and "only sudden faults can be seen on: Oil." in output
+    assert "last window looks like bias" in output
+
+
+def test_repeats_are_one_row_for_people_and_stay_apart_in_json():
+    onsets = (300, 1410, 2525, 3630)
+    flight = found(*(made_alarm("Oil Press", "spike", t, cleared_s=t + 60, row=t + 2) for t in onsets))
+    output = told(flight)
+    assert "spike ×4" in output and len(re.findall(r"Oil Press +spike", output.partition("90%")[0])) == 1
+    assert "4 times, about every 18:30: again at 23:30 (row 1412), 42:05 (row 2527) and 1:00:30" in output
+    assert [alarm["row"] for alarm in flight.to_json()["alarms"]] == [t + 2 for t in onsets]
+
+
+def test_a_size_gets_the_unit_that_the_log_states(catalog):
+    log, monitor = read_table(piston(seconds=60)), Monitor(catalog)
+    monitor.feed(*log.blocks)
+    given = (
+        ("EGT1 (degF)", ""),
+        ("EGT2 (degF)", "/s"),
+        ("EGT3 (degF)", "K"),
+        ("RPM", "/s"),
+        ("EGT4 (degF)", None),
+    )
+    alarms = [Alarm(n, "table", name, "bias", n, n, None, 1, 5, unit) for n, (name, unit) in enumerate(given)]
+    units = [alarm.size_unit for alarm in flight_of(log, alarms, monitor, catalog).alarms]
+    assert units == ["degF", "degF/s", "K", "/s", None]
+
+
+def test_a_path_a_dataframe_and_an_array_give_the_alarms_of_the_command(faulty, catalog):
+    frame = pd.read_csv(faulty)
+    columns = frame.drop(columns="time")
+    flights = (
+        diagnose(faulty),
+        diagnose(frame),
+        diagnose(columns.to_numpy(), rate_hz=100, names=list(columns)),
+    )
+    expected = replay_file(faulty, catalog).to_frame().drop(columns=["row", "timestamp"])
+    assert list(expected["fault"]) == ["open"] and expected["cleared_s"].isna().all()
+    for flight in flights:
+        pd.testing.assert_frame_equal(flight.to_frame()[expected.columns], expected)
+    assert list(found().to_frame()) == list(flights[0].to_frame()) and found().to_frame().empty
+    with pytest.raises(InputError, match="rate_hz"):
+        diagnose(columns)
+
+
+def test_keeping_traces_for_a_report_changes_no_finding(catalog, tmp_path, monkeypatch):
+    monkeypatch.setattr("aeromon.edge.replay._PIECES_AT_ONCE", 2)
+    table = without_oil_pressure(piston(seconds=900)).drop(index=range(500, 520))
+    table.loc[600:, "EGT3 (degF)"] = 0
+    table.loc[table.index % 2 == 1, "CHT1 (degF)":] = np.nan
+    table.to_csv(tmp_path / "log.csv", index=False)
+    plain, drawn = (
+        replay_file(tmp_path / "log.csv", catalog, illustrated=wanted) for wanted in (False, True)
+    )
+    assert len(plain.alarms) > 1 and plain.to_json() == drawn.to_json()

@@ -1,0 +1,54 @@
+import pytest
+
+from aeromon.edge.advice import actions
+from aeromon.edge.findings import MEANINGS
+from tests.edge.made_flights import PISTON, alarm, found
+
+JET = [f"{kind}_{n}" for kind in ("N1", "EGT", "FF", "OIP") for n in range(1, 5)]
+AVIDYNE = ["RPM", *(f"{kind}{n}" for kind in "EC" for n in range(1, 7))]
+G1000 = ["E1 RPM", "E1 TIT1", "E1 TIT2", *(f"E1 {name}" for name in PISTON[3:])]
+
+
+@pytest.mark.parametrize(
+    ("every", "channels", "fault", "words"),
+    [
+        (PISTON, ["EGT6", "CHT6"], "plant", "inspect cylinder 6 itself"),
+        (AVIDYNE, ["E4", "C4"], "plant", "inspect cylinder 4 itself"),
+        (G1000, ["E1 EGT3", "E1 CHT3"], "plant", "inspect cylinder 3 itself"),
+        (G1000, ["E1 TIT2"], "abnormal", "inspect the fuel metering, ignition and hot parts."),
+        (PISTON, PISTON[-6:], "plant", "inspect the cooling airflow"),
+        (PISTON, ["Oil Temp", "Oil Press"], "plant", "before the next flight, inspect the oil level, filter"),
+        (PISTON, ["Oil Press"], "abnormal", "before the next flight, inspect the oil level, filter"),
+        (PISTON, ["Oil Press"], "drift", "Confirm the pressure with a test gauge before the next flight"),
+        (PISTON, ["EGT2"], "bias", "if the error stays on cylinder 2"),
+        (JET, ["EGT_3", "N1_3"], "plant", "of engine 3."),
+        (JET, ["EGT_3"], "bias", "Check the probe against a known good one"),
+        (["a", "b"], ["a"], "abnormal", "the part of the machine that is measured by a."),
+    ],
+)
+def test_the_advice_fits_the_finding_and_the_kind_of_channel(every, channels, fault, words):
+    ((action, named),) = actions(found(*(alarm(name, fault) for name in channels), channels=every)).items()
+    assert words in action and named == list(channels)
+
+
+@pytest.mark.parametrize("fault", ["plant", "abnormal"])
+def test_what_may_be_the_machine_is_never_put_down_to_a_probe(fault):
+    for channel in (*PISTON, None):
+        first = alarm(channel, "bias", 100, 110, 120)
+        (action,) = actions(found(first, alarm(channel, fault, 100, 120)))
+        assert action.startswith("Treat this as real") and "probe" not in action
+
+
+def test_the_machine_comes_before_sensors_and_two_events_stay_two():
+    cylinders = [alarm(f"{kind}2", "plant", 300, 310, 400) for kind in ("EGT", "CHT")]
+    cylinders += [alarm(f"{kind}5", "plant", 900) for kind in ("EGT", "CHT")]
+    needs = actions(found(alarm("RPM", "spike", 50), *cylinders))
+    assert list(needs.values()) == [["EGT2", "CHT2"], ["EGT5", "CHT5"], ["RPM"]]
+
+
+def test_each_fault_has_advice_of_its_own_and_a_users_class_gets_none_of_ours():
+    of_machines = ("pump_leak", "air", "cylinder_leak", "friction", "sensor_gain", "winding")
+    alarms = [alarm(None if fault in of_machines else "RPM", fault) for fault in MEANINGS]
+    assert len({action for one in alarms for action in actions(found(one))}) == len(MEANINGS)
+    (action,) = actions(found(alarm(None, "air"), own_faults=frozenset({"air"})))
+    assert "your own runs labelled air" in action and "Bleed" not in action
