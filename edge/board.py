@@ -11,15 +11,17 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from .events import NORMAL, UNKNOWN, Alarm
-from .findings import channel_name
+from .alarm_list import Entry, grouped
+from .alarm_table import style_of
+from .events import NO_DATA, NORMAL, UNKNOWN
 from .health import SILENT, SUSPECT, Health, SourceHealth
 from .messages import Message
-from .store import Record
-from .terminal import share, table, text
+from .store import RAISED, Record
+from .terminal import counted, share, table, text
 
 GONE_AFTER_S = 3.5  # three health messages missed
 _ALARMS_SHOWN = 8
+_ALARMS_KEPT = 4096
 _REDRAW_S = 0.2
 _STYLES = {NORMAL: "green", UNKNOWN: "yellow", SUSPECT: "magenta"}
 
@@ -29,29 +31,39 @@ class Board:
 
     def __init__(self) -> None:
         self.health: Health | None = None
-        self._alarms: dict[int, Alarm] = {}
+        self._listed: dict[int, Record] = {}
+        self._unsaid: list[Record] = []  # of one silence, whose other channels may be about to follow
         self._heard_at = -math.inf
         self._said: dict[str | None, object] = {}
 
     def update(self, message: Message | None, now: float) -> list[Text]:
         """Take in `message`, or only the passing of time, and return a line for each change."""
         if isinstance(message, Record):
-            self._alarms[message.alarm.id] = message.alarm
-            for old in list(self._alarms)[:-_ALARMS_SHOWN]:
-                del self._alarms[old]
-            return [_alarm_line(message.alarm)]
+            self._list(message)
+            if message.alarm.fault == NO_DATA:
+                return []
+        lines = [_alarm_line(entry) for entry in grouped(self._unsaid)]
+        self._unsaid = []
         if isinstance(message, Health):
             self.health, self._heard_at = message, now
-            return self._changes(message)
-        if message is None and self.health and now - self._heard_at > GONE_AFTER_S:
+            lines += self._changes(message)
+        elif message is None and self.health and now - self._heard_at > GONE_AFTER_S:
             self.health, self._said = None, {}
-            return [_GONE]
-        return []
+            lines.append(_GONE)
+        return lines
+
+    def _list(self, record: Record) -> None:
+        self._unsaid.append(record)
+        self._listed[record.alarm.id] = record
+        if not record.is_listed:
+            del self._listed[record.alarm.id]
+        elif len(self._listed) > _ALARMS_KEPT:
+            del self._listed[min(self._listed.values(), key=_urgency).alarm.id]
 
     def _changes(self, health: Health) -> list[Text]:
         said, self._said = (
             self._said,
-            {None: (health.lost, health.rejected, health.dropped, health.store_error)},
+            {None: (health.lost, health.rejected, health.dropped, health.store_error, health.failover)},
         )
         lines = [] if said.get(None) == self._said[None] else [_daemon_line(health)]
         for name, source in health.sources.items():
@@ -65,8 +77,11 @@ class Board:
         if self._heard_at == -math.inf:
             return "Waiting for the daemon."
         parts: list[RenderableType] = [_daemon_line(self.health) if self.health else _GONE, ""]
-        if self._alarms:
-            parts += [*map(_alarm_line, self._alarms.values()), ""]
+        if entries := grouped(sorted(self._listed.values(), key=_urgency, reverse=True)):
+            parts += map(_alarm_line, entries[:_ALARMS_SHOWN])
+            if entries[_ALARMS_SHOWN:]:
+                parts.append(text(f"and {len(entries) - _ALARMS_SHOWN} more: see `aeromon alarms`", "dim"))
+            parts.append("")
         if self.health:
             parts.append(_sources(self.health) if self.health.sources else "No source has sent samples yet.")
         return Group(*parts)
@@ -100,6 +115,10 @@ def showing(board: Board, console: Console) -> Iterator[Callable[[Message | None
 _GONE = Text("The daemon is not answering. Nothing is known to be healthy.", "bold white on red")
 
 
+def _urgency(record: Record) -> tuple[bool, bool, bool, int]:
+    return record.state == RAISED, record.cleared_utc is None, record.alarm.fault != NO_DATA, record.alarm.id
+
+
 def _daemon_line(health: Health) -> Text:
     words = f"daemon on {health.backend}: {health.received} messages"
     words += f", {health.lost} lost, {health.rejected} rejected"
@@ -107,17 +126,19 @@ def _daemon_line(health: Health) -> Text:
         words += f", {health.dropped} dropped"
     if health.latency_us:
         words += f", latency {health.latency_us.p50 / 1000:.1f} ms"
+    if health.lag_s >= 1:
+        words += f", {health.lag_s:.0f} s behind"
+    if still_open := sum(health.alarms.values()):
+        words += f", {counted(still_open, 'alarm')} open"
+    if health.failover:
+        words += f"; the GPU has failed: {health.failover}"
     if health.store_error:
         return text(f"{words}; alarms are not being stored: {health.store_error}", "bold red")
     return text(words, "bold")
 
 
-def _alarm_line(alarm: Alarm) -> Text:
-    what = f"{alarm.source}, {channel_name(alarm.channel)}: {alarm.fault}"
-    if alarm.cleared_s is not None:
-        return text(f"cleared {alarm.id}  {what}, after {alarm.cleared_s - alarm.onset_s:.1f} s", "dim")
-    timing = f"began at {alarm.onset_s:.1f} s, raised {alarm.raised_s - alarm.onset_s:.1f} s later"
-    return text(f"ALARM {alarm.id}  {what}, {timing}", "bold red")
+def _alarm_line(entry: Entry) -> Text:
+    return text(str(entry), style_of(entry.records[0]))
 
 
 def _source_line(name: str, source: SourceHealth) -> Text:

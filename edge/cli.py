@@ -11,17 +11,15 @@ from typing import Annotated
 import typer
 
 from ..stream.errors import InputError
-from .printable import printable
+from .journal import OneLine
 
 GROUP = "aeromon.commands"
-BUILT_IN = ("demo", "replay", "run", "simulate", "inject", "fit", "watch", "alarms", "inspect", "doctor")
+BUILT_IN = (
+    "demo", "replay", "run", "simulate", "inject", "fit", "watch", "alarms", "ack", "shelve", "keys",
+    "inspect", "doctor",
+)  # fmt: skip
 
 log = logging.getLogger("aeromon")
-
-
-class _OneLine(logging.Formatter):
-    def formatMessage(self, record: logging.LogRecord) -> str:
-        return f"aeromon: {printable(record.message)}"
 
 
 def _print_version(asked: bool) -> None:
@@ -61,7 +59,7 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
 
 def main() -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_OneLine())
+    handler.setFormatter(OneLine())
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -1,13 +1,15 @@
 """The file that `--config` names."""
 
 import math
+import os
 import tomllib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from ..stream.endpoints import DEFAULT_LISTEN, DEFAULT_PUBLISH, Endpoint
 from ..stream.errors import InputError
 from .naming import plain_name
 from .units import Conversion, conversion
@@ -32,12 +34,26 @@ class Mapping:
 
 
 @dataclass(frozen=True)
+class RunOptions:
+    """The table `[run]`, named as the options of `aeromon run`, which override it."""
+
+    listen: Endpoint = field(default=Endpoint.parse(DEFAULT_LISTEN))
+    publish: Endpoint = field(default=Endpoint.parse(DEFAULT_PUBLISH))
+    model: tuple[str | Path, ...] = ()
+    backend: str = "auto"
+    state: Path | None = None
+    keys: Path | None = None
+    metrics: int | None = None
+
+
+@dataclass(frozen=True)
 class Config:
     """`channels` hold for every source, and `sources` for those whose names match each glob."""
 
     path: str = ""
     channels: tuple[Mapping, ...] = ()
     sources: dict[str, tuple[Mapping, ...]] = field(default_factory=dict)
+    run: RunOptions = field(default_factory=RunOptions)
 
     @property
     def every_mapping(self) -> list[Mapping]:
@@ -56,23 +72,30 @@ class Config:
         ]
 
 
+_RUN_KEYS = [option.name for option in fields(RunOptions)]
+
+
 def load_config(path: str | Path | None) -> Config:
     """With no path, the defaults. An unknown key is an error, since a misspelt one would do nothing."""
     if path is None:
         return Config()
     try:
         document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-        _table(document, "the file", ("channels", "sources"))
+        if astray := [key for key in document if key in _RUN_KEYS]:
+            raise ValueError(f"{astray[0]!r} belongs under [run]")
+        _table(document, "the file", ("run", "channels", "sources"))
         sources = {
             glob: _mappings(_table(source, f"sources.{glob}", ("channels",)), f"sources.{glob}.channels")
             for glob, source in _table(document.get("sources", {}), "sources").items()
         }
-        return Config(str(path), _mappings(document, "channels"), sources)
+        run = _table(document.get("run", {}), "run", _RUN_KEYS)
+        options = {key: _run_option(key, value, Path(path).parent) for key, value in run.items()}
+        return Config(str(path), _mappings(document, "channels"), sources, RunOptions(**options))
     except OSError as error:
         raise InputError(f"{path}: cannot read the config ({error.strerror})") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path}: not TOML in UTF-8 ({error})") from None
-    except (ValueError, OverflowError) as error:
+    except (ValueError, OverflowError, InputError) as error:
         raise InputError(f"{path}: {error}") from None
 
 
@@ -82,6 +105,24 @@ def _table(value: Any, where: str, keys: Collection[str] | None = None) -> dict[
     if keys is not None and (unknown := [key for key in value if key not in keys]):
         raise ValueError(f"{where} has the unknown key {unknown[0]!r}; the keys are {', '.join(keys)}")
     return value
+
+
+def _run_option(key: str, value: Any, folder: Path) -> Any:
+    """A relative path is taken from the file's `folder`, since a service starts elsewhere."""
+    if key == "metrics":
+        if type(value) is not int or not 0 < value < 65536:
+            raise ValueError("run.metrics must be a port's number")
+        return value
+    words = value if key == "model" and isinstance(value, list) else [value]
+    if not all(isinstance(word, str) and word.isprintable() and word for word in words):
+        raise ValueError(f"run.{key} must be text")
+    paths = [folder / os.path.expanduser(word) for word in words]  # noqa: PTH111 (Path's can raise)
+    if key == "model":  # a bare word is a shipped model's name
+        return tuple(w if w.isalpha() and not p.is_file() else p for w, p in zip(words, paths, strict=True))
+    if key in ("listen", "publish"):
+        endpoint = Endpoint.parse(value)
+        return endpoint if endpoint.path is None else Endpoint(path=folder / endpoint.path)
+    return value if key == "backend" else paths[0]
 
 
 def _mappings(parent: dict[str, Any], where: str) -> tuple[Mapping, ...]:

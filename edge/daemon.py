@@ -1,134 +1,132 @@
 """The monitor on a ZeroMQ stream: receive, diagnose, store, publish."""
 
 import logging
+import math
 import time
-from collections import Counter, deque
-from collections.abc import Callable
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 
-import numpy as np
+import zmq
 
-from ..stream import sockets
 from ..stream.inbox import Arrival, Inbox
-from .catalog import Catalog
-from .events import Alarm, Event, Notice, Refusal, Verdict
-from .health import Health, Latency, SourceHealth, source_state
+from ..stream.publisher import Publisher
+from .calls import Call, Feed, Forget, Silence, Witness
+from .chores import Chores, Steps
+from .events import NO_DATA, Alarm, Event, Notice, Refusal, Verdict
 from .liveness import Liveness
-from .messages import encode
+from .messages import encode_verdict
 from .monitor import Monitor
-from .store import Store
+from .outbox import Outbox
 
-HEALTH_EVERY_S = 1.0
+REMEMBER_EVERY_S = 60  # each source that has sent anything since; flash wears
 _TICK_S = 0.1  # how late silence, or a request to stop, may be noticed
-_LATENCIES_KEPT = 4096
+_CHORES_S = 0.0002  # between two turns, or under load a quarter of the turn's length
+_FAREWELL_S = 0.5  # for remembering, of the 2 s in which the daemon ends
 
 log = logging.getLogger(__name__)
 
 
 class Daemon:
+    """Every call on the monitor goes through `_call`, and so past the `witnesses`."""
+
     def __init__(
-        self, inbox: Inbox, output: sockets.Socket, monitor: Monitor, catalog: Catalog, store: Store
+        self,
+        inbox: Inbox,
+        publisher: Publisher,
+        outbox: Outbox,
+        monitor: Monitor,
+        witnesses: Sequence[Witness] = (),
     ) -> None:
-        self._inbox, self._output, self._store = inbox, output, store
-        self._monitor, self._catalog = monitor, catalog
-        self._liveness = Liveness()
-        self._latencies_s: deque[float] = deque(maxlen=_LATENCIES_KEPT)
-        self._last_health = self._health()
+        self._inbox, self._publisher, self._outbox = inbox, publisher, outbox
+        self._monitor, self._witnesses = monitor, witnesses
+        self._unremembered: dict[str, None] = {}  # sources, the longest waiting first
+        self._may_remember = 0.0  # how many of them now
+        self.liveness, self.chores = Liveness(), Chores()
+        self.chores.every(_TICK_S, self._mind_silence)
+        self.chores.every(1.0, self._remember_some)
 
     def serve(self, until: Callable[[], bool]) -> None:
-        tick_due = health_due = time.monotonic()
+        sockets = [(self._inbox.socket, zmq.POLLIN), (self._publisher.socket, zmq.POLLIN)]
         while not until():
-            if arrivals := self._inbox.take(wait_s=max(0.001, tick_due - time.monotonic())):
+            wait_s = 0.0 if self._inbox.backlog else self.chores.idle_s
+            wait_s = min(wait_s, 0.001) if self._outbox.is_waiting else wait_s
+            if self._publisher.socket in dict(zmq.zmq_poll(sockets, math.ceil(1000 * wait_s))):
+                self._publisher.admit()
+            began = time.monotonic()
+            if arrivals := self._inbox.take():
                 self._diagnose(arrivals)
-            now = time.monotonic()
-            if now >= tick_due:
-                self._mind_silence(now)
-                tick_due = now + _TICK_S
-            if now >= health_due:
-                self._report_health()
-                health_due = max(health_due, now - _TICK_S) + HEALTH_EVERY_S
+            self._outbox.release()
+            self.chores.work(max(_CHORES_S, (time.monotonic() - began) / 4))
+        deadline = time.monotonic() + _FAREWELL_S
+        while self._unremembered and time.monotonic() < deadline:
+            self._remember(next(iter(self._unremembered)))
+
+    def _call(self, call: Call, arrivals: Sequence[Arrival] = ()) -> list[Event]:
+        events = call.apply(self._monitor)
+        if alarms := [event for event in events if isinstance(event, Alarm)]:
+            self._announce(alarms, arrivals)
+        fed = {(arrival.block.source, arrival.block.seq): arrival for arrival in arrivals}
+        for event in events:
+            if isinstance(event, Verdict):
+                arrival = fed[event.source, event.seq]
+                self._outbox.send_verdict(
+                    encode_verdict(event, arrival.message.seq), event.source, arrival.at
+                )
+            elif isinstance(event, Notice):
+                log.info("%s: %s", event.source, event.text)
+        for witness in self._witnesses:
+            witness(call, events)
+        return events
+
+    def _announce(self, alarms: list[Alarm], arrivals: Sequence[Arrival]) -> None:
+        """A diagnosis is stored with what led to it, so that no restart learns the fault as normal."""
+        now, utc = time.monotonic(), datetime.now(UTC)
+        received = {arrival.block.source: utc - timedelta(seconds=now - arrival.at) for arrival in arrivals}
+        diagnosed = {alarm.source for alarm in alarms if alarm.fault != NO_DATA}
+        memories = {source: self._monitor.remember(source) for source in diagnosed}
+        self._outbox.announce([(alarm, received.get(alarm.source, utc)) for alarm in alarms], memories)
 
     def _diagnose(self, arrivals: list[Arrival]) -> None:
-        fed = {(arrival.block.source, arrival.block.seq): arrival for arrival in arrivals}
-        events = self._monitor.feed(*(arrival.block for arrival in arrivals))
-        self._announce(events, {arrival.block.source: arrival.at for arrival in arrivals})
-        for verdict in (event for event in events if isinstance(event, Verdict)):
-            arrival = fed[verdict.source, verdict.seq]
-            self._output.send_multipart(encode(replace(verdict, seq=arrival.message.seq)))
-            self._latencies_s.append(time.monotonic() - arrival.at)
-        known = set(self._monitor.sources)
+        events = self._call(Feed(tuple(arrival.block for arrival in arrivals)), arrivals)
+        refusals = [event for event in events if isinstance(event, Refusal)]
+        strangers = {refusal.source for refusal in refusals}.difference(
+            self._monitor.sources if refusals else ()
+        )
         for arrival in arrivals:
-            if arrival.block.source in known:
-                self._liveness.heard(arrival.message, arrival.at)
-        self._count_refusals([event for event in events if isinstance(event, Refusal)], arrivals)
+            if arrival.block.source not in strangers:
+                self.liveness.heard(arrival.message, arrival.at)
+                self._unremembered[arrival.block.source] = None
+        if refusals:
+            self._count_refusals(refusals, arrivals)
 
     def _count_refusals(self, refusals: list[Refusal], arrivals: list[Arrival]) -> None:
         """A long message comes in pieces, each of them refused, and counts once."""
-        messages = Counter(arrival.block.source for arrival in arrivals if refusals and arrival.is_first)
+        messages = Counter(arrival.block.source for arrival in arrivals if arrival.is_first)
         for refusal in refusals:
             if messages[refusal.source] > 0:
                 messages[refusal.source] -= 1
                 self._inbox.tally.reject(f"{refusal.source}: {refusal.text}")
 
-    def _mind_silence(self, now: float) -> None:
-        events: list[Event] = []
-        for source in self._liveness.newly_silent(self._inbox.heard_until):
-            log.warning("%s: silent for %.0f s", source, self._liveness.age_s(source, now))
-            events += self._monitor.silence(source)
-        for source, channels in self._liveness.left_behind():
-            events += self._monitor.silence(source, channels)
-        for source in self._liveness.expire():
-            events += self._monitor.forget(source)
-        self._announce(events, {})
+    def _mind_silence(self) -> Steps:
+        for source in self.liveness.newly_silent(time.monotonic(), self._inbox.heard_until):
+            self._call(Silence(source))
+            self._remember(source)
+            while gone := self.liveness.expire():
+                self._call(Forget(gone))
+            yield
+        for source, channels in self.liveness.left_behind():
+            self._call(Silence(source, channels))
 
-    def _announce(self, events: list[Event], arrived_at: dict[str, float]) -> None:
-        """Log the notices, and publish each alarm once it is on disk."""
-        if alarms := [event for event in events if isinstance(event, Alarm)]:
-            now, utc = time.monotonic(), datetime.now(UTC)
-            ages = [timedelta(seconds=now - arrived_at.get(alarm.source, now)) for alarm in alarms]
-            for record in self._store.save(zip(alarms, (utc - age for age in ages), strict=True)):
-                self._output.send_multipart(encode(record))
-        for event in events:
-            if isinstance(event, Notice):
-                log.info("%s: %s", event.source, event.text)
+    def _remember_some(self) -> Steps:
+        """Each second a share of the sources, so that the disk never gets them all at once."""
+        self._may_remember = self._may_remember % 1 + len(self._unremembered) / REMEMBER_EVERY_S
+        for source in list(islice(self._unremembered, int(self._may_remember))):
+            self._remember(source)
+            yield
 
-    def _report_health(self) -> None:
-        """Trouble is logged here, not as it happens, so that a flood of it is one line a second."""
-        self._store.save(())
-        health, last = self._health(), self._last_health
-        if rejected := health.rejected - last.rejected:
-            log.warning("messages rejected: %d; the last: %s", rejected, health.last_rejection)
-        if lost := health.lost - last.lost:
-            log.warning("messages lost on the way: %d", lost)
-        if dropped := health.dropped - last.dropped:
-            log.warning("messages dropped because the backlog is full: %d", dropped)
-        if health.store_error and not last.store_error:
-            log.error("alarms are being published but not stored: %s", health.store_error)
-        self._output.send_multipart(encode(health))
-        self._last_health = health
-
-    def _health(self) -> Health:
-        now = time.monotonic()
-        alarmed = {alarm.source for alarm in self._store.open_alarms}
-        sources = {}
-        for source in self._monitor.sources:
-            channels = self._monitor.status(source)
-            state = source_state(
-                channels,
-                has_alarm=source in alarmed,
-                silent=self._liveness.is_silent(source),
-                overdue=self._liveness.is_overdue(source, now),
-            )
-            sources[source] = SourceHealth(state, self._liveness.age_s(source, now), channels)
-        latency = None
-        if self._latencies_s:
-            latency = Latency(*(1e6 * np.percentile(self._latencies_s, (50, 99, 100))).tolist())
-        return Health(
-            backend=self._catalog.backend,
-            **vars(self._inbox.tally),
-            backlog=self._inbox.backlog,
-            store_error=self._store.error,
-            latency_us=latency,
-            sources=sources,
-        )
+    def _remember(self, source: str) -> None:
+        if source in self._unremembered:
+            del self._unremembered[source]
+            self._outbox.announce((), {source: self._monitor.remember(source)})

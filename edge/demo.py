@@ -19,7 +19,7 @@ from .follow import follow
 from .health import Health
 from .messages import Message
 from .signals import on_stop
-from .store import read_alarms
+from .store import Record, read_alarms
 from .terminal import counted, table, text
 
 _LINGER_S = 5.0  # of a source's time after its first alarm, to see it stand
@@ -63,7 +63,7 @@ class _Progress:
     def note(self, message: Message | None) -> None:
         if isinstance(message, Verdict):
             self.now_s[message.source] = message.t
-        elif message is not None and not isinstance(message, Health):
+        elif isinstance(message, Record):
             for injection in INJECTIONS:
                 if injection.plant == message.alarm.source and message.alarm.raised_s >= injection.onset_s:
                     soon_s = message.alarm.raised_s + _LINGER_S

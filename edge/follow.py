@@ -6,15 +6,18 @@ from collections.abc import Iterator, Sequence
 from ..stream import sockets
 from ..stream.endpoints import Endpoint
 from ..stream.errors import InputError
+from ..stream.keys import ClientKey
 from ..stream.wire import Malformed
 from .messages import Message, decode
 
 _TICK_S = 0.2
 
 
-def follow(endpoint: Endpoint, topics: Sequence[str]) -> Iterator[Message | None]:
+def follow(
+    endpoint: Endpoint, topics: Sequence[str], key: ClientKey | None = None
+) -> Iterator[Message | None]:
     """The daemon's messages, for ever, and None whenever there has been none for a moment."""
-    with sockets.subscriber(endpoint) as socket:
+    with sockets.subscriber(endpoint, key) as socket:
         for topic in topics:
             socket.subscribe(topic)
         while True:
@@ -24,9 +27,11 @@ def follow(endpoint: Endpoint, topics: Sequence[str]) -> Iterator[Message | None
                 raise InputError(f"{endpoint}: {error}") from None
 
 
-def await_daemon(messages: Iterator[Message | None], endpoint: Endpoint, wait_s: float) -> Message:
+def await_daemon(
+    messages: Iterator[Message | None], endpoint: Endpoint, wait_s: float, key: ClientKey | None = None
+) -> Message:
     deadline = time.monotonic() + wait_s
     while time.monotonic() < deadline:
         if message := next(messages):
             return message
-    raise InputError(f"{endpoint}: no daemon answered in {wait_s:g} s; start one with `aeromon run`")
+    raise sockets.unanswered(endpoint, wait_s, key)

@@ -1,7 +1,7 @@
 """How the daemon and its sources stand, as published once a second."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .events import NORMAL, UNKNOWN, ChannelStatus
 
@@ -40,6 +40,9 @@ class Health:
     store_error: str | None
     latency_us: Latency | None
     sources: dict[str, SourceHealth]
+    lag_s: float = 0.0
+    failover: str | None = None
+    alarms: dict[str, int] = field(default_factory=dict)
 
 
 def source_state(channels: Sequence[ChannelStatus], *, has_alarm: bool, silent: bool, overdue: bool) -> str:

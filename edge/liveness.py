@@ -1,14 +1,16 @@
 """Which sources have stopped talking. Times are the daemon's monotonic seconds."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from ..stream.block import Block
 
-SILENT_AFTER_S = 5.0
+SILENT_AFTER_S = 4.5  # so that the alarm is stored and published within 5 s
 SILENT_AFTER_PERIODS = 3
 MAX_SILENT_SOURCES = 256  # remembered, so that sources which come and go never fill the monitor
+MAX_SILENT_CHANNELS = 2560
+_MAX_GROUPS = 64  # of a source: the monitor's 16, and those that it has since replaced
 
 
 @dataclass
@@ -38,42 +40,58 @@ class _Pace:
 class Liveness:
     def __init__(self) -> None:
         self._paces: dict[str, _Pace] = {}
-        self._silent: dict[str, None] = {}  # in the order in which they fell silent
+        self._silent: dict[
+            str, int
+        ] = {}  # how many channels each has, in the order in which they fell silent
+        self._silent_channels = 0
+
+    def __contains__(self, source: str) -> bool:
+        return source in self._paces
 
     def heard(self, message: Block, at: float) -> None:
-        pace = self._paces.setdefault(message.source, _Pace(at, at, message.t0))
+        pace = self._paces.get(message.source) or _Pace(at, at, message.t0)
+        group = pace.groups.pop(message.channels, None) or _Pace(at, at, message.t0)
+        self._paces[message.source], pace.groups[message.channels] = pace, group
         pace.hear(message, at)
-        pace.groups.setdefault(message.channels, _Pace(at, at, message.t0)).hear(message, at)
-        self._silent.pop(message.source, None)
+        group.hear(message, at)
+        if len(pace.groups) > _MAX_GROUPS:
+            del pace.groups[next(iter(pace.groups))]
+        self._silent_channels -= self._silent.pop(message.source, 0)
 
     def left_behind(self) -> list[tuple[str, tuple[str, ...]]]:
         """The rate groups, each once, that have stopped while their source goes on with others."""
         stopped = [
             (source, channels)
             for source, pace in self._paces.items()
+            if len(pace.groups) > 1
             for channels, group in pace.groups.items()
-            if pace.heard_at >= max(group.due, group.heard_at + 2 * group.span_s)
+            if pace.heard_at - group.heard_at >= max(SILENT_AFTER_S, 2 * group.span_s)
+            and pace.heard_at >= group.due
         ]
         for source, channels in stopped:
             del self._paces[source].groups[channels]
         return stopped
 
-    def newly_silent(self, heard_until: Callable[[str], float]) -> list[str]:
-        """The sources now known to be overdue, each once. A source with unread messages is not."""
-        sources = [
-            source
-            for source, pace in self._paces.items()
-            if source not in self._silent and heard_until(source) >= pace.due
-        ]
-        self._silent |= dict.fromkeys(sources)
-        return sources
+    def newly_silent(self, now: float, heard_until: Callable[[str], float]) -> Iterator[str]:
+        """The sources known to be overdue, each once and as of its turn. One with unread messages is not."""
+        quiet_since = now - SILENT_AFTER_S
+        for source in [
+            s for s, pace in self._paces.items() if pace.heard_at <= quiet_since and s not in self._silent
+        ]:
+            pace = self._paces[source]
+            if heard_until(source) >= pace.due:
+                self._silent[source] = len(set().union(*pace.groups))
+                self._silent_channels += self._silent[source]
+                yield source
 
-    def expire(self) -> list[str]:
-        """Drop the longest silent of too many silent sources, and name them."""
-        sources = list(self._silent)[:-MAX_SILENT_SOURCES]
-        for source in sources:
-            del self._silent[source], self._paces[source]
-        return sources
+    def expire(self) -> str | None:
+        """If too many are silent, drop the one that has been so longest, and name it."""
+        if len(self._silent) <= MAX_SILENT_SOURCES and self._silent_channels <= MAX_SILENT_CHANNELS:
+            return None
+        source = next(iter(self._silent))
+        self._silent_channels -= self._silent.pop(source)
+        del self._paces[source]
+        return source
 
     def is_silent(self, source: str) -> bool:
         return source in self._silent

@@ -1,37 +1,87 @@
 """What the daemon publishes, to and from the wire. docs/protocol.md is the specification."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
 import msgpack
+import numpy as np
+from numpy.typing import NDArray
 
 from ..stream.wire import VERSION, Malformed, pack
 from .events import Alarm, ChannelStatus, Verdict
 from .health import Health, Latency, SourceHealth
 from .store import Record
 
-Message = Verdict | Record | Health
+TRACE, PICTURE = b"trace/", b"picture/"
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A rate group's latest samples, in runs that begin at `t`. `low` and `high` are runs × channels."""
+
+    source: str
+    channels: tuple[str, ...]
+    units: tuple[str, ...] | None
+    dt: float
+    t: tuple[float, ...]
+    low: NDArray[np.float32]
+    high: NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """What the network last saw of a channel; the last three fields are those of a `Picture`."""
+
+    source: str
+    channel: str
+    kind: str
+    labels: tuple[str, ...]
+    planes: NDArray[np.float32]
+
+
+Message = Verdict | Record | Health | Trace | Sight
 _T = TypeVar("_T")
 
 
 def alarm_fields(record: Record) -> dict[str, Any]:
-    times = {"raised_utc": record.raised_utc, "cleared_utc": record.cleared_utc}
-    return {"v": VERSION, "state": record.alarm.state, **vars(record.alarm), **times}
+    times = {key: value for key, value in vars(record).items() if key != "alarm"}
+    return {"v": VERSION, "state": record.state, **vars(record.alarm), **times}
 
 
 def encode(message: Message) -> list[bytes]:
     if isinstance(message, Verdict):
-        return pack(f"verdict/{message.source}", vars(message))
+        return encode_verdict(message, message.seq)
     if isinstance(message, Record):
         return pack(f"alarm/{message.alarm.source}", alarm_fields(message))
-    sources = {
-        name: {**vars(source), "channels": [vars(channel) for channel in source.channels]}
-        for name, source in message.sources.items()
-    }
-    latency = vars(message.latency_us) if message.latency_us else None
-    lost = min(message.lost, 2**63 - 1)  # wild jumps in `seq` can add up to more than MessagePack holds
-    return pack("health", {**vars(message), "lost": lost, "latency_us": latency, "sources": sources})
+    if isinstance(message, Trace):
+        extremes = {"low": _floats(message.low), "high": _floats(message.high)}
+        return pack(f"trace/{message.source}", vars(message) | extremes)
+    if isinstance(message, Sight):
+        image = {"shape": message.planes.shape, "planes": _floats(message.planes)}
+        return pack(f"picture/{message.source}/{message.channel}", vars(message) | image)
+    return encode_health(message, [pack_source(*named) for named in message.sources.items()])
+
+
+def encode_verdict(verdict: Verdict, seq: int | None) -> list[bytes]:
+    """With the sender's `seq` in place of the monitor's."""
+    return pack(f"verdict/{verdict.source}", vars(verdict) | {"seq": seq})
+
+
+def pack_source(name: str, source: SourceHealth) -> bytes:
+    """One entry of the map `sources`."""
+    channels = [vars(channel) for channel in source.channels]
+    return msgpack.packb(name) + msgpack.packb(vars(source) | {"channels": channels})
+
+
+def encode_health(health: Health, sources: Sequence[bytes]) -> list[bytes]:
+    """With `sources` from `pack_source` in place of its own, so that they can be packed one by one."""
+    counts = {key: value for key, value in vars(health).items() if key != "sources"}
+    counts["latency_us"] = vars(health.latency_us) if health.latency_us else None
+    counts["lost"] = min(health.lost, 2**63 - 1)  # wild jumps in `seq` add up to more than MessagePack holds
+    topic, body = pack("health", counts | {"sources": None})
+    opening = body.removesuffix(msgpack.packb(None)) + msgpack.Packer().pack_map_header(len(sources))
+    return [topic, b"".join((opening, *sources))]
 
 
 def decode(frames: Sequence[bytes]) -> Message:
@@ -45,6 +95,11 @@ def decode(frames: Sequence[bytes]) -> Message:
             return _build(Verdict, document)
         if topic.startswith(b"alarm/"):
             return _build(Record, document, alarm=_build(Alarm, document))
+        if topic.startswith(TRACE):
+            shape = (len(document["t"]), len(document["channels"]))
+            return _build(Trace, document, **{key: _array(document[key], shape) for key in ("low", "high")})
+        if topic.startswith(PICTURE):
+            return _build(Sight, document, planes=_array(document["planes"], document["shape"]))
         sources = {
             name: _build(SourceHealth, source, channels=tuple(map(_status, source["channels"])))
             for name, source in document["sources"].items()
@@ -55,11 +110,19 @@ def decode(frames: Sequence[bytes]) -> Message:
         raise Malformed(f"not a message of wire version {VERSION}") from None
 
 
+def _floats(values: NDArray[np.float32]) -> bytes:
+    return values.astype("<f4", copy=False).tobytes()
+
+
+def _array(content: bytes, shape: tuple[int, ...]) -> NDArray[np.float32]:
+    return np.frombuffer(content, "<f4").reshape(shape)
+
+
 def _status(document: dict[str, Any]) -> ChannelStatus:
     return _build(ChannelStatus, document)
 
 
 def _build(kind: type[_T], document: dict[str, Any], **built: Any) -> _T:
-    """Unknown keys are ignored."""
+    """Unknown keys are ignored, and a field with a default may be absent."""
     known = {**document, **built}
-    return kind(**{field.name: known[field.name] for field in fields(kind)})  # type: ignore[arg-type]
+    return kind(**{f.name: known[f.name] for f in fields(kind) if f.name in known})  # type: ignore[arg-type]

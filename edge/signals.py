@@ -1,6 +1,8 @@
 """Being told to stop."""
 
+import os
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -19,3 +21,22 @@ def on_stop(action: Callable[[int], object]) -> Iterator[None]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def stopping_within(limit_s: float) -> Iterator[Callable[[], bool]]:
+    """A function that says whether to stop. A block that has not ended `limit_s` later ends the process."""
+    backstop = threading.Timer(limit_s, os._exit, (0,))
+    backstop.daemon = True
+    stops: list[int] = []
+
+    def stop(number: int) -> None:
+        stops.append(number)
+        if len(stops) == 1:
+            backstop.start()
+
+    try:
+        with on_stop(stop):
+            yield lambda: bool(stops)
+    finally:
+        backstop.cancel()

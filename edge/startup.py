@@ -1,19 +1,20 @@
 """Bringing the daemon up and down."""
 
-import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..stream import sockets
 from ..stream.endpoints import Endpoint
 from ..stream.errors import InputError
-from ..stream.inbox import Inbox
+from ..stream.keys import load_daemon_keys
+from .addresses import Addresses, leave_addresses
+from .caches import keep_caches_writable
 from .config import Config
-from .signals import on_stop
+from .journal import throttled_log
+from .signals import on_stop, stopping_within
 from .store import open_store
 
-log = logging.getLogger(__name__)
+STOP_WITHIN_S = 1.5  # then as if killed, which loses nothing that was published
 
 
 def run_daemon(
@@ -23,24 +24,27 @@ def run_daemon(
     models: Sequence[str | Path] = (),
     backend: str = "auto",
     config: Config | None = None,
+    keys: Path | None = None,
+    metrics: int | None = None,
 ) -> None:
-    """Serve until SIGTERM or SIGINT. It listens only once everything is compiled."""
+    """Serve until SIGTERM or SIGINT. It listens only once everything is compiled.
+
+    `keys` is a folder from `make_keys`, and `metrics` a port on loopback for Prometheus.
+    """
     if listen == publish:
         raise InputError(f"{listen}: cannot both listen and publish on one endpoint")
-    listen.require_free()
-    publish.require_free()
-    stops: list[int] = []
-    with open_store(state) as store, on_stop(stops.append):
+    curve = None if keys is None else load_daemon_keys(keys)
+    for endpoint in (listen, publish):
+        if curve is None:
+            endpoint.require_local("--keys")
+        endpoint.require_free()
+    addresses = Addresses(listen, publish, metrics, curve is not None)
+    with stopping_within(STOP_WITHIN_S) as is_stopped, open_store(state) as store:
         with on_stop(lambda _: os._exit(0)):  # a compiler cannot be interrupted, and nothing is unsaved
-            from .catalog import Catalog  # seconds of imports, which a port in use need not wait for
-            from .daemon import Daemon
-            from .monitor import Monitor
+            leave_addresses(state, addresses)
+            keep_caches_writable(state)
+            from .service import prepare, serve  # seconds of imports, which a port in use need not wait for
 
-            catalog = Catalog(models, backend, config)
-            catalog.start()
-        monitor = Monitor(catalog, first_alarm_id=store.next_id, resume=store.open_alarms)
-        with sockets.publisher(publish) as output, sockets.listener(listen) as source:
-            log.info("listening on %s, publishing on %s, alarms in %s", listen, publish, state)
-            inbox = Inbox(source)
-            Daemon(inbox, output, monitor, catalog, store).serve(until=lambda: bool(stops))
-        log.info("stopped after %d messages, with %d unread", inbox.tally.received, inbox.backlog)
+            catalog = prepare(models, backend, config)
+        with throttled_log():
+            serve(catalog, store, state, addresses, curve, is_stopped)

@@ -1,4 +1,4 @@
-"""The addresses that aeromon binds and connects to. Nothing is authenticated, so all are on this machine."""
+"""The addresses that aeromon binds and connects to."""
 
 import errno
 import os
@@ -13,11 +13,12 @@ from .errors import InputError
 DEFAULT_LISTEN = "tcp://127.0.0.1:5750"
 DEFAULT_PUBLISH = "tcp://127.0.0.1:5751"
 DEFAULT_WAIT_S = 15.0  # for a daemon that was started a moment ago
+_NAMES = {"localhost": "127.0.0.1", "*": "0.0.0.0"}
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    """A loopback `host` and `port`, or an ipc `path`."""
+    """A `host` and `port`, or an ipc `path`."""
 
     host: IPv4Address | IPv6Address | None = None
     port: int = 0
@@ -31,15 +32,26 @@ class Endpoint:
         if not tcp or not 0 < int(tcp[2]) < 65536:
             raise InputError(f"{text}: not an endpoint; write tcp://127.0.0.1:PORT or ipc://PATH")
         try:
-            host = ip_address("127.0.0.1" if tcp[1] == "localhost" else tcp[1].strip("[]"))
+            return cls(ip_address(_NAMES.get(tcp[1], tcp[1].strip("[]"))), int(tcp[2]))
         except ValueError:
-            host = None
-        if host is None or not host.is_loopback:
+            raise InputError(f"{text}: write the host as an IP address, such as 127.0.0.1") from None
+
+    def require_local(self, option: str) -> None:
+        """For an endpoint that is to be used without keys; `option` is the one that gives them."""
+        if self.host is not None and not self.host.is_loopback:
             raise InputError(
-                f"{text}: only loopback addresses and ipc:// paths are allowed, since aeromon has no "
-                "authentication; reach another machine through a tunnel"
+                f"{self}: only loopback addresses and ipc:// paths are allowed without CURVE keys; "
+                f"make them with `aeromon keys`, and give {option}"
             )
-        return cls(host, int(tcp[2]))
+
+    @property
+    def nearby(self) -> "Endpoint":
+        """Where any process on this machine reaches a socket that is bound here."""
+        if self.path is not None:
+            return Endpoint(path=self.path.absolute())
+        if self.host is not None and self.host.is_unspecified:
+            return Endpoint(ip_address("::1" if self.is_ipv6 else "127.0.0.1"), self.port)
+        return self
 
     @property
     def is_ipv6(self) -> bool:

@@ -13,7 +13,7 @@ import zmq
 
 from .block import Block
 from .sockets import INPUT_QUEUE, Socket
-from .wire import Malformed, decode_samples
+from .wire import MAX_BODY_BYTES, TOO_LARGE, Malformed, decode_samples
 
 BACKLOG_BYTES = 64 << 20
 _OVERHEAD_BYTES = 192  # the Python objects around a waiting message
@@ -24,6 +24,7 @@ _DRAIN_S = 0.05  # so that a flood cannot keep the daemon from its work
 _TURN_VALUES = 8192  # samples × channels handed on at once: milliseconds of work
 _MESSAGE_VALUES = 128  # what a message costs however small it is, in the same coin
 _TRACKED_SOURCES = 4096
+_NOBLOCK = int(zmq.NOBLOCK)  # pyzmq's enums are slow
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Inbox:
     def __init__(self, socket: Socket, capacity_bytes: int = BACKLOG_BYTES) -> None:
         self.tally = Tally()
         self.backlog = 0
-        self._socket = socket
+        self.socket = socket
         self._capacity = capacity_bytes
         self._bytes = 0
         self._queues: OrderedDict[bytes, _Queue] = OrderedDict()
@@ -79,10 +80,10 @@ class Inbox:
         self._large_at = -math.inf
         self._emptied_at = -math.inf
 
-    def take(self, wait_s: float) -> list[Arrival]:
+    def take(self, wait_s: float = 0.0) -> list[Arrival]:
         """The next few blocks, each source's in order. Waits up to `wait_s` if there are none."""
-        if not self._queues:
-            self._socket.poll(int(wait_s * 1000))
+        if wait_s and not self._queues:
+            self.socket.poll(int(wait_s * 1000))
         self.drain()
         arrivals, values = [], 0
         while self._queues and values < _TURN_VALUES:
@@ -91,6 +92,10 @@ class Inbox:
                 arrivals.append(arrival)
             values += max(_MESSAGE_VALUES, arrival.block.data.size if arrival else 0)
         return arrivals
+
+    def lag_s(self, now: float) -> float:
+        """How long the oldest waiting message has waited."""
+        return now - min((queue.messages[0][0] for queue in self._queues.values()), default=now)
 
     def heard_until(self, source: str) -> float:
         """The time up to which everything that `source` sent has been handed on."""
@@ -105,17 +110,20 @@ class Inbox:
         now = started = time.monotonic()
         while now - started < _DRAIN_S and (self._bytes < self._capacity or now - self._large_at < _FLOOD_S):
             try:
-                frames = [self._socket.recv(zmq.NOBLOCK, copy=False)]
+                frames = [self.socket.recv(_NOBLOCK, copy=False)]
             except zmq.Again:
                 self._emptied_at = now
                 return
             while frames[-1].more:
-                frames[2:] = [self._socket.recv(copy=False)]  # a third frame is enough to be rejected
+                frames[2:] = [self.socket.recv(copy=False)]  # a third frame is enough to be rejected
             now = time.monotonic()
             size = sum(map(len, frames)) + _OVERHEAD_BYTES
             if size > _SMALL_BYTES:
                 self._large_at = now
-            if self._bytes >= self._capacity * (1 if size > _SMALL_BYTES else 1.25):
+            if len(frames[-1]) > MAX_BODY_BYTES:
+                self.tally.received += 1
+                self.tally.reject(TOO_LARGE)
+            elif self._bytes >= self._capacity * (1 if size > _SMALL_BYTES else 1.25):
                 self.tally.dropped += 1
             else:
                 self._keep(now, size, tuple([frame.bytes for frame in frames]))

@@ -13,6 +13,7 @@ from .block import Block
 VERSION = 1
 SAMPLES = b"samples/"
 MAX_BODY_BYTES = 16 << 20  # 77 minutes of nine channels at 100 Hz
+TOO_LARGE = f"the body must be at most {MAX_BODY_BYTES >> 20} MiB"
 MAX_CHANNELS = 512
 MAX_NAME_BYTES = 255  # of a source, channel or unit; a file's name always fits
 MIN_DT, MAX_DT = 1e-9, 1e6
@@ -84,7 +85,7 @@ def _source(topic: bytes) -> str:
 
 def _unpack(body: bytes) -> dict[Any, Any]:
     if len(body) > MAX_BODY_BYTES:
-        raise Malformed(f"the body must be at most {MAX_BODY_BYTES >> 20} MiB")
+        raise Malformed(TOO_LARGE)
     containers = count(1)
 
     def counted(container: Any) -> Any:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 Backend = Annotated[str, Option(metavar="B", help="tensorrt, cuda or cpu; auto takes the first that works.")]
 Models = Annotated[
@@ -17,6 +17,10 @@ State = Annotated[
     Path | None, Option(metavar="DIR", help="The folder of stored alarms. [default: your state folder]")
 ]
 To = Annotated[str | None, Option(metavar="EP", help="Send the samples to the daemon listening here.")]
+Key = Annotated[
+    Path | None, Option(metavar="FILE", help="For a daemon with keys: this client's, from `aeromon keys`.")
+]
+Ids = Annotated[list[str] | None, Argument(metavar="ID...", help="Alarms' ids, or ranges such as 3-11.")]
 Speed = Annotated[
     float | None,
     Option(metavar="X", help="With --to: times real time, or 0 for as fast as it is taken. [default: 1]"),

@@ -1,24 +1,48 @@
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from ...stream.endpoints import DEFAULT_LISTEN, DEFAULT_PUBLISH, Endpoint
-from .options import Backend, ConfigFile, Models, State
+from .options import Models, State
 
 
 def run(
-    listen: Annotated[str, Option(metavar="EP", help="Where sources send samples.")] = DEFAULT_LISTEN,
-    publish: Annotated[str, Option(metavar="EP", help="Where alarms are published.")] = DEFAULT_PUBLISH,
+    listen: Annotated[
+        str | None, Option(metavar="EP", help=f"Where sources send samples. [default: {DEFAULT_LISTEN}]")
+    ] = None,
+    publish: Annotated[
+        str | None, Option(metavar="EP", help=f"Where alarms are published. [default: {DEFAULT_PUBLISH}]")
+    ] = None,
     models: Models = None,
-    backend: Backend = "auto",
+    backend: Annotated[
+        str | None, Option(metavar="B", help="tensorrt, cuda or cpu. [default: auto, the first that works]")
+    ] = None,
     state: State = None,
-    config: ConfigFile = None,
+    keys: Annotated[
+        Path | None, Option(metavar="DIR", help="From `aeromon keys`: encrypt, and admit only its clients.")
+    ] = None,
+    metrics: Annotated[
+        int | None, Option(metavar="PORT", min=1, max=65535, help="Serve Prometheus metrics on 127.0.0.1.")
+    ] = None,
+    config: Annotated[
+        Path | None, Option(metavar="F.toml", help="Any of these options, and channel names and units.")
+    ] = None,
 ) -> None:
     """Run the daemon: diagnose live samples until stopped."""
-    endpoints = Endpoint.parse(listen), Endpoint.parse(publish)
-
     from ..config import load_config
     from ..startup import run_daemon
     from ..store import default_state
 
-    run_daemon(*endpoints, state or default_state(), models or (), backend, load_config(config))
+    loaded = load_config(config)
+    given = loaded.run
+    run_daemon(
+        given.listen if listen is None else Endpoint.parse(listen),
+        given.publish if publish is None else Endpoint.parse(publish),
+        state or given.state or default_state(),
+        models or given.model,
+        backend or given.backend,
+        loaded,
+        keys or given.keys,
+        metrics or given.metrics,
+    )

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ...stream.endpoints import DEFAULT_WAIT_S, Endpoint
 from ...stream.errors import InputError
-from .options import Speed, To, Wait
+from .options import Key, Speed, To, Wait
 
 log = logging.getLogger(__name__)
 
@@ -31,13 +31,14 @@ def simulate(
     to: To = None,
     speed: Speed = None,
     source: Annotated[str | None, Option(metavar="NAME", help="With --to: send under this name.")] = None,
+    key: Key = None,
     wait: Wait = DEFAULT_WAIT_S,
 ) -> None:
     """Simulate an actuator or an engine, healthy or with a fault."""
     if (out is None) == (to is None):
         raise InputError("give one of --out F.csv and --to EP")
-    if to is None and (speed, source) != (None, None):
-        raise InputError("--speed and --source go with --to")
+    if to is None and (speed, source, key) != (None, None, None):
+        raise InputError("--speed, --source and --key go with --to")
     if fault is None and (onset, channel, severity) != (None, None, None):
         raise InputError("--onset, --channel and --severity go with --fault")
     if fault is not None and onset is None:
@@ -45,6 +46,7 @@ def simulate(
     endpoint = None if to is None else Endpoint.parse(to)
 
     from ...stream.csv_writer import write_csv
+    from ...stream.keys import load_client_key
     from ...stream.sender import send_blocks
     from ...stream.simulators import scenario
 
@@ -56,7 +58,7 @@ def simulate(
         write_csv(run.block, out)
     elif endpoint is not None:
         block = run.block if source is None else replace(run.block, source=source)
-        send_blocks([block], endpoint, 1.0 if speed is None else speed, wait)
+        send_blocks([block], endpoint, 1.0 if speed is None else speed, wait, load_client_key(key))
     for made in run.faults:
         where = f" on {made.channel}" if made.channel else ""
         log.info("%s had %s%s from %g s, severity %g", plant, made.name, where, made.onset_s, made.severity)

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from .compiled import compiled
 from .signals import DT, Channel, spread, turbulence
 
 NOISE = 0.005  # of full scale
@@ -161,7 +161,7 @@ def respond(
     return out * _FROM_SI
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@compiled(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _integrate(
     unit: Actuator,
     state: NDArray[np.float64],

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from .compiled import compiled
 
 RATE_HZ = 100.0
 DT = 1 / RATE_HZ
@@ -30,7 +31,7 @@ def spread(rng: np.random.Generator, share: float) -> float:
     return 1 + rng.uniform(-share, share)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def lag(values: NDArray, rate: float) -> NDArray[np.float64]:
     """A first-order lag that starts settled and closes `rate` of its gap in each sample."""
     out = np.empty_like(values)

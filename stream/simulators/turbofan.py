@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from .compiled import compiled
 from .signals import DT, Channel, lag, turbulence
 
 # Name, unit, range, noise as a share of the range, and the sensor's natural frequency in rad/s.
@@ -97,7 +97,7 @@ def run(
     return lagged + noise * (calibration + noise_rng.standard_normal(lagged.shape))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _spools(throttle: NDArray[np.float64], agility: NDArray[np.float64], fan: float) -> NDArray[np.float64]:
     """Corrected fan and core speeds (1 at full power), and the core's acceleration per second."""
     out = np.empty((3, len(throttle)))
@@ -117,7 +117,7 @@ def _spools(throttle: NDArray[np.float64], agility: NDArray[np.float64], fan: fl
     return out
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sensor_lag(values: NDArray[np.float64], frequency: float) -> NDArray[np.float64]:
     """y'' = ω² (x − y) − 2 ζ ω y', in steps short enough that ω h is at most 0.1."""
     substeps = math.ceil(frequency * DT / 0.1)

@@ -5,12 +5,14 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import msgpack
 import zmq
 
 from aeromon.stream.endpoints import free_endpoints
 
+ROOT = Path(__file__).parents[2]
 COMMAND = (sys.executable, "-m", "aeromon.edge")
 PATIENCE_S = 300  # only so that a hang fails; a cold cache on a busy machine is slow
 
@@ -34,8 +36,8 @@ def assert_refused(result, *words):
 
 
 @contextmanager
-def running(*arguments, **options):
-    with subprocess.Popen([*COMMAND, *map(str, arguments)], text=True, **options) as process:
+def running(*arguments, command=COMMAND, **options):
+    with subprocess.Popen([*command, *map(str, arguments)], text=True, **options) as process:
         try:
             yield process
         finally:
@@ -54,22 +56,20 @@ def read_until(stream, words):
 class Daemon:
     """Seen as a third party sees it: through pyzmq and msgpack alone."""
 
-    def __init__(self, process, listen, publish, state, context):
+    def __init__(self, process, listen, publish, state, context, client):
         self.process, self.listen, self.publish, self.state = process, str(listen), str(publish), state
         self.messages = []
         self._context = context
-        self._back = context.socket(zmq.SUB)
-        self._back.subscribe("")
-        self._back.connect(self.publish)
+        self._back = self.connect(zmq.SUB, client | {zmq.SUBSCRIBE: b""}, self.publish)
         self.until_health()
-        self._out = self.connect(zmq.XPUB, {zmq.XPUB_NODROP: 1})
+        self._out = self.connect(zmq.XPUB, client | {zmq.XPUB_NODROP: 1})
         self._out.recv()
 
-    def connect(self, kind, options):
+    def connect(self, kind, options, endpoint=None):
         socket = self._context.socket(kind)
         for option, value in options.items():
             socket.set(option, value)
-        socket.connect(self.listen)
+        socket.connect(endpoint or self.listen)
         return socket
 
     def send(self, frames):
@@ -112,12 +112,16 @@ class Daemon:
 
 
 @contextmanager
-def daemon_in(state, *more):
+def daemon_in(state, *more, client=None, **launch):
+    """`client` are options for our own sockets, and `launch` for `running`."""
     listen, publish = free_endpoints(2)
     options = ("--listen", listen, "--publish", publish, "--state", state, "--backend", "cpu")
     context = zmq.Context()
-    with state.with_suffix(".log").open("w") as log, running("run", *options, *more, stderr=log) as process:
+    with (
+        state.with_suffix(".log").open("w") as log,
+        running("run", *options, *more, stderr=log, **launch) as process,
+    ):
         try:
-            yield Daemon(process, listen, publish, state, context)
+            yield Daemon(process, listen, publish, state, context, client or {})
         finally:
             context.destroy(linger=0)

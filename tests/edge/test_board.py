@@ -67,3 +67,20 @@ def test_names_become_neither_markup_nor_control_codes():
     for output in (drawn(*lines), drawn(board)):
         assert r"[/red]:smile:\x1b[2J\x9b\n\u202e" in output
         assert output.replace("\n", "").isprintable()
+
+
+def test_a_silence_is_one_line_and_a_cleared_alarm_is_shown_until_it_is_acknowledged():
+    board = Board()
+    board.update(health(), 0)
+    for number in range(1, 10):
+        assert (
+            board.update(Record(Alarm(number, "rig", f"c{number}", "no_data", 0, 1, None, 1), "", None), 0)
+            == []
+        )
+    (line,) = board.update(None, 0)
+    assert "ALARM 1-9  rig, 9 channels: no_data" in drawn(line)
+    bias = Alarm(10, "rig", "t45", "bias", 0, 1, 2, 1)
+    board.update(Record(bias, "", "then"), 0)
+    assert "t45: bias, cleared then, unseen" in drawn(board)
+    board.update(Record(bias, "", "then", "now"), 0)
+    assert "t45" not in drawn(board)

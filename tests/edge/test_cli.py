@@ -51,6 +51,10 @@ def test_simulate_writes_the_run_that_was_asked_for(tmp_path):
         ("run --listen ipc://a --publish ipc://a", "one endpoint"),
         ("run --listen ipc://no/such/folder", "No such file"),
         ("alarms --state nowhere", "no daemon has kept its state"),
+        ("ack", "or --all"),
+        ("ack 1 --all", "or --all"),
+        ("shelve 1 --for 10", "a number and a unit"),
+        ("watch --state nowhere --wait 0.1", "no daemon has run here"),
         ("demo --speed 0", "speed"),
     ],
 )

@@ -46,6 +46,11 @@ def test_named_units_convert(value, old, new, expected):
         ("[channels]\nx = 3", "channels.x must be a table"),
         ("[channels]\nn1 = {scale = '2'}", "scale must be a finite number"),
         ("[channels]\nn1 = {scale = 0}", "must not be 0"),
+        ("[run]\nlisen = 'x'", "run has the unknown key 'lisen'"),
+        ("listen = 'x'", "'listen' belongs under [run]"),
+        ("[run]\nlisten = '5750'", "not an endpoint"),
+        ("[run]\nstate = 3", "run.state must be text"),
+        ("[run]\nmetrics = true", "run.metrics must be a port"),
         ("[channels\n", "not TOML"),
         ("[channels]\nx = 'n3'", "no model has a channel 'n3'"),
         ("[channels]\np3 = {unit = 'mm'}", "mm measures length, and kPa measures pressure"),
@@ -62,6 +67,12 @@ def test_the_daemon_refuses_a_wrong_config(tmp_path):
     listen, publish = free_endpoints(2)
     options = ("--listen", listen, "--publish", publish, "--state", tmp_path)
     assert_refused(aeromon("run", *options, "--config", tmp_path / "a.toml"), "a.toml", "'speed'")
+
+
+def test_relative_paths_in_the_config_start_at_its_folder(tmp_path):
+    run = config_of("[run]\nstate = 's'\nlisten = 'ipc://in'\nmodel = ['eha', 'own.aeromon']", tmp_path).run
+    assert (run.state, run.listen.path) == (tmp_path / "s", tmp_path / "in")
+    assert run.model == ("eha", tmp_path / "own.aeromon")
 
 
 def test_a_sources_own_mapping_comes_before_the_one_for_all(tmp_path):

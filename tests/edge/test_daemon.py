@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import zmq
 
+from aeromon.edge.messages import decode
 from aeromon.stream.csv_writer import write_csv
 from aeromon.stream.endpoints import free_endpoints
 from aeromon.stream.simulators.scenario import Fault, simulate
@@ -199,7 +200,7 @@ def test_a_silent_source_gets_no_data_until_it_returns_and_watch_shows_it(daemon
         source = daemon.until_silent(name)["sources"][name]
         assert {channel["state"] for channel in source["channels"]} == {"no_data"}
         output = read_until(watch.stdout, r"[red]\x1b[2J: silent")
-        assert r"[red]\x1b[2J, t45: no_data" in output and "\x1b" not in output + daemon.log
+        assert r"[red]\x1b[2J, 9 channels: no_data" in output and "\x1b" not in output + daemon.log
         watch.send_signal(signal.SIGINT)
         assert watch.wait(PATIENCE_S) == 0
     send_all(daemon, [last])
@@ -208,6 +209,47 @@ def test_a_silent_source_gets_no_data_until_it_returns_and_watch_shows_it(daemon
         assert sorted((a["channel"], a["fault"]) for a in alarms) == [
             (c, "no_data") for c in sorted(block.channels)
         ]
+
+
+def test_what_operators_do_from_other_processes_is_published(daemon):
+    block = simulate("engine", 40, 1).block
+    block.data[1000:1500, 2] = block.data[2500:, 2] = np.nan
+    first, second = messages("handled", block, [2000])
+    send_all(daemon, [first])
+    number = daemon.on("alarm/handled")[0]["id"]
+
+    def done(*command):
+        aeromon(*command, "--state", daemon.state, check=True)
+        return daemon.until("alarm/handled", lambda alarm: alarm["id"] == command[1])
+
+    assert done("shelve", number, "--for", "10m")["shelved_until_utc"]
+    send_all(daemon, [second])
+    again = [alarm for alarm in daemon.on("alarm/handled") if alarm["channel"] == block.channels[2]][-1]
+    assert again["state"] == "shelved" and again["id"] > number
+    assert done("shelve", again["id"], "--undo")["state"] == "raised"
+    seen = done("ack", again["id"])
+    assert seen["state"] == "acknowledged" and seen in json_lines("alarms", "--state", daemon.state)
+
+
+def test_traces_and_pictures_go_only_to_those_who_name_them(daemon):
+    block = simulate("engine", 20, 1).block
+    block.data[1234, 0] = 1e6
+    screen = daemon.connect(zmq.SUB, {zmq.RCVTIMEO: 1000 * PATIENCE_S}, daemon.publish)
+    for topic in ("trace/seen", "picture/seen/t45", "health"):
+        screen.subscribe(topic)
+    screen.recv_multipart()
+    send_all(daemon, [*messages("unseen", block, []), *messages("seen", block, range(10, block.rows, 10))])
+    got = {b"health": [], b"trace/seen": [], b"picture/seen/t45": []}
+    while not got[b"picture/seen/t45"] or sum(trace.high.max() == 1e6 for trace in got[b"trace/seen"]) != 1:
+        frames = screen.recv_multipart()
+        got[frames[0]].append(decode(frames))
+        assert set(msgpack.unpackb(frames[1])) <= set(re.findall(r"`(\w+)`", PROTOCOL.read_text()))
+    screen.close()
+    assert all(trace.low.shape[0] <= 16 and (trace.low <= trace.high).all() for trace in got[b"trace/seen"])
+    sight = got[b"picture/seen/t45"][0]
+    assert len(sight.planes) == len(sight.labels) and sight.planes.any()
+    daemon.until_health()
+    assert {topic.partition("/")[0] for topic, _ in daemon.messages} <= {"health", "verdict", "alarm"}
 
 
 def test_absurd_times_and_samples_do_not_stop_the_daemon(daemon):

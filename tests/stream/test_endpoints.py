@@ -18,10 +18,20 @@ def test_localhost_needs_no_name_lookup():
     assert str(Endpoint.parse("tcp://localhost:9")) == "tcp://127.0.0.1:9"
 
 
-@pytest.mark.parametrize("host", ["*", "0.0.0.0", "[::]", "192.0.2.1", "eth0", "127.0.0.1.invalid"])
-def test_any_other_address_is_refused(host):
-    with pytest.raises(InputError, match="only loopback"):
+@pytest.mark.parametrize("host", ["*", "0.0.0.0", "[::]", "192.0.2.1"])
+def test_any_other_address_needs_keys(host):
+    with pytest.raises(InputError, match=r"only loopback.*--keys"):
+        Endpoint.parse(f"tcp://{host}:5750").require_local("--keys")
+
+
+@pytest.mark.parametrize("host", ["eth0", "127.0.0.1.invalid"])
+def test_a_name_is_not_taken_for_an_address(host):
+    with pytest.raises(InputError, match="IP address"):
         Endpoint.parse(f"tcp://{host}:5750")
+
+
+def test_a_socket_bound_to_every_address_is_reached_on_loopback():
+    assert str(Endpoint.parse("tcp://*:9").nearby) == "tcp://127.0.0.1:9"
 
 
 @pytest.mark.parametrize(

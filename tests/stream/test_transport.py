@@ -3,15 +3,18 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from threading import Event
 
 import numpy as np
 import pytest
 
+from aeromon.stream import sender as sender_module
 from aeromon.stream import sockets
 from aeromon.stream.block import Block
 from aeromon.stream.endpoints import free_endpoints
 from aeromon.stream.errors import InputError
 from aeromon.stream.inbox import BACKLOG_BYTES, Inbox
+from aeromon.stream.publisher import Publisher
 from aeromon.stream.sender import interleave, send_blocks
 from aeromon.stream.wire import encode_samples
 
@@ -110,6 +113,37 @@ def test_a_sender_says_when_the_daemon_has_gone_for_good():
             sending.result()
 
 
+def test_a_sender_says_when_the_daemon_dies_during_its_last_flush(monkeypatch):
+    """Its own queue takes everything here, which is far more than the listener and the kernel will."""
+    monkeypatch.setattr(sockets, "_SENDER_QUEUE", 0)
+    monkeypatch.setattr(sockets, "INPUT_QUEUE", 1)
+    flushing, flush = Event(), sender_module._Link.flush
+    monkeypatch.setattr(sender_module._Link, "flush", lambda link: (flushing.set(), flush(link)))
+    (endpoint,) = free_endpoints(1)
+    with ThreadPoolExecutor() as pool:
+        with sockets.listener(endpoint) as listener:
+            sending = pool.submit(send_blocks, [ramp(4_000_000)], endpoint, 0, 60)
+            assert listener.poll(60_000) and flushing.wait(60)
+        with pytest.raises(InputError, match="went away before"):
+            sending.result()
+
+
 def test_a_sender_refuses_what_the_daemon_would_reject():
     with pytest.raises(InputError, match="at most 512"):
         send_blocks([ramp(1, channels=tuple(map(str, range(513))))], free_endpoints(1)[0])
+
+
+def test_optional_topics_are_asked_for_only_while_a_subscriber_names_them():
+    (endpoint,) = free_endpoints(1)
+
+    def admit_until(asked):
+        while publisher.asked != asked:
+            assert publisher.socket.poll(60_000)
+            publisher.admit()
+
+    with sockets.publisher(endpoint) as socket:
+        publisher = Publisher(socket, (b"trace/",))
+        with sockets.subscriber(endpoint) as screen:
+            screen.subscribe(""), screen.subscribe("trace/a")
+            admit_until((b"trace/a",))
+        admit_until(())

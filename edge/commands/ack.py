@@ -1,0 +1,25 @@
+from typing import Annotated
+
+from typer import Option
+
+from ...stream.errors import InputError
+from .options import Ids, State
+
+
+def ack(
+    ids: Ids = None,
+    everything: Annotated[bool, Option("--all", help="Every alarm not yet acknowledged.")] = False,
+    state: State = None,
+) -> None:
+    """Acknowledge alarms: say that they have been seen."""
+    if bool(ids) == everything:
+        raise InputError("give the ids that `aeromon alarms` shows, or --all")
+
+    from ..alarm_list import grouped, parse_ids
+    from ..handling import acknowledge, acknowledge_all
+    from ..printable import printable
+    from ..store import default_state
+
+    folder = state or default_state()
+    records = acknowledge(folder, parse_ids(ids)) if ids else acknowledge_all(folder)
+    print("\n".join(printable(str(entry)) for entry in grouped(records)) or "Nothing to acknowledge.")

@@ -1,0 +1,68 @@
+"""What an operator does about alarms. It goes into the store, from which a running daemon publishes it.
+
+Each function changes all the alarms named or, with an InputError, none. It returns them as they now stand.
+"""
+
+import sqlite3
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from ..stream.errors import InputError
+from .store import Record, changing, select, stamp
+
+MAX_SHELF = timedelta(days=30)  # so that no alarm is put away and forgotten
+
+_ACKNOWLEDGE = "UPDATE alarms SET acknowledged_utc = :now, unannounced = 1 WHERE acknowledged_utc IS NULL"
+_SHELVE = """
+UPDATE alarms SET shelved_until_utc = :until, unannounced = 1
+WHERE source = :source AND channel IS :channel AND fault = :fault AND shelved_until_utc IS NOT :until
+    AND (id = :id OR cleared_s IS NULL OR shelved_until_utc IS NOT NULL)
+"""
+
+
+def acknowledge(state: Path, ids: Iterable[int]) -> list[Record]:
+    """Say that the alarms have been seen. One that was acknowledged before keeps that time."""
+    with changing(state) as database:
+        records = _named(database, state, ids)
+        database.executemany(
+            f"{_ACKNOWLEDGE} AND id = :id", [{"now": stamp(), "id": r.alarm.id} for r in records]
+        )
+        return _named(database, state, (record.alarm.id for record in records))
+
+
+def acknowledge_all(state: Path) -> list[Record]:
+    """Every alarm that has not been acknowledged."""
+    with changing(state) as database:
+        unseen = select(database, "acknowledged_utc IS NULL")
+        database.execute(_ACKNOWLEDGE, {"now": stamp()})
+        return _named(database, state, (record.alarm.id for record in unseen))
+
+
+def shelve(state: Path, ids: Iterable[int], span: timedelta) -> list[Record]:
+    """Set the alarms aside for `span` from now, with any recurrence of the same fault on the same channel."""
+    if not timedelta(0) < span <= MAX_SHELF:
+        raise InputError(f"a shelf lasts more than 0 s, and at most {MAX_SHELF.days} days")
+    return _set_shelves(state, ids, stamp(datetime.now(UTC) + span))
+
+
+def unshelve(state: Path, ids: Iterable[int]) -> list[Record]:
+    """End the alarms' shelves now, for their recurrences too."""
+    return _set_shelves(state, ids, None)
+
+
+def _set_shelves(state: Path, ids: Iterable[int], until: str | None) -> list[Record]:
+    with changing(state) as database:
+        records = _named(database, state, ids)
+        database.executemany(_SHELVE, [vars(record.alarm) | {"until": until} for record in records])
+        return _named(database, state, (record.alarm.id for record in records))
+
+
+def _named(database: sqlite3.Connection, state: Path, ids: Iterable[int]) -> list[Record]:
+    records = {}
+    for number in ids:
+        found = select(database, "id = :id", id=number) if 0 < number < 2**63 else []
+        if not found:
+            raise InputError(f"{state}: there is no alarm {number}; `aeromon alarms` lists them")
+        records[number] = found[0]
+    return list(records.values())

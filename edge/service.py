@@ -1,0 +1,74 @@
+"""The daemon's parts, put together."""
+
+import gc
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from ..stream import sockets
+from ..stream.inbox import Inbox
+from ..stream.keys import DaemonKeys
+from ..stream.publisher import Publisher
+from . import systemd
+from .addresses import Addresses
+from .backends.choose import open_backend
+from .catalog import Catalog
+from .config import Config
+from .daemon import Daemon
+from .messages import PICTURE, TRACE
+from .monitor import Monitor
+from .outbox import Outbox
+from .reporter import HEALTH_EVERY_S, Reporter
+from .scribe import Scribe
+from .store import Store
+from .views import PICTURE_EVERY_S, TRACE_EVERY_S, Views
+
+log = logging.getLogger(__name__)
+
+
+def prepare(models: Sequence[str | Path], backend: str, config: Config | None) -> Catalog:
+    """Compile everything now, so that nothing waits for a compiler in flight."""
+    catalog = Catalog(models, backend, config)
+    catalog.start()
+    for model in catalog.models:
+        if model.backend.name != "cpu":  # a failover needs these kernels, and so do pictures
+            open_backend(model.bundle, "cpu")
+    return catalog
+
+
+def serve(
+    catalog: Catalog,
+    store: Store,
+    state: Path,
+    at: Addresses,
+    keys: DaemonKeys | None,
+    until: Callable[[], bool],
+) -> None:
+    resumed = [record.alarm for record in store.open_at_start]
+    monitor = Monitor(catalog, first_alarm_id=store.first_id, resume=resumed, memories=store.memories())
+    with ExitStack() as stack:
+        publisher = Publisher(stack.enter_context(sockets.publisher(at.publish, keys)), (TRACE, PICTURE))
+        scribe = Scribe(store)
+        outbox = Outbox(publisher, scribe, store.open_at_start)
+        stack.callback(outbox.release)  # once the scribe has finished
+        stack.enter_context(scribe)
+        inbox = Inbox(stack.enter_context(sockets.listener(at.listen, keys)))
+        views = Views(publisher, monitor)
+        daemon = Daemon(inbox, publisher, outbox, monitor, witnesses=[views.witness])
+        reporter = Reporter(inbox, outbox, monitor, catalog, daemon.liveness)
+        daemon.chores.every(HEALTH_EVERY_S, reporter.report)
+        daemon.chores.every(TRACE_EVERY_S, views.send_traces)
+        daemon.chores.every(PICTURE_EVERY_S, views.send_pictures)
+        daemon.chores.every(systemd.WATCHDOG_EVERY_S, lambda: systemd.notify("WATCHDOG=1"))
+        if at.metrics:
+            from .metrics import serving_metrics
+
+            stack.enter_context(serving_metrics(at.metrics, lambda: reporter.latest))
+            log.info("metrics at http://127.0.0.1:%d/metrics", at.metrics)
+        gc.freeze()  # a full collection would walk all of Numba's objects while verdicts wait
+        log.info("listening on %s, publishing on %s, alarms in %s", at.listen, at.publish, state)
+        systemd.notify("READY=1")
+        daemon.serve(until)
+        systemd.notify("STOPPING=1")
+    log.info("stopped after %d messages, with %d unread", inbox.tally.received, inbox.backlog)
