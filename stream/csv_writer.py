@@ -48,7 +48,7 @@ def _write(blocks: Sequence[Block], file: TextIO) -> None:
         data = np.full((len(part), len(names)), np.nan, np.float32)
         for block, rows in zip(blocks, own_rows, strict=True):
             own = slice(*np.searchsorted(rows, (start, start + at_once)))
-            data[np.ix_(rows[own] - start, [columns[name] for name in block.channels])] = block.data[own]
+            data[rows[own, None] - start, [columns[name] for name in block.channels]] = block.data[own]
         _write_rows(part, data, file)
 
 

@@ -14,26 +14,27 @@ _SEARCHED_S = (0, 60, 600)  # a recorder may have no date until its first GPS fi
 
 
 def start_of(origins: Origins) -> datetime | None:
-    """The date and time of the first sample, by the earliest time cell that has both."""
-    for t_s in _SEARCHED_S if origins.trails else ():
-        time, _ = origins.trails[0].nearest(t_s)
-        written = origins.locate(origins.trails[0].channels[0], t_s).timestamp
-        if moment := moment_of(written or ""):
+    """The first sample's date and time: on the file's own clock, or in UTC for a count since 1970."""
+    if not origins.trails:
+        return None
+    trail = origins.trails[0]
+    cells = [(trail.nearest(t)[0], origins.locate(trail.channels[0], t).timestamp or "") for t in _SEARCHED_S]
+    for time, cell in cells:
+        if moment := moment_of(cell):
             return moment - timedelta(seconds=time)
+    (first_s, first), (later_s, later) = cells[:2]
+    with suppress(ValueError):
+        count, counted = (float(cell.replace(",", ".")) for cell in (first, later))
+        # Microseconds since the boot may look like seconds since 1970, but do not keep their pace.
+        if (unit := epoch_unit(count)) and abs(counted - count) * unit < 100 * (later_s - first_s):
+            return datetime(1970, 1, 1) + timedelta(seconds=count * unit - first_s)
     return None
 
 
 def moment_of(cell: str, month_first: bool = False) -> datetime | None:
-    """On the file's own clock, whatever its zone; in UTC for a count since 1970.
-
-    01/02/2024 gives None, unless the format is known to write the month first.
-    """
-    if clock := read_clock(cell):
-        day = _day(clock.date, month_first)
-        return day + timedelta(seconds=clock.seconds) if day and day.year >= _FIRST_YEAR else None
-    with suppress(ValueError):
-        if unit := epoch_unit(count := float(cell.replace(",", "."))):
-            return datetime(1970, 1, 1) + timedelta(seconds=count * unit)
+    """Whatever its zone. 01/02/2024 gives None, unless the format is known to write the month first."""
+    if (clock := read_clock(cell)) and (day := _day(clock.date, month_first)) and day.year >= _FIRST_YEAR:
+        return day + timedelta(seconds=clock.seconds)
     return None
 
 

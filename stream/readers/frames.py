@@ -9,7 +9,8 @@ import numpy as np
 from . import limits
 from .headings import unit_of
 from .plain import TimedTable, date_column, recording_of, time_columns, with_times
-from .recording import Channel, Group, Recording, Unreadable
+from .rates import rate_groups
+from .recording import Channel, Recording, Unreadable
 from .sheet import Row
 from .stamps import TimeColumn, time_rank
 from .table import Table
@@ -95,8 +96,8 @@ def timed_frame(table: Table, names: Row, text: Collection[int] = ()) -> TimedTa
 
 
 def _is_surely_time(heading: str) -> bool:
-    """Not `T`, nor `ms`, which beside a stated rate are as likely channels."""
-    return len(heading) > 2 and time_rank(heading) in (0, 1)
+    """Not `T`, nor `clock`, which beside a stated rate are as likely channels."""
+    return heading != "T" and time_rank(heading) in (0, 1)
 
 
 def _heading(name: object) -> str:
@@ -117,4 +118,4 @@ def _at_rate(table: Table, names: Row, rate_hz: float) -> Recording:
         {i: Channel(name or f"column {i + 1}", unit_of(name), True) for i, name in enumerate(names.cells)}
     )
     rows = np.arange(len(data))
-    return Recording((Group.on_rows(1 / rate_hz, rows / rate_hz, channels, data, rows + 1),), notes)
+    return Recording(rate_groups(rows / rate_hz, channels, data, rows + 1), notes)

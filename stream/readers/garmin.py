@@ -15,7 +15,7 @@ from .headings import key_of, unit_of
 from .recording import Channel, Group, Recording, Unreadable
 from .sheet import Row, Sheet
 from .source import Source
-from .stamps import TimeColumn, is_clock, oldest_first, read_stamps
+from .stamps import TimeColumn, is_clock, oldest_first, read_stamps, time_cells
 from .table import Table
 
 # Measured on the engine. Per cent power is computed from the others, so it is left out.
@@ -95,14 +95,15 @@ def _read(sheet: Sheet, names: Row, channels: dict[int, Channel]) -> Recording:
     )
     if not any(map(is_clock, table.words(time)[1])):
         raise Unreadable(f"{names.cells[time]!r} holds no time of day (hh:mm:ss)")
-    stamps = read_stamps(table, TimeColumn(time, names.cells[time], "hh:mm:ss"))
+    clock = TimeColumn(time, names.cells[time], "hh:mm:ss")
+    stamps = read_stamps(table, clock)
     clock_columns = [column for column, key in enumerate(keys) if key in _CLOCK_KEYS]
     rows = _rows_of_flight(table, clock_columns, ~np.isnan(stamps), ~np.isnan(data), kept)
     rows = oldest_first(stamps, rows)
     zones = [column for column, key in enumerate(keys) if key in ("utc offset", "utcofst")]
     dt, times = fit_recorder_clock(_every_stamp(stamps[rows], _zone(table, zones)[rows]))
     group = Group.on_rows(dt, times, kept, data[rows], table.first_line + rows)
-    return Recording((group,), notes, table.time_cells(time, date))
+    return Recording((group,), notes, time_cells(table, replace(clock, date=date)))
 
 
 def _rows_of_flight(

@@ -13,7 +13,7 @@ from .rates import rate_groups
 from .recording import Channel, Group, Recording, Unreadable
 from .sheet import Row, Sheet
 from .source import Source
-from .stamps import TimeColumn, is_clock, oldest_first, read_stamps, time_rank
+from .stamps import TimeColumn, is_clock, oldest_first, read_stamps, time_cells, time_rank
 from .table import Table
 
 _UNTIMED_SHARE = 0.02  # more rows than this without a time is a spelling that we misread, not damage
@@ -48,12 +48,11 @@ def read_plain(source: Source) -> Recording:
 
 def recording_of(timed: TimedTable, names: Row) -> Recording:
     refuse_long_form(timed, names, timed.rows)
-    cells = timed.table.time_cells(timed.time.index, timed.time.date)
     groups = timed.groups(timed.rows)
     placed = {channel for group in groups for channel in group.channels}
     scattered = ", ".join(channel.name for channel in timed.channels if channel not in placed)
     notes = (f"Columns left out for want of a steady rate: {scattered}.",) if scattered else ()
-    return Recording(groups, timed.notes + notes, cells)
+    return Recording(groups, timed.notes + notes, time_cells(timed.table, timed.time))
 
 
 def read_timed(

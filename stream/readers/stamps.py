@@ -100,6 +100,22 @@ def read_stamps(table: Table, column: TimeColumn) -> NDArray[np.float64]:
     return values * _seconds_in_unit(column, values[known])
 
 
+def time_cells(table: Table, column: TimeColumn) -> NDArray:
+    """For each line of the file, its time as `Origins` keeps it: after its date, if that stands apart."""
+    values = table.frame[column.index]
+    if column.index in table.written or values.dtype.kind not in "fiuMm":
+        cells = table.spelled(column.index)
+        clock = read_clock(cells[(cells != b"").argmax()].decode(errors="replace"))
+        if column.date is not None and clock and not clock.date:
+            dates = np.char.replace(table.spelled(column.date), b" 00:00:00", b"")
+            cells = np.char.add(np.char.add(dates, b" "), cells)
+    elif values.dtype.kind == "M":
+        cells = values.dt.tz_localize(None).to_numpy("M8[us]")
+    else:
+        cells = np.asarray(values.to_numpy("m8[ns]") if values.dtype.kind == "m" else values)
+    return np.concatenate([np.zeros(table.first_line - 1, cells.dtype), cells])
+
+
 def _is_packed_clock(values: NDArray[np.float64]) -> bool:
     """120359 and then 120400: hhmmss, which as a number skips 40 at every minute."""
     if not ((values >= 0) & (values < 240_000) & (values % 100 < 60) & (values // 100 % 100 < 60)).all():

@@ -41,24 +41,11 @@ class Table:
     def place(self, row: int) -> str:
         return f"{self.counted_in} {self.line(row)}"
 
-    def time_cells(self, time: int, date: int | None) -> NDArray:
-        """For each line of the file, its time after its date, as `Origins` keeps them."""
-        column = self.frame[time]
-        if time in self.written or column.dtype.kind not in "fiuMm":
-            cells = self._spelled(time)
-            if date is not None:
-                cells = np.char.add(np.char.add(self._spelled(date), b" "), cells)
-        elif column.dtype.kind == "M":
-            cells = column.dt.tz_localize(None).to_numpy("M8[us]")
-        else:
-            cells = np.asarray(column.to_numpy("m8[ns]") if column.dtype.kind == "m" else column)
-        return np.concatenate([np.zeros(self.first_line - 1, cells.dtype), cells])
-
-    def _spelled(self, column: int) -> NDArray[np.bytes_]:
+    def spelled(self, column: int) -> NDArray[np.bytes_]:
         if column in self.written:
             return self.written[column]
         codes, words = self.words(column)
-        return as_bytes([word.removesuffix(" 00:00:00") for word in words])[codes]
+        return as_bytes(words)[codes]
 
     def is_numeric(self, column: int) -> bool:
         """Whether every cell is empty or a number in the table's usual spelling."""

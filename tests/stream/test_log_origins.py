@@ -101,6 +101,11 @@ def test_each_format_gives_its_start(tmp_path):
         (booting, datetime(2024, 3, 4, 0, 1, 40)),
         (avidyne_rows(), datetime(2012, 3, 4, 12)),
         (timed([1_700_000_000_000, 1_700_000_001_000]), datetime(2023, 11, 14, 22, 13, 20)),
+        (timed(range(10**9, 10**9 + 9000, 1000), "time (us)"), None),
+        (
+            [["Date", "Time", "a"], *(["x", f"2024-02-02 00:00:0{i}", i] for i in range(3))],
+            datetime(2024, 2, 2),
+        ),
         (ntsb_rows(), None),  # the accident's date need not be this flight's
     ):
         assert read(tmp_path, text_of(rows)).started == started

@@ -80,6 +80,11 @@ def test_an_array_is_timed_by_its_rate_and_shares_no_memory():
     assert (log.blocks[0].data == array).all() and not np.shares_memory(log.blocks[0].data, array)
 
 
+def test_a_column_of_an_array_filled_at_its_own_rate_is_its_own_group():
+    array = np.c_[EGT, np.where(np.arange(ROWS) % 4, np.nan, OIL)]
+    assert layout(read_table(array, rate_hz=4)) == [(0, 0.25, ROWS), (0, 1, 10)]
+
+
 @pytest.mark.parametrize("table", [EGT, list(EGT), pd.Series(EGT), np.ma.masked_array(EGT)])
 def test_one_series_is_one_channel(table):
     (block,) = read_table(table, rate_hz=1).blocks
