@@ -12,20 +12,24 @@ distance below the top of the range. A constant window gives an image of zeros.
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import kernel
+from .inputs import NOTHING, Group, Input, Part, RankTwo
+from .jit import kernel, part
 from .limits import LIMIT
-from .simd import less, load, maximum, minimum, splat, sqrt, store, tame
+from .simd import copy, gather, less, load, maximum, minimum, splat, sqrt, store, tame
 from .target import LANES, whole_vectors
 
 Floats = NDArray[np.float32]
+_WHOLE = Group(0, 1, np.empty(0, np.int64), NOTHING)  # windows share nothing here
 
 
 class GadfEncoder:
-    """Turns windows, window × lanes, into rows that hold the signal and the images of its first lanes.
+    """Turns a window, window × lanes, into one network row: the signal and the images of its first lanes.
 
     Lane i is scaled from [low[i], high[i]], clipped, or with `own_range` from the window's own extremes.
-    `places` says where in a row each value of `signal` (lanes × window) and `image` lies.
+    The output is the tamed window, then c and s, point by point. The layers need no more than that.
     """
+
+    rows = stride = 1
 
     def __init__(
         self,
@@ -38,63 +42,97 @@ class GadfEncoder:
     ) -> None:
         if not (0 < size <= window and 0 < len(low) == len(high) <= lanes):
             raise ValueError("GADF sizes are out of range")
-        self._shape, self._size, self._images, self._own_range = (window, lanes), size, len(low), own_range
-        self._ranges = np.zeros((2, whole_vectors(len(low))), np.float32)
-        self._ranges[:, : len(low)] = np.clip([low, high], -LIMIT, LIMIT)
-        self._scratch = np.zeros(2 * (size + 1) * LANES + 2 * whole_vectors(size), np.float32)
-        signal, image = window * lanes, len(low) * size * size
-        self.row_size = signal + image + LANES  # the last vector may hang over
-        self.places = {
-            "signal": np.arange(signal).reshape(window, lanes).T,
-            "image": signal + np.arange(image).reshape(len(low), size, size),
+        self._shape, self._points, self._width = (window, lanes), size, whole_vectors(len(low))
+        ranges = np.zeros((2, self._width), np.float32)
+        ranges[:, : len(low)] = np.clip([low, high], -LIMIT, LIMIT)
+        self._images, self._settings = len(low), (size, len(low), ranges, own_range)
+        self._first_point = whole_vectors(window * lanes)
+        # Room follows for one image's c and s, each side by side, and for one line of it.
+        self.size = self._first_point + 2 * size * self._width + 3 * whole_vectors(size)
+
+    def inputs(self) -> dict[str, Input]:
+        (window, lanes), images = self._shape, np.arange(self._images)
+        points = self._first_point + np.concatenate([images, self._width + images])
+        return {
+            "signal": (Part(np.arange(lanes)[None], window, lanes, slides=True),),
+            "image": RankTwo(Part(points[None], self._points, 2 * self._width)),
         }
 
-    def encode(self, window: Floats, row: Floats) -> None:
-        if window.shape != self._shape or row.shape != (self.row_size,):
+    def groups(self, width: int) -> list[Group]:
+        return [_WHOLE]
+
+    def encode(
+        self,
+        window: Floats,
+        end: int,
+        group: Group,
+        out: Floats,
+        signal: Floats = NOTHING,
+        image: Floats = NOTHING,
+    ) -> None:
+        """Fill `out`, and if they are given the flat arrays `signal` (lanes × window) and `image`."""
+        if window.shape != self._shape:
             raise ValueError(f"a window of {window.shape} does not fit a GADF of {self._shape}")
-        _encode(window, self._size, self._images, self._ranges, self._own_range, self._scratch, row)
+        _encode(window, out, signal, image, *self._settings)
+
+
+@part
+def _draw(out: Floats, points: int, width: int, size: int, images: int, image: Floats) -> None:
+    padded = (size + LANES - 1) // LANES * LANES
+    c = points + 2 * size * width
+    s, line = c + padded, c + 2 * padded
+    for lane in range(images):
+        gather(out, points + lane, 2 * width, out, c, size)
+        gather(out, points + width + lane, 2 * width, out, s, size)
+        for i in range(size):
+            start, ci, si = (lane * size + i) * size, out[c + i], out[s + i]
+            # What hangs over a line is overwritten by the next, except at the very end.
+            inside = start + padded <= len(image)
+            target, at = (image, start) if inside else (out, line)
+            for j in range(0, size, LANES):
+                store(target, at + j, si * load(out, c + j) - ci * load(out, s + j))
+            if not inside:
+                copy(out, line, image, start, size)
 
 
 @kernel
 def _encode(
-    window: Floats, size: int, images: int, ranges: Floats, own_range: bool, scratch: Floats, row: Floats
+    window: Floats,
+    out: Floats,
+    signal: Floats,
+    image: Floats,
+    size: int,
+    images: int,
+    ranges: Floats,
+    own_range: bool,
 ) -> None:
-    length, lanes = window.shape
-    whole = window.size // LANES * LANES
+    (length, lanes), width = window.shape, ranges.shape[1]
+    whole, points = window.size // LANES * LANES, (window.size + LANES - 1) // LANES * LANES
     for at in range(0, whole, LANES):
-        store(row, at, tame(load(window, at)))
-    for at in range(whole, window.size):
-        row[at] = window[at // lanes, at % lanes]
-    store(row, whole, tame(load(row, whole)))
+        store(out, at, tame(load(window, at)))
+    if whole < points:
+        copy(window, whole, out, whole, window.size - whole)
+        store(out, whole, tame(load(out, whole)))
 
-    # Scratch: c and s of a vector of lanes, point by point; then those of one lane, side by side.
-    sines = size * LANES
-    lane_c = 2 * sines
-    lane_s = lane_c + size + LANES
     for first in range(0, images, LANES):
-        low, high = load(ranges, first), load(ranges, ranges.shape[1] + first)
+        low, high = load(ranges, first), load(ranges, width + first)
         if own_range:
-            low = high = load(row, first)
+            low = high = load(out, first)
             for t in range(length):
-                x = load(row, t * lanes + first)
+                x = load(out, t * lanes + first)
                 low, high = minimum(low, x), maximum(high, x)
 
         for i in range(size):
             above = below = splat(0.0)
             for t in range(i * length // size, (i + 1) * length // size):
-                x = minimum(maximum(load(row, t * lanes + first), low), high)
+                x = minimum(maximum(load(out, t * lanes + first), low), high)
                 above, below = above + (x - low), below + (high - x)
             below = below + (1.0 - less(0.0, above + below))  # a range of nothing reads as c = 0
-            c = above / (above + below)
-            store(scratch, i * LANES, c)
-            store(scratch, sines + i * LANES, sqrt(below / (above + below) * (1.0 + c)))
+            c, at = above / (above + below), points + 2 * i * width + first
+            store(out, at, c)
+            store(out, at + width, sqrt(below / (above + below) * (1.0 + c)))
 
-        for lane in range(min(LANES, images - first)):
-            for i in range(size):
-                scratch[lane_c + i] = scratch[i * LANES + lane]
-                scratch[lane_s + i] = scratch[sines + i * LANES + lane]
-            for i in range(size):
-                start = window.size + ((first + lane) * size + i) * size
-                ci, si = scratch[lane_c + i], scratch[lane_s + i]
-                for j in range(0, size, LANES):  # what hangs over is overwritten by the next line
-                    store(row, start + j, si * load(scratch, lane_c + j) - ci * load(scratch, lane_s + j))
+    if len(signal):
+        for lane in range(lanes):
+            gather(out, lane, lanes, signal, lane * length, length)
+        _draw(out, points, width, size, images, image)

@@ -1,96 +1,130 @@
 """Runs a network that packing.py has laid out; layers.cu is the twin.
 
-A program is one float array (weights and activations), one integer array (offset tables) and a list
-of steps. Convolutions run one row at a time, so that their activations stay in the first-level cache;
-dense layers run across a block of rows, so that each weight is fetched once for all of them.
+A program is one float array (weights and activations), one integer array (tables of offsets into it) and
+a list of steps. Each step makes a line of columns along time, and finds the columns of earlier lines
+through their tables. So a column can lie anywhere, and one that an earlier window made is not made again:
+
+A column that reads no padding, and nothing that depends on the window as a whole, is a function of its
+place in the stream. Column j of a line whose columns are `spacing` strides apart lies at
+end + j · spacing · stride, and is kept in a slot of the group's memory under that number. Windows of any
+pooling phase then find it or miss it, and a kept column has the very bits that computing it would give.
+
+The branches run for one group of rows at a time; the dense layers wait for a block of rows, so that each
+weight is fetched once for all of them.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .jit import kernel, part
-from .simd import copy, exp, load, store
-from .target import LANES, TARGET
-from .tile import make_tile
+from .simd import exp, load, maximum, splat, store
+from .target import LANES
+from .tile import PRIOR, SOURCES, START, TALLEST, TARGET_AT, tile
 
-BLOCK = 24  # rows that share a pass over the dense weights; a multiple of every tile's height
+BLOCK = 32  # the dense layers run once this many rows wait
 
-# A step is a kind and five numbers. `table` is where its entries start, and there are `count` of them.
-LOAD = 0  # table, count: runs (source, target, length) from the input row
-KEEP = 1  # table, count, stride: runs into this row's features, which are `stride` apart
-MEAN = 2  # table, count, stride, pixels, step: for each (source, target), a mean into this row's features
-LAYER = 3  # table, count, vectors, taps, depth, weights: see tile.py
-SQUASH = 4  # table, count, vectors, gain: g σ(g x) − (g − 1) at each pixel; sigmoid for g 1, tanh for 2
-STEP_SIZE = 7
+GIVEN = 0  # an input or a constant
+CONVOLVE = 1  # also a dense layer, whose line has one column
+POOL = 2  # the maximum of `pool` columns
+JOIN = 3  # a copy, into the features of the waiting rows
+MEAN = 4  # each channel's mean, likewise
 
-# A tile's totals, one tap's weights and one sample must fit the registers together.
-_TALL3, _TALL2, _TALL1 = (8, 8, 8) if TARGET.registers == 32 else (4, 6, 8)
-_WIDE = 8  # a lone pixel needs this many independent sums to hide the latency of a multiply-add
-_tall3, _short3 = make_tile(_TALL3, 3), make_tile(_TALL3 // 2, 3)
-_tall2, _short2 = make_tile(_TALL2, 2), make_tile(_TALL2 // 2, 2)
-_tall1, _wide = make_tile(_TALL1, 1), make_tile(1, _WIDE)
-SPARE_PIXELS = 7  # a layer's last tile may run this far past its last pixel
+
+def _record(*fields: str) -> np.dtype:
+    return np.dtype([(name, np.int64) for name in " ".join(fields).split()], align=True)
+
+
+STEP = _record(
+    "kind source",  # `source` is the step whose line it reads
+    "columns table size row_stride",  # each row of a column is `size` floats
+    "first last spacing slots kept tags",  # columns `first` to `last − 1` are kept
+    "kernel stride padding pool unpooled",  # along time
+    "start floor zeros first_strip last_strip",  # sums begin at the line of step `start`
+    "gain",  # if not 0, g σ(g x) − (g − 1) follows: a sigmoid for g 1, tanh for 2
+)
+# One height of a convolution's output, for up to three vectors of its channels.
+STRIP = _record("vectors taps depth weights column_pitch tap_pitch start prior_field target")
 
 Floats = NDArray[np.float32]
-Integers = NDArray[np.int32]
+Integers = NDArray[np.int64]
+Record = Any
 
 
 @part
-def _layer(floats: Floats, tables: Integers, step: Integers, pixels: int) -> None:
-    table, vectors, taps, depth = step[1], step[3], step[4], step[5]
-    end = table + 3 * pixels
-    done = 0
-    while done < vectors:
-        left = vectors - done
-        weights = step[6] + done * (depth + 1) * LANES
-        channel = done * LANES
-        if pixels == 1 and left >= _WIDE:
-            _wide(floats, tables, table, taps, depth, weights, channel)
-            done += _WIDE
-        elif left == 1:
-            for pixel in range(table, end, 3 * _TALL1):
-                _tall1(floats, tables, pixel, taps, depth, weights, channel)
-            done += 1
-        elif left % 2 == 0 and left % 3 != 0:
-            for pixel in range(table, end, 3 * _TALL2):
-                if end - pixel > 3 * (_TALL2 // 2):
-                    _tall2(floats, tables, pixel, taps, depth, weights, channel)
-                else:
-                    _short2(floats, tables, pixel, taps, depth, weights, channel)
-            done += 2
-        else:
-            for pixel in range(table, end, 3 * _TALL3):
-                if end - pixel > 3 * (_TALL3 // 2):
-                    _tall3(floats, tables, pixel, taps, depth, weights, channel)
-                else:
-                    _short3(floats, tables, pixel, taps, depth, weights, channel)
-            done += 3
+def _locate(
+    tables: Integers, step: Record, tags: Integers, origin: int, rows: int, end: int, stride: int
+) -> int:
+    """Point the step's table at its kept columns. Lists the columns to be made after it, and counts them."""
+    missing, slot = step.table + step.columns, end // stride % max(step.slots, 1)
+    for column in range(step.columns):
+        known = False
+        if step.first <= column < step.last:
+            tables[step.table + column] = origin + (step.kept + slot * step.size) * rows
+            place = end + column * step.spacing * stride
+            known, tags[step.tags + slot] = tags[step.tags + slot] == place, place
+            slot += step.spacing - (step.slots if slot + step.spacing >= step.slots else 0)
+        if not known:
+            tables[missing] = column
+            missing += 1
+    return missing - step.table - step.columns
 
 
 @part
-def _run_step(
-    floats: Floats, tables: Integers, step: Integers, count: int, inputs: Floats, slot: int
+def _list_pixels(tables: Integers, steps: Record, step: Record, missing: int, rows: int, at: int) -> int:
+    """The fields that tile.py reads, for each row of each missing column before its pool. Counts them."""
+    source, start = steps[step.source], steps[step.start]
+    pitch, pixels = step.unpooled * rows, 0
+    for i in range(missing):
+        column = tables[step.table + step.columns + i]
+        for x in range(column * step.pool, min((column + 1) * step.pool, step.unpooled)):
+            for field in range(SOURCES + step.kernel):
+                read = x * step.stride - step.padding + field - SOURCES
+                if field == START:
+                    offset, row_stride = tables[start.table + x], start.row_stride
+                elif field == PRIOR and x == column * step.pool:
+                    offset, row_stride = step.floor, 0
+                elif field <= TARGET_AT:
+                    offset, row_stride = tables[step.table + column], step.row_stride
+                elif 0 <= read < source.columns:
+                    offset, row_stride = tables[source.table + read], source.row_stride
+                else:
+                    offset, row_stride = step.zeros, 0
+                entries = tables[at + field * pitch + pixels :]
+                for row in range(rows):
+                    entries[row] = offset + row * row_stride
+            pixels += rows
+    return pixels
+
+
+@part
+def _pool(
+    floats: Floats, tables: Integers, source: Record, step: Record, column: int, rows: int, skip: int
 ) -> None:
-    kind, table = step[0], step[1]
-    if kind == LAYER:
-        _layer(floats, tables, step, count)
-    elif kind == SQUASH:
-        gain = step[4]
-        for i in range(table, table + count):
-            for at in range(tables[i], tables[i] + step[3] * LANES, LANES):
-                store(floats, at, gain / (1.0 + exp(load(floats, at) * -gain)) - (gain - 1))
-    elif kind == MEAN:
-        for i in range(table, table + 2 * count, 2):
-            total = 0.0
-            for pixel in range(step[4]):
-                total += floats[tables[i] + pixel * step[5]]
-            floats[tables[i + 1] + slot * step[3]] = total / step[4]
-    else:
-        source = inputs if kind == LOAD else floats
-        for i in range(table, table + 3 * count, 3):
-            copy(source, tables[i], floats, tables[i + 1] + slot * step[3], tables[i + 2])
+    first, last = column * step.pool, min((column + 1) * step.pool, source.columns)
+    for row in range(rows):
+        read, write = row * source.row_stride, tables[step.table + column] + (skip + row) * step.row_stride
+        for at in range(0, step.size, LANES):
+            best = load(floats, tables[source.table + first] + read + at)
+            for x in range(first + 1, last):
+                best = maximum(best, load(floats, tables[source.table + x] + read + at))
+            store(floats, write + at, best)
+
+
+@part
+def _mean(floats: Floats, tables: Integers, source: Record, step: Record, rows: int, skip: int) -> None:
+    count = source.columns * source.size // step.size
+    for row in range(rows):
+        for at in range(0, step.size, LANES):
+            total = splat(0.0)
+            for x in range(source.columns):
+                read, column_total = tables[source.table + x] + row * source.row_stride, splat(0.0)
+                for y in range(at, source.size, step.size):
+                    column_total = column_total + load(floats, read + y)
+                total = total + column_total
+            store(floats, tables[step.table] + (skip + row) * step.row_stride + at, total / count)
 
 
 @part
@@ -107,17 +141,61 @@ def _softmax(logits: Floats, out: Floats) -> None:
 
 @kernel
 def run_program(
-    floats: Floats, tables: Integers, steps: Integers, head: int, logits: int, inputs: Floats, out: Floats
-) -> None:
-    """Fill `out`, rows × classes, from the first rows of `inputs`.
+    floats: Floats,
+    tables: Integers,
+    steps: Record,
+    strips: Record,
+    head: int,
+    listed: int,
+    stride: int,
+    columns: Floats,
+    tags: Integers,
+    kept: Floats,
+    end: int,
+    rows: int,
+    done: int,
+    waiting: int,
+    out: Floats,
+) -> int:
+    """Run the branches for `rows` rows, of the window ending at `end`, that follow `done` rows of `out`.
 
-    Steps from `head` on are the dense layers. They leave a block's logits at the pixels `tables[logits]`.
+    The last `waiting` of those have yet to pass the dense layers, the steps from `head` on. Returns how
+    many wait now: none once a block is full, or `out` is. Pixels are listed from `tables[listed]` on.
     """
-    for first in range(0, len(out), BLOCK):
-        rows = min(BLOCK, len(out) - first)
-        for slot in range(rows):
-            for i in range(len(steps) if slot == rows - 1 else head):
-                count = steps[i, 2] if i < head else rows
-                _run_step(floats, tables, steps[i], count, inputs[first + slot], slot)
-        for slot in range(rows):
-            _softmax(floats[tables[logits + slot] :], out[first + slot])
+    skip, waiting, done = waiting, waiting + rows, done + rows
+    finish = waiting >= BLOCK or done == len(out)
+    for number in range(len(steps) if finish else head):
+        step, count = steps[number], rows if number < head else waiting
+        memory, scale = (columns, 1) if step.kind == GIVEN else (kept, rows)
+        origin = (np.int64(memory.ctypes.data) - np.int64(floats.ctypes.data)) // 4
+        if step.kind == GIVEN and not step.slots:
+            continue
+        missing = _locate(tables, step, tags, origin, scale, end, stride)
+
+        if step.kind == CONVOLVE:
+            pixels, pitch = _list_pixels(tables, steps, step, missing, count, listed), step.unpooled * count
+            for s in range(step.first_strip, step.last_strip if pixels else 0):
+                strip = strips[s]
+                tiles = (pixels - 1) // TALLEST[strip.vectors] + 1
+                height = (pixels - 1) // tiles + 1  # even tiles, since a short one is bound by latency
+                for pixel in range(0, pixels, height):
+                    some = min(height, pixels - pixel)
+                    tile(floats, tables, listed + pixel, pitch, step.kernel, strip, some, strip.vectors)
+        elif step.kind == MEAN:
+            _mean(floats, tables, steps[step.source], step, rows, skip)
+        for i in range(missing):
+            column = tables[step.table + step.columns + i]
+            if step.kind in (POOL, JOIN):
+                _pool(
+                    floats, tables, steps[step.source], step, column, rows, skip if step.kind == JOIN else 0
+                )
+            if step.gain:
+                first, gain = tables[step.table + column], step.gain
+                for at in range(first, first + count * step.size, LANES):
+                    store(floats, at, gain / (1.0 + exp(load(floats, at) * -gain)) - (gain - 1))
+    if not finish:
+        return waiting
+    logits = steps[len(steps) - 1]
+    for row in range(waiting):
+        _softmax(floats[tables[logits.table] + row * logits.row_stride :], out[done - waiting + row])
+    return 0

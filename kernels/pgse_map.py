@@ -14,218 +14,247 @@ Apart from that median, a column of the map depends only on its own segment and 
 before it. Overlapping windows therefore share columns, bit for bit.
 """
 
-from dataclasses import dataclass
+import itertools
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .inputs import NOTHING, Group, Input, Part
 from .jit import kernel, part
 from .limits import LIMIT
-from .simd import asinh, copy, less, load, log, maximum, minimum, splat, store, tame
-from .target import LANES
+from .simd import Vector, asinh, barrier, copy, gather, less, load, log, maximum, minimum, splat, store, tame
+from .target import LANES, aligned_zeros
 
 EPSILON = 1e-6  # keeps q defined on a flat signal
 ENTROPY_GAIN = 5.0  # brings −q ln q, at most 0.37, to the size of the other planes
+ROWS = 16  # channels in a group: whole vectors on every processor
 
 Floats = NDArray[np.float32]
 
 
-@dataclass(frozen=True, eq=False)
-class Columns:
-    """The last window's columns of one stream, for the next window to reuse.
-
-    `ends[slot]` numbers the row after the segment that `values[channel, feature, slot]` came from.
-    """
-
-    ends: NDArray[np.int64]
-    values: Floats
-
-
 class PgseMapEncoder:
-    """Turns windows, span × (lanes · channels), into one row for each channel.
+    """Turns a window, span × (lanes · channels), into one network row for each channel.
 
-    `places` says where in a row each value of `map` and `trend` lies.
+    Vectors run across channels, as they lie in the window. A group's columns are slots × features × ROWS,
+    the features being the map's planes by scale and then the lanes. The output is the one line that
+    windows do not share, the signal's trend, as segments × ROWS.
     """
+
+    rows = ROWS
 
     def __init__(self, segment: int, segments: int, scales: int, lanes: int) -> None:
         if not (segment > 0 and segments > 0 and scales > 0 and lanes >= 2):
             raise ValueError("PGSE map sizes are out of range")
-        self._segment, self._segments, self._scales, self._lanes = segment, segments, scales, lanes
-        self._span = segment * segments + 2**scales - 1
-        self._scratch = np.zeros((4 * self._span + (scales + 2) * segments + 4) * LANES, np.float32)
-        self.row_size = (3 * scales + lanes) * segments
-        places = np.arange(self.row_size).reshape(-1, segments)
-        self.places = {"map": places[: 3 * scales].reshape(3, scales, -1), "trend": places[3 * scales :]}
+        self.stride, self._segments, self._scales, self._lanes = segment, segments, scales, lanes
+        self._span, self._column = segment * segments + 2**scales - 1, (3 * scales + lanes) * ROWS
+        self.size = segments * ROWS + 2 * self._span * LANES  # with room for the morphology
 
-    def columns(self, width: int) -> Columns:
-        """Nothing yet, for a stream of this many ring columns."""
-        if width % self._lanes or not width:
+    def inputs(self) -> dict[str, Input]:
+        def shared(features: NDArray[np.int64]) -> Part:
+            return Part(ROWS * features, self._segments, self._column, 1, slides=True, wraps=True)
+
+        planes = np.arange(3 * self._scales).reshape(3, -1).T
+        centred = Part(np.zeros((1, 1), np.int64), self._segments, ROWS, 1)
+        return {
+            "map": (shared(planes),),
+            "trend": (centred, shared(planes.size + np.arange(1, self._lanes)[None])),
+        }
+
+    def groups(self, width: int) -> list[Group]:
+        """For a stream of this many ring columns: as few as hold its channels, evenly filled."""
+        channels, spare = divmod(width, self._lanes)
+        if spare or not channels:
             raise ValueError(f"{width} columns are not whole channels of {self._lanes} lanes")
-        shape = (width // self._lanes, 3 * self._scales + self._lanes, self._segments)
-        return Columns(np.full(self._segments, -1, np.int64), np.zeros(shape, np.float32))
+        count, slots = -(-channels // ROWS), self._segments
+        return [
+            Group(first, last - first, np.full(slots, -1, np.int64), aligned_zeros(slots * self._column))
+            for first, last in itertools.pairwise(i * channels // count for i in range(count + 1))
+        ]
 
-    def encode(self, window: Floats, end: int, columns: Columns, rows: Floats) -> None:
-        """`end` numbers the row after the window's last, in the stream that `columns` belongs to."""
-        channels = len(columns.values)
-        fits = window.shape == (self._span, channels * self._lanes) and end >= self._span
-        if not fits or rows.shape != (channels, self.row_size):
+    def encode(
+        self,
+        window: Floats,
+        end: int,
+        group: Group,
+        out: Floats,
+        maps: Floats = NOTHING,
+        trends: Floats = NOTHING,
+    ) -> None:
+        """Fill `out`, and if they are given the group's rows of the window's flat `maps` and `trends`.
+
+        `end` numbers the row after the window's last, in the stream that the group belongs to.
+        """
+        if len(window) != self._span or end < self._span:
             raise ValueError(f"a window of {window.shape} ending at {end} does not fit the PGSE map")
-        _encode(window, end, self._segment, self._scales, columns.ends, columns.values, self._scratch, rows)
+        _encode(
+            window, end, group.first, group.rows, group.ends, group.columns, out, maps, trends,
+            self.stride, self._scales, self._lanes,
+        )  # fmt: skip
 
 
 @part
-def _gather(window: Floats, column: int, first: int, length: int, scratch: Floats) -> None:
-    """One vector for each of `length` rows, from `column` on. Lanes past a row's end are never used."""
-    width = window.shape[1]
+def _fetch(window: Floats, column: int, first: int, length: int, work: Floats) -> None:
+    """One tamed vector for each of `length` rows, from `column` on. Lanes past a row's end are never used."""
     for t in range(length):
-        at = (first + t) * width + column
-        if at + LANES <= window.size:
-            x = load(window, at)
+        read, write = (first + t) * window.shape[1] + column, t * LANES
+        if read + LANES <= window.size:
+            x = load(window, read)
         else:
-            for lane in range(min(LANES, width - column)):
-                scratch[t * LANES + lane] = window[first + t, column + lane]
-            x = load(scratch, t * LANES)
-        store(scratch, t * LANES, tame(x))
+            copy(window, read, work, write, window.size - read)
+            x = load(work, write)
+        store(work, write, tame(x))
 
 
 @part
-def _spectra(scratch: Floats, count: int, segment: int, scales: int, spectra: int) -> None:
-    """From gathered rows to p, count × scales vectors at `spectra`.
-
-    Each scale is shorter than the last by its lag: the first rows drop out. It is written to a second
-    buffer, since LLVM turns a maximum in place into a masked store, which is very slow on AMD processors.
-    """
-    history = (1 << scales) - 1
-    size = (history + count * segment) * LANES
-    copy(scratch, 0, scratch, size, size)
-    for k in range(scales):
-        source, target = (2 * size, 0) if k % 2 else (0, 2 * size)  # dilations, and `size` later erosions
-        lag = LANES << k
-        history -= 1 << k
-        for i in range(history):
-            read, write = source + i * LANES, target + i * LANES
-            store(scratch, write, maximum(load(scratch, read), load(scratch, read + lag)))
-            store(
-                scratch, write + size, minimum(load(scratch, read + size), load(scratch, read + size + lag))
-            )
-        for j in range(count):
-            total = splat(0.0)
-            for i in range(history + j * segment, history + (j + 1) * segment):
-                read, write = source + i * LANES, target + i * LANES
-                high, low = load(scratch, read + lag), load(scratch, read + size + lag)
-                higher, lower = maximum(load(scratch, read), high), minimum(load(scratch, read + size), low)
-                store(scratch, write, higher)
-                store(scratch, write + size, lower)
-                total = total + ((higher - high) + (low - lower))
-            store(scratch, spectra + (j * scales + k) * LANES, total / segment)
+def _keep(work: Floats, at: int, erosions: int, dilation: Vector, erosion: Vector) -> None:
+    barrier()  # or LLVM makes a maximum in place a masked store, which is very slow on AMD processors
+    store(work, at, dilation)
+    store(work, at + erosions, erosion)
 
 
 @part
-def _compute_columns(
-    window: Floats,
-    first: int,
-    count: int,
-    slot: int,
-    segment: int,
-    scales: int,
-    values: Floats,
-    scratch: Floats,
+def _spectra(
+    work: Floats, count: int, segment: int, scales: int, columns: Floats, at: int, size: int
 ) -> None:
-    """Columns `first` to `first + count − 1` of the window into `values`, from `slot` on."""
-    channels, _, segments = values.shape
-    width = window.shape[1]
-    history = (1 << scales) - 1
-    spectra = 4 * len(window) * LANES
-    result = spectra + segments * scales * LANES  # two vectors, to be dealt out to their channels
+    """From fetched rows, the history and then `count` segments, to p in as many columns, `size` apart.
 
-    for column in range(0, width, LANES):
-        used = min(LANES, width - column)
-        skipped = 0 if column < 2 * channels else history  # context lanes need only their means
-        _gather(window, column, first * segment + skipped, history - skipped + count * segment, scratch)
+    Dk[t] is stored over Dk−1[t − lag], so each scale starts `lag` rows earlier than the last. The history
+    is never dilated. Where t − lag falls in it, Dk−1[t] already covers all the new rows up to t, and Dk[t]
+    needs only the greatest sample from t − 2 lag + 1 to the history's end. One backward pass leaves that
+    in the very place from which Dk−1[t − lag] would be read.
+    """
+    first = ((1 << scales) - 1) * LANES
+    erosions = first + count * segment * LANES
+    copy(work, first, work, first + erosions, erosions - first)
+    high, low = splat(-LIMIT), splat(LIMIT)
+    for t in range(first - LANES, -1, -LANES):
+        high, low = maximum(high, load(work, t)), minimum(low, load(work, t))
+        _keep(work, t, erosions, high, low)
 
+    for k in range(scales):
+        lag = LANES << k
+        first -= lag
         for j in range(count):
-            # Summing distances from one sample keeps a large level from rounding small changes away.
-            start = (history - skipped + j * segment) * LANES
-            anchor, total = load(scratch, start), splat(0.0)
-            for t in range(segment):
-                total = total + (load(scratch, start + t * LANES) - anchor)
-            mean = anchor + total / segment
-            store(scratch, result, mean)
-            store(scratch, result + LANES, asinh(mean))
-            lane, channel = divmod(column, channels)
-            for i in range(used):
-                value = scratch[result + i + (LANES if lane == 1 else 0)]
-                values[channel, 3 * scales + lane, (slot + j) % segments] = value
-                lane, channel = (lane + 1, 0) if channel + 1 == channels else (lane, channel + 1)
-        if skipped:
-            continue
-
-        _spectra(scratch, count, segment, scales, spectra)
-        for j in range(count):
-            at, start = (slot + j) % segments, spectra + j * scales * LANES
             total = splat(0.0)
-            for k in range(scales):
-                total = total + (load(scratch, start + k * LANES) + EPSILON)
-            for k in range(scales):
-                p = load(scratch, start + k * LANES)
-                q = (p + EPSILON) / total
-                store(scratch, result, asinh(p))
-                store(scratch, result + LANES, -ENTROPY_GAIN * q * log(q))
-                for i in range(min(used, 2 * channels - column)):
-                    if column + i < channels:
-                        values[column + i, k, at] = scratch[result + i]
-                        values[column + i, scales + k, at] = scratch[result + LANES + i]
-                    else:
-                        values[column + i - channels, 2 * scales + k, at] = scratch[result + i]
+            for t in range(first + j * segment * LANES, first + (j + 1) * segment * LANES, LANES):
+                high, low = load(work, t + lag), load(work, t + lag + erosions)
+                higher, lower = maximum(load(work, t), high), minimum(load(work, t + erosions), low)
+                total = total + ((higher - high) + (low - lower))
+                _keep(work, t, erosions, higher, lower)
+            store(columns, _wrap(at + j * size, len(columns)) + k * ROWS, total / segment)
 
 
 @part
-def _centre(row: Floats, start: int, count: int, scratch: Floats) -> None:
+def _wrap(at: int, size: int) -> int:
+    return at - size if at >= size else at
+
+
+@part
+def _planes(columns: Floats, at: int, scales: int, with_entropy: bool) -> None:
+    """A column's p becomes asinh p, and the plane after it the entropy."""
+    total = splat(0.0)
+    for k in range(scales):
+        total = total + (load(columns, at + k * ROWS) + EPSILON)
+    for k in range(scales):
+        p = load(columns, at + k * ROWS)
+        store(columns, at + k * ROWS, asinh(p))
+        if with_entropy:
+            q = (p + EPSILON) / total
+            store(columns, at + (scales + k) * ROWS, -ENTROPY_GAIN * q * log(q))
+
+
+@part
+def _mean(work: Floats, at: int, segment: int) -> Vector:
+    """Summing distances from one sample keeps a large level from rounding small changes away."""
+    anchor, total = load(work, at), splat(0.0)
+    for t in range(segment):
+        total = total + (load(work, at + t * LANES) - anchor)
+    return anchor + total / segment
+
+
+@part
+def _centre(means: Floats, count: int) -> None:
     """m becomes asinh(m − median m). A value with at most r values below it is at most the r-th."""
-    ranks = count + LANES
-    copy(row, start, scratch, 0, count)
-    for at in range(0, count, LANES):
-        candidates, rank = load(scratch, at), splat(0.0)
-        for j in range(count):
-            rank = rank + less(scratch[j], candidates)
-        store(scratch, ranks + at, rank)
-    lower = upper = np.float32(-2 * LIMIT)
+    lower = upper = splat(-2 * LIMIT)
     for j in range(count):
-        lower = max(lower, scratch[j] if scratch[ranks + j] <= (count - 1) // 2 else lower)
-        upper = max(upper, scratch[j] if scratch[ranks + j] <= count // 2 else upper)
-    for at in range(0, count, LANES):
-        m = load(scratch, at)
-        store(scratch, at, asinh(((m - lower) + (m - upper)) * 0.5))
-    copy(scratch, 0, row, start, count)
+        m, rank = load(means, j * ROWS), splat(0.0)
+        for i in range(count):
+            rank = rank + less(load(means, i * ROWS), m)
+        # The bound is above every m while the rank is low enough, and below every m after that.
+        lower = maximum(lower, minimum(m, ((count - 1) // 2 + 0.5 - rank) * (4 * LIMIT)))
+        upper = maximum(upper, minimum(m, (count // 2 + 0.5 - rank) * (4 * LIMIT)))
+    for j in range(count):
+        m = load(means, j * ROWS)
+        store(means, j * ROWS, asinh(((m - lower) + (m - upper)) * 0.5))
+
+
+@part
+def _unwrap(columns: Floats, size: int, oldest: int, segments: int, features: int, out: Floats) -> None:
+    """One row's features × segments, oldest first."""
+    for feature in range(features):
+        read, write = feature * ROWS, feature * segments
+        gather(columns, read + oldest * size, size, out, write, segments - oldest)
+        gather(columns, read, size, out, write + segments - oldest, oldest)
 
 
 @kernel
 def _encode(
     window: Floats,
     end: int,
+    first_row: int,
+    rows: int,
+    ends: NDArray[np.int64],
+    columns: Floats,
+    out: Floats,
+    maps: Floats,
+    trends: Floats,
     segment: int,
     scales: int,
-    ends: NDArray[np.int64],
-    values: Floats,
-    scratch: Floats,
-    rows: Floats,
+    lanes: int,
 ) -> None:
-    channels, features, segments = values.shape
-    oldest_end = end - (segments - 1) * segment
-    oldest = oldest_end // segment % segments  # a segment keeps its slot while the window slides over it
-    first, last, slot = segments, -1, oldest
+    segments, channels, history = len(ends), window.shape[1] // lanes, (1 << scales) - 1
+    size, work = (3 * scales + lanes) * ROWS, out[segments * ROWS :]
+    oldest = end // segment % segments  # a segment keeps its slot while the window slides over it
+    first, count = 0, 0  # the columns to be made
     for j in range(segments):
-        if ends[slot] != oldest_end + j * segment:
-            ends[slot] = oldest_end + j * segment
-            first, last = min(first, j), j
-        slot = slot + 1 if slot + 1 < segments else 0
-    if first <= last:
-        _compute_columns(window, first, last + 1 - first, oldest + first, segment, scales, values, scratch)
+        slot = _wrap(oldest + j, segments)
+        if ends[slot] != end + j * segment:
+            ends[slot] = end + j * segment
+            first = first if count else j
+            count = j + 1 - first
 
-    for channel in range(channels):
-        row = rows[channel]
-        for feature in range(features):
-            line, at = values[channel, feature], feature * segments
-            copy(line, oldest, row, at, segments - oldest)
-            copy(line, 0, row, at + segments - oldest, oldest)
-        _centre(row, 3 * scales * segments, segments, scratch)
+    for row in range(0, rows, LANES):
+        start = _wrap(oldest + first, segments) * size + row
+        for lane in range(lanes if count else 0):
+            before = history if lane < 2 else 0  # context lanes need only their means
+            column, top = lane * channels + first_row + row, history - before + first * segment
+            _fetch(window, column, top, before + count * segment, work)
+            for j in range(count):
+                mean = _mean(work, (before + j * segment) * LANES, segment)
+                at = _wrap(start + j * size, len(columns)) + (3 * scales + lane) * ROWS
+                store(columns, at, asinh(mean) if lane == 1 else mean)
+            if lane < 2:
+                plane = start + 2 * lane * scales * ROWS
+                _spectra(work, count, segment, scales, columns, plane, size)
+                for j in range(count):
+                    _planes(columns, _wrap(plane + j * size, len(columns)), scales, lane == 0)
+        for j in range(segments):
+            store(
+                out,
+                j * ROWS + row,
+                load(columns, _wrap(oldest + j, segments) * size + 3 * scales * ROWS + row),
+            )
+        _centre(out[row:], segments)
+
+    for row in range(rows if len(maps) else 0):
+        planes, channel = 3 * scales, first_row + row
+        _unwrap(columns[row:], size, oldest, segments, planes, maps[channel * planes * segments :])
+        _unwrap(
+            columns[planes * ROWS + row :],
+            size,
+            oldest,
+            segments,
+            lanes,
+            trends[channel * lanes * segments :],
+        )
+        gather(out, row, ROWS, trends, channel * lanes * segments, segments)

@@ -58,6 +58,11 @@ def emit_maximum(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
+def emit_barrier(builder: ir.IRBuilder) -> None:
+    """No instruction, but LLVM moves no load or store across it, and leaves a loop that holds it as it is."""
+    builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
+
+
 def emit_call(builder: ir.IRBuilder, name: str, *arguments: ir.Value) -> ir.Value:
     """A call to one of LLVM's own functions of vectors."""
     kind = ir.FunctionType(FLOATS, [FLOATS] * len(arguments))
@@ -146,6 +151,11 @@ def store(_: Any, array: types.Type, index: types.Type, value: types.Type) -> An
 
 
 @intrinsic
+def barrier(_: Any) -> Any:
+    return types.void(), lambda context, builder, signature, values: emit_barrier(builder)
+
+
+@intrinsic
 def copy(_: Any, source: Any, start: Any, target: Any, at: Any, count: Any) -> Any:
     """Copy `count` floats between C-contiguous arrays, from index `start` to index `at`."""
 
@@ -155,6 +165,22 @@ def copy(_: Any, source: Any, start: Any, target: Any, at: Any, count: Any) -> A
         cgutils.raw_memcpy(builder, write, read, values[4], 4)
 
     signature = types.void(source, types.intp, target, types.intp, types.intp)
+    return (signature, lower) if _is_floats(source) and _is_floats(target) else None
+
+
+@intrinsic
+def gather(_: Any, source: Any, start: Any, stride: Any, target: Any, at: Any, count: Any) -> Any:
+    """Like `copy`, of floats that are `stride` apart in the source."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        read = builder.gep(context.make_array(source)(context, builder, values[0]).data, [values[1]])
+        write = builder.gep(context.make_array(target)(context, builder, values[3]).data, [values[4]])
+        with cgutils.for_range(builder, values[5]) as loop:
+            value = builder.load(builder.gep(read, [builder.mul(loop.index, values[2])]))
+            builder.store(value, builder.gep(write, [loop.index]))
+            emit_barrier(builder)  # the processor's own gather instructions are slower than this loop
+
+    signature = types.void(source, types.intp, types.intp, target, types.intp, types.intp)
     return (signature, lower) if _is_floats(source) and _is_floats(target) else None
 
 

@@ -4,7 +4,11 @@ import os
 import platform
 from dataclasses import dataclass
 
+import numpy as np
 from llvmlite import binding
+from numpy.typing import NDArray
+
+CACHE_LINE = 16  # floats
 
 
 @dataclass(frozen=True)
@@ -48,3 +52,9 @@ LANES = TARGET.lanes
 def whole_vectors(floats: int) -> int:
     """`floats` rounded up to a multiple of the vector width."""
     return -(-floats // LANES) * LANES
+
+
+def aligned_zeros(floats: int) -> NDArray[np.float32]:
+    """Zeros that start on a cache line, so that no whole vector straddles two."""
+    memory = np.zeros(floats + CACHE_LINE, np.float32)
+    return memory[-(memory.__array_interface__["data"][0] // 4) % CACHE_LINE :][:floats]

@@ -6,70 +6,94 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .simd import emit_call, emit_load, emit_maximum, emit_splat, emit_store, intrinsic
-from .target import LANES
+from .simd import emit_barrier, emit_call, emit_load, emit_maximum, emit_splat, emit_store, intrinsic
+from .target import LANES, TARGET
+
+WIDEST = 3  # vectors of output channels in a tile
+# The most pixels, by the number of vectors. A tile's totals, one tap's weights and one sample must fit the
+# vector registers together, and its pixels' addresses the others.
+TALLEST = (0, *(min(9, (TARGET.registers - 1) // vectors - 1) for vectors in range(1, WIDEST + 1)))
+
+# The fields of a pixel. Each is an offset in the float array, and one source follows for each kernel column.
+START, PRIOR, TARGET_AT, SOURCES = range(4)
+
+_STRIP = ("taps", "depth", "weights", "column_pitch", "tap_pitch", "start", "prior_field", "target")
 
 
-def make_tile(pixels: int, vectors: int) -> Any:
-    """A function for kernels that computes `pixels` pixels × `vectors` vectors of output channels.
+@intrinsic
+def tile(
+    _: Any,
+    floats: Any,
+    tables: Any,
+    pixel: Any,
+    pitch: Any,
+    kernel: Any,
+    strip: Any,
+    pixels: Any,
+    vectors: Any,
+) -> Any:
+    """Compute `pixels` pixels × `vectors` vectors of output channels of a strip (see layers.py).
 
-    tile(floats, tables, pixel, taps, depth, weights, channel) reads, at `tables[pixel]`, one triple
-    (source, prior, target) for each pixel and, at `tables[taps]`, `depth` offsets. `floats[weights]`
-    holds one panel for each vector: its bias, then its weight for each tap. For each pixel and vector,
+    Field f of pixel m is `tables[pixel + m + f · pitch]`, and the strip's `depth` taps are offsets too:
 
-        total = bias + Σ floats[source + tap] · weight
-        floats[target + channel] = max(total, floats[prior + channel])
+        total = floats[START + strip.start] + Σ floats[source + tap] · weight     over sources, then taps
+        floats[TARGET_AT + strip.target] = max(total, floats[strip.prior_field + strip.target])
 
-    `prior` is the target itself, which makes a max pool, or for the first pixel of a pool a constant
-    floor: 0 makes a ReLU, and −∞ nothing. The sum runs in tap order whatever the tile's shape, so all
+    The prior is the target itself, which makes a max pool, or for the first pixel of a pool a constant
+    floor: 0 makes a ReLU, and −∞ nothing. The sum runs in one order whatever the tile's shape, so all
     shapes give the same bits.
     """
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        floats, tables = (
-            context.make_array(kind)(context, builder, value).data
-            for kind, value in zip(signature.args[:2], values[:2], strict=True)
-        )
-        pixel, taps, depth, weights, channel = values[2:]
-        index = depth.type
-
-        def entry(start: ir.Value, offset: ir.Value) -> ir.Value:
-            return builder.sext(builder.load(builder.gep(tables, [builder.add(start, offset)])), index)
-
-        def address(m: int, field: int) -> ir.Value:
-            return builder.gep(floats, [entry(pixel, index(3 * m + field))])
-
-        panel_size = builder.mul(builder.add(depth, index(1)), index(LANES))
-        panels = [
-            builder.gep(floats, [builder.add(weights, builder.mul(panel_size, index(n)))])
-            for n in range(vectors)
+        arrays = [context.make_array(signature.args[i])(context, builder, values[i]).data for i in (0, 1)]
+        fields = [
+            context.get_getattr(strip, name)(context, builder, strip, values[5], name) for name in _STRIP
         ]
-        sources = [address(m, 0) for m in range(pixels)]
-        biases = [emit_load(builder, panel, index(0)) for panel in panels]
-        totals = [[cgutils.alloca_once_value(builder, bias) for bias in biases] for _ in sources]
+        index = values[2].type
+        done = builder.append_basic_block()
+        shapes = builder.switch(builder.add(builder.mul(values[6], index(WIDEST)), values[7]), done)
+        for width in range(1, WIDEST + 1):
+            for height in range(1, TALLEST[width] + 1):
+                block = builder.append_basic_block()
+                shapes.add_case(index(height * WIDEST + width), block)
+                builder.position_at_end(block)
+                _emit(builder, height, width, *arrays, *values[2:5], *fields)
+                builder.branch(done)
+        builder.position_at_end(done)
 
+    return types.void(floats, tables, *[types.intp] * 3, strip, types.intp, types.intp), lower
+
+
+def _emit(builder: ir.IRBuilder, pixels: int, vectors: int, *values: ir.Value) -> None:
+    floats, tables, pixel, pitch, kernel, taps, depth, weights = values[:8]
+    column_pitch, tap_pitch, start, prior, target = values[8:]
+    index = pixel.type
+    lanes = [index(n * LANES) for n in range(vectors)]
+
+    def addresses(field: ir.Value, offset: ir.Value) -> list[ir.Value]:
+        entries = builder.gep(tables, [builder.add(pixel, builder.mul(field, pitch))])
+        origin = builder.gep(floats, [offset])
+        return [builder.gep(origin, [builder.load(builder.gep(entries, [index(m)]))]) for m in range(pixels)]
+
+    totals = [
+        [cgutils.alloca_once_value(builder, emit_load(builder, address, lane)) for lane in lanes]
+        for address in addresses(index(START), start)
+    ]
+    with cgutils.for_range(builder, kernel) as column:
+        sources = addresses(builder.add(column.index, index(SOURCES)), index(0))
+        panel = builder.gep(floats, [builder.add(weights, builder.mul(column.index, column_pitch))])
         with cgutils.for_range(builder, depth) as loop:
-            tap = entry(taps, loop.index)
-            row = builder.mul(builder.add(loop.index, index(1)), index(LANES))
-            tap_weights = [emit_load(builder, panel, row) for panel in panels]
+            tap = builder.load(builder.gep(tables, [builder.add(taps, loop.index)]))
+            row = builder.gep(panel, [builder.mul(loop.index, tap_pitch)])
+            tap_weights = [emit_load(builder, row, lane) for lane in lanes]
             for source, pixel_totals in zip(sources, totals, strict=True):
                 x = emit_splat(builder, builder.load(builder.gep(source, [tap])))
                 for weight, total in zip(tap_weights, pixel_totals, strict=True):
                     builder.store(emit_call(builder, "fmuladd", x, weight, builder.load(total)), total)
-            # An empty barrier stops LLVM from unrolling the loop and spilling the totals.
-            builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
+            emit_barrier(builder)  # unrolled, the loop would spill the totals
 
-        for m, pixel_totals in enumerate(totals):
-            prior, target = address(m, 1), address(m, 2)
-            for n, total in enumerate(pixel_totals):
-                at = builder.add(channel, index(n * LANES))
-                best = emit_maximum(builder, emit_load(builder, prior, at), builder.load(total))
-                emit_store(builder, target, at, best)
-
-    @intrinsic
-    def tile(
-        _: Any, floats: Any, tables: Any, pixel: Any, taps: Any, depth: Any, weights: Any, channel: Any
-    ) -> Any:
-        return types.void(floats, tables, *[types.intp] * 5), lower
-
-    return tile
+    ends = zip(totals, addresses(prior, target), addresses(index(TARGET_AT), target), strict=True)
+    for pixel_totals, before, after in ends:
+        for lane, total in zip(lanes, pixel_totals, strict=True):
+            best = emit_maximum(builder, emit_load(builder, before, lane), builder.load(total))
+            emit_store(builder, after, lane, best)

@@ -6,13 +6,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.layers import BLOCK
 from ...kernels.network import Network
-from ...kernels.packing import PackedNetwork
-from ...kernels.pgse_map import Columns
+from ...kernels.packing import Kept, PackedNetwork
 from ...stream.ring import Ring
 from ..encoders import Encoder
-from .encode import RowEncoder
+from .encode import cpu_encoder
 from .protocol import Window
 
 
@@ -22,31 +20,26 @@ class CpuBackend:
     name = "cpu"
 
     def __init__(self, encoder: Encoder, network: Network) -> None:
-        self._encoder, self._span = encoder, encoder.span
-        self._kernel = RowEncoder(encoder)
-        self._network = PackedNetwork(network, self._kernel.places)
-        self._inputs = np.zeros((2 * BLOCK, self._kernel.row_size), np.float32)
-        self._memories: WeakKeyDictionary[Ring, Columns | None] = WeakKeyDictionary()
+        self._span, self._kernel = encoder.span, cpu_encoder(encoder)
+        self._network = PackedNetwork(network, self._kernel)
+        self._memories: WeakKeyDictionary[Ring, list[Kept]] = WeakKeyDictionary()
 
     def classify(self, windows: Sequence[Window]) -> NDArray[np.float32]:
-        counts = [self._encoder.rows(ring.width) for ring, _ in windows]
-        out = np.empty((sum(counts), self._network.classes), np.float32)
-        if counts and max(counts) > len(self._inputs):  # only when a wider ring than any before appears
-            self._inputs = np.zeros((max(counts), self._kernel.row_size), np.float32)
-
-        inputs, done, waiting = self._inputs, 0, 0
-        for (ring, end), count in zip(windows, counts, strict=True):
-            if waiting + count > len(inputs):
-                self._network.run(inputs, out[done : done + waiting])
-                done, waiting = done + waiting, 0
-            try:
-                memory = self._memories[ring]
-            except KeyError:
-                memory = self._memories[ring] = self._kernel.memory(ring.width)
-            self._kernel.encode(ring.window(end, self._span), end, memory, inputs[waiting : waiting + count])
-            waiting += count
-        self._network.run(inputs, out[done:])
+        network, encode, jobs, rows = self._network, self._kernel.encode, [], 0
+        for ring, end in windows:
+            window = ring.window(end, self._span)
+            for kept in self._memories.get(ring) or self._remember(ring):
+                jobs.append((window, end, kept, rows))
+                rows += kept.group.rows
+        out, waiting = np.empty((rows, network.classes), np.float32), 0
+        for window, end, kept, done in jobs:
+            encode(window, end, kept.group, network.inputs)
+            waiting = network.run(kept, end, done, waiting, out)
         return out
+
+    def _remember(self, ring: Ring) -> list[Kept]:
+        self._memories[ring] = [self._network.memory(group) for group in self._kernel.groups(ring.width)]
+        return self._memories[ring]
 
 
 def start(encoder: Encoder, network: Network) -> CpuBackend:

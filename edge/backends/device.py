@@ -1,5 +1,7 @@
 """The GPU, through CuPy: memory, one stream, kernel launches and CUDA graphs."""
 
+import importlib.util
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -7,11 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.launch import THREADS, Launch, cuda_source
+from .driver import first_card
 from .protocol import BackendError
 
 
 def import_cupy() -> Any:
     """CuPy, with a GPU behind it. Raises BackendError otherwise."""
+    if "cupy" not in sys.modules and importlib.util.find_spec("cupy"):
+        first_card()  # the driver says at once that there is no GPU; CuPy is slow to import
     try:
         import cupy
     except ImportError as error:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from aeromon.edge.backends import choose, engine_cache
+from aeromon.edge.backends import choose, driver, engine_cache
 from aeromon.edge.backends.choose import open_backend
 from aeromon.edge.backends.encode import encode
 from aeromon.edge.bundle import SHIPPED, load_bundle
@@ -141,6 +141,16 @@ def test_auto_says_once_what_it_took_and_why_not_the_others(monkeypatch, caplog)
     with caplog.at_level(logging.INFO, "aeromon"):
         assert [open_backend(random_bundle(seed)).name for seed in (0, 1)] == ["cpu", "cpu"]
     assert caplog.messages == ["backend cpu (not tensorrt or cuda: CuPy is not installed)"]
+
+
+def test_auto_does_not_import_cupy_where_there_is_no_driver(monkeypatch, caplog, tmp_path):
+    (tmp_path / "cupy.py").write_text("raise SystemExit('imported')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "cupy", raising=False)
+    monkeypatch.setattr(driver, "_LIBRARY", str(tmp_path / "absent"))
+    with caplog.at_level(logging.INFO, "aeromon"):
+        open_backend(small_bundle())
+    assert caplog.messages == ["backend cpu (not tensorrt or cuda: no NVIDIA driver)"]
 
 
 def test_auto_takes_cuda_when_tensorrt_cannot_load_its_engine(monkeypatch, caplog):

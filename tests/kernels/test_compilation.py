@@ -18,11 +18,13 @@ from aeromon.edge.backends.choose import open_backend
 from aeromon.kernels.target import TARGET
 from tests.kernels.cases import random_bundle
 from tests.kernels.test_layers import test_a_row_gives_the_same_bits_in_a_batch_of_any_size as same_bits
+from tests.kernels.test_reuse import test_kept_columns_give_the_bits_of_a_window_classified_alone as kept_bits
 
 for seed in range(24):
     open_backend(random_bundle(seed), "cpu")  # its self-test comes from the reference
 for seed in range(4):
     same_bits(seed)
+    kept_bits(seed)
 print(TARGET.name)
 """
 

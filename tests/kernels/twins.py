@@ -1,5 +1,7 @@
 """One way to call each kernel, wherever it runs."""
 
+from types import SimpleNamespace
+
 import numpy as np
 
 from aeromon.edge.backends import encode as host_encoder
@@ -7,6 +9,7 @@ from aeromon.edge.backends.device import Device
 from aeromon.edge.backends.gpu import cuda_encoder
 from aeromon.kernels.cuda_encoders import CudaPgseCurve
 from aeromon.kernels.cuda_network import CudaNetwork
+from aeromon.kernels.inputs import Group, Part
 from aeromon.kernels.packing import PackedNetwork
 from aeromon.kernels.pgse_curve import draw_curves, pgse_curves
 from aeromon.kernels.shapes import classes
@@ -47,15 +50,26 @@ def curves_and_images(place, series, scales, size):
 def classify(place, network, inputs):
     rows = len(next(iter(inputs.values())))
     if place == "numba":
-        places, used = {}, 0
-        for name, values in inputs.items():
-            places[name] = used + np.arange(values[0].size).reshape(values.shape[1:])
-            used += values[0].size
-        out = np.empty((rows, classes(network)), np.float32)
-        PackedNetwork(network, places).run(np.hstack([x.reshape(rows, -1) for x in inputs.values()]), out)
-        return out
+        return _classify_packed(network, inputs, rows)
     device = Device()
     output = device.allocate(rows * classes(network))
     addresses = {name: device.upload(values) for name, values in inputs.items()}
     device.launch(CudaNetwork(device, rows, network, addresses, output).launches(rows))
     return _fetch(device, output, rows, classes(network))
+
+
+def _classify_packed(network, inputs, rows, together=5):
+    flat = np.hstack([x.reshape(rows, -1) for x in inputs.values()])
+    parts, used = {}, 0
+    for name, x in inputs.items():
+        places = used + np.arange(x[0].size).reshape(x.shape[1], -1, x.shape[-1])
+        parts[name] = (Part(places[:, :, 0].T, x.shape[-1], 1, flat.shape[1]),)
+        used += x[0].size
+    layout = SimpleNamespace(size=together * used, rows=together, stride=1, inputs=lambda: parts)
+    packed, out, waiting = PackedNetwork(network, layout), np.empty((rows, classes(network)), np.float32), 0
+    for first in range(0, rows, together):
+        some = flat[first : first + together]
+        packed.inputs[: some.size] = some.ravel()
+        group = Group(0, len(some), np.empty(0, np.int64), np.empty(0, np.float32))
+        waiting = packed.run(packed.memory(group), 0, first, waiting, out)
+    return out
