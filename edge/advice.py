@@ -20,7 +20,7 @@ _CAUSES = {
     Quantity.FUEL_FLOW: "the fuel metering, nozzles and lines",
     Quantity.POWER: "the air intake and the fuel control",
     Quantity.SPEED: "the governor and the fuel control",
-    Quantity.LEVER: "the lever's linkage",
+    Quantity.LEVER: "the throttle linkage",
 }
 _CYLINDER_CAUSES = "its plugs, injector, valves and compression"
 _SENSOR_REPAIRS = {
@@ -75,6 +75,10 @@ def advice(flight: Flight, case: Sequence[Series]) -> str:
             f"Treat this as real until a second gauge shows otherwise: {when}{_inspection(channels, every)}."
         )
     repair = _SENSOR_REPAIRS[fault].format(sensor=sensor)
+    if fault in ("spike", NO_DATA) and case[0].period_s and len(case[0].alarms) > 3:
+        return (
+            f"A fault this regular points to the recorder or its data bus: check those first, then {repair}."
+        )
     if quantity in _VITAL and fault in _LASTING:
         return f"Confirm the pressure with a test gauge before the next flight; if it is good, {repair}."
     if fault in ("bias", "drift") and (cylinder := _cylinder(channel, every)):

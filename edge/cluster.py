@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import dask
-from distributed import KilledWorker, as_completed
+from distributed import Client, Future, KilledWorker, as_completed
 
 from ..stream.errors import InputError
 from ..stream.readers.limits import MAX_BYTES
@@ -33,27 +33,34 @@ def on_cluster(job: Job, files: Sequence[str], address: str) -> Iterator[tuple[i
             raise InputError(
                 f"{address}: the scheduler and each worker need aeromon[cluster] ({error})"
             ) from None
-        waiting, places, running = deque(range(len(files))), {}, as_completed(loop=client.loop)
+        undone = set(range(len(files)))
         try:
-            while waiting or places:
-                if waiting and len(places) < _AHEAD * max(1, sum(client.nthreads().values())):
-                    file = files[place := waiting.popleft()]
-                    if isinstance(content := _content(file), Failure):
-                        yield place, content
-                        continue
-                    # Carried by the task, not scattered, so that it outlives the worker that had it.
-                    future = client.submit(partial(_replay, job, file, content), pure=False)
-                    places[future.key] = place
-                    running.add(future)
-                    continue
-                future = next(running)
-                file = files[place := places.pop(future.key)]
-                try:
-                    yield place, future.result()
-                except KilledWorker:
-                    yield place, Failure(file, f"{file}: each worker that was given it stopped")
-        except (CancelledError, OSError) as error:
-            raise InputError(f"{address}: the scheduler was lost ({type(error).__name__})") from None
+            for place, outcome in _outcomes(client, job, files):
+                undone.remove(place)
+                yield place, outcome
+        except (CancelledError, OSError):  # what was done still makes a table and a report
+            for place in sorted(undone):
+                yield place, Failure(files[place], f"{files[place]}: the scheduler at {address} was lost")
+
+
+def _outcomes(client: Client, job: Job, files: Sequence[str]) -> Iterator[tuple[int, Outcome]]:
+    waiting, running = deque(enumerate(files)), as_completed(loop=client.loop)
+    places: dict[Future, int] = {}
+    while waiting or places:
+        if waiting and len(places) < _AHEAD * max(1, sum(client.nthreads().values())):
+            place, file = waiting.popleft()
+            if isinstance(content := _content(file), Failure):
+                yield place, content
+            else:  # carried by the task, not scattered, so that it outlives the worker that had it
+                future = client.submit(partial(_replay, job, file, content), pure=False)
+                places[future] = place
+                running.add(future)
+        else:
+            place = places.pop(future := next(running))
+            try:
+                yield place, future.result()
+            except KilledWorker:
+                yield place, Failure(files[place], f"{files[place]}: each worker that was given it stopped")
 
 
 def _content(file: str) -> bytes | Failure:

@@ -12,6 +12,7 @@ from .events import ChannelStatus
 from .findings import WELL_CHECKED, channel_name, listed, repeats, signed
 from .fleet import Aircraft, Trend
 from .flight import Flight, LoggedAlarm
+from .rows import Rows
 from .series import Series, series_of
 from .terminal import counted, elapsed, share, table, text
 
@@ -44,22 +45,23 @@ def _parts(flight: Flight, briefly: bool) -> Iterator[RenderableType]:
         yield from (text(caution, "yellow"), "")
 
 
-def _alarms(every: Sequence[Series]) -> Table:
-    rows = table(
-        ">Began", ">Raised", ">Cleared", "Channel", "Finding", ">Size", ">Confidence", ">Row", "Timestamp"
+def _alarms(every: Sequence[Series]) -> Rows:
+    rows = Rows(
+        (">Began", ">Raised", ">Cleared", "Channel", "Finding", ">Size", ">Confidence", ">Row", "Timestamp"),
+        titles=("Channel", "Finding"),
     )
     for series in every:
         alarm = series.alarms[0]
-        rows.add_row(
+        rows.add(
             elapsed(alarm.onset_s),
             elapsed(alarm.raised_s),
             "still open" if alarm.cleared_s is None else elapsed(alarm.cleared_s),
-            text(channel_name(alarm.channel)),
+            channel_name(alarm.channel),
             text(f"{findings.finding(series)}{findings.times(series)}", "dim" if series.became else "red"),
-            text(findings.size(alarm)),
+            findings.size(alarm),
             share(alarm.confidence),
             "" if alarm.row is None else str(alarm.row),
-            text(alarm.timestamp or ""),
+            alarm.timestamp or "",
         )
     return rows
 
@@ -97,17 +99,15 @@ def fleet_debrief(fleet: Sequence[Aircraft], not_replayed: Sequence[str] = ()) -
 def _aircraft(aircraft: Aircraft) -> Iterator[RenderableType]:
     yield text(f"Fleet table: {counted(len(aircraft.flights), 'flight')} in {aircraft.folder}", "bold")
     trends, dated = aircraft.widened[:_MOST_GAPS], any(flight.started for flight in aircraft.flights)
-    rows = table(*["Date"] * dated, "File", ">Length", ">Checked")
-    for trend in trends:
-        rows.add_column(text(f"{trend.channel} gap"), justify="right", overflow="fold")
-    rows.add_column("Alarms", overflow="fold")
+    gaps = (f">{trend.channel} gap" for trend in trends)
+    rows = Rows((*["Date"] * dated, "File", ">Length", ">Checked", *gaps, "Alarms"), titles=("Date", "File"))
     for place, flight in enumerate(aircraft.flights):
         alarms = [
             text(f"{words}{' !' * again}", "bold red" * again) for words, again in aircraft.alarms(place)
         ]
-        rows.add_row(
+        rows.add(
             *[findings.date(flight)] * dated,
-            text(aircraft.name_of(flight)),
+            aircraft.name_of(flight),
             elapsed(flight.duration_s),
             text(share(findings.checked(flight)), "yellow" * (findings.checked(flight) < WELL_CHECKED)),
             *(_gap(trend, place) for trend in trends),
@@ -119,7 +119,8 @@ def _aircraft(aircraft: Aircraft) -> Iterator[RenderableType]:
             "! marks a channel with alarms in several flights, and a gap to its siblings that has widened.",
             "dim",
         )
-        yield from ("", *(_led(channel, "bold red", words) for channel, words in news))
+        yield ""
+        yield from (_led(channel, "bold red", words) for channel, words in news)
     elif aircraft.flights[1:]:
         yield text("No fault recurs, and no gap between siblings has widened.")
     yield ""

@@ -14,8 +14,8 @@ from .flight import Flight
 from .gaps import AT_POWER, Gap
 from .series import series_of
 
-# A gap is news beyond both of these. On the Garmin flights of docs/flights.md, healthy gaps move with
-# mixture and cooling by up to 3 scatters, and those of exhaust temperatures by up to 4% of the reading.
+# A gap is news beyond both of these. They are set so that on the Garmin flights of docs/flights.md, whose
+# healthy gaps move with mixture and cooling, only the cylinder that failed is news.
 _SCATTERS = 4
 _WIDE, _GROWN = 0.05, 0.02  # of the siblings' reading; less is asked of a gap that keeps growing
 _DATED_FOLDERS = re.compile(r"(^|/)(19|20)\d\d([-_./]?\d\d){0,2}([-_ T]\d{4,6})?(?=/|$)")
@@ -182,10 +182,9 @@ def _judge(
     """On which flights the gap was wide, and whether it is growing. One that closes is no news."""
     away = np.where(np.abs(history) > abs(usual), np.abs(history - usual), 0)
     limit = max(noise, _GROWN * level)
-    since = away[np.flatnonzero(away <= limit / 4).max(initial=-1) + 1 :]
+    behind = (away <= limit / 4) | (np.sign(history - usual) != np.sign(history[-1] - usual))
+    since = away[np.flatnonzero(behind).max(initial=-1) + 1 :]
     growing = len(since) > 1 and bool(
-        since[-1] > limit
-        and since[-1] - since[0] > max(limit / 2, since[-1] / 4)
-        and since[-1] > 0.8 * since.max()
+        since[-1] > max(limit, 0.8 * since.max()) and since[-1] - since[0] > max(limit / 2, since[-1] / 4)
     )
     return away > (limit if growing else max(noise, _WIDE * level)), growing

@@ -31,7 +31,7 @@ class Listing:
 
 def listing_of(paths: Sequence[str]) -> Listing:
     """Each file as given, and for a folder all below it that is not hidden, by name with 2 before 10."""
-    files, folders = [], {}
+    files, folders = list[str](), dict[str, str]()
     for path in paths:
         if not os.path.isdir(path):
             files.append(path)

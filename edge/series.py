@@ -9,7 +9,7 @@ from statistics import median
 from .events import ABNORMAL, NO_DATA, PLANT
 from .flight import LoggedAlarm
 
-_REGULAR = 0.15  # of the period
+_REGULAR = 0.05  # of the period
 
 
 @dataclass(frozen=True)

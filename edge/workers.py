@@ -13,8 +13,8 @@ from pathlib import Path
 from ..stream.errors import InputError
 from .job import Failure, Job, Outcome
 
-# From docs/logs.md: a process takes 200 MB and reading 12 times the text, which packs about tenfold.
-_PROCESS_BYTES, _READING, _PACKING = 200 << 20, 12, 10
+# As measured on G3X logs: a process takes 250 MB, and reading up to 12 times the text, which packs tenfold.
+_PROCESS_BYTES, _READING, _PACKING = 250 << 20, 12, 10
 _PACKED = (".gz", ".bz2", ".xz", ".zst", ".xlsx", ".parquet")
 _SMALL_BYTES = 8 << 20  # two files of this much in all are done before a second process is ready
 

@@ -73,19 +73,22 @@ def _show(outcomes: "Iterator[Outcome]", as_json: bool, briefly: bool, report: P
     from ..job import Failure
     from ..terminal import console
 
+    if report is not None:
+        from ..report.page import make_room, write_report
+
     flights, failures = [], []
     for outcome in outcomes:
         if isinstance(outcome, Failure):
             failures.append(outcome)
             continue
         flights.append(outcome)
+        if report is not None:
+            make_room(flights)
         if as_json:
             print(json.dumps(outcome.to_json()))
         else:
             console().print(debrief(outcome, briefly))
     if report is not None and flights:
-        from ..report.page import write_report
-
         write_report(flights, report, failures)
         log.info("wrote %s", report)
     if as_json:

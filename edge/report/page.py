@@ -1,6 +1,7 @@
 """The report's page, from flights."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -35,12 +36,23 @@ def write_report(flights: Sequence[Flight], path: str | Path, failures: Sequence
         raise InputError(f"{path}: cannot write the report ({error.strerror or error})") from None
 
 
+def make_room(flights: list[Flight]) -> None:
+    """After each flight of a long run: now and then, free the traces that its page will have no room for."""
+    if len(flights) % _MOST_FLIGHTS == 0:
+        for n in _ranked(flights)[_MOST_FLIGHTS:]:
+            flights[n] = replace(flights[n], illustrations=None)
+
+
+def _ranked(flights: Sequence[Flight]) -> list[int]:
+    """Those with something to say come first, and of those the latest that have their traces."""
+    claims = [(findings.tone(flight) == "clear", flight.illustrations is None) for flight in flights]
+    return sorted(range(len(flights)), key=lambda n: (claims[n], -n))
+
+
 def _page(flights: Sequence[Flight], failures: Sequence[Failure]) -> str:
     fleet = fleet_of(flights)
     ordered = [flight for aircraft in fleet for flight in aircraft.flights]
-    # Where there is no room for all: flights with alarms first, and of those the latest.
-    ranked = sorted(range(len(ordered)), key=lambda n: (findings.tone(ordered[n]) == "clear", -n))
-    shown = ranked[:_MOST_FLIGHTS]
+    shown = _ranked(ordered)[:_MOST_FLIGHTS]
     closeups = ([(n, id) for id in drawn.closeups] for n in shown if (drawn := ordered[n].illustrations))
     in_turn = (closeup for turn in zip_longest(*closeups) for closeup in turn if closeup)
     environment = Environment(

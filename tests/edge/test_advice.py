@@ -52,3 +52,11 @@ def test_each_fault_has_advice_of_its_own_and_a_users_class_gets_none_of_ours():
     assert len({action for one in alarms for action in actions(found(one))}) == len(MEANINGS)
     (action,) = actions(found(alarm(None, "air"), own_faults=frozenset({"air"})))
     assert "your own runs labelled air" in action and "Bleed" not in action
+
+
+def test_dropouts_that_keep_time_point_to_the_recorder():
+    regular, irregular = (
+        "".join(actions(found(*(alarm("Oil Temp", "spike", t) for t in onsets))))
+        for onsets in ((300, 1410, 2525, 3630), (300, 700, 2525, 3630))
+    )
+    assert "the recorder" in regular and "the recorder" not in irregular

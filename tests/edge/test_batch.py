@@ -133,3 +133,9 @@ def test_a_cluster_gives_the_same_results_as_this_process(folder, tmp_path):
         assert there == here and there[0].illustrations.closeups
         assert "_replay" in repr(cluster.workers[0].state.log)
     assert [type(outcome) for outcome in here] == [Flight, Flight, Flight, Failure]
+
+
+@pytest.mark.parametrize("address", ["nonsense://127.0.0.1:1", "127.0.0.1:port"])
+def test_a_malformed_address_is_refused_at_once(address):
+    with pytest.raises(InputError, match="no Dask scheduler"):
+        next(replay_all(listing_of(["a.csv"]), Job(), cluster=address))

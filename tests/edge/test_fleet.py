@@ -48,7 +48,10 @@ def test_a_gap_that_grows_from_flight_to_flight_stands_out(gaps):
     assert aircraft.widened[0].wide[-1] == len(gaps) - 1 and 0 not in aircraft.widened[0].wide
 
 
-@pytest.mark.parametrize(("gaps", "words"), [((0, 0, 0, 120, 120), "still wide"), ((0, 0, 120, 0), "is now")])
+@pytest.mark.parametrize(
+    ("gaps", "words"),
+    [((0, 0, 0, 120, 120), "still wide"), ((0, 0, 120, -900), "still wide"), ((0, 0, 120, 0), "is now")],
+)
 def test_a_gap_that_opened_at_once_stands_out_as_that(gaps, words):
     ((_, told),) = with_egt6(gaps).news()
     assert words in told and f"first in {98 - gaps.index(120)}.csv" in told

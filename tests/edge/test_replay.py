@@ -38,8 +38,8 @@ def faulty(tmp_path_factory):
     return path
 
 
-def told(flight):
-    console = Console(width=300, color_system=None)
+def told(flight, width=300):
+    console = Console(width=width, color_system=None)
     with console.capture() as capture:
         console.print(debrief(flight))
     return capture.get()
@@ -173,6 +173,15 @@ def test_repeats_are_one_row_for_people_and_stay_apart_in_json():
     assert "spike ×4" in output and len(re.findall(r"Oil Press +spike", output.partition("90%")[0])) == 1
     assert "4 times, about every 18:30: again at 23:30 (row 1412), 42:05 (row 2527) and 1:00:30" in output
     assert [alarm["row"] for alarm in flight.to_json()["alarms"]] == [t + 2 for t in onsets]
+
+
+def test_on_a_narrow_terminal_an_alarm_is_a_few_lines_and_nothing_is_split():
+    flight = found(made_alarm("Manifold Press (inch Hg)", "spike", row=225, timestamp="2024-03-22 10:22:43"))
+    assert (
+        "Manifold Press (inch Hg)  spike\n"
+        "  Began 1:40  Raised 1:50  Cleared still open  Confidence 90%  Row 225\n"
+        "  Timestamp 2024-03-22 10:22:43\n"
+    ) in told(flight, width=80)
 
 
 def test_a_size_gets_the_unit_that_the_log_states(catalog):

@@ -135,6 +135,8 @@ def test_a_fleets_page_has_every_row_and_a_bounded_number_of_flights(page, show,
     monkeypatch.setattr(pages, "_MOST_CLOSEUPS", 2)
     faulty = with_alarms(piston(), ("RPM", "spike", 100, 105, 120))
     flights = [replace(faulty, file=f"{n}.csv", alarms=faulty.alarms * (n < 3)) for n in range(6)]
+    pages.make_room(flights)
+    assert [bool(flight.illustrations) for flight in flights] == [True] * 3 + [False] * 3
     show(*flights, failures=[Failure("bad.csv", "bad.csv: the file is empty")])
     assert page.locator("h1").all_inner_texts() == ["6 flights, 3 with alarms", "0.csv", "1.csv", "2.csv"]
     assert page.locator(".fleet tbody tr").count() == 6 and page.locator(".closeup").count() == 2
