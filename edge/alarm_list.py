@@ -64,8 +64,8 @@ class Entry:
         if self.size:
             what += f" of {self.size}"
         if self.records[0].state == RAISED:
-            delay_s = alarm.raised_s - alarm.onset_s
-            return f"ALARM {what}, began at {alarm.onset_s:.1f} s, raised {delay_s:.1f} s later"
+            delay = f", raised {alarm.raised_s - alarm.onset_s:.1f} s later" if alarm.fault != NO_DATA else ""
+            return f"ALARM {what}, began at {alarm.onset_s:.1f} s{delay}"
         return f"alarm {what}, {self.standing}"
 
 

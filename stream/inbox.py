@@ -8,6 +8,7 @@ import math
 import time
 from collections import OrderedDict, deque
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import zmq
 
@@ -19,12 +20,15 @@ BACKLOG_BYTES = 64 << 20
 _OVERHEAD_BYTES = 192  # the Python objects around a waiting message
 _QUEUE_BYTES = 1024  # and around a topic's queue
 _SMALL_BYTES = BACKLOG_BYTES // INPUT_QUEUE  # ZeroMQ's own queue can be left to fill with these
+_COPIED_BYTES = 64 << 10
 _FLOOD_S = 1.0
 _DRAIN_S = 0.05  # so that a flood cannot keep the daemon from its work
 _TURN_VALUES = 8192  # samples × channels handed on at once: milliseconds of work
 _MESSAGE_VALUES = 128  # what a message costs however small it is, in the same coin
 _TRACKED_SOURCES = 4096
 _NOBLOCK = int(zmq.NOBLOCK)  # pyzmq's enums are slow
+
+_Frames = tuple[Any, ...]  # bytes, but for a large body, which is a memoryview
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ class Tally:
 class _Queue:
     """One topic's messages as (time of arrival, size, frames), and the pieces left of the first."""
 
-    messages: deque[tuple[float, int, tuple[bytes, ...]]] = field(default_factory=deque)
+    messages: deque[tuple[float, int, _Frames]] = field(default_factory=deque)
     pieces: list[Arrival] = field(default_factory=list)
 
 
@@ -126,9 +130,12 @@ class Inbox:
             elif self._bytes >= self._capacity * (1 if size > _SMALL_BYTES else 1.25):
                 self.tally.dropped += 1
             else:
-                self._keep(now, size, tuple([frame.bytes for frame in frames]))
+                # Copying a large body lets ZeroMQ pile up more. A small one shares its read buffer.
+                last = frames.pop()
+                body = last.buffer if size > _COPIED_BYTES and frames else last.bytes
+                self._keep(now, size, (*[frame.bytes for frame in frames], body))
 
-    def _keep(self, at: float, size: int, frames: tuple[bytes, ...]) -> None:
+    def _keep(self, at: float, size: int, frames: _Frames) -> None:
         if frames[0] not in self._queues:
             self._queues[frames[0]] = _Queue()
             self._bytes += _QUEUE_BYTES
@@ -154,7 +161,7 @@ class Inbox:
             self._bytes -= _QUEUE_BYTES
         return arrival
 
-    def _pieces(self, at: float, frames: tuple[bytes, ...]) -> list[Arrival]:
+    def _pieces(self, at: float, frames: _Frames) -> list[Arrival]:
         try:
             message = decode_samples(frames)
         except Malformed as error:

@@ -120,8 +120,8 @@ def _number(value: Any, key: str) -> float:
 
 
 def _names(names: Any, key: str) -> tuple[str, ...]:
-    if type(names) is not tuple or not all(type(name) is str for name in names):
+    if type(names) is not tuple or not set(map(type, names)) <= {str}:
         raise Malformed(f"{key} must be an array of strings")
-    if len(names) > MAX_CHANNELS or any(len(name.encode()) > MAX_NAME_BYTES for name in names):
+    if len(names) > MAX_CHANNELS or max(map(len, map(str.encode, names)), default=0) > MAX_NAME_BYTES:
         raise Malformed(f"{key} may have at most {MAX_CHANNELS} names of at most {MAX_NAME_BYTES} bytes")
     return names

@@ -193,6 +193,7 @@ def test_with_keys_an_unlisted_or_keyless_client_gets_nothing_in_or_out(tmp_path
             )
             aeromon(*plant, "--key", listed, check=True)
             read_until(watch.stdout, "ours: ")
+        daemon.catch_up()
         for _ in range(2):
             for out, _back in strangers:
                 out.send_multipart(frames)

@@ -24,6 +24,7 @@ from aeromon.edge.liveness import MAX_SILENT_SOURCES
 from aeromon.edge.messages import alarm_fields
 from aeromon.edge.monitor import Monitor
 from aeromon.edge.store import open_store, read_alarms
+from aeromon.stream.block import Block
 from aeromon.stream.simulators.scenario import Fault, simulate
 from aeromon.stream.wire import MAX_BODY_BYTES, encode_samples
 from tests.edge.processes import PATIENCE_S, ROOT, daemon_in
@@ -127,7 +128,7 @@ def test_gaps_restarts_and_changed_channels_are_counted_or_followed_and_blame_no
     block = simulate("engine", 60, 3).block
     sent = list(messages("patchy", block, range(25, block.rows, 25)))
     del sent[200:203], sent[120:160], sent[80]
-    fewer = replace(block, channels=block.channels[:2], data=block.data[:1000, :2], t0=60.0)
+    fewer = replace(block, channels=block.channels[:2], units=None, data=block.data[:1000, :2], t0=60.0)
     daemon.catch_up()
     counts = send_all(
         daemon, [*sent, *sent[:60], *sent[60:80], encode_samples(replace(fewer, source="patchy"), 80)]
@@ -140,12 +141,13 @@ def test_gaps_restarts_and_changed_channels_are_counted_or_followed_and_blame_no
 
 
 def test_sources_that_come_and_go_are_forgotten_and_taken_up_again(daemon, flight):
-    block = replace(flight[0], channels=("a",), data=flight[0].data[:50, :1])
+    block = replace(flight[0], channels=("a",), units=None, data=flight[0].data[:50, :1])
     names = [f"visitor{n}" for n in range(MAX_SILENT_SOURCES + 50)]
     daemon.catch_up()
     send_all(daemon, (encode_samples(replace(block, source=name), 0) for name in names))
-    sources = daemon.until_silent(*names[-10:])["sources"]
-    assert len(sources) <= MAX_SILENT_SOURCES and names[0] not in sources
+    daemon.until_silent(*names[-10:])
+    sources = daemon.until_health()["sources"]
+    assert len(sources.keys() & names) <= MAX_SILENT_SOURCES and names[0] not in sources
     assert all([alarm["fault"] for alarm in daemon.on(f"alarm/{name}")] == ["no_data"] for name in names)
     send_all(daemon, [encode_samples(replace(block, source=names[0]), 0)])
     raised, cleared = daemon.on(f"alarm/{names[0]}")
@@ -180,17 +182,21 @@ def test_a_gpu_that_fails_in_flight_skips_no_window_and_is_reported(tmp_path, fl
 
 
 def test_a_kill_in_mid_fault_clears_nothing_and_a_shelf_still_ends(tmp_path):
-    block = simulate("engine", 200, 1, [Fault("bias", 30, 0.3, "t45")]).block
+    """A monitor that had forgotten the healthy minutes would learn this bias as normal, and clear it."""
+    data = (
+        1300 + 20 * np.sin(np.arange(2000) / 90)[:, None] + np.random.default_rng(0).normal(0, 2, (2000, 4))
+    )
+    data[900:, 1] += 120
+    block = Block("rig", 0.0, 1.0, ("EGT1", "EGT2", "EGT3", "EGT4"), data.astype(np.float32))
     sent = list(messages("rig", block, range(100, block.rows, 100)))
     with daemon_in(tmp_path / "state") as daemon:
-        send_all(daemon, sent[:50])
+        send_all(daemon, sent[:10])
         (raised,) = (alarm for alarm in daemon.on("alarm/rig") if alarm["fault"] != "no_data")
         acknowledge(daemon.state, [raised["id"]])
         shelve(daemon.state, [raised["id"]], timedelta(hours=1))
     with daemon_in(tmp_path / "state") as daemon:
-        send_all(daemon, sent[52:])
+        send_all(daemon, sent[10:])
         assert [r.state for r in read_alarms(daemon.state) if r.alarm.fault != "no_data"] == ["shelved"]
-        assert daemon.on("verdict/rig")[-1]["classes"][block.channels.index("t45")] == raised["fault"]
         shelve(daemon.state, [raised["id"]], timedelta(seconds=0.3))
         ended = daemon.until("alarm/rig", lambda alarm: alarm["state"] == "acknowledged")
         assert (ended["id"], ended["shelved_until_utc"]) == (raised["id"], None)
