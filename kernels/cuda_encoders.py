@@ -1,7 +1,8 @@
-"""Buffers and launches for the encoders' .cu files.
+"""Buffers and launches for the encoders' .cu files, and for mirror.cu, which feeds them.
 
 Each class takes memory for at most `capacity` rows. Its `outputs` are device addresses of arrays with
-the batch first, and `launches(samples, rows)` fills them from the rows at the address `samples`.
+the batch first, and `launches(windows, rows)` fills them. At the address `windows` each row has two int64:
+the address of its first lane's samples, and the floats from one lane to the next.
 """
 
 import numpy as np
@@ -10,6 +11,12 @@ from .launch import Launch, Memory
 from .limits import LIMIT
 
 _SHARED_FLOATS = 5120  # pgse_map.cu has the same number
+_SPREAD = 16  # mirror.cu has the same number
+WINDOW_FIELDS, PIECE_FIELDS = 2, 6  # of windows.cuh and mirror.cu, each an int64
+
+
+def append_launch(pieces: int, windows: int, copy: int, rows: int) -> Launch:
+    return Launch("mirror.cu", "append", rows * _SPREAD + 1, (pieces, windows, copy), (rows,))
 
 
 class CudaGadf:
@@ -35,8 +42,8 @@ class CudaGadf:
             "image": memory.allocate(capacity * images * size * size),
         }
 
-    def launches(self, samples: int, rows: int) -> list[Launch]:
-        addresses = (samples, self._ranges, self.outputs["signal"], self._points, self.outputs["image"])
+    def launches(self, windows: int, rows: int) -> list[Launch]:
+        addresses = (windows, self._ranges, self.outputs["signal"], self._points, self.outputs["image"])
         return [Launch("gadf.cu", "gadf", rows * self._lanes, addresses, self._sizes)]
 
 
@@ -47,20 +54,20 @@ class CudaPgseMap:
         self, memory: Memory, capacity: int, segment: int, segments: int, scales: int, lanes: int
     ) -> None:
         work = 4 * (segment * segments + 2**scales - 1)
-        self._lanes, self._sizes = lanes, (lanes, segment, segments, scales)
+        self._sizes = lanes, segment, segments, scales
         self._spill = memory.allocate(capacity * 2 * work) if work > _SHARED_FLOATS else 0
         self.outputs = {
             "map": memory.allocate(capacity * 3 * scales * segments),
             "trend": memory.allocate(capacity * lanes * segments),
         }
 
-    def launches(self, samples: int, rows: int) -> list[Launch]:
-        addresses = (samples, self._spill, self.outputs["map"], self.outputs["trend"])
-        return [Launch("pgse_map.cu", "pgse_map", rows * self._lanes, addresses, self._sizes)]
+    def launches(self, windows: int, rows: int) -> list[Launch]:
+        addresses = (windows, self._spill, self.outputs["map"], self.outputs["trend"])
+        return [Launch("pgse_map.cu", "pgse_map", rows * 3, addresses, self._sizes)]
 
 
 class CudaPgseCurve:
-    """Series of `length` samples to `curve` and its `image`; see pgse_curve.py."""
+    """Series of `length` samples, end to end at `samples`, to `curve` and its `image`; see pgse_curve.py."""
 
     def __init__(self, memory: Memory, capacity: int, length: int, scales: int, size: int) -> None:
         self._length, self._scales, self._size = length, scales, size

@@ -2,14 +2,16 @@
 
 #include "limits.cuh"
 #include "reduce.cuh"
+#include "windows.cuh"
 
 // One block for each lane of each row.
-//   samples, signal: rows x lanes x window      ranges: 2 x images, low then high
+//   signal: rows x lanes x window               ranges: 2 x images, low then high
 //   points: rows x images x 2 x size, scratch   image: rows x images x size x size
-extern "C" __global__ void gadf(const float* samples, const float* ranges, float* signal, float* points,
+extern "C" __global__ void gadf(const Window* windows, const float* ranges, float* signal, float* points,
                                 float* image, int lanes, int window, int images, int size, int own_range) {
     const int row = blockIdx.x / lanes, lane = blockIdx.x % lanes;
-    const float* in = samples + (size_t)blockIdx.x * window;
+    if (!windows[row].samples) return;
+    const float* in = windows[row].samples + lane * windows[row].lane_stride;
     float* x = signal + (size_t)blockIdx.x * window;
 
     float low = LIMIT, high = -LIMIT;

@@ -2,6 +2,7 @@
 
 #include "limits.cuh"
 #include "reduce.cuh"
+#include "windows.cuh"
 
 constexpr float EPSILON = 1e-6f, ENTROPY_GAIN = 5.0f;
 constexpr int SHARED_FLOATS = 5120;  // four copies of a span of 1,280; cuda_encoders.py has the same number
@@ -54,20 +55,23 @@ __device__ void spectrum(const float* u, int span, int segment, int segments, in
     }
 }
 
-// One block for each lane of each row.
-//   samples: rows x lanes x span                 spill: rows x 2 x 4 span, if that outgrows shared memory
+// Three blocks for each row: the signal, the residual, and all the context lanes.
+//   spill: rows x 2 x 4 span, if that outgrows shared memory
 //   map: rows x 3 x scales x segments            trend: rows x lanes x segments
-extern "C" __global__ void pgse_map(const float* samples, float* spill, float* map, float* trend, int lanes,
+extern "C" __global__ void pgse_map(const Window* windows, float* spill, float* map, float* trend, int lanes,
                                     int segment, int segments, int scales) {
     __shared__ float shared[SHARED_FLOATS];
-    const int row = blockIdx.x / lanes, lane = blockIdx.x % lanes;
+    const int row = blockIdx.x / 3, lane = blockIdx.x % 3;
+    const Window window = windows[row];
+    if (!window.samples) return;
     const int history = (1 << scales) - 1, span = history + segment * segments;
-    const float* u = samples + (size_t)blockIdx.x * span;
-    float* line = trend + (size_t)blockIdx.x * segments;
+    const float* u = window.samples + lane * window.lane_stride;
+    float* line = trend + ((size_t)row * lanes + lane) * segments;
 
     if (lane > 0) {
-        for (int j = threadIdx.x; j < segments; j += THREADS) {
-            const float m = segment_mean(u + history + j * segment, segment);
+        for (int j = threadIdx.x; j < (lane == 1 ? 1 : lanes - 2) * segments; j += THREADS) {
+            const float* first = u + j / segments * window.lane_stride + history + j % segments * segment;
+            const float m = segment_mean(first, segment);
             line[j] = lane == 1 ? asinhf(m) : m;
         }
         if (lane > 1) return;

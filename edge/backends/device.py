@@ -49,24 +49,28 @@ class Device:
         return f"{card['name'].decode()}, sm_{card['major']}{card['minor']}, driver {driver}"
 
     def allocate(self, floats: int) -> int:
-        self._allocations.append(self._cupy.cuda.alloc(4 * floats))
+        self._allocations.append(self.lend(floats))
         return self._allocations[-1].ptr
 
-    def upload(self, values: NDArray[np.float32]) -> int:
-        address, contiguous = self.allocate(values.size), np.ascontiguousarray(values, np.float32)
+    def lend(self, floats: int) -> Any:
+        """Memory, at its `ptr`, that lives only as long as the caller holds it."""
+        return self._cupy.cuda.alloc(4 * floats)
+
+    def upload(self, values: NDArray) -> int:
+        address, contiguous = self.allocate(values.nbytes // 4), np.ascontiguousarray(values)
         self.copy_in(address, contiguous)
         self.wait()
         return address
 
     def pinned(self, *shape: int) -> NDArray[np.float32]:
-        """Zeroed host memory that a graph can copy to and from."""
+        """Zeroed host memory that a graph can copy to and from, and a kernel can use at its own address."""
         size = int(np.prod(shape))
         array = np.frombuffer(self._cupy.cuda.alloc_pinned_memory(4 * size), np.float32, size)
         array[:] = 0
         return array.reshape(shape)
 
     # CuPy's own array copies refuse to run while a graph is being captured.
-    def copy_in(self, address: int, values: NDArray[np.float32]) -> None:
+    def copy_in(self, address: int, values: NDArray) -> None:
         kind = self._runtime.memcpyHostToDevice
         self._runtime.memcpyAsync(address, values.ctypes.data, values.nbytes, kind, self.stream)
 

@@ -4,14 +4,14 @@ An engine is executable code. It is read only from a folder that nobody else can
 checksum, which covers the key, still holds. Any doubt is a miss, and costs one rebuild.
 """
 
-import contextlib
 import hashlib
 import logging
 import os
-import tempfile
 from pathlib import Path
 
 import platformdirs
+
+from ...stream.whole_file import written_whole
 
 _CHECKSUM_BYTES = 32
 
@@ -31,18 +31,12 @@ def load(key: str) -> bytes | None:
 
 def save(key: str, plan: bytes) -> None:
     """Store `plan` whole or not at all. A folder that cannot be used costs only a warning."""
-    partial = None
     try:
-        path = _path(key)
-        descriptor, partial = tempfile.mkstemp(dir=path.parent, suffix=".partial")
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(_checksum(key, plan) + plan)
-        Path(partial).replace(path)
+        with written_whole(_path(key)) as partial:
+            partial.touch(0o600)
+            partial.write_bytes(_checksum(key, plan) + plan)
     except OSError as error:
         logging.getLogger("aeromon").warning("the TensorRT engine will be rebuilt at every start: %s", error)
-        if partial:
-            with contextlib.suppress(OSError):
-                Path(partial).unlink()
 
 
 def _path(key: str) -> Path:

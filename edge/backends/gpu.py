@@ -1,4 +1,4 @@
-"""What the `cuda` and `tensorrt` backends share: copy in, encode, classify and copy out as one graph."""
+"""What the `cuda` and `tensorrt` backends share: everything from new samples to results is one graph."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -12,14 +12,16 @@ from ...kernels.network import Network
 from ...kernels.shapes import classes
 from ..encoders import Encoder, Gadf
 from .device import Device
+from .mirrors import Mirrors
 from .protocol import BackendError, Window, describe
 
 # A graph's shapes are frozen, so there is one for each of these numbers of network rows. A batch takes the
-# smallest that holds it, or several of the largest.
-BATCHES = (1, 4, 16, 64)
+# smallest that holds it, or several of the largest. An engine has nine sensors.
+BATCHES = (1, 4, 9, 16, 64)
 CAPACITY = BATCHES[-1]
 
 Enqueue = Callable[[int], None]  # puts the network, for so many rows, on the device's stream
+Bind = Callable[[Mapping[str, int], NDArray[np.float32]], Enqueue]
 
 
 def cuda_encoder(memory: Memory, capacity: int, encoder: Encoder) -> CudaGadf | CudaPgseMap:
@@ -30,54 +32,51 @@ def cuda_encoder(memory: Memory, capacity: int, encoder: Encoder) -> CudaGadf | 
 
 
 class GpuBackend:
-    """Keeps nothing between calls. All memory is taken, and every graph captured, at the start.
+    """Every graph is captured at the start. Later it allocates only a mirror for each new ring.
 
-    `bind(inputs, output)` is given the device addresses of the network's inputs and of its probabilities.
+    `bind(inputs, results)` is given the device addresses of the network's inputs, and the pinned array
+    that is to receive its probabilities.
     """
 
-    def __init__(
-        self,
-        name: str,
-        device: Device,
-        encoder: Encoder,
-        network: Network,
-        bind: Callable[[Mapping[str, int], int], Enqueue],
-    ) -> None:
+    def __init__(self, name: str, device: Device, encoder: Encoder, network: Network, bind: Bind) -> None:
         self.name = name
-        self._device, self._encoder = device, encoder
-        self._samples = device.pinned(CAPACITY, encoder.lanes, encoder.span)
+        self._device, self._encoder, self._span = device, encoder, encoder.span
+        self._mirrors = Mirrors(device, encoder, CAPACITY)
         self._results = device.pinned(CAPACITY, classes(network))
-        self._input, self._output = device.allocate(self._samples.size), device.allocate(self._results.size)
         self._kernel = cuda_encoder(device, CAPACITY, encoder)
-        self._network = bind(self._kernel.outputs, self._output)
-        self._graphs = {rows: device.capture(functools.partial(self._enqueue, rows)) for rows in BATCHES}
+        self._network = bind(self._kernel.outputs, self._results)
+        graphs = {rows: device.capture(functools.partial(self._enqueue, rows)) for rows in BATCHES}
+        self._graphs = [graphs[min(n for n in BATCHES if n >= rows)] for rows in range(CAPACITY + 1)]
 
     def classify(self, windows: Sequence[Window]) -> NDArray[np.float32]:
-        encoder = self._encoder
-        counts = [encoder.rows(ring.width) for ring, _ in windows]
+        for ring, end in windows:
+            ring.window(end, self._span)  # which raises unless the ring, and so its mirror, holds the window
+        try:
+            return self._classify(windows)
+        except BaseException as error:
+            self._mirrors.forget()
+            if isinstance(error, RuntimeError | MemoryError):  # the bases of CuPy's errors
+                raise BackendError(describe(error)) from error
+            raise
+
+    def _classify(self, windows: Sequence[Window]) -> NDArray[np.float32]:
+        counts = [self._encoder.rows(ring.width) for ring, _ in windows]
         out = np.empty((sum(counts), self._results.shape[1]), np.float32)
         done = waiting = 0
         for (ring, end), count in zip(windows, counts, strict=True):
-            rows = ring.window(end, encoder.span).reshape(encoder.span, encoder.lanes, count).T
-            while len(rows):
-                taken = min(len(rows), CAPACITY - waiting)
-                self._samples[waiting : waiting + taken] = rows[:taken]
-                rows, waiting = rows[taken:], waiting + taken
+            first = 0
+            while first < count:
+                taken = min(count - first, CAPACITY - waiting)
+                self._mirrors.add(ring, end, first, taken, waiting)
+                first, waiting = first + taken, waiting + taken
                 if waiting == CAPACITY or done + waiting == len(out):
-                    out[done : done + waiting] = self._run(waiting)
+                    self._graphs[waiting]()
+                    self._mirrors.clear()
+                    out[done : done + waiting] = self._results[:waiting]
                     done, waiting = done + waiting, 0
         return out
 
     def _enqueue(self, rows: int) -> None:
-        self._device.copy_in(self._input, self._samples[:rows])
-        self._device.launch(self._kernel.launches(self._input, rows))
+        self._mirrors.enqueue(rows)
+        self._device.launch(self._kernel.launches(self._mirrors.windows, rows))
         self._network(rows)
-        self._device.copy_out(self._results[:rows], self._output)
-
-    def _run(self, rows: int) -> NDArray[np.float32]:
-        replay = self._graphs[next(batch for batch in BATCHES if batch >= rows)]
-        try:
-            replay()
-        except RuntimeError as error:  # the base of CuPy's runtime and driver errors
-            raise BackendError(describe(error)) from error
-        return self._results[:rows]

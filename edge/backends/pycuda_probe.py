@@ -21,8 +21,8 @@ class _Memory:
         self._allocations.append(self._driver.mem_alloc(4 * floats))
         return int(self._allocations[-1])
 
-    def upload(self, values: NDArray[np.float32]) -> int:
-        address = self.allocate(values.size)
+    def upload(self, values: NDArray) -> int:
+        address = self.allocate(values.nbytes // 4)
         self._driver.memcpy_htod(address, np.ascontiguousarray(values))
         return address
 
@@ -38,7 +38,8 @@ def probe() -> str:
 
     memory = _Memory(driver)
     kernel = cuda_encoder(memory, 1, encoder)
-    for launch in kernel.launches(memory.upload(rows.T), 1):
+    windows = np.array([memory.upload(rows.T), encoder.window], np.int64)
+    for launch in kernel.launches(memory.upload(windows), 1):
         module = compiler.SourceModule(cuda_source(launch.file), no_extern_c=True)
         module.get_function(launch.function)(
             *launch.arguments, grid=(launch.blocks, 1), block=(THREADS, 1, 1)

@@ -36,13 +36,18 @@ def read_network(bundle: Bundle) -> Network:
 
 
 def self_test(backend: Backend, bundle: Bundle) -> None:
-    """Raises BackendError unless the backend gives the expected probabilities for the probe."""
-    windows = []
+    """Raises BackendError unless the backend gives the expected probabilities for the probe.
+
+    Its windows come all at once from rings of their own, and then one by one through a ring that wraps.
+    """
+    _, span, width = bundle.probe.shape
+    windows, stream, one_by_one = [], Ring(span + 1, width), []
     for rows in bundle.probe:
-        ring = Ring(*rows.shape)
-        ring.write(rows)
-        windows.append((ring, len(rows)))
-    error = np.abs(backend.classify(windows) - bundle.expected).max()
+        windows.append((Ring(span, width), span))
+        windows[-1][0].write(rows)
+        stream.write(rows)
+        one_by_one.append(backend.classify([(stream, stream.count)]))
+    error = np.abs(np.stack([backend.classify(windows), np.concatenate(one_by_one)]) - bundle.expected).max()
     if not error <= TOLERANCE:  # NaN fails too
         raise BackendError(
             f"model {bundle.manifest.name} fails its self-test: a probability is off by {error:.2g}"

@@ -3,7 +3,9 @@
 import hashlib
 import logging
 from collections.abc import Mapping
-from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ...kernels.network import Network
 from ..encoders import Encoder
@@ -13,7 +15,7 @@ from .device import Device
 from .gpu import BATCHES, Enqueue, GpuBackend
 from .tensorrt_library import TensorRt, load_tensorrt
 
-PROFILE = (BATCHES[0], 16, BATCHES[-1])  # least, tuned-for and most rows; one engine's nine sensors take 16
+PROFILE = (BATCHES[0], 16, BATCHES[-1])  # least, tuned-for and most rows
 
 
 def start(encoder: Encoder, network: Network) -> GpuBackend:
@@ -24,9 +26,8 @@ def start(encoder: Encoder, network: Network) -> GpuBackend:
 
 class _Engine:
     def __init__(self, library: TensorRt, device: Device, network: Network) -> None:
-        self._library, self._stream = library, device.stream
+        self._library, self._device = library, device
         self._shapes = {branch.name: branch.shape for branch in network.branches}
-        self._contexts: dict[int, Any] = {}
         self._runtime = library.check(library.module.Runtime(library.logger), "start its runtime")
 
         onnx = to_onnx(network)
@@ -39,16 +40,21 @@ class _Engine:
             self._engine = library.check(self._runtime.deserialize_cuda_engine(plan), "load its engine")
             engine_cache.save(key, plan)
 
-    def bind(self, inputs: Mapping[str, int], output: int) -> Enqueue:
-        """A captured graph depends on its context's state, so each batch size has a context of its own."""
-        check = self._library.check
-        for rows in BATCHES:
-            context = self._contexts[rows] = self._library.context(self._engine)
+    def bind(self, inputs: Mapping[str, int], results: NDArray[np.float32]) -> Enqueue:
+        """A captured graph depends on its context's state, so each batch size has a context of its own.
+
+        From TensorRT 10 on, contexts may share an optimisation profile.
+        """
+        check, device, output = self._library.check, self._device, self._device.allocate(results.size)
+        contexts = {rows: self._library.context(self._engine) for rows in BATCHES}
+        for rows, context in contexts.items():
             for name, shape in self._shapes.items():
                 check(context.set_input_shape(name, (rows, *shape)), f"set the shape of {name}")
                 check(context.set_tensor_address(name, inputs[name]), f"bind {name}")
             check(context.set_tensor_address(OUTPUT, output), f"bind {OUTPUT}")
-        return self._enqueue
 
-    def _enqueue(self, rows: int) -> None:
-        self._library.check(self._contexts[rows].execute_async_v3(self._stream), "run the network")
+        def enqueue(rows: int) -> None:
+            self._library.check(contexts[rows].execute_async_v3(device.stream), "run the network")
+            device.copy_out(results[:rows], output)
+
+        return enqueue

@@ -1,4 +1,5 @@
 import gc
+import itertools
 import logging
 import subprocess
 import sys
@@ -9,12 +10,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from aeromon.edge.backends import choose, driver, engine_cache
+from aeromon.edge.backends import choose, driver, engine_cache, mirrors
 from aeromon.edge.backends.choose import open_backend
+from aeromon.edge.backends.device import Device
 from aeromon.edge.backends.encode import encode
 from aeromon.edge.bundle import SHIPPED, load_bundle
 from aeromon.edge.encoders import Gadf, PgseMap
 from aeromon.edge.onnx_graph import from_onnx
+from aeromon.kernels.cuda_network import CudaNetwork
 from aeromon.stream.errors import InputError
 from aeromon.stream.ring import Ring
 from tests import reference
@@ -46,6 +49,7 @@ def name(request, monkeypatch):
     backend, _, on_host = request.param.partition("-")
     if on_host:
         cupy = use_host_cupy(monkeypatch)
+        cupy.frees = True
         if backend == "tensorrt":
             use_host_tensorrt(monkeypatch, cupy)
     elif backend != "cpu":
@@ -98,6 +102,23 @@ def test_windows_of_any_rings_come_back_in_order(name, seed):
 
 
 @pytest.mark.parametrize("make_encoder", [random_gadf, random_pgse_map])
+def test_rings_may_move_on_by_any_amount_between_calls(name, monkeypatch, make_encoder):
+    monkeypatch.setattr(mirrors, "_STAGED_FLOATS", 301)  # so that some calls bring more than it holds
+    bundle, rng = random_bundle(2, make_encoder), np.random.default_rng(0)
+    backend, encoder = open_backend(bundle, name), bundle.manifest.encoder
+    rings = [Ring(encoder.span + spare, bundle.probe.shape[2]) for spare in (0, 7)]
+    for steps in ([encoder.span], [1], [0], [3, 4], [encoder.span, encoder.span, 1], [1]):
+        for ring, step in itertools.product(rings, steps):
+            ring.write(samples(rng, (step, ring.width)))
+        oldest = max(encoder.span, rings[1].count - 7)
+        windows = [(rings[1], rings[1].count), (rings[0], rings[0].count), (rings[1], oldest)]
+        inputs = reference.encode(encoder, [ring.window(end, encoder.span) for ring, end in windows])
+        assert_allclose(
+            backend.classify(windows), reference.classify(from_onnx(bundle.onnx), inputs), atol=1e-5
+        )
+
+
+@pytest.mark.parametrize("make_encoder", [random_gadf, random_pgse_map])
 def test_any_samples_give_probabilities(name, make_encoder):
     bundle = random_bundle(1, make_encoder)
     rng = np.random.default_rng(0)
@@ -124,6 +145,14 @@ def test_cpu_gives_a_window_the_same_bits_however_the_stream_is_cut(seed):
     whole = ring_of(rows)
     backwards = open_backend(bundle, "cpu").classify([(whole, end) for end in ends[::-1].tolist()])
     assert_array_equal(backwards, np.concatenate(one_by_one[::-1]))
+
+
+@pytest.mark.parametrize("name", ["cuda-on-host", pytest.param("cuda", marks=GPU)], indirect=True)
+def test_cuda_gives_a_window_the_same_bits_in_a_batch_of_any_size(name):
+    bundle = small_bundle()
+    backend, windows = open_backend(bundle, name), probe_windows(bundle)
+    alone = np.concatenate([backend.classify([window]) for window in windows])
+    assert_array_equal(backend.classify(windows * 9), np.tile(alone, (9, 1)))
 
 
 def test_cpu_does_not_keep_a_ring_alive():
@@ -187,22 +216,60 @@ def test_a_damaged_bundle_is_an_error_that_names_the_cause(damage, message):
         open_backend(replace(bundle, **damage(bundle)))
 
 
-def test_a_batch_on_the_gpu_is_one_graph_launch_and_no_allocation(monkeypatch):
+def test_a_batch_on_the_gpu_is_one_graph_launch_and_known_rings_take_no_allocation(monkeypatch):
     cupy, bundle = use_host_cupy(monkeypatch), small_bundle()
     backend = open_backend(bundle, "cuda")
+    windows = probe_windows(bundle)
+    backend.classify(windows)
     launches, allocations = cupy.graph_launches, len(cupy.allocations) + len(cupy.pinned)
-    backend.classify(probe_windows(bundle))
+    backend.classify(windows)
     assert (cupy.graph_launches, len(cupy.allocations) + len(cupy.pinned)) == (launches + 1, allocations)
 
 
-def test_when_the_gpu_is_lost_cpu_takes_over_and_no_window_is_lost(monkeypatch, caplog):
+def test_only_new_rows_cross_to_the_gpu_and_a_mirror_goes_with_its_ring(monkeypatch):
+    cupy, bundle = use_host_cupy(monkeypatch), small_bundle()
+    cupy.frees = True
+    backend, ring = open_backend(bundle, "cuda"), ring_of(bundle.probe[0])
+    backend.classify([(ring, ring.count)])
+    mirror = cupy.allocations[-1][0].ctypes.data + cupy.allocations[-1][0].nbytes // 2
+    staged = max(cupy.pinned, key=len).view(np.float32)
+    staged[:] = np.nan
+    ring.write(bundle.probe[1, :2])
+    backend.classify([(ring, ring.count)])
+    assert_array_equal(staged[~np.isnan(staged)], bundle.probe[1, :2].ravel())
+    assert cupy.on_device(mirror)
+    del ring
+    assert not cupy.on_device(mirror)
+    assert_allclose(backend.classify(probe_windows(bundle)), bundle.expected, atol=1e-5)
+
+
+def test_a_batch_that_is_refused_halfway_spoils_no_later_one(monkeypatch):
+    use_host_cupy(monkeypatch)
+    bundle = small_bundle()
+    backend, windows = open_backend(bundle, "cuda"), probe_windows(bundle)
+    misfit = ring_of(np.zeros((bundle.probe.shape[1], 4), np.float32))
+    with pytest.raises(ValueError, match="3 lanes"):
+        backend.classify([*windows, (misfit, misfit.count)])
+    assert_allclose(backend.classify(windows), bundle.expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("model", SHIPPED)
+def test_a_shipped_network_takes_few_launches(monkeypatch, model):
+    use_host_cupy(monkeypatch)
+    network = from_onnx(load_bundle(model).onnx)
+    inputs = {branch.name: 0 for branch in network.branches}
+    assert len(CudaNetwork(Device(), 1, network, inputs, 0).launches(1)) <= 6
+
+
+@pytest.mark.parametrize(("fault", "message"), [("lost", "illegal memory access"), ("full", "Out of memory")])
+def test_when_the_gpu_fails_cpu_takes_over_and_no_window_is_lost(monkeypatch, caplog, fault, message):
     cupy, bundle = use_host_cupy(monkeypatch), small_bundle()
     backend = open_backend(bundle, "cuda")
-    cupy.lost = True
+    setattr(cupy, fault, True)
     for _ in range(2):
         assert_allclose(backend.classify(probe_windows(bundle)), bundle.expected, atol=1e-5)
     assert backend.name == "cpu"
-    assert len(caplog.messages) == 1 and "illegal memory access" in caplog.messages[0]
+    assert len(caplog.messages) == 1 and message in caplog.messages[0]
 
 
 def test_a_window_outside_its_ring_is_the_callers_error_not_a_gpu_failure(monkeypatch):

@@ -29,6 +29,7 @@ enum Error { OK, DIVERGENT_BARRIER, WRONG_ARGUMENTS, TOO_MANY_THREADS };
 
 static jmp_buf scheduler, fibres[MAX_THREADS];
 static bool finished[MAX_THREADS];
+static int shuffles[MAX_THREADS];
 static std::function<void()> body;
 
 // swapcontext makes a system call at every switch, so it only starts the fibres.
@@ -66,6 +67,7 @@ static int run(int blocks, int threads) {
     while (started < threads) start(started++);
     for (int block = 0; block < blocks; ++block) {
         blockIdx.x = block;
+        std::fill_n(shuffles, threads, 0);
         for (int done = 0; done < threads;) {
             std::fill_n(finished, threads, false);
             for (int i = 0; i < threads; ++i) resume(block % 2 ? threads - 1 - i : i);
@@ -104,6 +106,16 @@ int launch(void (*kernel)(Parameters...), int blocks, int threads, int count, vo
 }  // namespace host
 
 static void __syncthreads() { host::suspend(); }
+
+// Played as a barrier, so all threads of the block must take part. Two sets of values take turns: a thread
+// may offer its next one before the others have taken the last.
+static float __shfl_xor_sync(unsigned, float value, int gap) {
+    static float offered[2][host::MAX_THREADS];
+    const int turn = host::shuffles[threadIdx.x]++ % 2;
+    offered[turn][threadIdx.x] = value;
+    host::suspend();
+    return gap < 32 ? offered[turn][threadIdx.x ^ gap] : NAN;
+}
 
 #define EXPORT(kernel)                                                                              \
     extern "C" int launch_##kernel(int blocks, int threads, int count, void** values, int* sizes) { \

@@ -2,7 +2,7 @@
 
 It keeps the rules that a GPU would: work happens only when its stream is waited for; a capture takes only
 pinned copies and compiled kernels, and no allocation or wait; fresh memory is NaN; and a kernel that
-writes beside its buffers, or is given the wrong arguments, is an error.
+writes beside its buffers or into freed ones, or is given the wrong arguments, is an error.
 """
 
 import ctypes
@@ -80,14 +80,29 @@ class Stream:
         return SimpleNamespace(launch=launch)
 
 
+class _Allocation:
+    """Once it is dropped, on a GPU that `frees`, its memory is NaN and must stay so."""
+
+    def __init__(self, gpu, floats):
+        self.ptr, self._floats = floats.ctypes.data, floats
+        self._gpu, self._index = gpu, len(gpu.allocations) - 1
+
+    def __del__(self):
+        if not self._gpu.frees:
+            return
+        self._floats[:] = np.nan
+        self._gpu.allocations[self._index] = self._gpu.allocations[self._index][0], slice(0, 0)
+
+
 class HostCupy:
-    """Stands in `sys.modules` for `cupy`. Set `lost` to make the GPU fail."""
+    """Stands in `sys.modules` for `cupy`. Set `lost` to make the GPU fail, or `full` to use up its memory."""
 
     __version__ = "host"
 
     def __init__(self):
         self.streams, self.allocations, self.pinned = {}, [], []
         self.current, self.lost, self.graph_launches, self.driver = None, False, 0, 13000
+        self.full = self.frees = False
         runtime = SimpleNamespace(
             CUDARuntimeError=CUDARuntimeError,
             memcpyHostToDevice=1,
@@ -126,10 +141,12 @@ class HostCupy:
 
     def _allocate(self, size):
         self.outside_capture("an allocation")
+        if self.full:
+            raise MemoryError(f"Out of memory allocating {size} bytes")
         memory = np.full(size // 4 + 3 * _GUARD, np.nan, np.float32)
         start = _GUARD + -memory.ctypes.data % 256 // 4
         self.allocations.append((memory, slice(start, start + size // 4)))
-        return SimpleNamespace(ptr=memory[start:].ctypes.data)
+        return _Allocation(self, memory[start : start + size // 4])
 
     def _pin(self, size):
         self.outside_capture("an allocation")

@@ -53,8 +53,8 @@ def test_every_file_compiles_without_a_warning(nvrtc, file, architecture):
     assert names and all(f".text.{name}\0".encode() in cubin for name in names)
 
 
-def test_every_cuda_file_has_a_numba_twin():
-    assert FILES and all((FOLDER / file).with_suffix(".py").exists() for file in FILES)
+def test_every_cuda_file_that_computes_has_a_numba_twin():
+    assert [file for file in FILES if not (FOLDER / file).with_suffix(".py").exists()] == ["mirror.cu"]
 
 
 def test_the_host_build_catches_a_barrier_that_only_some_threads_reach(monkeypatch):

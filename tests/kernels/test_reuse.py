@@ -80,10 +80,10 @@ def test_the_rank_two_convolution_matches_that_of_the_image(conv):
     assert_allclose(alone(CpuBackend(encoder, network), encoder, rows, 90), plain, atol=2e-6)
 
 
-def test_a_dense_layer_taken_in_parts_matches_the_reference():
+def test_a_dense_layer_taken_in_parts_matches_the_reference(place):
     rng = np.random.default_rng(0)
     network, inputs = network_of(rng, "x", (7, 500)), {"x": samples(rng, (40, 7, 500))}
-    assert_allclose(twins.classify("numba", network, inputs), reference.classify(network, inputs), atol=1e-5)
+    assert_allclose(twins.classify(place, network, inputs), reference.classify(network, inputs), atol=1e-5)
 
 
 def test_what_is_kept_for_a_ring_is_bounded_however_large_the_network():

@@ -32,7 +32,10 @@ def encode(place, encoder, windows):
     )
     device = Device()
     kernel = cuda_encoder(device, len(rows), encoder)
-    device.launch(kernel.launches(device.upload(rows), len(rows)))
+    starts = device.upload(rows) + rows[0].nbytes * np.arange(len(rows))
+    device.launch(
+        kernel.launches(device.upload(np.array([(at, span) for at in starts], np.int64)), len(rows))
+    )
     return {name: _fetch(device, kernel.outputs[name], len(rows), *s) for name, s in encoder.shapes.items()}
 
 
