@@ -12,14 +12,14 @@ distance below the top of the range. A constant window gives an image of zeros.
 import numpy as np
 from numpy.typing import NDArray
 
-from .inputs import NOTHING, Group, Input, Part, RankTwo
+from .inputs import NO_LINES, NO_PLANES, Group, Input, Part, RankTwo
 from .jit import kernel, part
 from .limits import LIMIT
 from .simd import copy, gather, less, load, maximum, minimum, splat, sqrt, store, tame
 from .target import LANES, whole_vectors
 
 Floats = NDArray[np.float32]
-_WHOLE = Group(0, 1, np.empty(0, np.int64), NOTHING)  # windows share nothing here
+_WHOLE = Group(0, 1, np.empty(0, np.int64), np.empty(0, np.float32))  # windows share nothing here
 
 
 class GadfEncoder:
@@ -47,8 +47,8 @@ class GadfEncoder:
         ranges[:, : len(low)] = np.clip([low, high], -LIMIT, LIMIT)
         self._images, self._settings = len(low), (size, len(low), ranges, own_range)
         self._first_point = whole_vectors(window * lanes)
-        # Room follows for one image's c and s, each side by side, and for one line of it.
-        self.size = self._first_point + 2 * size * self._width + 3 * whole_vectors(size)
+        # Room follows for one image's c and s, each side by side, and for one more vector.
+        self.size = self._first_point + 2 * size * self._width + 2 * whole_vectors(size) + LANES
 
     def inputs(self) -> dict[str, Input]:
         (window, lanes), images = self._shape, np.arange(self._images)
@@ -67,38 +67,40 @@ class GadfEncoder:
         end: int,
         group: Group,
         out: Floats,
-        signal: Floats = NOTHING,
-        image: Floats = NOTHING,
+        row: int = 0,
+        signal: Floats = NO_LINES,
+        image: Floats = NO_PLANES,
     ) -> None:
-        """Fill `out`, and if they are given the flat arrays `signal` (lanes × window) and `image`."""
+        """Fill `out`, and `signal[row]` and `image[row]` if those are given."""
         if window.shape != self._shape:
             raise ValueError(f"a window of {window.shape} does not fit a GADF of {self._shape}")
-        _encode(window, out, signal, image, *self._settings)
+        _encode(window, out, row, signal, image, *self._settings)
 
 
 @part
 def _draw(out: Floats, points: int, width: int, size: int, images: int, image: Floats) -> None:
     padded = (size + LANES - 1) // LANES * LANES
     c = points + 2 * size * width
-    s, line = c + padded, c + 2 * padded
+    s, spare = c + padded, c + 2 * padded
     for lane in range(images):
         gather(out, points + lane, 2 * width, out, c, size)
         gather(out, points + width + lane, 2 * width, out, s, size)
         for i in range(size):
             start, ci, si = (lane * size + i) * size, out[c + i], out[s + i]
-            # What hangs over a line is overwritten by the next, except at the very end.
-            inside = start + padded <= len(image)
-            target, at = (image, start) if inside else (out, line)
-            for j in range(0, size, LANES):
-                store(target, at + j, si * load(out, c + j) - ci * load(out, s + j))
-            if not inside:
-                copy(out, line, image, start, size)
+            for j in range(0, size, LANES):  # what hangs over a line is overwritten by the next
+                pixels = si * load(out, c + j) - ci * load(out, s + j)
+                if start + j + LANES <= image.size:
+                    store(image, start + j, pixels)
+                else:
+                    store(out, spare, pixels)
+                    copy(out, spare, image, start + j, min(LANES, size - j))
 
 
 @kernel
 def _encode(
     window: Floats,
     out: Floats,
+    row: int,
     signal: Floats,
     image: Floats,
     size: int,
@@ -134,5 +136,5 @@ def _encode(
 
     if len(signal):
         for lane in range(lanes):
-            gather(out, lane, lanes, signal, lane * length, length)
-        _draw(out, points, width, size, images, image)
+            gather(out, lane, lanes, signal[row], lane * length, length)
+        _draw(out, points, width, size, images, image[row])

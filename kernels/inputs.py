@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Places = NDArray[np.int64]
-NOTHING = np.empty(0, np.float32)  # for an array that a kernel is to do without
+# For an encoder that is not to write its inputs out: no rows of lines, and none of planes.
+NO_LINES, NO_PLANES = np.empty((0, 0, 0), np.float32), np.empty((0, 0, 0, 0), np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-from .inputs import NOTHING, Group, Input, Part
+from .inputs import NO_LINES, NO_PLANES, Group, Input, Part
 from .jit import kernel, part
 from .limits import LIMIT
 from .simd import Vector, asinh, barrier, copy, gather, less, load, log, maximum, minimum, splat, store, tame
@@ -46,7 +46,8 @@ class PgseMapEncoder:
         if not (segment > 0 and segments > 0 and scales > 0 and lanes >= 2):
             raise ValueError("PGSE map sizes are out of range")
         self.stride, self._segments, self._scales, self._lanes = segment, segments, scales, lanes
-        self._span, self._column = segment * segments + 2**scales - 1, (3 * scales + lanes) * ROWS
+        self._span = segment * segments + 2**scales - 1
+        self._column = ((3 * scales + lanes) | 1) * ROWS  # an odd number spreads the slots over the cache
         self.size = segments * ROWS + 2 * self._span * LANES  # with room for the morphology
 
     def inputs(self) -> dict[str, Input]:
@@ -77,32 +78,29 @@ class PgseMapEncoder:
         end: int,
         group: Group,
         out: Floats,
-        maps: Floats = NOTHING,
-        trends: Floats = NOTHING,
+        row: int = 0,
+        maps: Floats = NO_PLANES,
+        trends: Floats = NO_LINES,
     ) -> None:
-        """Fill `out`, and if they are given the group's rows of the window's flat `maps` and `trends`.
+        """Fill `out`, and if they are given the group's rows of `maps` and `trends`, counted from `row`.
 
         `end` numbers the row after the window's last, in the stream that the group belongs to.
         """
         if len(window) != self._span or end < self._span:
             raise ValueError(f"a window of {window.shape} ending at {end} does not fit the PGSE map")
         _encode(
-            window, end, group.first, group.rows, group.ends, group.columns, out, maps, trends,
+            window, end, group.first, group.rows, group.ends, group.columns, out, row, maps, trends,
             self.stride, self._scales, self._lanes,
         )  # fmt: skip
 
 
 @part
-def _fetch(window: Floats, column: int, first: int, length: int, work: Floats) -> None:
-    """One tamed vector for each of `length` rows, from `column` on. Lanes past a row's end are never used."""
-    for t in range(length):
-        read, write = (first + t) * window.shape[1] + column, t * LANES
-        if read + LANES <= window.size:
-            x = load(window, read)
-        else:
-            copy(window, read, work, write, window.size - read)
-            x = load(work, write)
-        store(work, write, tame(x))
+def _sample(window: Floats, at: int, spare: Floats) -> Vector:
+    """The tamed vector that starts `at` floats in. Its lanes past the window's end are never used."""
+    if at + LANES <= window.size:
+        return tame(load(window, at))
+    copy(window, at, spare, 0, window.size - at)
+    return tame(load(spare, 0))
 
 
 @part
@@ -116,7 +114,7 @@ def _keep(work: Floats, at: int, erosions: int, dilation: Vector, erosion: Vecto
 def _spectra(
     work: Floats, count: int, segment: int, scales: int, columns: Floats, at: int, size: int
 ) -> None:
-    """From fetched rows, the history and then `count` segments, to p in as many columns, `size` apart.
+    """From rows in `work`, the history and then `count` segments, to p in as many columns, `size` apart.
 
     Dk[t] is stored over Dk−1[t − lag], so each scale starts `lag` rows earlier than the last. The history
     is never dilated. Where t − lag falls in it, Dk−1[t] already covers all the new rows up to t, and Dk[t]
@@ -164,11 +162,11 @@ def _planes(columns: Floats, at: int, scales: int, with_entropy: bool) -> None:
 
 
 @part
-def _mean(work: Floats, at: int, segment: int) -> Vector:
+def _mean(window: Floats, at: int, segment: int, spare: Floats) -> Vector:
     """Summing distances from one sample keeps a large level from rounding small changes away."""
-    anchor, total = load(work, at), splat(0.0)
+    anchor, total = _sample(window, at, spare), splat(0.0)
     for t in range(segment):
-        total = total + (load(work, at + t * LANES) - anchor)
+        total = total + (_sample(window, at + t * window.shape[1], spare) - anchor)
     return anchor + total / segment
 
 
@@ -189,10 +187,12 @@ def _centre(means: Floats, count: int) -> None:
 
 
 @part
-def _unwrap(columns: Floats, size: int, oldest: int, segments: int, features: int, out: Floats) -> None:
+def _unwrap(
+    columns: Floats, size: int, oldest: int, segments: int, features: int, out: Floats, row: int
+) -> None:
     """One row's features × segments, oldest first."""
     for feature in range(features):
-        read, write = feature * ROWS, feature * segments
+        read, write = feature * ROWS, (row * features + feature) * segments
         gather(columns, read + oldest * size, size, out, write, segments - oldest)
         gather(columns, read, size, out, write + segments - oldest, oldest)
 
@@ -206,14 +206,16 @@ def _encode(
     ends: NDArray[np.int64],
     columns: Floats,
     out: Floats,
+    batch_row: int,
     maps: Floats,
     trends: Floats,
     segment: int,
     scales: int,
     lanes: int,
 ) -> None:
-    segments, channels, history = len(ends), window.shape[1] // lanes, (1 << scales) - 1
-    size, work = (3 * scales + lanes) * ROWS, out[segments * ROWS :]
+    segments, width, history = len(ends), window.shape[1], (1 << scales) - 1
+    channels = width // lanes
+    size, work = len(columns) // segments, out[segments * ROWS :]
     oldest = end // segment % segments  # a segment keeps its slot while the window slides over it
     first, count = 0, 0  # the columns to be made
     for j in range(segments):
@@ -225,36 +227,26 @@ def _encode(
 
     for row in range(0, rows, LANES):
         start = _wrap(oldest + first, segments) * size + row
-        for lane in range(lanes if count else 0):
-            before = history if lane < 2 else 0  # context lanes need only their means
-            column, top = lane * channels + first_row + row, history - before + first * segment
-            _fetch(window, column, top, before + count * segment, work)
+        top = first * segment * width + first_row + row  # of the signal's history
+        for j in range(count):
+            at = _wrap(start + j * size, len(columns)) + 3 * scales * ROWS
+            for lane in range(lanes):
+                mean = _mean(window, top + (history + j * segment) * width + lane * channels, segment, work)
+                store(columns, at + lane * ROWS, asinh(mean) if lane == 1 else mean)
+        for lane in range(2 if count else 0):
+            for t in range(history + count * segment):
+                store(work, t * LANES, _sample(window, top + t * width + lane * channels, work[t * LANES :]))
+            plane = start + 2 * lane * scales * ROWS
+            _spectra(work, count, segment, scales, columns, plane, size)
             for j in range(count):
-                mean = _mean(work, (before + j * segment) * LANES, segment)
-                at = _wrap(start + j * size, len(columns)) + (3 * scales + lane) * ROWS
-                store(columns, at, asinh(mean) if lane == 1 else mean)
-            if lane < 2:
-                plane = start + 2 * lane * scales * ROWS
-                _spectra(work, count, segment, scales, columns, plane, size)
-                for j in range(count):
-                    _planes(columns, _wrap(plane + j * size, len(columns)), scales, lane == 0)
+                _planes(columns, _wrap(plane + j * size, len(columns)), scales, lane == 0)
         for j in range(segments):
-            store(
-                out,
-                j * ROWS + row,
-                load(columns, _wrap(oldest + j, segments) * size + 3 * scales * ROWS + row),
-            )
+            mean = load(columns, _wrap(oldest + j, segments) * size + 3 * scales * ROWS + row)
+            store(out, j * ROWS + row, mean)
         _centre(out[row:], segments)
 
     for row in range(rows if len(maps) else 0):
-        planes, channel = 3 * scales, first_row + row
-        _unwrap(columns[row:], size, oldest, segments, planes, maps[channel * planes * segments :])
-        _unwrap(
-            columns[planes * ROWS + row :],
-            size,
-            oldest,
-            segments,
-            lanes,
-            trends[channel * lanes * segments :],
-        )
-        gather(out, row, ROWS, trends, channel * lanes * segments, segments)
+        at = batch_row + first_row + row
+        _unwrap(columns[row:], size, oldest, segments, 3 * scales, maps, at)
+        _unwrap(columns[3 * scales * ROWS + row :], size, oldest, segments, lanes, trends, at)
+        gather(out, row, ROWS, trends, at * lanes * segments, segments)

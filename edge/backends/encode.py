@@ -1,24 +1,43 @@
 """Network inputs from ring rows on the CPU: the same kernels for the `cpu` backend and for training."""
 
 import functools
-import math
+import threading
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.gadf import GadfEncoder
+from ...kernels.inputs import Group
 from ...kernels.pgse_map import PgseMapEncoder
 from ...kernels.target import aligned_zeros
 from ..encoders import Encoder, Gadf
 
 
-@functools.lru_cache(maxsize=16)
+class _Workspace(NamedTuple):
+    """`shapes` are the encoder's, and a window gives `rows` network rows."""
+
+    kernel: GadfEncoder | PgseMapEncoder
+    groups: list[Group]
+    work: NDArray[np.float32]
+    rows: int
+    shapes: dict[str, tuple[int, ...]]
+
+
 def cpu_encoder(encoder: Encoder) -> GadfEncoder | PgseMapEncoder:
-    """The encoder's kernel. It holds settings only, so threads may share it."""
     if isinstance(encoder, Gadf):
         sizes = encoder.window, encoder.lanes, encoder.size
         return GadfEncoder(*sizes, encoder.low, encoder.high, encoder.scaling == "window")
     return PgseMapEncoder(encoder.segment, encoder.segments, encoder.scales, encoder.lanes)
+
+
+@functools.lru_cache(maxsize=8)
+def _workspace(encoder: Encoder, width: int, thread: int) -> _Workspace:
+    """Setting this up takes several times as long as encoding one window, so each thread keeps its own."""
+    kernel = cpu_encoder(encoder)
+    return _Workspace(
+        kernel, kernel.groups(width), aligned_zeros(kernel.size), encoder.rows(width), encoder.shapes
+    )
 
 
 def encode(
@@ -29,14 +48,13 @@ def encode(
     The batch comes first: window by window and, for a PGSE map, channel by channel within each.
     Ends in rising order and whole segments apart are fastest, since those windows share columns.
     """
-    rows, numbers = np.ascontiguousarray(rows, np.float32), [int(end) for end in ends]
-    span, width = encoder.span, rows.shape[1]
+    rows, numbers, span = np.ascontiguousarray(rows, np.float32), np.asarray(ends).tolist(), encoder.span
     if numbers and not span <= min(numbers) <= max(numbers) <= len(rows):
         raise ValueError(f"windows of {span} rows must end between row {span} and row {len(rows)}")
-    kernel, each, shapes = cpu_encoder(encoder), encoder.rows(width), encoder.shapes
-    flat = [np.empty((len(numbers), each * math.prod(shape)), np.float32) for shape in shapes.values()]
-    work = aligned_zeros(kernel.size)
-    for group in kernel.groups(width):
+    kernel, groups, work, each, shapes = _workspace(encoder, rows.shape[1], threading.get_ident())
+    inputs = {name: np.empty((len(numbers) * each, *shape), np.float32) for name, shape in shapes.items()}
+    for group in groups:
+        group.ends.fill(-1)  # its columns are another stream's
         for i, end in enumerate(numbers):
-            kernel.encode(rows[end - span : end], end, group, work, flat[0][i], flat[1][i])
-    return {name: values.reshape(-1, *shapes[name]) for name, values in zip(shapes, flat, strict=True)}
+            kernel.encode(rows[end - span : end], end, group, work, i * each, *inputs.values())
+    return inputs

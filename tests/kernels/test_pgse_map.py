@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -56,6 +58,14 @@ def test_shared_columns_give_the_bits_of_a_window_encoded_alone(seed):
     alone = [encode(encoder, rows[end - encoder.span : end], np.array([encoder.span])) for end in ends]
     for name in encoder.shapes:
         assert_array_equal(together[name], np.concatenate([inputs[name] for inputs in alone]))
+
+
+def test_threads_may_encode_different_streams_at_once():
+    encoder, ends = PgseMap(25, 40, 8, 2), 1255 + 300 * np.arange(20)
+    streams = [samples(np.random.default_rng(seed), (ends[-1], 18)) for seed in range(8)]
+    expected = [encode(encoder, rows, ends)["map"] for rows in streams]
+    with ThreadPoolExecutor(4) as pool:
+        assert_array_equal(list(pool.map(lambda rows: encode(encoder, rows, ends)["map"], streams)), expected)
 
 
 @pytest.mark.parametrize(("width", "end"), [(4, 10), (4, 31), (5, 20)])
