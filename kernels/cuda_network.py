@@ -92,7 +92,8 @@ class CudaNetwork:
         return _Array(self._memory.allocate(self._capacity * size), shape, size, 1, shape[0])
 
     def _branch(self, branch: Branch, address: int, target: int, target_row: int) -> list[_Layer]:
-        size, layers = math.prod(branch.shape), []
+        size = math.prod(branch.shape)
+        layers: list[_Layer] = []
         x = _Array(address, branch.shape, size, size // branch.shape[0], 1)
         for number, conv in enumerate(branch.convs, 1):
             shape = pooled(x.shape, conv)

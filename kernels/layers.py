@@ -166,10 +166,12 @@ def run_program(
     finish = waiting >= BLOCK or done == len(out)
     for number in range(len(steps) if finish else head):
         step, count = steps[number], rows if number < head else waiting
-        memory, scale = (columns, 1) if step.kind == GIVEN else (kept, rows)
-        origin = (np.int64(memory.ctypes.data) - np.int64(floats.ctypes.data)) // 4
         if step.kind == GIVEN and not step.slots:
             continue
+        # The encoder's columns have room for a full group, and ours for this one. Both are reached by
+        # their distance from `floats`, so that one kind of table serves for all.
+        memory, scale = (columns, 1) if step.kind == GIVEN else (kept, rows)
+        origin = (np.int64(memory.ctypes.data) - np.int64(floats.ctypes.data)) // 4
         missing = _locate(tables, step, tags, origin, scale, end, stride)
 
         if step.kind == CONVOLVE:
@@ -186,9 +188,7 @@ def run_program(
         for i in range(missing):
             column = tables[step.table + step.columns + i]
             if step.kind in (POOL, JOIN):
-                _pool(
-                    floats, tables, steps[step.source], step, column, rows, skip if step.kind == JOIN else 0
-                )
+                _pool(floats, tables, steps[step.source], step, column, rows, skip * (step.kind == JOIN))
             if step.gain:
                 first, gain = tables[step.table + column], step.gain
                 for at in range(first, first + count * step.size, LANES):

@@ -92,10 +92,9 @@ class Program:
             if self.keeps(line):
                 fields |= self._slots(line) | {"kept": self.kept}
                 self.kept += line.slots * line.size
-            apart = self.rows * line.size // CACHE_LINE + 1 | 1  # an odd number spreads them over the cache
-            offsets = (
-                self.reserve(line.columns * apart * CACHE_LINE) + np.arange(line.columns) * apart * CACHE_LINE
-            )
+            # An odd number of cache lines spreads the columns over the cache.
+            apart = (-(-self.rows * line.size // CACHE_LINE) | 1) * CACHE_LINE
+            offsets = self.reserve(line.columns * apart) + apart * np.arange(line.columns)
         self.offsets.append(offsets)
         table = self.table(np.concatenate([offsets, offsets]))  # the second half will list the missing ones
         shape = {"columns": line.columns, "size": line.size, "row_stride": line.size}

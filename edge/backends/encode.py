@@ -35,9 +35,8 @@ def cpu_encoder(encoder: Encoder) -> GadfEncoder | PgseMapEncoder:
 def _workspace(encoder: Encoder, width: int, thread: int) -> _Workspace:
     """Setting this up takes several times as long as encoding one window, so each thread keeps its own."""
     kernel = cpu_encoder(encoder)
-    return _Workspace(
-        kernel, kernel.groups(width), aligned_zeros(kernel.size), encoder.rows(width), encoder.shapes
-    )
+    work = aligned_zeros(kernel.size)
+    return _Workspace(kernel, kernel.groups(width), work, encoder.rows(width), encoder.shapes)
 
 
 def encode(
@@ -48,7 +47,8 @@ def encode(
     The batch comes first: window by window and, for a PGSE map, channel by channel within each.
     Ends in rising order and whole segments apart are fastest, since those windows share columns.
     """
-    rows, numbers, span = np.ascontiguousarray(rows, np.float32), np.asarray(ends).tolist(), encoder.span
+    rows, span = np.ascontiguousarray(rows, np.float32), encoder.span
+    numbers = np.asarray(ends, np.int64).tolist()
     if numbers and not span <= min(numbers) <= max(numbers) <= len(rows):
         raise ValueError(f"windows of {span} rows must end between row {span} and row {len(rows)}")
     kernel, groups, work, each, shapes = _workspace(encoder, rows.shape[1], threading.get_ident())
