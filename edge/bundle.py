@@ -2,6 +2,7 @@
 
 import io
 import json
+import tempfile
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..stream.errors import InputError
+from ..stream.whole_file import written_whole
 from .manifest import FORMAT_VERSION, Manifest
 
 SHIPPED = ("eha", "engine", "generic")
@@ -48,9 +50,9 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Bundle:
     if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise InputError(f"{path}: a bundle may unpack to at most {MAX_UNPACKED_BYTES >> 20} MiB")
     document = json.loads(archive.read("manifest.json"))
-    if document["format"] != FORMAT_VERSION:
+    if document["format"] not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"{path}: bundle format {document['format']!r}; this aeromon reads format {FORMAT_VERSION}"
+            f"{path}: bundle format {document['format']!r}; this aeromon reads formats up to {FORMAT_VERSION}"
         )
     manifest = Manifest.from_json(document)
 
@@ -81,8 +83,25 @@ def save_bundle(bundle: Bundle, path: Path) -> None:
         buffer = io.BytesIO()
         np.save(buffer, values, allow_pickle=False)
         members[f"{name}.npy"] = buffer.getvalue()
-    partial = path.with_name(f"{path.name}.partial")
-    with zipfile.ZipFile(partial, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-    partial.replace(path)
+    try:
+        with written_whole(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+            for name, content in members.items():
+                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write the model here ({error.strerror})") from None
+
+
+def require_writable(path: Path) -> None:
+    """Refuse before the work a place where no bundle can be written, or that holds something else."""
+    try:
+        if path.is_dir():
+            raise IsADirectoryError(0, "it is a folder")
+        if path.is_file() and path.stat().st_size and path.suffix != ".aeromon" and not _is_bundle(path):
+            raise FileExistsError(0, "a file that is no model would be lost")
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise InputError(f"{path}: cannot write the model here ({error.strerror})") from None
+
+
+def _is_bundle(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, "network.onnx").exists()

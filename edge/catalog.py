@@ -1,5 +1,6 @@
 """The models on offer, and which of them a source gets."""
 
+import copy
 import math
 import zlib
 from collections import Counter
@@ -51,13 +52,15 @@ class Model:
         """Where the model's channels are among these; empty if it does not fit them."""
         if self.misfit(channels, dt):
             return ()
+        if aircraft := self.bundle.manifest.aircraft:
+            return tuple(aircraft.match(channels, dt)[1])
         names, wanted = [plain_name(c) for c in channels], self.bundle.manifest.channels
         return tuple(names.index(plain_name(c)) for c in wanted) if wanted else tuple(range(len(channels)))
 
     def misfit(self, channels: Sequence[str], dt: float) -> str | None:
         """Why not, unless all the model's channels are there, once, at its rate or faster."""
         manifest, names = self.bundle.manifest, Counter(map(plain_name, channels))
-        causes = []
+        causes = [cause] if manifest.aircraft and (cause := manifest.aircraft.misfit(channels, dt)) else []
         if missing := [c for c in manifest.channels if not names[plain_name(c)]]:
             causes.append(f"no channel is named {', '.join(missing)} (a --config can map names)")
         if twice := [c for c in manifest.channels if names[plain_name(c)] > 1]:
@@ -69,8 +72,9 @@ class Model:
     def start(self) -> None:
         """Open the backend and compile the host's kernels, so that the first samples wait for nothing."""
         manifest = self.bundle.manifest
-        channels = manifest.channels or ("any",)
-        conditioner = make_conditioner(manifest, self.bundle.constants, channels)
+        fitted = manifest.aircraft.groups[0] if manifest.aircraft else None
+        channels, dt = (fitted.channels, fitted.dt) if fitted else (manifest.channels or ("any",), 1.0)
+        conditioner = make_conditioner(manifest, self.bundle.constants, channels, dt=dt)
         doubts = conditioner.process(np.zeros((manifest.hop, len(channels)), np.float32)).doubts
         probabilities = np.zeros((*doubts.shape, len(manifest.classes)), np.float32)
         Evidence(manifest, doubts.shape[1]).weigh(probabilities, doubts, np.zeros(1))
@@ -91,6 +95,12 @@ class Catalog:
         self.chosen = self.models[: len(models)]
         self.config = config or Config()
         self._check_config()
+
+    def offering(self, models: list[Model]) -> "Catalog":
+        """These models in place of its own."""
+        other = copy.copy(self)
+        other.models, other.chosen = models, []
+        return other
 
     def _check_config(self) -> None:
         """Each mapping must suit every model that has its channel, so that none fails in flight."""
@@ -139,6 +149,8 @@ class Catalog:
     def adapter(self, model: Model, columns: tuple[int, ...], first: Block) -> Adapter:
         """For one of the block's routes. A model of any channels takes them as they are."""
         mappings, units = self.config.mappings(first.source, first.channels), model.bundle.manifest.units
+        if aircraft := model.bundle.manifest.aircraft:
+            units = aircraft.units_of([mappings[c].name for c in columns], first.dt)
         conversions = [mappings[c].conversion_to(unit) for c, unit in zip(columns, units, strict=False)]
         clashes = [
             f"{first.channels[c]} is in {first.units[c]}, not {unit} (a --config can convert it)"

@@ -15,7 +15,7 @@ from .journal import OneLine
 
 GROUP = "aeromon.commands"
 BUILT_IN = (
-    "demo", "replay", "run", "simulate", "inject", "fit", "watch", "alarms", "ack", "shelve", "keys",
+    "demo", "replay", "run", "simulate", "inject", "watch", "alarms", "ack", "shelve", "keys",
     "inspect", "doctor",
 )  # fmt: skip
 

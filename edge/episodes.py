@@ -1,6 +1,6 @@
 """One source's open alarms: numbers them, ends them, and sees when the machine is to blame."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from .events import ABNORMAL, NO_DATA, PLANT, Alarm
@@ -8,6 +8,7 @@ from .sizing import Size
 
 # What a failing machine can look like to one sensor.
 _DEPARTURES = frozenset({"bias", "drift", "short", ABNORMAL, PLANT})
+_TOGETHER_S = 300.0  # between onsets on one engine; a drift is dated no better
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,13 @@ class Diagnosis:
     onset_s: float
     confidence: float
     size: Size | None = None
+
+
+def _together(diagnosis: Diagnosis, other: Alarm, loosely: bool) -> bool:
+    faults = {diagnosis.fault, other.fault}
+    if loosely and (abs(diagnosis.onset_s - other.onset_s) > _TOGETHER_S or not faults & {ABNORMAL, PLANT}):
+        return False
+    return faults <= _DEPARTURES
 
 
 class Episodes:
@@ -32,18 +40,20 @@ class Episodes:
         diagnosis: Diagnosis | None,
         t: float,
         place: Mapping[str | None, Size | None] | None = None,
+        loosely: Collection[str | None] = (),
     ) -> list[Alarm]:
         """The channel has a new diagnosis, or None for health.
 
         `place` has the present error of each sensor on its cylinder or engine, itself included. When
         another of them has departed too, the machine did it, and that stands until each is healthy again.
+        Those that are `loosely` tied to it count only if they left with it, and one of the two is unexplained.
         """
         if diagnosis is None:
             return self._clear(self.faults, channel, t)
         if channel in self.faults and self.faults[channel].fault == PLANT:
             return []
         others = [name for name in place or () if name != channel and name in self.faults]
-        departed = [name for name in others if {diagnosis.fault, self.faults[name].fault} <= _DEPARTURES]
+        departed = [name for name in others if _together(diagnosis, self.faults[name], name in loosely)]
         if not (place and departed):
             return self._raise(self.faults, channel, diagnosis, t)
         return [

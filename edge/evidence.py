@@ -4,14 +4,15 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..kernels.jit import routine, subroutine
 from .conditioners.protocol import Doubt
-from .events import ABNORMAL, UNKNOWN
+from .events import ABNORMAL, NORMAL, UNKNOWN
 from .manifest import Manifest
 
 _ACTIVE, _FAULT, _HEALTH, _SINCE, _CHALLENGER, _CHALLENGE, _FOREIGN, _SEEN, _VOTES = range(9)
+_LIKE_A_FAILURE = ("bias", "drift", "short", "stuck")  # of the machine, once it has run its course
 _MAJORITY = 0.75  # of the recent votes for any fault, before one is named
 _SURE_OF_HEALTH = 0.7  # for a verdict of `normal`; a fault needs the bundle's `min_confidence`
 _VOTE_MEMORY = 0.8  # a verdict
@@ -36,17 +37,19 @@ class Evidence:
 
     REMEMBERED = ("_state",)
 
-    def __init__(self, manifest: Manifest, rows: int, dt: float = 1.0) -> None:
+    def __init__(self, manifest: Manifest, rows: int, dt: float = 1.0, patience: ArrayLike = 1.0) -> None:
         self._lags_s = [lag * manifest.lag_scale(dt) for lag in manifest.alarms.onset_lag_s]
         self._classes, self._settings = manifest.classes, manifest.alarms
-        self._raise_at = np.array(manifest.alarms.raise_at, float)
+        self._raise_at = np.outer(np.broadcast_to(patience, rows), manifest.alarms.levels(dt)).astype(float)
+        self._offsets = np.array([name in ("bias", "drift", ABNORMAL) for name in self._classes])
+        self._lasting = np.array([name not in (NORMAL, "spike") for name in self._classes])
         self._foreign, self._abnormal = self._index(UNKNOWN), self._index(ABNORMAL)
         # Once its onset has left the window, any departure is just a standing offset. So `abnormal`
         # replaces nothing, and is not replaced by the faults that would look the same.
         self._replaces = ~np.eye(len(self._classes), dtype=bool)
         if self._abnormal >= 0:
             self._replaces[self._abnormal] = False
-            self._replaces[[name in ("bias", "drift") for name in self._classes], self._abnormal] = False
+            self._replaces[[name in _LIKE_A_FAILURE for name in self._classes], self._abnormal] = False
         self._state = np.zeros((rows, _VOTES + len(self._classes)))
 
     def _index(self, name: str) -> int:
@@ -57,15 +60,25 @@ class Evidence:
         index = self._index(fault)
         self._state[row, _ACTIVE] = index if index > 0 else max(self._abnormal, 1)
 
+    @property
+    def faulty(self) -> NDArray[np.bool_]:
+        """The rows with an alarm that spoils more than a few of their samples."""
+        return self._lasting[self._state[:, _ACTIVE].astype(int)]
+
     def weigh(
-        self, probabilities: NDArray[np.float32], doubts: NDArray[np.uint8], times: NDArray[np.float64]
+        self,
+        probabilities: NDArray[np.float32],
+        doubts: NDArray[np.uint8],
+        times: NDArray[np.float64],
+        departed: NDArray[np.bool_] | None = None,
     ) -> tuple[NDArray[np.int64], list[Change]]:
         """Take hops × rows × classes. Gives each verdict's class, −1 where `doubts` (updated) has a cause."""
         verdicts = np.empty(doubts.shape, np.int64)
         changes = np.empty((doubts.size, 5))
-        settings = self._settings
+        settings, departed = self._settings, np.zeros(doubts.shape, bool) if departed is None else departed
         count = _weigh(
-            probabilities, doubts, times, self._raise_at, float(settings.clear_at), float(settings.step),
+            probabilities, doubts, times, departed, self._offsets,
+            self._raise_at, float(settings.clear_at), float(settings.step),
             float(settings.min_confidence), self._foreign, self._abnormal, self._replaces, self._state,
             verdicts, changes,
         )  # fmt: skip
@@ -86,7 +99,9 @@ def _weigh(
     probabilities: NDArray[np.float32],
     doubts: NDArray[np.uint8],
     times: NDArray[np.float64],
-    raise_at: NDArray,
+    departed: NDArray[np.bool_],
+    offsets: NDArray[np.bool_],
+    levels: NDArray,
     clear_at: float,
     step: float,
     min_confidence: float,
@@ -100,7 +115,7 @@ def _weigh(
     count = 0
     for hop in range(doubts.shape[0]):
         for row in range(doubts.shape[1]):
-            p, state = probabilities[hop, row], states[row]
+            p, state, raise_at = probabilities[hop, row], states[row], levels[row]
             if doubts[hop, row] == Doubt.NONE:
                 doubts[hop, row] = _doubt(p, state, foreign, min_confidence)
             if doubts[hop, row] != Doubt.NONE:
@@ -113,6 +128,8 @@ def _weigh(
             verdicts[hop, row] = top if weight > 0 else 0
             before = int(state[_ACTIVE])
             if before:
+                if offsets[before] and departed[hop, row]:
+                    state[_HEALTH] = 0
                 after = _hold(p, state, weight, top, raise_at, clear_at, step, replaces)
                 confidence = float(p[after])
             else:

@@ -13,22 +13,24 @@ from ..stream.block import Block
 class Hops:
     """Whole hops of samples, with the time and message of each hop's last sample.
 
-    `fresh` says that they do not follow the hops before.
+    `fresh` says that they do not follow the hops before. Every `most_hops` hops are a round, which no
+    Hops overruns, and `opening` says that these begin one.
     """
 
     samples: NDArray[np.float32]
     times: NDArray[np.float64]
     seqs: list[int | None]
     fresh: bool
+    opening: bool
 
 
 class Intake:
-    REMEMBERED = ("_staged", "_count", "_fresh")
+    REMEMBERED = ("_staged", "_count", "_fresh", "_round_rows")
 
     def __init__(self, hop: int, most_hops: int, columns: tuple[int, ...]) -> None:
         self._hop, self._columns = hop, np.array(columns)
         self._staged = np.zeros((hop * most_hops, len(columns)), np.float32)
-        self._count = 0
+        self._count = self._round_rows = 0
         self._fresh = True
         self._waiting: deque[tuple[Block, bool]] = deque()
 
@@ -40,13 +42,14 @@ class Intake:
         """The next run of hops, or None once less than a hop is left. A break drops that remainder."""
         times: list[float] = []
         seqs: list[int | None] = []
-        while self._waiting and self._count < len(self._staged):
+        room = len(self._staged) - self._round_rows
+        while self._waiting and self._count < room:
             block, follows = self._waiting[0]
             if not follows:
                 if times:
                     break
                 self._count, self._fresh = 0, True
-            rows = min(block.rows, len(self._staged) - self._count)
+            rows = min(block.rows, room - self._count)
             self._staged[self._count : self._count + rows] = block.data[:rows, self._columns]
             for row in range((-self._count - 1) % self._hop, rows, self._hop):
                 times.append(block.t0 + row * block.dt)
@@ -59,7 +62,8 @@ class Intake:
         if not times:
             return None
         whole = len(times) * self._hop
-        hops = Hops(self._staged[:whole].copy(), np.array(times), seqs, self._fresh)
+        hops = Hops(self._staged[:whole].copy(), np.array(times), seqs, self._fresh, not self._round_rows)
+        self._round_rows = (self._round_rows + whole) % len(self._staged)
         self._staged[: self._count - whole] = self._staged[whole : self._count]
         self._count, self._fresh = self._count - whole, False
         return hops

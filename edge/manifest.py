@@ -4,9 +4,10 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from .airframe import Airframe
 from .encoders import ENCODERS, Encoder, Gadf
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 is the same without `aircraft` and `rate_power`
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,8 @@ class AlarmSettings:
     Evidence is in nats. One verdict adds at most `step` of it, since overlapping windows are far
     from independent. `raise_at` has one level for each class (that of `normal` is unused), and
     `clear_at` is the evidence for health that ends an alarm. A model for any rate gives its
-    `onset_lag_s` as at 1 Hz.
+    levels and `onset_lag_s` as at 1 Hz. Faster windows have more chances to err, so each level grows as the
+    rate to its `rate_power`.
     """
 
     raise_at: tuple[float, ...]
@@ -24,12 +26,22 @@ class AlarmSettings:
     step: float
     min_confidence: float
     onset_lag_s: tuple[float, ...]
+    rate_power: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         if not all(0 < level < math.inf for level in (*self.raise_at, self.clear_at, self.step)):
             raise ValueError("alarm levels must be finite and positive")
         if not (0 <= self.min_confidence < 1 and all(0 <= lag < math.inf for lag in self.onset_lag_s)):
             raise ValueError("min_confidence or an onset lag is out of range")
+        if len(self.rate_power) not in (0, len(self.raise_at)) or not all(
+            0 <= p <= 1 for p in self.rate_power
+        ):
+            raise ValueError("each alarm level needs a rate_power from 0 to 1")
+
+    def levels(self, dt: float) -> tuple[float, ...]:
+        """`raise_at`, for samples this far apart."""
+        rate_hz, powers = min(max(1 / dt, 0.5), 1000), self.rate_power or (0,) * len(self.raise_at)
+        return tuple(level * rate_hz**power for level, power in zip(self.raise_at, powers, strict=True))
 
 
 @dataclass(frozen=True)
@@ -58,6 +70,7 @@ class Manifest:
 
     `hop` and `warmup` (the samples before the first verdict) count samples. `classes[0]` is `normal`.
     A `pooled` model multiplies its channels' probabilities into one verdict for the machine.
+    A model that `fit` made has an `aircraft`, and takes those of its channels that a source has.
     """
 
     name: str
@@ -75,6 +88,7 @@ class Manifest:
     scores: dict[str, Any] = field(default_factory=dict)
     pooled: bool = False
     own_runs: OwnRuns | None = None
+    aircraft: Airframe | None = None
 
     def __post_init__(self) -> None:
         names = (self.name, self.conditioner, *self.channels, *self.units, *self.classes)
@@ -121,6 +135,8 @@ class Manifest:
         fields["alarms"] = AlarmSettings(**_frozen(fields["alarms"]))
         if fields.get("own_runs") is not None:
             fields["own_runs"] = OwnRuns(**_frozen(fields["own_runs"]))
+        if fields.get("aircraft") is not None:
+            fields["aircraft"] = Airframe.from_json(fields["aircraft"])
         return cls(**fields)
 
 

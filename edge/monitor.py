@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import msgpack
 import numpy as np
@@ -15,6 +16,7 @@ from .episodes import Episodes
 from .events import Alarm, ChannelStatus, Event, Notice, Refusal
 from .memory import FORMAT_VERSION
 from .pictures import Picture
+from .speeds import Speeds
 from .track import Batch, Track
 
 CLOCK_TOLERANCE_S = 0.1  # or half a sample, if that is more
@@ -32,12 +34,18 @@ class _Group:
     due_s: float  # when the next row should be
     after_loss: bool = False  # a message of the source has gone missing since this group's last
 
+    @cached_property
+    def tells_speeds(self) -> bool:
+        """A model of fixed channels has its own meaning for their names."""
+        return any(not track.model.plain_channels for track in self.tracks)
+
 
 @dataclass
 class _Source:
     episodes: Episodes
     groups: dict[tuple[str, ...], _Group] = field(default_factory=dict)
     seq: int | None = None
+    speeds: Speeds = field(default_factory=Speeds)
 
 
 class Monitor:
@@ -74,6 +82,7 @@ class Monitor:
         """Take the blocks in order. Windows of different sources are classified together."""
         events: list[Event] = []
         busy: dict[Track, None] = {}
+        told: dict[str, Speeds] = {}
         for block in blocks:
             if not block.rows:
                 continue
@@ -81,14 +90,21 @@ class Monitor:
                 self._recall(block.source, events)
             group = self._known_group(block)
             if group is None:
-                events += self._drain(busy)  # a group about to be replaced finishes first
+                if self._displaced(block):
+                    events += self._drain(busy)  # a group about to be replaced finishes first
                 if refusal := self._over_limit(block):
                     events.append(Refusal(block.source, refusal))
                     continue
                 group = self._open_group(block, events)
             self._queue(block, group)
             busy.update(dict.fromkeys(group.tracks))
-        return events + self._drain(busy)
+            if group.tells_speeds:
+                told[block.source] = self._sources[block.source].speeds
+                told[block.source].post(block)
+        events += self._drain(busy)
+        for speeds in told.values():
+            speeds.trim()
+        return events
 
     def silence(self, source: str, only: tuple[str, ...] | None = None) -> list[Event]:
         """The source, or `only` that group of it, stopped: `no_data` on each channel, as of its end."""
@@ -134,8 +150,8 @@ class Monitor:
             }
             for channels, group in known.groups.items()
         ]  # fmt: skip
-        seq = known.seq if exactly else None
-        return msgpack.packb({"format": FORMAT_VERSION, "seq": seq, "groups": groups})
+        seq, speeds = (known.seq, known.speeds.remember()) if exactly else (None, ())
+        return msgpack.packb({"format": FORMAT_VERSION, "seq": seq, "speeds": speeds, "groups": groups})
 
     def _tracks(self, source: str) -> list[Track]:
         return [track for group in self._sources[source].groups.values() for track in group.tracks]
@@ -167,6 +183,7 @@ class Monitor:
                     raise ValueError(refusal)
                 group = self._open_group(first, events)
                 group.after_loss, self._sources[source].seq = saved["after_loss"], memory["seq"]
+                self._sources[source].speeds.recall(memory["speeds"])
                 for track, state in zip(group.tracks, saved["tracks"], strict=True):
                     track.recall(state)
         except (KeyError, TypeError, ValueError, ArithmeticError, msgpack.UnpackException) as error:
@@ -220,7 +237,7 @@ class Monitor:
         tracks = []
         for model, columns in self._catalog.route(block.channels, block.dt, block.source):
             adapter = self._catalog.adapter(model, columns, block)
-            tracks.append(Track(model, block, columns, source.episodes, adapter))
+            tracks.append(Track(model, block, columns, source.episodes, adapter, source.speeds))
             text = f"model {model.name} watches {len(columns)} channels at {1 / block.dt:.4g} Hz"
             if adapter.ratio != 1:
                 text += f", filtered down to {model.bundle.manifest.rate_hz:.4g} Hz"

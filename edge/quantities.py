@@ -20,6 +20,8 @@ class Quantity(IntEnum):
     LEVER = 9
 
 
+TEMPERATURES = (Quantity.GAS_TEMPERATURE, Quantity.HEAD_TEMPERATURE, Quantity.OIL_TEMPERATURE)
+
 _TEMPERATURE, _PRESSURE = r"t(?:emp[a-z]*|mp)?", r"p(?:res[a-z]*|rs|si|r)?"
 # The first that matches decides. Names are lower case, with a space between words.
 _SPELLINGS = {

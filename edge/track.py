@@ -11,9 +11,12 @@ from ..stream.block import Block
 from ..stream.ring import Ring
 from .adapter import Adapter
 from .backends.protocol import Window
+from .blame import fairly_named
 from .catalog import Model
+from .conditioners.aircraft import AircraftConditioner
+from .conditioners.impossible import FINDINGS
 from .conditioners.kinds import make_conditioner
-from .conditioners.protocol import REASONS, Conditioned, Doubt, Gauge
+from .conditioners.protocol import MOST_HOPS, REASONS, Conditioned, Doubt, Gauge
 from .coverage import Absences, Coverage
 from .episodes import Diagnosis, Episodes
 from .events import (
@@ -31,12 +34,14 @@ from .events import (
 )
 from .evidence import Change, Evidence
 from .intake import Hops, Intake
+from .layout import Layout
 from .memory import capture, restore
 from .naming import families
 from .pictures import Picture, picture_of
+from .quantities import Quantity
 from .sizing import Size, sensor_fault_size
+from .speeds import Speeds
 
-_BATCH_HOPS = 16  # classified at a time; the ring holds this many beyond one window
 _LEAST_PROBABILITY = 1e-4  # so that no channel has a veto
 
 
@@ -63,7 +68,13 @@ class Track:
     )  # fmt: skip
 
     def __init__(
-        self, model: Model, first: Block, columns: tuple[int, ...], episodes: Episodes, adapter: Adapter
+        self,
+        model: Model,
+        first: Block,
+        columns: tuple[int, ...],
+        episodes: Episodes,
+        adapter: Adapter,
+        speeds: Speeds,
     ) -> None:
         self.model, self._adapter = model, adapter
         self.channels = tuple(first.channels[column] for column in columns)
@@ -71,23 +82,36 @@ class Track:
         manifest = self._manifest = model.bundle.manifest
         self._subjects = manifest.subjects(self.channels)
         self._names = (*manifest.classes, UNKNOWN)
-        self._intake = Intake(manifest.hop, _BATCH_HOPS, adapter.columns)
-        self._conditioner = make_conditioner(manifest, model.bundle.constants, self.channels, adapter.ratio)
+        conditioner = make_conditioner(
+            manifest, model.bundle.constants, self.channels, adapter.ratio, self._dt
+        )
+        self._conditioner, self._speeds = conditioner, speeds
+        # The one conditioner that is told of alarms and of other groups, and that finds siblings itself.
+        aircraft = self._aircraft = conditioner if isinstance(conditioner, AircraftConditioner) else None
+        self._intake = Intake(manifest.hop, aircraft.review_hops if aircraft else MOST_HOPS, adapter.columns)
         self.network_rows = manifest.encoder.rows(self._conditioner.width)  # for each window
-        self._ring = Ring(manifest.encoder.span + _BATCH_HOPS * manifest.hop, self._conditioner.width)
+        self._ring = Ring(manifest.encoder.span + MOST_HOPS * manifest.hop, self._conditioner.width)
         self._readings = Ring(self._ring.capacity, 2 * len(columns))  # as read, then as expected
-        self._evidence = Evidence(manifest, len(self._subjects), self._dt)
+        self._evidence = Evidence(
+            manifest, len(self._subjects), self._dt, aircraft.patience if aircraft else 1
+        )
         for row, subject in enumerate(self._subjects):
             if subject in episodes.faults:
                 self._evidence.assume(row, episodes.faults[subject].fault)
         self._coverage = Coverage(len(self._subjects), manifest.hop)
         self._absences = Absences(self.channels, self._dt, episodes)
-        # A user's classes mean what the user meant, so none is taken for the machine's doing.
-        places = [-1] * len(columns) if manifest.own_runs else families(manifest.channels or self.channels)[1]
-        self._places = np.array(places)
         self._unbroken_rows, self._began_s = 0, float(first.t0)
         self._latest = np.full(len(self._subjects), -1)
         self._told_foreign = False
+
+    @property
+    def _layout(self) -> Layout:
+        if self._aircraft:
+            return self._aircraft.layout
+        count, none = len(self.channels), (-1,) * len(self.channels)
+        # A user's classes mean what the user meant, so none is taken for the machine's doing.
+        family, place = (none, none) if self._manifest.channels else map(tuple, families(self.channels))
+        return Layout((Quantity.UNKNOWN,) * count, none, family, place)
 
     def put(self, block: Block, follows: bool, skipped_rows: int) -> None:
         """Queue a block that comes after `skipped_rows` of nothing."""
@@ -104,7 +128,7 @@ class Track:
         hop, span = self._manifest.hop, self._manifest.encoder.span
         if hops.fresh:
             self._conditioner.resume()
-        conditioned = self._conditioner.process(hops.samples)
+        conditioned = self._condition(hops)
         lanes, doubts = conditioned.lanes, conditioned.doubts
         if hops.fresh:  # missing history repeats the first row
             self._ring.write(np.broadcast_to(lanes[0], (span + -span % hop, lanes.shape[1])))
@@ -122,6 +146,17 @@ class Track:
             hops, conditioned, judged, [(self._ring, start + (h + 1) * hop) for h in judged.tolist()]
         )
 
+    def _condition(self, hops: Hops) -> Conditioned:
+        if not self._aircraft:
+            return self._conditioner.process(hops.samples)
+        if hops.opening:  # only then, so that how samples were cut cannot change when an alarm is heeded
+            self._aircraft.review(self._evidence.faulty)
+        speeds = None
+        if self._aircraft.witnesses:
+            times = hops.times[:, None] - self._dt * np.arange(self._manifest.hop)[::-1]
+            speeds = self._speeds.at(self._aircraft.witnesses, times.ravel())
+        return self._aircraft.process(hops.samples, speeds)
+
     def conclude(
         self, batch: Batch, classified: NDArray[np.float32], verdicts: bool, scores: bool, exhibits: bool
     ) -> list[Event]:
@@ -131,7 +166,12 @@ class Track:
         if self._manifest.pooled:
             classified = _pooled(classified.reshape(-1, self.network_rows, probabilities.shape[2]))
         probabilities[batch.judged] = classified.reshape(-1, *probabilities.shape[1:])
-        classes, changes = self._evidence.weigh(probabilities, doubts, times)
+        findings = batch.conditioned.findings
+        if findings is not None and findings.max() >= 0 and not self._adapter.clashes:
+            certain = np.array([self._manifest.classes.index(name) for name in FINDINGS])
+            doubts[findings >= 0] = Doubt.NONE
+            probabilities[findings >= 0] = np.eye(probabilities.shape[2])[certain[findings[findings >= 0]]]
+        classes, changes = self._evidence.weigh(probabilities, doubts, times, batch.conditioned.departed)
         self._coverage.count(doubts)
         self._latest = classes[-1]
         events: list[Event] = []
@@ -167,21 +207,30 @@ class Track:
         rows = min(self._manifest.encoder.window, self._unbroken_rows - later_rows)
         age = min(max(round((t - onset_s) / self._dt), 1), rows)
 
+        def traces(row: int) -> tuple[NDArray, NDArray]:
+            window = self._readings.window(self._readings.count - later_rows, rows)
+            return window[:, row], window[:, len(self.channels) + row]
+
         def size(row: int, fault: str) -> Size | None:
             if isinstance(self._conditioner, Gauge):
                 return self._conditioner.size(fault, self._ring.window(self._ring.count - later_rows, age))
             if batch.conditioned.expected is None:
                 return None
-            window = self._readings.window(self._readings.count - later_rows, rows)
             unit = self._manifest.units[row] if self._manifest.units else ""
-            return sensor_fault_size(
-                fault, window[:, row], window[:, len(self.channels) + row], age, self._dt, unit
-            )
+            return sensor_fault_size(fault, *traces(row), age, self._dt, unit)
 
-        together = (self._places == self._places[change.row]) & (self._places >= 0) & (subject is not None)
-        place = {self._subjects[row]: size(row, PLANT) for row in np.flatnonzero(together).tolist()}
-        diagnosis = Diagnosis(change.fault, onset_s, change.confidence, size(change.row, change.fault))
-        return self._episodes.diagnose(subject, diagnosis, t, place)
+        layout, c, fault = self._layout, change.row, change.fault
+        if self._aircraft:
+            fault = fairly_named(fault, layout.quantities[c], layout.family[c] >= 0, *traces(c), self._dt)
+        findings = batch.conditioned.findings  # no machine makes an impossible reading
+        possible = np.ones(len(self.channels), bool) if findings is None else findings[change.hop] < 0
+        close, loose = layout.tied_to(c) if subject is not None and possible[c] else ([], [])
+        alarmed = (
+            row for row in (*close, *loose) if row == c or self._subjects[row] in self._episodes.faults
+        )
+        place = {self._subjects[row]: size(row, PLANT) for row in alarmed if possible[row]}
+        diagnosis = Diagnosis(fault, onset_s, change.confidence, size(c, fault))
+        return self._episodes.diagnose(subject, diagnosis, t, place, [self._subjects[row] for row in loose])
 
     def _verdicts(
         self, batch: Batch, classes: NDArray[np.int64], probabilities: NDArray[np.float32]
@@ -217,8 +266,7 @@ class Track:
         return picture_of(self._manifest, window, self.channels.index(channel) if channel else 0)
 
     def siblings(self) -> dict[str, tuple[str, ...]]:
-        family = families(self.channels)[0] if not self._manifest.channels else [-1] * len(self.channels)
-        members = list(zip(self.channels, family, strict=True))
+        members = list(zip(self.channels, self._layout.family, strict=True))
         return {c: tuple(o for o, theirs in members if theirs == own >= 0 and o != c) for c, own in members}
 
     def remember(self, exactly: bool) -> dict[str, Any]:

@@ -32,6 +32,11 @@ class DataOptions:
         if self.hold_out is not None and not all(part.strip() for part in self.hold_out.partition("=")):
             raise InputError(f"--hold-out {self.hold_out}: give COLUMN=VALUE, such as load=40")
 
+    @property
+    def left_out(self) -> str | None:
+        """For `generic`, the aircraft type that `hold_out` names."""
+        return self.hold_out and self.hold_out.casefold().removeprefix("type=")
+
     def words(self) -> list[str]:
         """As typed on the command line, without this machine's folders."""
         given = {field.name: getattr(self, field.name) for field in fields(self)}

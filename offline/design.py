@@ -7,7 +7,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ..edge.airframe import Airframe
 from ..edge.encoders import Encoder
+from ..edge.layout import Layout
 from ..edge.manifest import Manifest
 from ..kernels.network import Activation
 
@@ -80,12 +82,29 @@ class Blueprint:
 
 
 @dataclass(frozen=True, eq=False)
+class Fit:
+    """What `fit` would store of a machine's other runs."""
+
+    aircraft: Airframe
+    constants: dict[str, NDArray[np.float64]]
+    layout: Layout
+
+
+@dataclass(frozen=True, eq=False)
 class Example:
-    """A run to learn from. `labels[t, row]` is the class of the window ending at sample t, or IGNORED."""
+    """A run to learn from. `labels[t, row]` is the class of the window ending at sample t, or IGNORED.
+
+    The rest is for a model of any channels at any rate: what a monitor would tell its conditioner of other
+    rate groups and of alarms.
+    """
 
     channels: tuple[str, ...]
     samples: NDArray[np.float32]
     labels: NDArray[np.int8]
+    dt: float = 1.0
+    speeds: NDArray[np.float32] | None = None
+    alarmed: NDArray[np.bool_] | None = None
+    fit: Fit | None = None
 
 
 @dataclass(frozen=True, eq=False)

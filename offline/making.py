@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from ..edge.bundle import Bundle, save_bundle
-from ..stream.errors import InputError
+from ..edge.bundle import Bundle, require_writable, save_bundle
 from .calibration import with_onset_lags
 from .design import Recipe
 from .export import export
@@ -21,13 +20,7 @@ log = logging.getLogger("aeromon")
 def make_bundle(recipe: Recipe, validation: Iterable[Trial], out: Path, command: str) -> Evaluation:
     """Train, calibrate the alarms, and save with the validation scores. After a kill, it resumes."""
     checkpoint = out.with_name(f"{out.name}.checkpoint")
-    try:
-        if out.is_dir():
-            raise IsADirectoryError(0, "it is a folder")
-        out.with_name(f"{out.name}.partial").touch()  # now, rather than after the training
-        out.with_name(f"{out.name}.partial").unlink()
-    except OSError as error:
-        raise InputError(f"{out}: cannot write the model here ({error.strerror})") from None
+    require_writable(out)
     bundle = export(recipe, train(recipe, checkpoint))
     log.info("checking on the validation runs")
     trials = list(validation)

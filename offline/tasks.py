@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from ..edge.bundle import SHIPPED
+from ..stream.block import Block
 from ..stream.errors import InputError
 from .data_options import DataOptions
 from .design import Example, Recipe
-from .flights import healthy_flights
+from .generic.examples import Examples
+from .generic.flights import healthy_flights
 from .labelled.study import open_study
 from .recipes import eha, engine, generic
 from .scoring import trials
+from .scoring.injections import in_flight
 from .scoring.trials import Trial
 
 _VALIDATION_SEED = 1 << 31  # far from any that `evaluate --seed` is given
@@ -39,11 +41,13 @@ class Task:
 def open_task(data: str, options: DataOptions) -> Task:
     """`data` is a shipped model's name, or the path of labelled runs."""
     if data in SHIPPED:
-        if extra := replace(options, flights=None).words():
+        if extra := replace(
+            options, flights=None, hold_out=None if data == "generic" else options.hold_out
+        ).words():
             raise InputError(
                 f"{extra[0]} is for your own runs; if {data} is a folder of them, write ./{data}"
             )
-        return shipped_task(data, options.flights)
+        return shipped_task(data, options.flights, options.left_out)
     if options.flights:
         raise InputError("--flights is for generic alone")
     study = open_study(Path(data), options)
@@ -61,7 +65,7 @@ def _drawn(recipe: Recipe, count: int) -> Iterator[Example]:
     return (recipe.draw(rng) for _ in range(count))
 
 
-def shipped_task(name: str, flights: Path | None = None) -> Task:
+def shipped_task(name: str, flights: Path | None = None, left_out: str | None = None) -> Task:
     if name not in SHIPPED:
         raise InputError(f"{name}: not one of the shipped models, {', '.join(SHIPPED)}")
     if name != "generic":
@@ -79,15 +83,19 @@ def shipped_task(name: str, flights: Path | None = None) -> Task:
         raise InputError("generic needs real flights: name their folder with --flights (see docs/models.md)")
 
     def flown(split: str, runs: int, seed: int) -> Iterator[Trial]:
-        blocks = healthy_flights(flights, split)
-        return chain(trials.injected_faults(blocks, runs, seed), map(Trial, blocks))
+        found = healthy_flights(flights, split, left_out)
+        return chain(in_flight(found, runs, seed), (Trial(f.blocks[0], beside=f.blocks[1:]) for f in found))
+
+    def stretches(split: str) -> list[Block]:
+        return [
+            max(f.blocks, key=lambda block: block.rows) for f in healthy_flights(flights, split, left_out)
+        ]
 
     def examples(recipe: Recipe, count: int) -> Iterator[Example]:
-        draw = partial(generic.draw, healthy_flights(flights, "validation"))
-        return _drawn(replace(recipe, draw=draw), count)
+        return _drawn(replace(recipe, draw=Examples(recipe.manifest, stretches("validation"))), count)
 
     return Task(
-        lambda seed: generic.recipe(seed, flights),
+        lambda seed: generic.recipe(seed, stretches("train")),
         lambda: flown("validation", _VALIDATION_RUNS, _VALIDATION_SEED),
         lambda runs, _, seed: flown("test", runs, seed),
         examples,

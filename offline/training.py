@@ -10,6 +10,8 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from ..edge.backends.cpu import CpuBackend
+from ..stream.whole_file import written_whole
 from .design import Optimiser, Recipe
 from .networks import Classifier
 from .windows import Windows, sample_windows
@@ -56,10 +58,8 @@ def train(recipe: Recipe, checkpoint: Path | None = None) -> Classifier:
         del windows
         if checkpoint:
             state = {"model": model.state_dict(), "optimiser": optimiser.state_dict()}
-            torch.save(
-                state | {"identity": identity, "rounds": number + 1}, checkpoint.with_suffix(".partial")
-            )
-            checkpoint.with_suffix(".partial").replace(checkpoint)
+            with written_whole(checkpoint) as partial:
+                torch.save(state | {"identity": identity, "rounds": number + 1}, partial)
     return model.eval()
 
 
@@ -130,14 +130,12 @@ def _tensors(model: nn.Module, windows: Windows) -> dict[str, torch.Tensor]:
 
 def _draw_round(recipe: Recipe, model: Classifier | None, rng: np.random.Generator) -> Windows:
     """New runs' windows, in half precision to save memory."""
-    schedule = recipe.schedule
-    kept = []
+    schedule, kept = recipe.schedule, []
+    judge = (
+        CpuBackend(recipe.manifest.encoder, model.fold()) if model and schedule.healthy_share < 1 else None
+    )
     for _ in range(schedule.runs):
-        windows = sample_windows(recipe, recipe.draw(rng), schedule.ends, rng)
-        chance = np.where(windows.labels == 0, schedule.healthy_share, 1.0)
-        if model is not None and schedule.healthy_share < 1 and len(windows):
-            chance += 5 * (1 - predict(model, windows)[:, 0])
-        windows = windows.select(rng.random(len(windows)) < chance)
+        windows = sample_windows(recipe, recipe.draw(rng), schedule.ends, rng, schedule.healthy_share, judge)
         halved = {name: torch.from_numpy(values).half().numpy() for name, values in windows.inputs.items()}
         kept.append(Windows(halved, windows.labels))
     inputs = {name: np.concatenate([w.inputs.pop(name) for w in kept]) for name in list(kept[0].inputs)}

@@ -1,13 +1,17 @@
 """Labelled runs to network inputs, through the monitor's own conditioner and encoder kernels."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..edge.backends.encode import encode
+from ..edge.backends.protocol import Backend
+from ..edge.conditioners.aircraft import AircraftConditioner
 from ..edge.conditioners.kinds import make_conditioner
-from ..edge.conditioners.protocol import Doubt
+from ..edge.conditioners.protocol import Conditioned, Doubt
+from ..stream.ring import Ring
 from .design import IGNORED, Example, Recipe
 
 
@@ -30,17 +34,50 @@ def condition(recipe: Recipe, example: Example) -> tuple[NDArray[np.float32], ND
     manifest = recipe.manifest
     hop, span = manifest.hop, manifest.encoder.span
     whole = len(example.samples) // hop * hop
-    conditioner = make_conditioner(manifest, recipe.constants, example.channels)
-    conditioned = conditioner.process(np.ascontiguousarray(example.samples[:whole], np.float32))
-    lanes, doubts = conditioned.lanes, conditioned.doubts
+    parts = list(_conditioned(recipe, example, np.ascontiguousarray(example.samples[:whole], np.float32)))
+    doubts = np.concatenate([part.doubts for part in parts])
     ends = np.arange(hop, whole + 1, hop)
     judged = (doubts == Doubt.NONE) & (ends >= manifest.warmup)[:, None]
-    ring = np.concatenate((np.broadcast_to(lanes[0], (span, lanes.shape[1])), lanes))
+    ring = np.concatenate([np.repeat(parts[0].lanes[:1], span, axis=0), *(part.lanes for part in parts)])
     return ring, ends + span, np.where(judged, example.labels[ends - 1], IGNORED).astype(np.int8)
 
 
-def sample_windows(recipe: Recipe, example: Example, count: int, rng: np.random.Generator) -> Windows:
-    """The labelled rows of up to `count` windows. Those just after a label changes are drawn most."""
+def _conditioned(recipe: Recipe, example: Example, samples: NDArray[np.float32]) -> Iterator[Conditioned]:
+    manifest, constants, speeds = recipe.manifest, recipe.constants, example.speeds
+    if example.fit:
+        manifest, constants = replace(manifest, aircraft=example.fit.aircraft), example.fit.constants
+    conditioner = make_conditioner(manifest, constants, example.channels, dt=example.dt)
+    if not isinstance(conditioner, AircraftConditioner):
+        yield conditioner.process(samples)
+        return
+    alarmed = np.zeros(samples.shape, bool) if example.alarmed is None else example.alarmed
+    rows = conditioner.review_hops * manifest.hop
+    for start in range(0, len(samples), rows):
+        conditioner.review(alarmed[start])
+        part = slice(start, min(start + rows, len(samples)))
+        yield conditioner.process(samples[part], None if speeds is None else speeds[part])
+
+
+class _Whole(Ring):
+    """A ring that holds all of a run, without a copy."""
+
+    def __init__(self, rows: NDArray[np.float32]) -> None:
+        self.capacity, self.width = rows.shape
+        self.count, self._rows = len(rows), rows
+
+
+def sample_windows(
+    recipe: Recipe,
+    example: Example,
+    count: int,
+    rng: np.random.Generator,
+    healthy_share: float | None = None,
+    judge: Backend | None = None,
+) -> Windows:
+    """The labelled rows of up to `count` windows. Those just after a label changes are drawn most.
+
+    With a `healthy_share`, that much of the healthy rows is kept, and those that `judge` takes for faults.
+    """
     ring, ends, labels = condition(recipe, example)
     usable = (labels != IGNORED).any(axis=1)
     began = ((labels > 0) & (labels != np.roll(labels, 1, axis=0))).any(axis=1)
@@ -48,4 +85,11 @@ def sample_windows(recipe: Recipe, example: Example, count: int, rng: np.random.
     count = min(count, int(usable.sum()))
     chosen = np.sort(rng.choice(len(ends), count, False, weights / weights.sum())) if count else ends[:0]
     windows = Windows(encode(recipe.manifest.encoder, ring, ends[chosen]), labels[chosen].ravel())
-    return windows.select(windows.labels != IGNORED)
+    rows = np.flatnonzero(windows.labels != IGNORED)
+    if healthy_share is None:
+        return windows.select(rows)
+    chance = np.where(windows.labels == 0, healthy_share, 1.0)
+    if judge and len(rows):
+        whole = _Whole(ring)
+        chance += 5 * (1 - judge.classify([(whole, end) for end in ends[chosen].tolist()])[:, 0])
+    return windows.select(rows[rng.random(len(rows)) < chance[rows]])

@@ -1,4 +1,4 @@
-"""Sensor faults for a recorded channel, which has no stated noise or range: sized by its own range."""
+"""Faults for a recorded channel, which has no stated noise or range: sized by its own range."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from .simulators.sensor_faults import pulses
 
 FAULTS = ("open", "short", "bias", "spike", "drift", "periodic", "stuck")
+FAILURES = ("oil_loss", "overheating")  # of the machine, with every sensor sound
 
 # Shares of the range at severities 0 and 1. A drift reaches its size in five minutes, and goes on.
 _SIZES = {"bias": (0.1, 0.3), "drift": (0.2, 0.5), "spike": (0.15, 0.5), "periodic": (0.03, 0.15)}
@@ -50,3 +51,19 @@ def inject(
         else:
             tail += size * np.sin(2 * np.pi * rows / (2.5 * 24 ** rng.random()))  # 2.5 to 60 samples a cycle
     return out
+
+
+def fail(
+    values: NDArray[np.float32], dt: float, failure: str, onset: int, severity: float
+) -> NDArray[np.float32]:
+    """A copy of an engine's oil pressure, or of all its cylinder temperatures, with one of FAILURES.
+
+    From severity 0 to 1, half to all of the pressure is lost in 5 minutes to 5 seconds, and the cylinders
+    gain 20 to 40% of their readings in 5 minutes to 1.
+    """
+    seconds = np.maximum(np.arange(len(values)) - onset + 1, 0)[:, None] * dt
+    if failure == "oil_loss":
+        change = -(0.5 + 0.5 * severity) * np.minimum(seconds / (300 / 60**severity), 1)
+    else:
+        change = (0.2 + 0.2 * severity) * np.minimum(seconds / (300 / 5**severity), 1)
+    return (values * (1 + change)).astype(np.float32)

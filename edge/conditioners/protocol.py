@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..sizing import Size
 
 BRIDGED_ROWS = 4  # this many missing samples in a row are held over without a doubt
+MOST_HOPS = 16  # conditioned and classified at a time
 
 
 class Doubt(IntEnum):
@@ -37,11 +38,17 @@ REASONS = {
 @dataclass(frozen=True, eq=False)
 class Conditioned:
     """`lanes` are ring rows, all finite. `doubts` has a `Doubt` for each hop and verdict row.
-    `expected` is each sample as the other channels would have it, where a conditioner can say."""
+    `expected` is each sample as the other channels would have it, where a conditioner can say.
+
+    For each hop and channel, `departed` says that it stands apart from that, so that an alarm on it must
+    not clear, and `findings` has what needs no network: an index of `impossible.FINDINGS`, or −1.
+    """
 
     lanes: NDArray[np.float32]
     doubts: NDArray[np.uint8]
     expected: NDArray[np.float32] | None = None
+    departed: NDArray[np.bool_] | None = None
+    findings: NDArray[np.int8] | None = None
 
 
 class Conditioner(Protocol):

@@ -11,7 +11,7 @@ from ..data_options import DataOptions
 from .options import Seed, require, with_data_options
 
 
-@with_data_options("method", "window", "channels", "hold_out")
+@with_data_options("method", "window", "channels")
 def evaluate(
     model: Annotated[str, Argument(help="A bundle's file or shipped name.")],
     options: DataOptions,
@@ -21,6 +21,9 @@ def evaluate(
     runs: Annotated[int, Option(metavar="N", min=0, help="Simulated or injected runs of each fault.")] = 20,
     hours: Annotated[float, Option(metavar="H", min=0, max=10_000, help="Simulated healthy hours.")] = 2,
     seed: Seed = 0,
+    fit: Annotated[
+        bool, Option("--fit", help="With --flights: score models fitted on each aircraft's other flights.")
+    ] = False,
     backend: Backend = "auto",
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Also write the scores and their pictures here.")
@@ -32,28 +35,47 @@ def evaluate(
 
     from ...edge.bundle import load_bundle
     from ...edge.terminal import console, text
+    from ..generic.flights import split_flights
     from ..labelled.study import unseen_trials
     from ..progress import counting
-    from ..scoring import evaluation
-    from ..scoring.tables import describe
+    from ..scoring import evaluation, tables
+    from ..scoring.flown import score_flights
     from ..tasks import shipped_task
 
     bundle = load_bundle(model)
-    if data:
-        trials, which = unseen_trials(data, options, bundle.manifest)
-    elif bundle.manifest.own_runs or options != DataOptions(options.flights):
-        raise InputError(f"{model}: name the folder or the table of labelled runs after the model")
-    else:
-        trials, which = shipped_task(bundle.manifest.name, options.flights).test(runs, hours, seed), None
+    manifest, any_channels = bundle.manifest, not bundle.manifest.channels
+    flights = options.flights or (data if manifest.aircraft else None)
     if out:
         require("pictures")
         from ..scoring.pictures import prepare_folder, save_scores
 
         prepare_folder(out)
-    scores = evaluation.evaluate(bundle, counting(trials, "runs scored"), backend)
-    if as_json:
-        print(json.dumps(asdict(scores) | ({"scored_on": which} if which else {})))
+    if any_channels and flights:
+        if fit and manifest.aircraft:
+            raise InputError(f"{model}: is fitted already; --fit goes with generic")
+        tested, seen = split_flights(flights, manifest, options.left_out)
+        scores, flown = score_flights(bundle, tested, seen, runs, seed, backend, fit)
+        name = f"{manifest.name}, fitted" if fit else manifest.name
+        more, shown = {"flights": asdict(flown)}, tables.describe_flights(name, flown)
+    elif fit or options.hold_out or (any_channels and not data):
+        raise InputError(
+            f"{model}: --fit and --hold-out score generic, which needs healthy flights after --flights"
+        )
     else:
-        console().print(Group(*([text(which)] if which else []), describe(scores)))
+        if data:
+            trials, which = unseen_trials(data, options, manifest)
+        elif manifest.own_runs or options != DataOptions(options.flights):
+            raise InputError(f"{model}: name the folder or the table of labelled runs after the model")
+        else:
+            trials, which = shipped_task(manifest.name).test(runs, hours, seed), None
+        scores = evaluation.evaluate(bundle, counting(trials, "runs scored"), backend)
+        more, shown = (
+            {"scored_on": which} if which else {},
+            Group(*([text(which)] if which else []), tables.describe(scores)),
+        )
+    if as_json:
+        print(json.dumps(asdict(scores) | more))
+    else:
+        console().print(shown)
     if out:
         save_scores(scores, out)

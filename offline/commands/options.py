@@ -23,7 +23,8 @@ _EXTRAS = {
 Data = Annotated[str, Argument(help="eha, engine, generic, or a folder or a table of labelled runs.")]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**30, help="The same seed gives the same result.")]
 Flights = Annotated[
-    Path | None, Option(metavar="DIR", help="For generic: the folder of the flights in docs/models.md.")
+    Path | None,
+    Option(metavar="DIR", help="For generic: healthy flights. To train, those in docs/models.md."),
 ]
 
 

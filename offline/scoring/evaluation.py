@@ -1,15 +1,16 @@
 """A bundle's scores on a set of trials."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...edge.bundle import Bundle
 from ...edge.catalog import Catalog
+from ...edge.manifest import Manifest
 from .accuracy import Accuracy, accuracy
 from .alarms import Detection, Quiet, by_severity, detection, quiet
-from .outcomes import observe
+from .outcomes import Outcome, observe
 from .trials import MIN_SEVERITY, Trial
 
 
@@ -38,14 +39,18 @@ class Evaluation:
 
 
 def evaluate(bundle: Bundle, trials: Iterable[Trial], backend: str = "auto") -> Evaluation:
-    catalog, classes = Catalog([bundle], backend), bundle.manifest.classes
-    outcomes = [observe(catalog, trial) for trial in trials]
+    catalog = Catalog([bundle], backend)
+    return summarise(bundle.manifest, [observe(catalog, trial) for trial in trials])
+
+
+def summarise(manifest: Manifest, outcomes: Sequence[Outcome]) -> Evaluation:
+    classes = manifest.classes
     healthy, single, double = ([o for o in outcomes if len(o.faults) == count] for count in range(3))
     plain = [outcome for outcome in single if not outcome.faults[0].severity < MIN_SEVERITY]
     faults = {name: [o for o in plain if o.faults[0].name == name] for name in classes}
     misses = np.concatenate([np.empty(0), *(outcome.misses for outcome in outcomes)])
     return Evaluation(
-        model=bundle.manifest.name,
+        model=manifest.name,
         classes=classes,
         accuracy=accuracy(healthy + single, classes),
         overall=detection(plain),

@@ -50,21 +50,22 @@ def observe(catalog: Catalog, trial: Trial) -> Outcome:
     """Run the trial through a fresh monitor, and score the catalog's first model."""
     manifest, block = catalog.models[0].bundle.manifest, trial.block
     monitor = Monitor(catalog, verdicts=trial.truth is not None, scores=True)
-    events = monitor.feed(block)
+    events = monitor.feed(*trial.blocks)
     statuses = [status for status in monitor.status(block.source) if status.model == manifest.name]
     scores = [event for event in events if isinstance(event, Scores) and event.model == manifest.name]
+    scores = [batch for batch in scores if batch.channels[0] in (None, *block.channels)]
     subjects = scores[0].channels if scores else manifest.subjects(block.channels)
     times = np.concatenate([np.empty(0), *(batch.times for batch in scores)])
     none = np.empty((0, len(subjects), len(manifest.classes)), np.float32)
     probabilities = np.concatenate([none, *(batch.probabilities for batch in scores)])
     truth, whole = np.zeros(probabilities.shape[:2], np.int8), np.ones(len(times), bool)
-    for fault in trial.faults:
+    for fault in (f for f in trial.faults if f.name in manifest.classes and f.channel in subjects):
         truth[times >= fault.onset_s, subjects.index(fault.channel)] = manifest.classes.index(fault.name)
         if fault.onset_s > block.t0:
             whole &= (times < fault.onset_s) | (times >= fault.onset_s + manifest.encoder.window * block.dt)
     return Outcome(
         trial.faults,
-        block.rows * block.dt / 3600,
+        sum(other.rows * other.dt for other in trial.blocks if other.channels == block.channels) / 3600,
         float(np.mean([status.checked for status in statuses])),
         tuple(event for event in events if isinstance(event, Alarm) and event.cleared_s is None),
         subjects,

@@ -9,10 +9,62 @@ from ...edge.terminal import counted, table, text
 from .accuracy import Accuracy, Share
 from .alarms import Detection
 from .evaluation import Evaluation
+from .flown import FlightScores, Scorecard
 
 
 def describe(evaluation: Evaluation) -> Group:
     return Group(*_parts(evaluation))
+
+
+def describe_flights(name: str, scores: FlightScores) -> Group:
+    cards = {name: scores.model} | ({"Limit checker": scores.limits} if scores.limits else {})
+    rows = table("Score", *(f">{heading}" for heading in cards))
+    columns = [dict(_cells(card, names=card is scores.model)) for card in cards.values()]
+    for label in columns[0]:
+        rows.add_row(label, *(column[label] for column in columns))
+    parts = [
+        text(f"{counted(len(scores.flights), 'flight')} that {name} never saw, taken as healthy", "bold"),
+        "",
+        rows,
+    ]
+    if not scores.limits:
+        parts.append(text("A limit checker needs another flight of each aircraft to be tuned on.", "dim"))
+    if scores.false_alarms:
+        parts += [
+            "",
+            text("Alarms with nothing injected; look at the traces before you call one false", "bold"),
+        ]
+    return Group(*parts, *map(text, scores.false_alarms))  # type: ignore[arg-type]
+
+
+def _cells(card: Scorecard, names: bool) -> Iterator[tuple[str, str]]:
+    """A limit checker only guesses at names."""
+
+    def found(label: str, faults: Detection, named: bool = True) -> Iterator[tuple[str, str]]:
+        if faults.runs:
+            cell = f"{1 - faults.missed / faults.runs:.1%}" + (
+                f", {faults.named / faults.runs:.1%}" if named else ""
+            )
+            yield f"{label} ({faults.runs})", cell
+
+    if quiet := card.quiet:
+        yield f"False alarms in {quiet.hours:.3g} hours", str(quiet.false_alarms)
+        yield (
+            "  an hour (at most, with 95% confidence)",
+            f"{quiet.false_alarms / quiet.hours:.2f} ({quiet.most_an_hour:.2f})",
+        )
+        yield "Time checked", f"{quiet.checked:.0%}"
+    yield from found("Injected faults: found, and named first", card.injected)
+    for name, faults in card.by_fault.items():
+        yield from found(f"  {name}", faults)
+    yield "Median delay", "" if card.injected.delay_s is None else f"{card.injected.delay_s:.0f} s"
+    yield from found("Faults from the first sample: found", card.from_the_start, named=False)
+    yield from found("Drifts of an hour: found", card.slow_drifts, named=False)
+    for name, failures in card.failures.items():
+        yield (
+            f"{name}: reported, blamed on a probe ({failures.runs})",
+            f"{failures.found}, {failures.blamed}" if names else str(failures.blamed),
+        )
 
 
 def _parts(evaluation: Evaluation) -> Iterator[RenderableType]:

@@ -1,12 +1,11 @@
 """Runs whose faults are known, none of which a shipped model has been trained on."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...stream import injection
 from ...stream.block import Block
 from ...stream.simulators.scenario import CHANNELS, FAULTS, Fault, simulate
 from ..seeds import scoring_seed
@@ -15,7 +14,6 @@ MIN_SEVERITY = 0.3  # of the faults that an alarm must name
 _ONSET_S = (20, 40)
 _SECONDS_AFTER_ONSET = {"eha": 90, "engine": 30}
 _HEALTHY_RUN_S = 300  # a new unit, day and flight condition this often
-_FLIGHT_AFTER_ONSET_S = 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +21,18 @@ class Trial:
     """A healthy run has no faults; a severity that nobody knows is NaN.
 
     Where they are known, `truth` is what healthy sensors would have read and `ranges` their spans.
+    `beside` is the rest of a flight: its other rate groups and stretches.
     """
 
     block: Block
     faults: tuple[Fault, ...] = ()
     truth: NDArray[np.float32] | None = None
     ranges: tuple[float, ...] = ()
+    beside: tuple[Block, ...] = ()
+
+    @property
+    def blocks(self) -> list[Block]:
+        return sorted((self.block, *self.beside), key=lambda block: (block.t0, block.dt))
 
 
 def simulated_faults(plant: str, runs_each: int, seed: int) -> Iterator[Trial]:
@@ -62,17 +66,3 @@ def simulated_health(plant: str, hours: float, seed: int) -> Iterator[Trial]:
     rng = np.random.default_rng((seed, 2))
     for _ in range(round(hours * 3600 / _HEALTHY_RUN_S)):
         yield Trial(simulate(plant, _HEALTHY_RUN_S, scoring_seed(rng)).block)
-
-
-def injected_faults(flights: Sequence[Block], runs_each: int, seed: int) -> Iterator[Trial]:
-    """Each sensor fault, on any channel of any flight, from somewhere in the middle half of it."""
-    rng = np.random.default_rng((seed, 3))
-    airborne = [flight for flight in flights if flight.rows * flight.dt > 2 * _FLIGHT_AFTER_ONSET_S]
-    for name in injection.FAULTS * runs_each:
-        flight = airborne[rng.integers(len(airborne))]
-        c, severity = rng.integers(len(flight.channels)), rng.random()
-        onset = int(rng.integers(flight.rows // 4, flight.rows * 3 // 4))
-        data = flight.data.copy()
-        data[:, c] = injection.inject(data[:, c], flight.dt, name, onset, severity, rng)
-        block = replace(flight, data=data[: onset + round(_FLIGHT_AFTER_ONSET_S / flight.dt)])
-        yield Trial(block, (Fault(name, flight.t0 + onset * flight.dt, severity, flight.channels[c]),))

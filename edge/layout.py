@@ -1,0 +1,106 @@
+"""How a group's channels hang together, by their names: which engine, which cylinder, which are alike."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .naming import families, plain_name
+from .quantities import Quantity, quantity_of
+
+SHARED = -1  # the engine of a channel that belongs to none of several
+_ENGINE = re.compile(r"(?<![a-z])(?:engine|eng|e)_?(\d+)(?!\d)")
+_SIDE = re.compile(r"(?<![a-z])(?:(l|lh|la|left)|r|rh|ra|right)(?![a-z])")
+_LAST_INDEX = re.compile(r"(?:(?<=[a-z]{2})|(?<![a-z0-9])|(?<=^[ec]))(\d+)\D*$")
+_OF_A_CYLINDER = (Quantity.GAS_TEMPERATURE, Quantity.HEAD_TEMPERATURE, Quantity.UNKNOWN)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """For each channel: what it measures, its engine's number, and those of its family and place, or −1.
+
+    A family is the channels that should read alike: the EGTs of one engine, or the N1s of several. A place
+    is the channels that a failure of the machine would move together: a cylinder's, or one of several engines'.
+    """
+
+    quantities: tuple[Quantity, ...]
+    engines: tuple[int, ...]
+    family: tuple[int, ...]
+    place: tuple[int, ...]
+
+    @property
+    def engines_without_speed(self) -> tuple[int, ...]:
+        """Those of which something is known, but not how fast they turn."""
+        pairs = list(zip(self.engines, self.quantities, strict=True))
+        known = {engine for engine, quantity in pairs if quantity != Quantity.UNKNOWN and engine != SHARED}
+        return tuple(sorted(known - {engine for engine, quantity in pairs if quantity == Quantity.SPEED}))
+
+    def tied_to(self, c: int) -> tuple[list[int], list[int]]:
+        """The channels of this one's place, itself included; and the rest of its engine."""
+        columns = range(len(self.place))
+        close = [k for k in columns if k == c or self.place[k] == self.place[c] >= 0]
+        return close, [k for k in columns if self.engines[k] == self.engines[c] != SHARED and k not in close]
+
+
+def layout_of(channels: Sequence[str]) -> Layout:
+    quantities = tuple(map(quantity_of, channels))
+    names, stated = zip(*map(_without_engine, channels, quantities), strict=True)
+    family = families(
+        [f"{'' if e is None else f'engine_{e}_'}{n}" for n, e in zip(names, stated, strict=True)]
+    )[0]
+    indices = [int(found[1]) if (found := _LAST_INDEX.search(name)) else None for name in names]
+    numbered = _families_of_engines(family, quantities, stated, indices)
+    found_engines = [i if f in numbered else e for f, e, i in zip(family, stated, indices, strict=True)]
+    known = {engine for engine in found_engines if engine is not None}
+    default = SHARED if len(known) > 1 else next(iter(known), 1)
+    engines = tuple(default if engine is None else engine for engine in found_engines)
+
+    spread = Counter(f for f, _ in set(zip(family, engines, strict=True)))
+    most = max(Counter(f for f in family if f >= 0 and spread[f] == 1).values(), default=0)
+    places: dict[tuple[int, int | None], int] = {}
+    place = []
+    for f, engine, index in zip(family, engines, indices, strict=True):
+        if f >= 0 and spread[f] > 1:
+            place.append(places.setdefault((engine, None), len(places)))
+        elif f >= 0 and family.count(f) > most / 2:  # two TITs beside six EGTs are no cylinders'
+            place.append(places.setdefault((engine, index or 0), len(places)))
+        else:
+            place.append(-1)
+    return Layout(quantities, engines, tuple(family), tuple(place))
+
+
+def _without_engine(channel: str, quantity: Quantity) -> tuple[str, int | None]:
+    """The plain name less what says which engine, and that engine's number. Left is 1 and right is 2."""
+    name = plain_name(channel)
+    if (engine := _ENGINE.search(name)) and engine[0] != name:  # "E1" alone is an EGT
+        return _SIDE.sub("", _ENGINE.sub("", name, 1)).strip("_"), int(engine[1])
+    side = _SIDE.search(name)
+    if side and quantity != Quantity.UNKNOWN and not re.search(r"(?<![a-z])tit(?![a-z])", name):
+        return _SIDE.sub("", name).strip("_"), 1 if side[1] else 2
+    return _SIDE.sub(lambda side: "1" if side[1] else "2", name), None
+
+
+def _families_of_engines(
+    family: Sequence[int],
+    quantities: Sequence[Quantity],
+    stated: Sequence[int | None],
+    indices: Sequence[int | None],
+) -> set[int]:
+    """The families whose index counts engines (N1_1 to N1_4), and not cylinders or probes."""
+    members = defaultdict(list)
+    for c, f in enumerate(family):
+        if f >= 0 and stated[c] is None:
+            members[f].append(c)
+    alike = defaultdict(list)
+    for f, columns in members.items():
+        alike[frozenset(indices[c] for c in columns)].append(f)
+    single = any(
+        f < 0 and quantity != Quantity.UNKNOWN for f, quantity in zip(family, quantities, strict=True)
+    )
+    numbered: set[int] = set()
+    for group in alike.values():
+        kinds = [quantities[members[f][0]] for f in group]
+        whole_engine = sum(kind not in _OF_A_CYLINDER for kind in kinds)
+        if whole_engine > single or kinds.count(Quantity.UNKNOWN) > 2:
+            numbered.update(group)
+    return numbered

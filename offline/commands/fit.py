@@ -1,0 +1,32 @@
+import json
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def fit(
+    files: Annotated[list[str], Argument(help="Healthy flights of one aircraft, or folders of them.")],
+    out: Annotated[Path, Option(metavar="M", help="The bundle to write, for --model.")],
+    channels: Annotated[
+        str | None, Option(metavar="GLOB,...", help="The channels to learn, such as 'EGT*,CHT*'.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")] = False,
+) -> None:
+    """Learn one aircraft from its healthy flights, and write a model for it."""
+    from ...edge.bundle import require_writable, save_bundle
+    from ...edge.terminal import console
+    from ..fitting import fit, summary
+    from ..healthy import read_flights
+
+    require_writable(out)
+    fitted = fit.fit(
+        read_flights(files, None if channels is None else channels.split(",")), fit.name_for(out)
+    )
+    save_bundle(fitted.bundle, out)
+    if as_json:
+        print(json.dumps(summary.to_json(fitted)))
+    else:
+        console().print(summary.describe(fitted))
+    logging.getLogger("aeromon").info("wrote %s; use it with `aeromon replay FILE --model %s`", out, out)

@@ -1,0 +1,107 @@
+"""Flights brought to one aircraft's channels, and to an amount that can be fitted in two minutes."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ...edge.airframe import Airframe, FittedGroup
+from ...edge.conditioners.protocol import BRIDGED_ROWS
+from ...edge.layout import layout_of
+from ...edge.speeds import Speeds
+from ...edge.units import differ
+from ...stream.block import Block
+from ...stream.errors import InputError
+from ..healthy import HealthyFlight
+from .learning import Flown
+
+MOST_VALUES = 4_000_000  # readings in all: ten hours of a four-engined jet, or sixty of a piston single
+MOST_FLIGHTS = 500
+LEAST_ROWS = 256  # two windows
+_LEAST_STRETCH_S = 600.0  # the regressions' slow averages take a few minutes to mean anything
+
+
+def gather(flights: Iterable[HealthyFlight]) -> tuple[Airframe, list[HealthyFlight], dict[str, str]]:
+    """The commonest set of channels, the flights that have it under its names, and why not the others."""
+    read = []
+    for flight in flights:
+        if len(read) == MOST_FLIGHTS:
+            raise InputError(f"fit takes at most {MOST_FLIGHTS} flights; ten good ones are plenty")
+        read.append(_thinned(flight, MOST_VALUES))
+    long = [flight for flight in read if max(block.rows for block in flight.blocks) >= LEAST_ROWS]
+    if not long:
+        where = f"{read[0].name}: too short" if read else "no log was found"
+        raise InputError(f"{where}; fit needs a flight with at least {LEAST_ROWS} samples in a row")
+    votes = Counter(flight.channels for flight in long)
+    typical = max(long, key=lambda flight: (votes[flight.channels], len(flight.channels), flight.hours))
+    firsts = [blocks[0] for blocks in typical.groups.values()]
+    aircraft = Airframe(
+        tuple(FittedGroup(b.channels, b.units or ("",) * len(b.channels), b.dt) for b in firsts)
+    )
+    kept, refused = (
+        [],
+        {flight.name: "it is too short to learn from" for flight in read if flight not in long},
+    )
+    for flight in long:
+        try:
+            kept.append(replace(flight, blocks=tuple(_renamed(flight, aircraft))))
+        except ValueError as error:
+            refused[flight.name] = str(error)
+    share = MOST_VALUES / sum(map(_values, kept))
+    return aircraft, [_thinned(flight, share * _values(flight)) for flight in kept], refused
+
+
+def _values(flight: HealthyFlight) -> int:
+    return sum(block.data.size for block in flight.blocks)
+
+
+def _renamed(flight: HealthyFlight, aircraft: Airframe) -> Iterator[Block]:
+    """Raises a ValueError for a flight of another aircraft, or in other units."""
+    fitting = [block for block in flight.blocks if not aircraft.misfit(block.channels, block.dt)]
+    if not fitting:
+        raise ValueError("its channels or their rates are not those of the other flights")
+    for block in fitting:
+        number, found = aircraft.match(block.channels, block.dt)
+        group = aircraft.groups[number]
+        for theirs, ours in found.items() if block.units else ():
+            if block.units and differ(block.units[theirs], group.units[ours]):
+                raise ValueError(
+                    f"its {group.channels[ours]} is in {block.units[theirs]}, not {group.units[ours]}"
+                )
+        data = np.full((block.rows, len(group.channels)), np.nan, np.float32)
+        data[:, list(found.values())] = block.data[:, list(found)]
+        yield replace(block, channels=group.channels, units=group.units, data=data)
+
+
+def _thinned(flight: HealthyFlight, most_values: float) -> HealthyFlight:
+    """Evenly spaced stretches of it, the same in every rate group."""
+    share, end_s = most_values / _values(flight), max(block.end_s for block in flight.blocks)
+    if share >= 1:
+        return flight
+    count = max(1, int(share * end_s / _LEAST_STRETCH_S))
+    starts = (np.arange(count) + (1 - share) / 2) * end_s / count
+    blocks = []
+    for block, start in ((block, start) for start in starts for block in flight.blocks):
+        first, last = (
+            max(0, round((t - block.t0) / block.dt)) for t in (start, start + share * end_s / count)
+        )
+        if first < min(last, block.rows):
+            blocks.append(replace(block, t0=block.t0 + first * block.dt, data=block.data[first:last].copy()))
+    return replace(flight, blocks=tuple(blocks))
+
+
+def flown(flight: HealthyFlight, group: FittedGroup) -> Flown:
+    """The group's samples as one run, with a break at each gap; and its engines' speeds from other groups."""
+    speeds, engines = Speeds(), layout_of(group.channels).engines_without_speed
+    for block in flight.blocks:
+        speeds.post(block)
+    gap = np.full((BRIDGED_ROWS + 4, len(group.channels) + len(engines)), np.nan, np.float32)
+    parts = []
+    for block in flight.groups.get(group.channels, ()):
+        parts += [
+            np.hstack((block.data, speeds.at(engines, block.t0 + block.dt * np.arange(block.rows)))),
+            gap,
+        ]
+    rows = np.concatenate(parts or [gap])
+    return rows[:, : len(group.channels)], rows[:, len(group.channels) :]

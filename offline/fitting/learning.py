@@ -1,0 +1,58 @@
+"""What each flight of one rate group teaches the conditioner."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...edge.airframe import FittedGroup
+from ...edge.conditioners.aircraft import AircraftConditioner
+from ...edge.conditioners.experience import Experience, pooled
+from ...edge.layout import Layout
+from ...edge.manifest import Manifest
+
+Flown = tuple[NDArray[np.float32], NDArray[np.float32] | None]  # samples, and speeds from other groups
+
+
+@dataclass(frozen=True, eq=False)
+class Lessons:
+    layout: Layout
+    flights: tuple[Experience, ...]
+    regression_of: NDArray[np.int64]
+
+    def pooled(self, flights: Iterable[int] | None = None) -> Experience:
+        return pooled(
+            self.flights if flights is None else [self.flights[i] for i in flights], self.regression_of
+        )
+
+
+def learn(manifest: Manifest, group: FittedGroup, flights: Sequence[Flown]) -> Lessons:
+    """All flights are learned with the same siblings: those that most of their samples showed."""
+
+    def fly(flight: Flown, family: tuple[int, ...] | None) -> AircraftConditioner:
+        conditioner = AircraftConditioner(
+            replace(manifest, rate_hz=1 / group.dt, aircraft=None), {}, group.channels
+        )
+        if family:
+            conditioner.keep_families(family)
+        samples, speeds = flight
+        whole, rows = len(samples) - len(samples) % manifest.hop, conditioner.review_hops * manifest.hop
+        for start in range(0, whole, rows):
+            conditioner.review(np.zeros(len(group.channels), bool))
+            part = slice(start, min(start + rows, whole))
+            conditioner.process(samples[part], None if speeds is None else speeds[part])
+        return conditioner
+
+    flown = [fly(flight, None) for flight in flights]
+    votes = Counter[tuple[int, ...]]()
+    for conditioner, (samples, _) in zip(flown, flights, strict=True):
+        votes[conditioner.family] += len(samples)
+    family = votes.most_common(1)[0][0]
+    # A flight that found its siblings on the way began to learn only then.
+    flown = [
+        c if c.family == family and not c.regrouped else fly(f, family)
+        for c, f in zip(flown, flights, strict=True)
+    ]
+    return Lessons(flown[0].layout, tuple(c.experience() for c in flown), flown[0].regression_of)

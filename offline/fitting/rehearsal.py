@@ -1,0 +1,58 @@
+"""A healthy flight through a model, to see what it would have said."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...edge.bundle import Bundle
+from ...edge.catalog import Catalog, Model
+from ...edge.events import NO_DATA, Alarm, Verdict
+from ...edge.monitor import Monitor
+from ..healthy import HealthyFlight
+
+
+@dataclass(frozen=True, eq=False)
+class Rehearsal:
+    """`errors` are each channel's readings less their expected values, one for each verdict."""
+
+    flight: HealthyFlight
+    alarms: tuple[Alarm, ...]
+    checked: dict[str, float]
+    errors: dict[str, NDArray[np.float64]]
+
+    @property
+    def end_s(self) -> float:
+        return max(block.end_s for block in self.flight.blocks)
+
+    def alarmed_share(self, channel: str | None) -> float:
+        """Of the flight's time, under alarms that are more than pulses."""
+        lasting = (a for a in self.alarms if a.channel == channel and a.fault != "spike")
+        seconds = sum((self.end_s if a.cleared_s is None else a.cleared_s) - a.onset_s for a in lasting)
+        return seconds / self.end_s
+
+
+def rehearse(catalog: Catalog, bundle: Bundle, flight: HealthyFlight) -> Rehearsal:
+    """With `bundle` alone, on the backend of the catalog's first model, whose network it shares."""
+    model = Model(bundle, "cpu")
+    model.backend = catalog.models[0].backend
+    monitor = Monitor(catalog.offering([model, catalog.models[0]]))
+    events = monitor.feed(*flight.blocks)
+    alarms = {event.id: event for event in events if isinstance(event, Alarm) and event.fault != NO_DATA}
+    verdicts: dict[tuple[str | None, ...], list[Verdict]] = {}
+    for verdict in (event for event in events if isinstance(event, Verdict)):
+        verdicts.setdefault(verdict.channels, []).append(verdict)
+    errors = {}
+    for channels, said in verdicts.items():
+        blocks = [block for block in flight.blocks if channels[0] in block.channels]
+        times = np.concatenate([block.t0 + block.dt * np.arange(block.rows) for block in blocks])
+        rows = times.searchsorted(np.array([verdict.t for verdict in said]) - blocks[0].dt / 2).clip(
+            max=len(times) - 1
+        )
+        read = np.concatenate([block.data for block in blocks])[rows]
+        for channel, expected in zip(
+            map(str, channels), np.array([v.reconstructed for v in said], float).T, strict=True
+        ):
+            errors[channel] = read[:, blocks[0].channels.index(channel)] - expected
+    checked = {status.channel: status.checked for status in monitor.status(flight.blocks[0].source)}
+    return Rehearsal(flight, tuple(alarms.values()), checked, errors)

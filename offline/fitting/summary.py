@@ -1,0 +1,67 @@
+"""A fit, told to whoever asked for it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from rich.console import Group, RenderableType
+
+from ...edge.events import Alarm
+from ...edge.terminal import counted, elapsed, share, table, text
+from .fit import Fitted
+
+
+def to_json(fitted: Fitted) -> dict[str, Any]:
+    def listed(alarms: Sequence[tuple[str, Alarm]]) -> list[dict[str, Any]]:
+        keys = ("channel", "fault", "onset_s", "cleared_s")
+        return [{"file": file} | {key: getattr(alarm, key) for key in keys} for file, alarm in alarms]
+
+    return {
+        "flights": fitted.flights, "hours": fitted.hours, "channels": list(map(asdict, fitted.channels)),
+        "unlike": fitted.unlike, "faults": listed(fitted.faults), "alarms": listed(fitted.alarms),
+    }  # fmt: skip
+
+
+def describe(fitted: Fitted) -> Group:
+    return Group(*_parts(fitted))
+
+
+def _parts(fitted: Fitted) -> Iterator[RenderableType]:
+    yield from (text(f"Fitted on {counted(fitted.flights, 'flight')}, {fitted.hours:.1f} hours.", "bold"), "")
+    rows = table(
+        "Channel", "Can be checked", "Against", ">Time checked", ">Usual error", ">Rare error", ">Range"
+    )
+    for c in fitted.channels:
+        sizes = (
+            "" if size is None else f"{size:.3g}" if size < 1000 else f"{size:.0f}"
+            for size in (c.typical, c.rare, c.range)
+        )
+        against = counted(c.siblings, "sibling") if c.siblings else "the other channels"
+        style = {"well": "green", "fairly": ""}.get(c.grade, "yellow")
+        rows.add_row(text(c.channel), text(c.grade, style), against, share(c.checked), *sizes)
+    yield rows
+    tried = (
+        "a model of the other flights"
+        if fitted.flights > 1
+        else "its own model, which flatters it: add flights"
+    )
+    yield text(
+        f"Errors are those of the expected value, in the channel's unit, with each flight tried on {tried}.",
+        "dim",
+    )
+    if fitted.unlike:
+        yield from ("", text("Unlike the rest", "bold yellow"))
+        yield from (text(f"{file}: {why}.") for file, why in fitted.unlike.items())
+    yield from _alarms("Faults in these flights, which were not learned", fitted.faults)
+    yield from _alarms("Alarms that the model still raises on them", fitted.alarms)
+
+
+def _alarms(heading: str, alarms: Sequence[tuple[str, Alarm]]) -> Iterator[RenderableType]:
+    onsets: dict[tuple[str, str, str], list[float]] = {}
+    for file, alarm in alarms:
+        onsets.setdefault((file, str(alarm.channel), alarm.fault), []).append(alarm.onset_s)
+    if onsets:
+        rows = table("File", "Channel", "Finding", ">First at", ">Times")
+        for words, times in onsets.items():
+            rows.add_row(*map(text, words), elapsed(min(times)), str(len(times)))
+        yield from ("", text(heading, "bold"), rows)

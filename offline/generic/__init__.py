@@ -1,0 +1,1 @@
+"""What `generic` learns from: real flights, made-up machines, and the faults put into them."""

@@ -1,0 +1,112 @@
+"""Real flights with a known fault put in."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...edge.layout import layout_of
+from ...edge.quantities import Quantity
+from ...stream import injection
+from ...stream.block import Block
+from ...stream.simulators.scenario import Fault
+from ..healthy import HealthyFlight
+from .trials import Trial
+
+AFTER_ONSET_S = 600.0
+_SLOW_DRIFT_S = 3600.0
+
+
+def _long_blocks(flights: Sequence[HealthyFlight], seconds: float) -> list[tuple[HealthyFlight, Block]]:
+    """Each rate group's longest stretch, if it lasts that long; the longest of all if none does."""
+    longest = [
+        (f, max(blocks, key=lambda block: block.rows)) for f in flights for blocks in f.groups.values()
+    ]
+    longest = [(flight, block) for flight, block in longest if _lively(block)]
+    least = min(seconds, max((block.rows * block.dt for _, block in longest), default=0))
+    return [(flight, block) for flight, block in longest if block.rows * block.dt >= least]
+
+
+def _lively(block: Block) -> list[int]:
+    """The channels that a fault sized by their range would change."""
+    columns = np.flatnonzero(np.isfinite(block.data).mean(axis=0) > 0.5).tolist()
+    return [c for c in columns if injection.flight_range(block.data[:, c]) > 0]
+
+
+def _trial(
+    flight: HealthyFlight, block: Block, data: NDArray, faults: Sequence[Fault], seconds: float
+) -> Trial:
+    end_s = faults[0].onset_s + seconds
+
+    def until(whole: Block) -> Block:
+        return replace(whole, data=whole.data[: max(0, round((end_s - whole.t0) / whole.dt))])
+
+    beside = (until(other) for other in flight.blocks if other is not block and other.t0 < end_s)
+    return Trial(until(replace(block, data=data)), tuple(faults), beside=tuple(beside))
+
+
+def _sensor_faults(
+    flights: Sequence[HealthyFlight],
+    names: Sequence[str],
+    rng: np.random.Generator,
+    onset_of: Callable[[int], int],
+    seconds: float = AFTER_ONSET_S,
+    pace: float = 1.0,
+) -> Iterator[Trial]:
+    choices = [
+        (f, b, c)
+        for f, b in _long_blocks(flights, max(2 * AFTER_ONSET_S, 0.75 * seconds))
+        for c in _lively(b)
+    ]
+    for name in names if choices else ():
+        flight, block, c = choices[rng.integers(len(choices))]
+        onset, severity, data = onset_of(block.rows), rng.random(), block.data.copy()
+        data[:, c] = injection.inject(data[:, c], pace * block.dt, name, onset, severity, rng)
+        yield _trial(
+            flight,
+            block,
+            data,
+            [Fault(name, block.t0 + onset * block.dt, severity, block.channels[c])],
+            seconds,
+        )
+
+
+def in_flight(flights: Sequence[HealthyFlight], runs_each: int, seed: int) -> Iterator[Trial]:
+    """Each sensor fault, on any channel of any flight, from somewhere in the middle half of it."""
+    rng = np.random.default_rng((seed, 3))
+    return _sensor_faults(
+        flights, injection.FAULTS * runs_each, rng, lambda rows: rows // 4 + rng.integers(rows // 2 + 1)
+    )
+
+
+def from_the_start(flights: Sequence[HealthyFlight], runs_each: int, seed: int) -> Iterator[Trial]:
+    """There from the first sample. They have half an hour to be found, since engines stand idle at first."""
+    names = [name for name in injection.FAULTS if name != "drift"] * runs_each
+    return _sensor_faults(flights, names, np.random.default_rng((seed, 4)), lambda _: 0, 3 * AFTER_ONSET_S)
+
+
+def slow_drifts(flights: Sequence[HealthyFlight], runs: int, seed: int) -> Iterator[Trial]:
+    """They take an hour, or the rest of the flight, over what others do in five minutes."""
+    rng = np.random.default_rng((seed, 5))
+    return _sensor_faults(
+        flights, ["drift"] * runs, rng, lambda rows: rows // 10, _SLOW_DRIFT_S, 300 / _SLOW_DRIFT_S
+    )
+
+
+def failures(flights: Sequence[HealthyFlight], failure: str, runs: int, seed: int) -> Iterator[Trial]:
+    """One of `injection.FAILURES`, on one engine."""
+    rng = np.random.default_rng((seed, 6))
+    quantity = Quantity.OIL_PRESSURE if failure == "oil_loss" else Quantity.HEAD_TEMPERATURE
+    choices = []
+    for flight, block in _long_blocks(flights, 2 * AFTER_ONSET_S):
+        layout = layout_of(block.channels)
+        columns = [c for c in _lively(block) if layout.quantities[c] == quantity]
+        for engine in sorted({layout.engines[c] for c in columns}):
+            choices.append((flight, block, [c for c in columns if layout.engines[c] == engine]))
+    for _ in range(runs if choices else 0):
+        flight, block, columns = choices[rng.integers(len(choices))]
+        onset, severity, data = int(block.rows * rng.uniform(0.35, 0.65)), rng.random(), block.data.copy()
+        data[:, columns] = injection.fail(data[:, columns], block.dt, failure, onset, severity)
+        faults = [Fault(failure, block.t0 + onset * block.dt, severity, block.channels[c]) for c in columns]
+        yield _trial(flight, block, data, faults, AFTER_ONSET_S)
