@@ -11,36 +11,21 @@ from ..stream.block import Block
 from ..stream.ring import Ring
 from .adapter import Adapter
 from .backends.protocol import Window
-from .blame import fairly_named
 from .catalog import Model
 from .conditioners.aircraft import AircraftConditioner
 from .conditioners.impossible import FINDINGS
 from .conditioners.kinds import make_conditioner
-from .conditioners.protocol import MOST_HOPS, REASONS, Conditioned, Doubt, Gauge
+from .conditioners.protocol import MOST_HOPS, REASONS, Conditioned, Doubt
 from .coverage import Absences, Coverage
-from .episodes import Diagnosis, Episodes
-from .events import (
-    NO_DATA,
-    NORMAL,
-    PLANT,
-    UNKNOWN,
-    Alarm,
-    ChannelStatus,
-    Event,
-    Exhibit,
-    Notice,
-    Scores,
-    Verdict,
-)
-from .evidence import Change, Evidence
+from .diagnoser import Diagnoser
+from .episodes import Episodes
+from .events import NO_DATA, NORMAL, UNKNOWN, ChannelStatus, Event, Exhibit, Notice, Scores
+from .evidence import Evidence
 from .intake import Hops, Intake
-from .layout import Layout
 from .memory import capture, restore
-from .naming import families
 from .pictures import Picture, picture_of
-from .quantities import Quantity
-from .sizing import Size, sensor_fault_size
 from .speeds import Speeds
+from .verdicts import Verdicts
 
 _LEAST_PROBABILITY = 1e-4  # so that no channel has a veto
 
@@ -81,7 +66,7 @@ class Track:
         self._source, self._dt, self._episodes = first.source, first.dt * adapter.ratio, episodes
         manifest = self._manifest = model.bundle.manifest
         self._subjects = manifest.subjects(self.channels)
-        self._names = (*manifest.classes, UNKNOWN)
+        self._verdicts = Verdicts(first.source, model, self._subjects, adapter)
         conditioner = make_conditioner(
             manifest, model.bundle.constants, self.channels, adapter.ratio, self._dt
         )
@@ -91,7 +76,7 @@ class Track:
         self._intake = Intake(manifest.hop, aircraft.review_hops if aircraft else MOST_HOPS, adapter.columns)
         self.network_rows = manifest.encoder.rows(self._conditioner.width)  # for each window
         self._ring = Ring(manifest.encoder.span + MOST_HOPS * manifest.hop, self._conditioner.width)
-        self._readings = Ring(self._ring.capacity, 2 * len(columns))  # as read, then as expected
+        self._diagnoser = Diagnoser(manifest, self.channels, self._dt, conditioner, self._ring, episodes)
         self._evidence = Evidence(
             manifest, len(self._subjects), self._dt, aircraft.patience if aircraft else 1
         )
@@ -103,15 +88,6 @@ class Track:
         self._unbroken_rows, self._began_s = 0, float(first.t0)
         self._latest = np.full(len(self._subjects), -1)
         self._told_foreign = False
-
-    @property
-    def _layout(self) -> Layout:
-        if self._aircraft:
-            return self._aircraft.layout
-        count, none = len(self.channels), (-1,) * len(self.channels)
-        # A user's classes mean what the user meant, so none is taken for the machine's doing.
-        family, place = (none, none) if self._manifest.channels else map(tuple, families(self.channels))
-        return Layout((Quantity.UNKNOWN,) * count, none, family, place)
 
     def put(self, block: Block, follows: bool, skipped_rows: int) -> None:
         """Queue a block that comes after `skipped_rows` of nothing."""
@@ -138,8 +114,7 @@ class Track:
             doubts[:] = Doubt.FOREIGN
         start = self._ring.count
         self._ring.write(lanes)
-        if conditioned.expected is not None:
-            self._readings.write(np.concatenate((hops.samples, conditioned.expected), axis=1))
+        self._diagnoser.note(hops.samples, conditioned.expected)
         self._unbroken_rows += len(lanes)
         judged = np.flatnonzero(doubts.min(axis=1) == Doubt.NONE)
         return Batch(
@@ -182,7 +157,7 @@ class Track:
                 Notice(self._source, f"some samples are not checked by {self.model.name}: {reason}")
             )
         if verdicts:
-            events += self._verdicts(batch, classes, probabilities)
+            events += self._verdicts.of(batch.hops, batch.conditioned, classes, probabilities)
         if scores:
             judged = batch.judged
             events.append(
@@ -190,72 +165,15 @@ class Track:
             )
         events += self._absences.watch(batch.hops)
         for change in changes:
-            alarms = self._diagnose(change, batch)
+            alarms = self._diagnoser.diagnose(
+                change, float(times[change.hop]), batch.conditioned, self._began_s, self._unbroken_rows
+            )
             events += alarms
             if exhibits:
                 later_rows = (len(times) - 1 - change.hop) * self._manifest.hop
                 raised = (alarm for alarm in alarms if alarm.cleared_s is None)
                 events += [Exhibit(a.source, a.id, self.picture(a.channel, later_rows)) for a in raised]
         return events
-
-    def _diagnose(self, change: Change, batch: Batch) -> list[Alarm]:
-        subject, t = self._subjects[change.row], float(batch.hops.times[change.hop])
-        if change.fault is None:
-            return self._episodes.diagnose(subject, None, t)
-        onset_s = float(max(change.onset_s, self._began_s))
-        later_rows = (len(batch.hops.times) - 1 - change.hop) * self._manifest.hop
-        rows = min(self._manifest.encoder.window, self._unbroken_rows - later_rows)
-        age = min(max(round((t - onset_s) / self._dt), 1), rows)
-
-        def traces(row: int) -> tuple[NDArray, NDArray]:
-            window = self._readings.window(self._readings.count - later_rows, rows)
-            return window[:, row], window[:, len(self.channels) + row]
-
-        def size(row: int, fault: str) -> Size | None:
-            if isinstance(self._conditioner, Gauge):
-                return self._conditioner.size(fault, self._ring.window(self._ring.count - later_rows, age))
-            if batch.conditioned.expected is None:
-                return None
-            unit = self._manifest.units[row] if self._manifest.units else ""
-            return sensor_fault_size(fault, *traces(row), age, self._dt, unit)
-
-        layout, c, fault = self._layout, change.row, change.fault
-        if self._aircraft:
-            fault = fairly_named(fault, layout.quantities[c], layout.family[c] >= 0, *traces(c), self._dt)
-        findings = batch.conditioned.findings  # no machine makes an impossible reading
-        possible = np.ones(len(self.channels), bool) if findings is None else findings[change.hop] < 0
-        close, loose = layout.tied_to(c) if subject is not None and possible[c] else ([], [])
-        alarmed = (
-            row for row in (*close, *loose) if row == c or self._subjects[row] in self._episodes.faults
-        )
-        place = {self._subjects[row]: size(row, PLANT) for row in alarmed if possible[row]}
-        diagnosis = Diagnosis(fault, onset_s, change.confidence, size(c, fault))
-        return self._episodes.diagnose(subject, diagnosis, t, place, [self._subjects[row] for row in loose])
-
-    def _verdicts(
-        self, batch: Batch, classes: NDArray[np.int64], probabilities: NDArray[np.float32]
-    ) -> list[Verdict]:
-        hop, expected = self._manifest.hop, batch.conditioned.expected
-        confidences = np.where(
-            classes < 0, 0, np.take_along_axis(probabilities, classes[..., None], 2)[..., 0]
-        )
-        values = (
-            np.full(classes.shape, np.nan)
-            if expected is None
-            else self._adapter.as_read(expected[hop - 1 :: hop])
-        )
-        values = np.where(batch.conditioned.doubts == Doubt.FOREIGN, np.nan, values)
-        return [
-            Verdict(
-                self._source, round(t, 6), seq, self.model.name, self.model.backend.name, self._subjects,
-                tuple(self._names[index] for index in indices), tuple(sure),
-                tuple(value if math.isfinite(value) else None for value in row),
-            )
-            for t, seq, indices, sure, row in zip(
-                batch.hops.times.tolist(), batch.hops.seqs, classes.tolist(), confidences.tolist(),
-                values.tolist(), strict=True,
-            )
-        ]  # fmt: skip
 
     @property
     def has_window(self) -> bool:
@@ -266,13 +184,13 @@ class Track:
         return picture_of(self._manifest, window, self.channels.index(channel) if channel else 0)
 
     def siblings(self) -> dict[str, tuple[str, ...]]:
-        members = list(zip(self.channels, self._layout.family, strict=True))
+        members = list(zip(self.channels, self._diagnoser.layout.family, strict=True))
         return {c: tuple(o for o, theirs in members if theirs == own >= 0 and o != c) for c, own in members}
 
     def remember(self, exactly: bool) -> dict[str, Any]:
         if not exactly:
             return {"learned": capture(self._conditioner)}
-        rings = (self._ring, self._readings)
+        rings = (self._ring, self._diagnoser.readings)
         rows = [ring.window(ring.count, min(ring.count, self._manifest.encoder.span)) for ring in rings]
         return {"exact": capture(self), "rings": [capture(window) for window in rows]}
 
@@ -282,7 +200,7 @@ class Track:
             restore(self._conditioner, saved["learned"])
             return
         restore(self, saved["exact"])
-        for ring, content in zip((self._ring, self._readings), saved["rings"], strict=True):
+        for ring, content in zip((self._ring, self._diagnoser.readings), saved["rings"], strict=True):
             rows = np.frombuffer(content, np.float32).reshape(-1, ring.width)
             ring.count = -len(rows) % self._manifest.hop  # so that windows still end on whole hops
             ring.write(rows)
@@ -293,7 +211,7 @@ class Track:
         for c, channel in enumerate(self.channels):
             row = min(c, len(self._subjects) - 1)
             alarm = self._episodes.faults.get(self._subjects[row])
-            state = alarm.fault if alarm else self._names[self._latest[row]]
+            state = alarm.fault if alarm else self._verdicts.names[self._latest[row]]
             if silent[c]:
                 state = NO_DATA
             elif state == NORMAL and self._subjects[row] is None and any(silent):

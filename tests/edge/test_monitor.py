@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from aeromon.edge import monitor as limits
+from aeromon.edge import capacity
 from aeromon.edge.catalog import Catalog
 from aeromon.edge.events import Alarm, Exhibit, Notice, Refusal, Verdict
 from aeromon.edge.monitor import Monitor
@@ -148,7 +148,7 @@ def test_wild_samples_leave_every_figure_finite(catalog, model, value):
 
 
 def test_a_block_past_a_limit_is_refused_and_changes_nothing(catalog):
-    names = tuple(f"c{i}" for i in range(limits.MAX_CHANNELS + 1))
+    names = tuple(f"c{i}" for i in range(capacity.MAX_CHANNELS + 1))
     monitor = Monitor(catalog)
     (refusal,) = monitor.feed(Block("wide", 0, 1, names, np.zeros((1, len(names)), np.float32)))
     assert isinstance(refusal, Refusal) and "512 channels" in refusal.text and monitor.sources == ()
