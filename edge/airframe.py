@@ -23,7 +23,7 @@ class FittedGroup:
             raise ValueError("a fitted group needs channels, their units and a rate")
 
     def find(self, channels: Sequence[str]) -> dict[int, int]:
-        """Its own column for each of theirs that it knows: by name, or else by a plain name that is unique."""
+        """Its own column for each of theirs that it knows: by name, or else by a unique plain name."""
         exact = {name: c for c, name in enumerate(self.channels)}
         plain = {plain_name(name): c for name, c in exact.items()}
         ours, theirs = Counter(map(plain_name, self.channels)), Counter(map(plain_name, channels))
@@ -36,7 +36,7 @@ class FittedGroup:
 
 @dataclass(frozen=True)
 class Airframe:
-    """`flights` are the names of the files that it was fitted on, and `fingerprints` those of their samples."""
+    """`flights` names the files that it was fitted on, and `fingerprints` marks their samples."""
 
     groups: tuple[FittedGroup, ...]
     flights: tuple[str, ...] = ()

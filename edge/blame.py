@@ -1,4 +1,4 @@
-"""When a sensor may not be blamed: the machine, failing in the way that it most fears, would read the same."""
+"""When a sensor may not be blamed: a dangerous failure of the machine would read the same."""
 
 import numpy as np
 from numpy.typing import NDArray

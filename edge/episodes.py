@@ -46,7 +46,7 @@ class Episodes:
 
         `place` has the present error of each sensor on its cylinder or engine, itself included. When
         another of them has departed too, the machine did it, and that stands until each is healthy again.
-        Those that are `loosely` tied to it count only if they left with it, and one of the two is unexplained.
+        Those that are `loosely` tied to it count only if they left with it, and either is unexplained.
         """
         if diagnosis is None:
             return self._clear(self.faults, channel, t)

@@ -20,7 +20,7 @@ class Layout:
     """For each channel: what it measures, its engine's number, and those of its family and place, or −1.
 
     A family is the channels that should read alike: the EGTs of one engine, or the N1s of several. A place
-    is the channels that a failure of the machine would move together: a cylinder's, or one of several engines'.
+    is the channels that a failure of the machine would move together: a cylinder's, or an engine's.
     """
 
     quantities: tuple[Quantity, ...]

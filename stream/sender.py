@@ -17,6 +17,7 @@ from .errors import InputError
 from .keys import ClientKey
 from .wire import Malformed, decode_samples, encode_samples
 
+_IN_STEP_S = 1.0  # rate groups are judged by each other's readings, so none may run further ahead
 _MESSAGE_S = 0.05  # of wall time between a paced group's messages
 _MESSAGE_VALUES = 1024  # 4 KiB: small enough that a full daemon holds the sender back, and drops nothing
 _ENDINGS = zmq.EVENT_DISCONNECTED | zmq.EVENT_MONITOR_STOPPED
@@ -26,6 +27,8 @@ log = logging.getLogger(__name__)
 
 def interleave(blocks: Sequence[Block], span_s: float) -> Iterator[Block]:
     """The samples in short blocks of at most `span_s` (or one row), in order of each one's last row."""
+    if len({block.channels for block in blocks}) > 1:
+        span_s = min(span_s, _IN_STEP_S)
 
     def pieces(block: Block) -> Iterator[Block]:
         rows = min(span_s / block.dt + 1e-6, _MESSAGE_VALUES / len(block.channels))

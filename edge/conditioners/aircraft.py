@@ -22,8 +22,9 @@ _SPEED, _SPEED_TREND, _RATE, _FITTED, _KIND = range(marks.LANES, marks.LANES + 5
 LANES = _KIND + 5
 # Two quantities share a lane, as +1 and −1.
 _KINDS = (
-    Quantity.SPEED, Quantity.LEVER, Quantity.GAS_TEMPERATURE, Quantity.FUEL_PRESSURE, Quantity.HEAD_TEMPERATURE,
-    Quantity.OIL_PRESSURE, Quantity.OIL_TEMPERATURE, Quantity.FUEL_FLOW, Quantity.POWER,
+    Quantity.SPEED, Quantity.LEVER, Quantity.GAS_TEMPERATURE, Quantity.FUEL_PRESSURE,
+    Quantity.HEAD_TEMPERATURE, Quantity.OIL_PRESSURE, Quantity.OIL_TEMPERATURE, Quantity.FUEL_FLOW,
+    Quantity.POWER,
 )  # fmt: skip
 _REVIEW_S = 64.0
 

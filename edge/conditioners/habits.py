@@ -1,7 +1,7 @@
 """What any channel shows of itself within minutes.
 
 Each channel's noise and range, its gap to each sibling, and which channels it moves with are learned as
-the flight goes. The lanes are in units that have been learned, so the size of the channel's own does not matter.
+the flight goes. The lanes are in units that have been learned, so the channel's own do not matter.
 """
 
 import math

@@ -17,7 +17,7 @@ _NEVER_ALIKE = (Quantity.SPEED, Quantity.POWER)  # two spools read alike at crui
 
 
 def regrouped(layout: Layout, family: tuple[int, ...]) -> Layout:
-    """With other families. Of new ones that are the same size, the k-th members are taken to share a place."""
+    """With other families. Of new ones of one size, the k-th members are taken to share a place."""
     members = defaultdict(list)
     for c, f in enumerate(family):
         members[f].append(c)

@@ -132,7 +132,8 @@ class Relations:
             observed.facts, self._hop, self._dt, self._tick, fitted, self._family, self._members,
             self._partners, self._heads, self._slots, self._clock, self._features, self._mean,
             self._covariance, self._precision, self._inverses, self._quantities, self._channels,
-            self._crossed, self._gap_weights, self._queue, self._gap_queue, lanes, observed.expected, departed,
+            self._crossed, self._gap_weights, self._queue, self._gap_queue, lanes, observed.expected,
+            departed,
         )  # fmt: skip
         return departed
 

@@ -50,6 +50,7 @@ def evaluate(
         from ..scoring.pictures import prepare_folder, save_scores
 
         prepare_folder(out)
+    more: dict[str, object]
     if any_channels and flights:
         if fit and manifest.aircraft:
             raise InputError(f"{model}: is fitted already; --fit goes with generic")
@@ -69,10 +70,8 @@ def evaluate(
         else:
             trials, which = shipped_task(manifest.name).test(runs, hours, seed), None
         scores = evaluation.evaluate(bundle, counting(trials, "runs scored"), backend)
-        more, shown = (
-            {"scored_on": which} if which else {},
-            Group(*([text(which)] if which else []), tables.describe(scores)),
-        )
+        more = {"scored_on": which} if which else {}
+        shown = Group(*([text(which)] if which else []), tables.describe(scores))
     if as_json:
         print(json.dumps(asdict(scores) | more))
     else:

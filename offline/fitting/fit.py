@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...edge.airframe import Airframe
 from ...edge.bundle import SHIPPED, Bundle
@@ -136,7 +137,7 @@ class _Fitter:
         self.lessons: list[Lessons] = []
 
     def bundle(self, flights: Iterable[int]) -> Bundle:
-        constants, chosen = {}, list(flights)
+        constants, chosen = dict[str, NDArray](), list(flights)
         for number, (group, lessons) in enumerate(zip(self._groups, self.lessons, strict=True)):
             experience = lessons.pooled(chosen)
             patience = np.ones(len(experience.family))
@@ -156,7 +157,7 @@ class _Fitter:
         return rehearse(self.catalog, self.bundle(others or [number]), flight)
 
     def quieten(self, rehearsals: list[Rehearsal]) -> list[Rehearsal]:
-        """Ask more evidence of each channel that raised alarms, where that ends some. The rest were faults."""
+        """Ask more evidence of a channel where that ends some of its alarms. The rest were faults."""
 
         def counts(tried: Sequence[Rehearsal]) -> Counter[str]:
             return Counter(str(alarm.channel) for rehearsal in tried for alarm in rehearsal.alarms)

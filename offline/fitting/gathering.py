@@ -24,7 +24,7 @@ _LEAST_STRETCH_S = 600.0  # the regressions' slow averages take a few minutes to
 
 def gather(flights: Iterable[HealthyFlight]) -> tuple[Airframe, list[HealthyFlight], dict[str, str]]:
     """The commonest set of channels, the flights that have it under its names, and why not the others."""
-    read = []
+    read: list[HealthyFlight] = []
     for flight in flights:
         if len(read) == MOST_FLIGHTS:
             raise InputError(f"fit takes at most {MOST_FLIGHTS} flights; ten good ones are plenty")

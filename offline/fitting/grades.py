@@ -10,7 +10,7 @@ from ...stream.injection import flight_range
 from .learning import Lessons
 from .rehearsal import Rehearsal
 
-# The error that is rarely passed, as a share of range: that of the mildest bias, and of a drift of five minutes.
+# The error that is rarely passed, as a share of range: the mildest bias, and five minutes of drift.
 _WELL, _FAIRLY = 0.1, 0.25
 
 

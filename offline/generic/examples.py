@@ -1,4 +1,4 @@
-"""Runs for `generic` to learn from: some as a first flight, some after a fit on the machine's other flights."""
+"""Runs for `generic` to learn from: some as a first flight, some after a fit on other flights."""
 
 from collections.abc import Sequence
 from dataclasses import replace

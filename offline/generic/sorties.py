@@ -40,7 +40,7 @@ def sortie(rng: np.random.Generator, rows: int, dt: float, engines: int) -> Sort
     def during(begin: float, seconds: float) -> NDArray:
         return (t >= begin) & (t < begin + seconds)
 
-    def pulses(count: int, begin: float, end: float, seconds: float) -> NDArray:
+    def pulses(count: int | np.integer, begin: float, end: float, seconds: float) -> NDArray:
         return (
             sum((during(at, seconds * rng.uniform(0.4, 1.6)) for at in rng.uniform(begin, end, count)), 0 * t)
             > 0

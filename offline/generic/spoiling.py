@@ -118,7 +118,7 @@ def spoil(
 def _failure(
     c: int, setting: _Setting, family: NDArray, partners: NDArray, rows: int, rng: np.random.Generator
 ) -> tuple[list[int], NDArray]:
-    """The channels that a failure of the machine moves, and how: up to +1 range, or down to −1, all the way."""
+    """The channels that a failure of the machine moves, and how: +1 adds a range, and −1 takes all."""
     seconds = setting.dt * np.arange(1, rows + 1)
 
     def eased(shortest_s: float, longest_s: float) -> NDArray:

@@ -25,7 +25,7 @@ _BUDGET, _FITTED_BUDGET = 0.5, 0.1  # the false alarms an hour that the limit ch
 
 @dataclass(frozen=True)
 class Failures:
-    """Of the machine. `found` raised `plant` or `abnormal` on it, and `blamed` ever named a sensor fault there."""
+    """Of the machine. `found` raised `plant` or `abnormal` on it; `blamed` ever named a sensor there."""
 
     runs: int
     found: int
@@ -106,7 +106,7 @@ def score_flights(
         "slow_drifts": injections.slow_drifts(tested, runs, seed),
     } | {failure: injections.failures(tested, failure, runs, seed) for failure in FAILURES}
     ours, theirs = defaultdict[str, list[Outcome]](list), defaultdict[str, list[Outcome]](list)
-    for kind, trial in counting(((kind, trial) for kind in sets for trial in sets[kind]), "runs scored"):
+    for kind, trial in counting(((name, t) for name, trials in sets.items() for t in trials), "runs scored"):
         model, limits = judges[trial.block.source]
         outcome = observe(model, trial)
         # A channel that stops is truly reported, and is no concern of these scores.

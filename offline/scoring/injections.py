@@ -76,7 +76,7 @@ def in_flight(flights: Sequence[HealthyFlight], runs_each: int, seed: int) -> It
     """Each sensor fault, on any channel of any flight, from somewhere in the middle half of it."""
     rng = np.random.default_rng((seed, 3))
     return _sensor_faults(
-        flights, injection.FAULTS * runs_each, rng, lambda rows: rows // 4 + rng.integers(rows // 2 + 1)
+        flights, injection.FAULTS * runs_each, rng, lambda rows: rows // 4 + int(rng.integers(rows // 2 + 1))
     )
 
 

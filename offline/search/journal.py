@@ -12,6 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ...stream.errors import InputError
+from ...stream.whole_file import written_whole
 from .cost import Cost
 from .results import Result, Score
 
@@ -38,15 +39,18 @@ class Journal:
 
     def write(self, name: str, document: dict[str, Any]) -> None:
         """Whole or not at all."""
-        partial = self.folder / f"{name}.partial"
-        self._store(partial, "w", json.dumps(document, indent=1))
-        partial.replace(self.folder / name)
+        path = self.folder / name
+        with _writing(path), written_whole(path) as partial:
+            partial.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 
     def add(self, result: Result) -> None:
         document = asdict(result)
         if not math.isfinite(result.score.fitness):  # which JSON cannot say
             document["score"]["fitness"] = None
-        self._store(self._trials, "a", json.dumps(document))
+        with _writing(self._trials), self._trials.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(document) + "\n")
+            file.flush()
+            os.fsync(file.fileno())
 
     def read(self) -> list[Result]:
         """The trials so far. A last line that a kill cut short is dropped."""
@@ -60,15 +64,13 @@ class Journal:
         except (OSError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{self._trials}: damaged, or not a search's trials ({error})") from None
 
-    @staticmethod
-    def _store(path: Path, mode: str, line: str) -> None:
-        try:
-            with path.open(mode, encoding="utf-8") as file:
-                file.write(line + "\n")
-                file.flush()
-                os.fsync(file.fileno())
-        except OSError as error:
-            raise InputError(f"{path}: cannot write here ({error.strerror})") from None
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot write here ({error.strerror})") from None
 
 
 @contextmanager
