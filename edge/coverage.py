@@ -18,19 +18,21 @@ class Coverage:
 
     def __init__(self, rows: int, hop: int) -> None:
         self._hop, self._total = hop, 0
-        self._samples = np.zeros((rows, len(Doubt)))
+        self._samples = [[0.0] * len(Doubt) for _ in range(rows)]
 
     def expect(self, arrived: int, skipped: int) -> None:
         self._total += arrived + skipped
-        if skipped:
-            self._samples[:, Doubt.MISSING] += skipped
+        for counts in self._samples if skipped else ():
+            counts[Doubt.MISSING] += skipped
 
     def count(self, doubts: NDArray[np.uint8]) -> None:
-        np.add.at(self._samples, (np.arange(len(self._samples)), doubts), self._hop)
+        for causes in doubts.tolist():
+            for counts, cause in zip(self._samples, causes, strict=True):
+                counts[cause] += self._hop
 
     def share(self, row: int) -> tuple[float, str | None]:
         """The share checked, and the commonest reason for the rest."""
-        checked, *causes = self._samples[row].tolist()
+        checked, *causes = self._samples[row]
         # Every run begins too short to judge; another cause, if there is one, says more.
         causes[Doubt.TOO_SHORT - 1] = 0.5 * (checked < max(self._total, 1))
         reason = REASONS[Doubt(1 + causes.index(max(causes)))] if any(causes) else None
@@ -48,11 +50,11 @@ class Absences:
         self._missing = np.full(len(channels), -math.inf)  # samples in a row; one never seen is not lost
 
     def watch(self, hops: Hops) -> list[Alarm]:
-        present = np.isfinite(hops.samples).reshape(len(hops.times), -1, len(self._channels))
-        if present.all() and not self._episodes.silences:
-            self._missing[:] = 0
+        present = np.isfinite(hops.samples)
+        if 0 not in present.tobytes() and not self._episodes.silences:  # `all`, at a fifth of the cost
+            self._missing.fill(0)
             return []
-        alarms = []
+        alarms, present = [], present.reshape(len(hops.times), -1, len(self._channels))
         for t, rows in zip(hops.times.tolist(), present, strict=True):
             heard = rows.any(axis=0)
             self._missing = np.where(heard, rows[::-1].argmax(axis=0), self._missing + len(rows))

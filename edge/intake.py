@@ -1,7 +1,8 @@
 """Regroups blocks of any length into whole hops, so that how they were cut cannot matter."""
 
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +10,7 @@ from numpy.typing import NDArray
 from ..stream.block import Block
 
 
-@dataclass(frozen=True, eq=False)
-class Hops:
+class Hops(NamedTuple):
     """Whole hops of samples, with the time and message of each hop's last sample.
 
     `fresh` says that they do not follow the hops before. Every `most_hops` hops are a round, which no
@@ -28,7 +28,9 @@ class Intake:
     REMEMBERED = ("_staged", "_count", "_fresh", "_round_rows")
 
     def __init__(self, hop: int, most_hops: int, columns: tuple[int, ...]) -> None:
-        self._hop, self._columns = hop, np.array(columns)
+        run = range(columns[0], columns[-1] + 1)  # a slice is copied several times faster than a selection
+        self._hop = hop
+        self._columns = slice(run.start, run.stop) if tuple(run) == tuple(columns) else np.array(columns)
         self._staged = np.zeros((hop * most_hops, len(columns)), np.float32)
         self._count = self._round_rows = 0
         self._fresh = True
@@ -40,6 +42,8 @@ class Intake:
 
     def take(self) -> Hops | None:
         """The next run of hops, or None once less than a hop is left. A break drops that remainder."""
+        if not self._waiting:
+            return None
         times: list[float] = []
         seqs: list[int | None] = []
         room = len(self._staged) - self._round_rows
@@ -64,6 +68,7 @@ class Intake:
         whole = len(times) * self._hop
         hops = Hops(self._staged[:whole].copy(), np.array(times), seqs, self._fresh, not self._round_rows)
         self._round_rows = (self._round_rows + whole) % len(self._staged)
-        self._staged[: self._count - whole] = self._staged[whole : self._count]
+        if self._count > whole:
+            self._staged[: self._count - whole] = self._staged[whole : self._count]
         self._count, self._fresh = self._count - whole, False
         return hops

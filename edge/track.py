@@ -1,8 +1,11 @@
-"""One model watching some channels of one rate group: samples to windows, probabilities to events."""
+"""One model watching some channels of one rate group: samples to windows, probabilities to events.
+
+A live message brings one hop, on which a NumPy reduction or selection costs far more than its arithmetic.
+So the usual path, here and in what it calls, reads the small arrays as lists or bytes.
+"""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,13 +33,12 @@ from .verdicts import Verdicts
 _LEAST_PROBABILITY = 1e-4  # so that no channel has a veto
 
 
-@dataclass(frozen=True, eq=False)
-class Batch:
+class Batch(NamedTuple):
     """The hops last written to the ring. Those in `judged` have a window to classify."""
 
     hops: Hops
     conditioned: Conditioned
-    judged: NDArray[np.int64]
+    judged: list[int]
     windows: list[Window]
 
 
@@ -86,7 +88,7 @@ class Track:
         self._coverage = Coverage(len(self._subjects), manifest.hop)
         self._absences = Absences(self.channels, self._dt, episodes)
         self._unbroken_rows, self._began_s = 0, float(first.t0)
-        self._latest = np.full(len(self._subjects), -1)
+        self._latest = np.full((1, len(self._subjects)), -1)  # the last batch's classes
         self._told_foreign = False
 
     def put(self, block: Block, follows: bool, skipped_rows: int) -> None:
@@ -109,17 +111,16 @@ class Track:
         if hops.fresh:  # missing history repeats the first row
             self._ring.write(np.broadcast_to(lanes[0], (span + -span % hop, lanes.shape[1])))
             self._unbroken_rows, self._began_s = 0, float(hops.times[0] - (hop - 1) * self._dt)
-        doubts[: max(0, (self._manifest.warmup - self._unbroken_rows - 1) // hop)] = Doubt.TOO_SHORT
+        if self._unbroken_rows < self._manifest.warmup:
+            doubts[: (self._manifest.warmup - self._unbroken_rows - 1) // hop] = Doubt.TOO_SHORT
         if self._adapter.clashes:
             doubts[:] = Doubt.FOREIGN
         start = self._ring.count
         self._ring.write(lanes)
         self._diagnoser.note(hops.samples, conditioned.expected)
         self._unbroken_rows += len(lanes)
-        judged = np.flatnonzero(doubts.min(axis=1) == Doubt.NONE)
-        return Batch(
-            hops, conditioned, judged, [(self._ring, start + (h + 1) * hop) for h in judged.tolist()]
-        )
+        judged = [h for h, causes in enumerate(doubts.tolist()) if Doubt.NONE in causes]
+        return Batch(hops, conditioned, judged, [(self._ring, start + (h + 1) * hop) for h in judged])
 
     def _condition(self, hops: Hops) -> Conditioned:
         if not self._aircraft:
@@ -137,20 +138,12 @@ class Track:
     ) -> list[Event]:
         """The events of a batch, given the probabilities of its windows."""
         doubts, times = batch.conditioned.doubts, batch.hops.times
-        probabilities = np.zeros((*doubts.shape, len(self._manifest.classes)), np.float32)
-        if self._manifest.pooled:
-            classified = _pooled(classified.reshape(-1, self.network_rows, probabilities.shape[2]))
-        probabilities[batch.judged] = classified.reshape(-1, *probabilities.shape[1:])
-        findings = batch.conditioned.findings
-        if findings is not None and findings.max() >= 0 and not self._adapter.clashes:
-            certain = np.array([self._manifest.classes.index(name) for name in FINDINGS])
-            doubts[findings >= 0] = Doubt.NONE
-            probabilities[findings >= 0] = np.eye(probabilities.shape[2])[certain[findings[findings >= 0]]]
+        probabilities = self._probabilities(batch, classified)
         classes, changes = self._evidence.weigh(probabilities, doubts, times, batch.conditioned.departed)
         self._coverage.count(doubts)
-        self._latest = classes[-1]
+        self._latest = classes
         events: list[Event] = []
-        if not self._told_foreign and (doubts == Doubt.FOREIGN).any():
+        if not self._told_foreign and Doubt.FOREIGN in doubts.tobytes():
             self._told_foreign = True
             reason = "; ".join(self._adapter.clashes) or REASONS[Doubt.FOREIGN]
             events.append(
@@ -174,6 +167,22 @@ class Track:
                 raised = (alarm for alarm in alarms if alarm.cleared_s is None)
                 events += [Exhibit(a.source, a.id, self.picture(a.channel, later_rows)) for a in raised]
         return events
+
+    def _probabilities(self, batch: Batch, classified: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Hops × verdict rows × classes: the network's, but for what is certain without it."""
+        doubts, findings = batch.conditioned.doubts, batch.conditioned.findings
+        shape = doubts.shape[1], len(self._manifest.classes)
+        if self._manifest.pooled:
+            classified = _pooled(classified.reshape(-1, self.network_rows, shape[1]))
+        probabilities = classified = classified.reshape(-1, *shape)
+        if len(classified) < len(doubts):
+            probabilities = np.zeros((len(doubts), *shape), np.float32)
+            probabilities[batch.judged] = classified
+        if findings is not None and findings.max() >= 0 and not self._adapter.clashes:
+            certain = np.array([self._manifest.classes.index(name) for name in FINDINGS])
+            doubts[findings >= 0] = Doubt.NONE
+            probabilities[findings >= 0] = np.eye(shape[1])[certain[findings[findings >= 0]]]
+        return probabilities
 
     @property
     def has_window(self) -> bool:
@@ -211,7 +220,7 @@ class Track:
         for c, channel in enumerate(self.channels):
             row = min(c, len(self._subjects) - 1)
             alarm = self._episodes.faults.get(self._subjects[row])
-            state = alarm.fault if alarm else self._verdicts.names[self._latest[row]]
+            state = alarm.fault if alarm else self._verdicts.names[self._latest[-1, row]]
             if silent[c]:
                 state = NO_DATA
             elif state == NORMAL and self._subjects[row] is None and any(silent):

@@ -26,24 +26,26 @@ class Verdicts:
         classes: NDArray[np.int64],
         probabilities: NDArray[np.float32],
     ) -> list[Verdict]:
-        hop, expected = self._hop, conditioned.expected
-        confidences = np.where(
-            classes < 0, 0, np.take_along_axis(probabilities, classes[..., None], 2)[..., 0]
-        )
-        values = (
-            np.full(classes.shape, np.nan)
-            if expected is None
-            else self._adapter.as_read(expected[hop - 1 :: hop])
-        )
-        values = np.where(conditioned.doubts == Doubt.FOREIGN, np.nan, values)
-        return [
-            Verdict(
-                self._source, round(t, 6), seq, self._model.name, self._model.backend.name, self._subjects,
-                tuple(self.names[index] for index in indices), tuple(sure),
-                tuple(value if math.isfinite(value) else None for value in row),
-            )
-            for t, seq, indices, sure, row in zip(
-                hops.times.tolist(), hops.seqs, classes.tolist(), confidences.tolist(), values.tolist(),
-                strict=True,
-            )
-        ]  # fmt: skip
+        verdicts, names, backend = [], self.names, self._model.backend.name
+        for t, seq, indices, rows, values in zip(
+            hops.times.tolist(), hops.seqs, classes.tolist(), probabilities.tolist(),
+            self._reconstructed(conditioned), strict=True,
+        ):  # fmt: skip
+            verdicts.append(
+                Verdict(
+                    self._source, round(t, 6), seq, self._model.name, backend, self._subjects,
+                    tuple([names[k] for k in indices]),
+                    tuple([0.0 if k < 0 else row[k] for k, row in zip(indices, rows, strict=True)]),
+                    tuple([value if math.isfinite(value) else None for value in values]),
+                )
+            )  # fmt: skip
+        return verdicts
+
+    def _reconstructed(self, conditioned: Conditioned) -> list[list[float]]:
+        """Each hop's last expected sample, and NaN where there is none to be trusted."""
+        if conditioned.expected is None:
+            return [[math.nan] * len(self._subjects)] * len(conditioned.doubts)
+        values = self._adapter.as_read(conditioned.expected[self._hop - 1 :: self._hop])
+        if Doubt.FOREIGN in conditioned.doubts.tobytes():
+            values = np.where(conditioned.doubts == Doubt.FOREIGN, np.nan, values)
+        return values.tolist()
