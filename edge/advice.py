@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from .events import ABNORMAL, NO_DATA, PLANT
 from .findings import channel_name, listed
 from .flight import Flight
-from .naming import families, plain_name
-from .quantities import Quantity, quantity_of
+from .layout import SHARED, layout_of
+from .naming import plain_name
+from .quantities import TEMPERATURES, Quantity, quantity_of
 from .series import Series, cases_of
 
 # Where to look if the reading is true. The most urgent comes first.
@@ -43,7 +45,7 @@ _ACTUATOR_REPAIRS = {
 }
 _LASTING = ("short", "bias", "drift", "stuck")  # a true loss of pressure can look like these
 _VITAL = (Quantity.OIL_PRESSURE, Quantity.FUEL_PRESSURE)
-_TEMPERATURES = (Quantity.GAS_TEMPERATURE, Quantity.HEAD_TEMPERATURE, Quantity.OIL_TEMPERATURE)
+_layout = lru_cache(maxsize=256)(layout_of)
 
 
 def actions(flight: Flight) -> dict[str, list[str]]:
@@ -59,23 +61,28 @@ def advice(flight: Flight, case: Sequence[Series]) -> str:
     fault, channels = case[0].fault, [series.channel for series in case if series.channel is not None]
     if fault in flight.own_faults:
         return f"The signals match your own runs labelled {fault}: inspect the machine for that condition."
+    regular = bool(case[0].period_s) and len(case[0].alarms) > 3
+    return remedy(fault, channels, tuple(status.channel for status in flight.channels), regular)
+
+
+def remedy(fault: str, channels: Sequence[str], every: tuple[str, ...], regular: bool = False) -> str:
+    """For one of our faults on `channels`, which are among `every`; none means the whole machine."""
     if not channels:
         return _ACTUATOR_REPAIRS.get(
             fault, "Treat this as real, and inspect the machine before it runs again."
         )
-    every = [status.channel for status in flight.channels]
     if fault == PLANT:
         inspection = _inspection(channels, every)
         return f"Treat this as real, not as a bad sensor: before the next flight, {inspection}."
     channel, quantity = channels[0], quantity_of(channels[0])
-    sensor = "probe" if quantity in _TEMPERATURES else "sensor"
+    sensor = "probe" if quantity in TEMPERATURES else "sensor"
     if fault == ABNORMAL or fault not in _SENSOR_REPAIRS:
         when = "before the next flight, " if quantity in _VITAL else ""
         return (
             f"Treat this as real until a second gauge shows otherwise: {when}{_inspection(channels, every)}."
         )
     repair = _SENSOR_REPAIRS[fault].format(sensor=sensor)
-    if fault in ("spike", NO_DATA) and case[0].period_s and len(case[0].alarms) > 3:
+    if fault in ("spike", NO_DATA) and regular:
         return (
             f"A fault this regular points to the recorder or its data bus: check those first, then {repair}."
         )
@@ -89,7 +96,7 @@ def advice(flight: Flight, case: Sequence[Series]) -> str:
     return f"{repair[0].upper()}{repair[1:]}."
 
 
-def _inspection(channels: Sequence[str], every: Sequence[str]) -> str:
+def _inspection(channels: Sequence[str], every: tuple[str, ...]) -> str:
     """One cylinder if the sensors share it; otherwise what each kind of sensor points to."""
     cylinders = {_cylinder(channel, every) for channel in channels}
     if len(cylinders) == 1 and None not in cylinders:
@@ -101,17 +108,23 @@ def _inspection(channels: Sequence[str], every: Sequence[str]) -> str:
     return f"inspect {', then '.join(causes[:2])}{_engine(channels, every)}"
 
 
-def _cylinder(channel: str, every: Sequence[str]) -> str | None:
-    """EGT3 is a cylinder's on a piston engine, and an engine's on a jet, which has no head temperatures."""
-    piston = any(re.search(r"cht|cyl|manifold|(?<![a-z])map|^c\d$", plain_name(name)) for name in every)
+def _cylinder(channel: str, every: tuple[str, ...]) -> str | None:
+    """Such as "3", or "3 of engine 2". EGT3 is an engine's where its siblings are on other engines."""
+    layout, c = _layout(every), every.index(channel)
+    engines = {e for f, e in zip(layout.family, layout.engines, strict=True) if f == layout.family[c]}
     index = re.search(r"(?:egt|cht|cyl|exhaust|^[ec](?=\d$)).*?(\d+)\D*$", plain_name(channel))
-    return index[1] if piston and index else None
+    if not index or layout.place[c] < 0 or len(engines) > 1 or not _is_piston(every):
+        return None
+    return f"{index[1]}{_engine([channel], every)}"
 
 
-def _engine(channels: Sequence[str], every: Sequence[str]) -> str:
-    """Named only where the speeds, too, are numbered, so that the number is an engine's."""
-    places = dict(zip(every, families(every)[1], strict=True))
-    engines = {places[name] for name in every if quantity_of(name) == Quantity.SPEED} - {-1}
-    numbers = {number for name in channels for number in re.findall(r"(?<![ntp])\d+", plain_name(name))}
-    one_engine = len(numbers) == 1 and {places[name] for name in channels} <= engines
-    return f" of engine {numbers.pop()}" if one_engine else ""
+def _is_piston(every: tuple[str, ...]) -> bool:
+    """A turbine's ring of probes is numbered too, but it has no head temperatures or manifold pressure."""
+    return any(re.search(r"cht|cyl|manifold|(?<![a-z])map|^c\d$", plain_name(name)) for name in every)
+
+
+def _engine(channels: Sequence[str], every: tuple[str, ...]) -> str:
+    """Named where the channels are all of one engine, and there are several."""
+    engines = _layout(every).engines
+    own = {engines[every.index(name)] for name in channels}
+    return f" of engine {own.pop()}" if len(own) == 1 and SHARED not in own and len(set(engines)) > 1 else ""

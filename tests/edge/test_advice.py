@@ -7,6 +7,9 @@ from tests.edge.made_flights import PISTON, alarm, found
 JET = [f"{kind}_{n}" for kind in ("N1", "EGT", "FF", "OIP") for n in range(1, 5)]
 AVIDYNE = ["RPM", *(f"{kind}{n}" for kind in "EC" for n in range(1, 7))]
 G1000 = ["E1 RPM", "E1 TIT1", "E1 TIT2", *(f"E1 {name}" for name in PISTON[3:])]
+TWIN = [f"{side} {name}" for side in ("E1", "E2") for name in PISTON]
+PLAIN_TWIN = [f"{kind}{n}" for kind in ("RPM", "MAP", "EGT", "CHT") for n in (1, 2)]
+SIDES = [f"{side} {kind}" for side in "LR" for kind in ("N1", "ITT", "Oil Press")]
 
 
 @pytest.mark.parametrize(
@@ -23,6 +26,12 @@ G1000 = ["E1 RPM", "E1 TIT1", "E1 TIT2", *(f"E1 {name}" for name in PISTON[3:])]
         (PISTON, ["EGT2"], "bias", "if the error stays on cylinder 2"),
         (JET, ["EGT_3", "N1_3"], "plant", "of engine 3."),
         (JET, ["EGT_3"], "bias", "Check the probe against a known good one"),
+        (TWIN, ["E2 EGT3", "E2 CHT3"], "plant", "inspect cylinder 3 of engine 2 itself"),
+        (TWIN, ["E1 EGT3", "E2 CHT3"], "plant", "ignition and hot parts."),
+        (TWIN, ["E2 Oil Press"], "abnormal", "relief valve of engine 2."),
+        (PLAIN_TWIN, ["EGT2", "CHT2"], "plant", "hot parts of engine 2."),
+        (PLAIN_TWIN, ["EGT2"], "bias", "Check the probe against a known good one"),
+        (SIDES, ["R N1", "R ITT"], "plant", "of engine 2."),
         (["a", "b"], ["a"], "abnormal", "the part of the machine that is measured by a."),
     ],
 )
