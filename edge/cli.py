@@ -16,7 +16,7 @@ from .journal import OneLine
 GROUP = "aeromon.commands"
 BUILT_IN = (
     "demo", "replay", "run", "simulate", "inject", "watch", "alarms", "ack", "shelve", "keys",
-    "inspect", "doctor",
+    "dashboard", "inspect", "doctor",
 )  # fmt: skip
 
 log = logging.getLogger("aeromon")

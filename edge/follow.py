@@ -1,26 +1,34 @@
 """Listening to a daemon."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
+from pathlib import Path
 
 from ..stream import sockets
 from ..stream.endpoints import Endpoint
 from ..stream.errors import InputError
 from ..stream.keys import ClientKey
 from ..stream.wire import Malformed
+from .addresses import find_daemon
 from .messages import Message, decode
+from .store import default_state
 
 _TICK_S = 0.2
 
 
 def follow(
-    endpoint: Endpoint, topics: Sequence[str], key: ClientKey | None = None
+    endpoint: Endpoint, topics: Collection[str], key: ClientKey | None = None
 ) -> Iterator[Message | None]:
-    """The daemon's messages, for ever, and None whenever there has been none for a moment."""
+    """The daemon's messages, for ever, and None whenever there has been none for a moment.
+
+    The caller may change `topics` between two messages.
+    """
+    subscribed: set[str] = set()
     with sockets.subscriber(endpoint, key) as socket:
-        for topic in topics:
-            socket.subscribe(topic)
         while True:
+            for topic in subscribed.symmetric_difference(topics):
+                (socket.unsubscribe if topic in subscribed else socket.subscribe)(topic)
+                subscribed ^= {topic}
             try:
                 yield decode(socket.recv_multipart()) if socket.poll(int(1000 * _TICK_S)) else None
             except Malformed as error:
@@ -35,3 +43,9 @@ def await_daemon(
         if message := next(messages):
             return message
     raise sockets.unanswered(endpoint, wait_s, key)
+
+
+def usual_state(endpoint: Endpoint) -> Path | None:
+    """The user's own state folder, if its daemon is the one that publishes at `endpoint`."""
+    usual = find_daemon(default_state())
+    return default_state() if usual and usual.publish == endpoint else None

@@ -8,9 +8,9 @@ from ..stream.errors import InputError
 from ..stream.keys import ClientKey
 from .addresses import find_daemon
 from .board import Board, showing
-from .follow import await_daemon, follow
+from .follow import await_daemon, follow, usual_state
 from .signals import on_stop
-from .store import default_state, read_alarms
+from .store import read_alarms
 from .terminal import console
 
 
@@ -24,8 +24,7 @@ def watch_daemon(
     endpoint = endpoint or (_publisher_of(state, wait_s) if state else Endpoint.parse(DEFAULT_PUBLISH))
     messages = follow(endpoint, ("health", "alarm/"), key)
     first = await_daemon(messages, endpoint, wait_s, key)
-    if state is None and (usual := find_daemon(default_state())) and usual.publish == endpoint:
-        state = default_state()
+    state = state or usual_state(endpoint)
     listed = read_alarms(state, listed_only=True) if state else []
     stops: list[int] = []
     with on_stop(stops.append), showing(Board(), console()) as show:

@@ -12,11 +12,17 @@ from numpy.typing import NDArray
 from ..encoders import Gadf
 
 if TYPE_CHECKING:  # its kernels take a second to import
+    from ..messages import Sight
     from ..pictures import Picture
 
 _DARK_TO_BRIGHT = ((13, 17, 48), (84, 39, 132), (190, 62, 104), (247, 146, 56), (253, 244, 176))
 _BLUE_TO_RED = ((28, 84, 160), (128, 178, 216), (246, 246, 244), (240, 156, 120), (176, 32, 40))
 _SHADES = 64  # more cannot be told apart, and pack worse
+_TITLES = {
+    "pattern spectrum": "How much the reading moved",
+    "entropy": "How mixed its movement was",
+    "residual's spectrum": "How much it moved unexpectedly",
+}
 
 
 @dataclass(frozen=True)
@@ -27,11 +33,15 @@ class Image:
     png: bytes
 
     @property
+    def title(self) -> str:
+        return _TITLES.get(self.label, self.label.replace("_", " "))
+
+    @property
     def data_uri(self) -> str:
         return f"data:image/png;base64,{base64.b64encode(self.png).decode()}"
 
 
-def images_of(picture: "Picture") -> tuple[Image, ...]:
+def images_of(picture: "Picture | Sight") -> tuple[Image, ...]:
     """One for each plane. A map is scaled to its brightest value, but a quiet one stays dark."""
     planes = np.nan_to_num(picture.planes)
     if picture.kind == Gadf.kind:

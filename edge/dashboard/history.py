@@ -1,0 +1,96 @@
+"""A source's recent samples and expected values, thinned for drawing."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..events import Verdict
+from ..messages import Trace
+
+KEPT = 240  # trace messages of a rate group: a minute of a live source, or 240 samples of a slow one
+_MAX_GROUPS = 16  # as in the daemon
+
+
+@dataclass(frozen=True, eq=False)
+class Envelope:
+    """The extremes, times × channels, of each column of a drawing. NaN lifts the pen."""
+
+    t: NDArray[np.float64]
+    low: NDArray[np.float32]
+    high: NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class _Piece:
+    """A trace, and for each channel the time and value of what was last expected of it, or NaN."""
+
+    t: NDArray[np.float64]
+    low: NDArray[np.float32]
+    high: NDArray[np.float32]
+    expected: NDArray[np.float64]
+
+
+class Group:
+    """The channels of one rate."""
+
+    def __init__(self, first: Trace) -> None:
+        self.channels, self.units = first.channels, first.units or ("",) * len(first.channels)
+        self.pieces: deque[_Piece] = deque(maxlen=KEPT)
+
+    def envelope(self, columns: int, channels: slice = slice(None)) -> Envelope:
+        """In at most about `columns` columns. They are fixed in time, so that a trace does not shimmer."""
+        pieces = self._recent()
+        t = np.concatenate([piece.t for piece in pieces])
+        width = 2.0 ** math.ceil(math.log2(max(t[-1] - t[0], 1e-9) / columns))
+        starts = np.flatnonzero(np.diff(np.floor(t / width), prepend=-np.inf))
+        low = np.fmin.reduceat(np.concatenate([piece.low[:, channels] for piece in pieces]), starts)
+        high = np.fmax.reduceat(np.concatenate([piece.high[:, channels] for piece in pieces]), starts)
+        usual = float(np.median(np.diff(t))) if len(t) > 1 else 0.0
+        gaps = np.flatnonzero(np.diff(t[starts]) > 2 * width + 4 * usual) + 1
+        return Envelope(
+            np.insert(t[starts], gaps, t[starts][gaps]),
+            *(np.insert(extreme, gaps, np.nan, axis=0) for extreme in (low, high)),
+        )
+
+    def expected(self, channel: int) -> NDArray[np.float64]:
+        """Rows of a time and a value, which is NaN where a verdict had none."""
+        pairs = np.array([piece.expected[channel] for piece in self._recent()])
+        return pairs[~np.isnan(pairs[:, 0])]
+
+    def _recent(self) -> list[_Piece]:
+        """Not those from before a long gap, which would squeeze the rest into a corner."""
+        starts = np.array([piece.t[0] for piece in self.pieces])
+        reach = 2 * KEPT * np.median(np.diff(starts)) if len(starts) > 1 else 0
+        return list(self.pieces)[np.searchsorted(starts, starts[-1] - reach) :]
+
+
+class History:
+    def __init__(self) -> None:
+        self.groups: dict[tuple[str, ...], Group] = {}
+        self._expected: dict[str | None, tuple[float, float]] = {}
+
+    def add(self, trace: Trace) -> None:
+        t = np.array(trace.t)
+        group = self.groups.get(trace.channels)
+        # A clock may jitter. One that steps back further has restarted, perhaps within this message.
+        restarts = np.flatnonzero(np.diff(t, prepend=group.pieces[-1].t[-1] if group else t[0]) < -0.2)
+        if group is None or len(restarts):
+            others = [item for item in self.groups.items() if set(item[0]).isdisjoint(trace.channels)]
+            group = Group(trace)
+            self.groups = dict([*others[1 - _MAX_GROUPS :], (trace.channels, group)])
+        since = slice(restarts.max(initial=0), None)
+        expected = np.array([self._expected.pop(name, (np.nan, np.nan)) for name in trace.channels])
+        expected[expected[:, 0] > t[-1] + trace.dt + 2 * (t[-1] - t[since][0]) + 1] = (
+            np.nan
+        )  # the old clock's
+        group.pieces.append(_Piece(t[since], trace.low[since], trace.high[since], expected))
+
+    def expect(self, verdict: Verdict) -> None:
+        """Only the latest is kept for each trace, however fast verdicts come."""
+        drawn = {name for channels in self.groups for name in channels}
+        for name, value in zip(verdict.channels, verdict.reconstructed, strict=False):
+            if name in drawn:
+                self._expected[name] = verdict.t, np.nan if value is None else value

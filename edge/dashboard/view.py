@@ -1,0 +1,217 @@
+"""Everything that a page shows, as JSON. docs/dashboard.md says what the states mean."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..advice import remedy
+from ..alarm_list import Entry, readable
+from ..events import NO_DATA, NORMAL, PLANT, UNKNOWN, ChannelStatus
+from ..findings import MEANINGS, size
+from ..health import ALARM, SILENT, SUSPECT, Health, SourceHealth
+from ..report.png import images_of
+from ..store import CLEARED, RAISED, Record
+from ..terminal import counted, share
+from .history import Group
+from .lookout import Lookout
+
+MAX_ENTRIES = 100
+_MAX_IMAGES = 16
+_CHART_COLUMNS, _SPARK_COLUMNS = 800, 80
+_LATE_S = 1.0
+_UNCHECKED, _PARTLY = "unchecked", "partly"
+
+Json = dict[str, Any]
+
+
+def view_of(lookout: Lookout, source: str | None, channel: str | None, read_only: bool) -> Json:
+    """With the detail of `channel` of `source`, or else of what most deserves a look."""
+    with lookout.lock:
+        health, entries, still_open = lookout.health, lookout.alarms.entries, lookout.alarms.open
+        alarmed = {(record.alarm.source, record.alarm.channel) for record in still_open}
+        sources = dict(health.sources) if health else {}
+        for record in still_open if health else ():  # a restarted daemon knows only those that it has heard
+            sources.setdefault(record.alarm.source, SourceHealth(SILENT, 0.0, ()))
+        if source not in sources:
+            source, channel = _worth_a_look(sources, still_open), None
+        return {
+            "daemon": _figures(health) if health else None,
+            "quiet_s": lookout.quiet_s if lookout.last_health else None,
+            "where": str(lookout.endpoint or lookout.state),
+            "warnings": _warnings(lookout),
+            "sources": [_source(name, state, alarmed) for name, state in sources.items()],
+            "alarms": [_entry(entry, lookout, still_open, read_only) for entry in entries[:MAX_ENTRIES]],
+            "listed": len(entries),
+            "unseen": sum(_is_unseen(entry.records[0]) for entry in entries),
+            "detail": source and _detail(lookout, source, sources[source], channel, alarmed),
+        }
+
+
+def _worth_a_look(sources: dict[str, SourceHealth], still_open: list[Record]) -> str | None:
+    faults = [r.alarm for r in still_open if r.alarm.fault != NO_DATA and not r.shelved_until_utc]
+    newest = (alarm.source for alarm in sorted(faults, key=lambda alarm: -alarm.id))
+    heard = (
+        name for name in (*newest, *sorted(sources)) if name in sources and sources[name].state != SILENT
+    )
+    return next(heard, min(sources, default=None))
+
+
+def _figures(health: Health) -> Json:
+    names = ("backend", "received", "lost", "rejected", "dropped", "last_rejection")
+    latency = vars(health.latency_us) if health.latency_us else None
+    return {name: getattr(health, name) for name in names} | {"latency_us": latency}
+
+
+def _warnings(lookout: Lookout) -> list[str]:
+    warnings = []
+    if health := lookout.health:
+        if health.store_error:
+            warnings.append(f"Alarms are not being stored: {health.store_error}.")
+        if health.failover:
+            warnings.append(f"The GPU has failed: {health.failover}.")
+        if health.lag_s >= _LATE_S:
+            warnings.append(f"The daemon is overloaded: what you see is {health.lag_s:.0f} s old.")
+        if lookout.list_disagrees:
+            warnings.append(
+                f"The daemon has {counted(sum(health.alarms.values()), 'open alarm')}, and this list has "
+                f"{len(lookout.alarms.open)}. Give the dashboard the daemon's folder with --state."
+            )
+    if lookout.alarms.error:
+        warnings.append(f"{lookout.alarms.error}.")
+    return warnings
+
+
+def _standing(name: str, source: SourceHealth, status: ChannelStatus, alarmed: set[Any]) -> tuple[str, str]:
+    """A channel's tone and word. Its last verdict says nothing once its samples are stale."""
+    if source.state == SILENT or status.state == NO_DATA:
+        return SILENT, "no data"
+    if status.state == UNKNOWN or source.state == UNKNOWN:
+        return _UNCHECKED, "not checked"
+    if status.state == NORMAL:
+        return NORMAL, NORMAL
+    if (name, status.channel) in alarmed or (name, None) in alarmed:
+        return ALARM, status.state
+    return SUSPECT, f"{status.state}?"
+
+
+def _source(name: str, source: SourceHealth, alarmed: set[Any]) -> Json:
+    channels = [(status.channel, *_standing(name, source, status, alarmed)) for status in source.channels]
+    tone, words = source.state, source.state
+    if source.state == SILENT:
+        words = f"silent {_duration(source.age_s)}" if channels else "not heard"
+    elif source.state == UNKNOWN:
+        tone, words = _UNCHECKED, "not checked"
+    elif source.state == NORMAL and (missed := sum(channel[1] != NORMAL for channel in channels)):
+        tone, words = _PARTLY, f"{missed} not checked"
+    return {"name": name, "tone": tone, "words": words, "channels": channels}
+
+
+def _duration(seconds: float) -> str:
+    size, unit = next(pair for pair in ((3600, "h"), (60, "min"), (1, "s")) if 2 * pair[0] <= max(seconds, 2))
+    return f"{seconds // size:.0f} {unit}"
+
+
+def _is_unseen(record: Record) -> bool:
+    return not record.acknowledged_utc and not record.shelved_until_utc
+
+
+def _entry(entry: Entry, lookout: Lookout, still_open: list[Record], read_only: bool) -> Json:
+    record = entry.records[0]
+    alarm, changeable = record.alarm, not read_only and lookout.alarms.is_stored(entry)
+    source = lookout.last_health.sources.get(alarm.source) if lookout.last_health else None
+    meaning, advice = _explanation(entry, source.channels if source else (), still_open)
+    return {
+        "ids": entry.ids,
+        "state": record.state,
+        "source": alarm.source,
+        "channel": alarm.channel,
+        "channels": entry.channels,
+        "fault": alarm.fault,
+        "size": size(alarm),
+        "raised": readable(record.raised_utc),
+        "standing": "" if record.state == RAISED else entry.standing,
+        "meaning": meaning,
+        "advice": advice,
+        "may_acknowledge": changeable and not record.acknowledged_utc,
+        "may_shelve": changeable and not record.shelved_until_utc,
+        "may_unshelve": changeable and bool(record.shelved_until_utc),
+    }
+
+
+def _explanation(
+    entry: Entry, statuses: tuple[ChannelStatus, ...], still_open: list[Record]
+) -> tuple[str, str]:
+    """What the fault means and what to do, where that is known. A user's own class means what they meant."""
+    alarm, every = entry.records[0].alarm, tuple(status.channel for status in statuses)
+    if entry.records[1:]:
+        return "the samples stopped coming", "Check the source's power, and its link to the daemon."
+    if alarm.fault not in MEANINGS or not (
+        alarm.channel or any(status.model == "eha" for status in statuses)
+    ):
+        return "", ""
+    channels = [alarm.channel] if alarm.channel else []
+    if alarm.fault == PLANT and entry.records[0].state != CLEARED:
+        others = (r.alarm for r in still_open if (r.alarm.source, r.alarm.fault) == (alarm.source, PLANT))
+        channels = [other.channel for other in others if other.channel]
+    return MEANINGS[alarm.fault], remedy(alarm.fault, channels, tuple(dict.fromkeys((*every, *channels))))
+
+
+def _detail(
+    lookout: Lookout, name: str, source: SourceHealth, channel: str | None, alarmed: set[Any]
+) -> Json:
+    names = [status.channel for status in source.channels]
+    if channel not in names:
+        channel = min(names, key=lambda each: (name, each) not in alarmed, default=None)
+    if channel is not None:
+        lookout.look_at(name, channel)
+    groups = lookout.histories[name].groups.values() if name in lookout.histories else ()
+    sparks = {each: spark for group in groups for each, spark in _sparks(group).items()}
+    chart = next((_chart(group, channel) for group in groups if channel in group.channels), None)
+    sight = lookout.sights.get((name, channel or ""))
+    records = (record for entry in lookout.alarms.entries for record in entry.records)
+    alarms = [r.alarm for r in records if r.alarm.source == name and r.alarm.channel in (channel, None)]
+    return {
+        "source": name,
+        "channel": channel,
+        "models": list(dict.fromkeys(status.model for status in source.channels)),
+        "channels": [
+            {"checked": share(status.checked), "reason": status.reason} | sparks.get(status.channel, {})
+            for status in source.channels
+        ],
+        "chart": chart,
+        "spans": [(a.onset_s, a.raised_s, a.cleared_s) for a in alarms[:MAX_ENTRIES]],
+        "encoding": sight and sight.kind,
+        "images": [(image.title, image.data_uri) for image in images_of(sight)[:_MAX_IMAGES]]
+        if sight
+        else [],
+    }
+
+
+def _sparks(group: Group) -> dict[str, Json]:
+    """Each channel's latest value, and its extremes as heights from 0 to 100."""
+    drawn, newest = group.envelope(_SPARK_COLUMNS), group.pieces[-1]
+    with np.errstate(all="ignore"):  # a channel may be all NaN, or flat
+        extremes = np.stack((drawn.low, drawn.high), axis=1).reshape(-1, len(group.channels))
+        bottom, top = np.fmin.reduce(extremes), np.fmax.reduce(extremes)
+        heights = np.where(top > bottom, 100 * ((extremes - bottom) / (top - bottom)), 0 * extremes + 50)
+        values = _numbers(newest.low[-1] / 2 + newest.high[-1] / 2)
+    return {
+        name: {"value": value, "unit": unit, "spark": _numbers(spark.round())}
+        for name, value, unit, spark in zip(group.channels, values, group.units, heights.T, strict=True)
+    }
+
+
+def _chart(group: Group, channel: str) -> Json:
+    c = group.channels.index(channel)
+    drawn, expected = group.envelope(_CHART_COLUMNS, slice(c, c + 1)), group.expected(c)
+    lines = {"t": drawn.t, "low": drawn.low[:, 0], "high": drawn.high[:, 0]}
+    lines |= {"expected_t": expected[:, 0], "expected": expected[:, 1]}
+    return {name: _numbers(values) for name, values in lines.items()}
+
+
+def _numbers(values: NDArray[Any]) -> list[float | None]:
+    """JSON has no NaN or infinity."""
+    return [
+        value if finite else None for value, finite in zip(values.tolist(), np.isfinite(values), strict=True)
+    ]
