@@ -1,11 +1,13 @@
-"""Both simulators and a daemon as real processes, a fault in each, and what came of it."""
+"""Both simulators, a daemon and its dashboard as real processes, a fault in each, and what came of it."""
 
+import itertools
 import math
+import socket
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 
 from rich.console import Console, Group
 
@@ -22,7 +24,8 @@ from .signals import on_stop
 from .store import Record, read_alarms
 from .terminal import counted, table, text
 
-_LINGER_S = 5.0  # of a source's time after its first alarm, to see it stand
+_STAND_S = 5.0  # of a source's time after its first alarm, to see it stand
+_MAX_STAY_S = 600
 _GIVE_UP_S = 30.0  # after the onset
 _PATIENCE_S = 300  # for the first verdict, which a slow board may take minutes to compile
 
@@ -44,6 +47,7 @@ class Outcome:
 
     alarms: tuple[Alarm, ...]
     health: Health
+    report: Path | None = None
 
     def diagnosis(self, injection: Injection) -> Alarm | None:
         """The source's first alarm after the onset, right or wrong."""
@@ -66,69 +70,149 @@ class _Progress:
         elif isinstance(message, Record):
             for injection in INJECTIONS:
                 if injection.plant == message.alarm.source and message.alarm.raised_s >= injection.onset_s:
-                    soon_s = message.alarm.raised_s + _LINGER_S
+                    soon_s = message.alarm.raised_s + _STAND_S
                     self.end_s[injection.plant] = min(self.end_s[injection.plant], soon_s)
 
     @property
-    def is_done(self) -> bool:
-        return all(self.now_s.get(source, 0) >= end_s for source, end_s in self.end_s.items())
+    def past_end_s(self) -> float:
+        return min(self.now_s.get(source, 0) - end_s for source, end_s in self.end_s.items())
 
 
-def run_demo(console: Console, backend: str = "auto", seed: int = 1, speed: float = 1.0) -> Outcome:
-    """Show the run on `console` as it goes. A signal ends it with SystemExit, once the children are gone."""
+def run_demo(
+    console: Console,
+    backend: str = "auto",
+    seed: int = 1,
+    speed: float = 1.0,
+    stay_s: float = 0.0,
+    report_in: Path | None = None,
+) -> Outcome:
+    """Show the run on `console` as it goes, and leave a report in the folder `report_in`.
+
+    Once the faults are judged it streams for `stay_s` more of the sources' time, which a signal cuts short.
+    Before that, a signal ends it with SystemExit, once the children are gone.
+    """
     if not 0.1 <= speed <= 20:
         raise InputError(f"the demo's speed runs from 0.1 to 20, not {speed:g}")
-    listen, publish = free_endpoints(2)
+    if not 0 <= stay_s <= _MAX_STAY_S:
+        raise InputError(f"the demo can stay from 0 to {_MAX_STAY_S} s, not {stay_s:g}")
+    listen, publish, page = free_endpoints(3)
+    # Far longer than needed, so that the simulator which starts first does not fall silent.
+    seconds = math.ceil(60 + 60 * speed + stay_s)
     stops: list[int] = []
     with on_stop(stops.append), TemporaryDirectory(prefix="aeromon-demo-") as name:
         state = Path(name)
         with Children(state) as children:
+            children.start("dashboard", "dashboard", publish, "--state", state, "--port", page.port)
             options = ("--listen", listen, "--publish", publish, "--state", state, "--backend", backend)
             children.start("daemon", "run", *options)
-            for injection in INJECTIONS:
-                children.start(f"{injection.plant} simulator", *_simulate(injection, listen, seed, speed))
+            for i in INJECTIONS:
+                children.start(f"{i.plant} simulator", *_simulate(i, listen, seconds, seed, speed))
             console.print(_introduction(listen))
+            deadline = time.monotonic() + _PATIENCE_S + seconds / speed
 
             def require_running() -> None:
                 if stops:
                     raise SystemExit(128 + stops[0])
                 children.require_running()
+                if time.monotonic() > deadline:
+                    raise InputError("the demo gave no verdicts in time; `aeromon doctor` may say why")
 
-            health = _show(console, follow(publish, ("",)), require_running, speed)
-        return Outcome(tuple(record.alarm for record in read_alarms(state)), health)
+            while not _answers(page):
+                require_running()
+                time.sleep(0.1)
+            console.print(text(f"Dashboard: http://{page.host}:{page.port}/", "bold"), end="\n\n")
+            health, reached_s = _show(console, follow(publish, ("",)), require_running, stay_s, speed)
+        alarms = tuple(record.alarm for record in read_alarms(state))
+        report = report_in and _report(report_in, state, reached_s, seconds, seed, health.backend)
+        return Outcome(alarms, health, report)
 
 
-def _simulate(injection: Injection, listen: Endpoint, seed: int, speed: float) -> Iterator[object]:
-    """Far longer than needed, so that the one which starts first does not fall silent."""
-    yield from ("simulate", injection.plant, "--seconds", math.ceil(60 + 60 * speed), "--seed", seed)
+def _simulate(
+    injection: Injection, listen: Endpoint, seconds: int, seed: int, speed: float
+) -> Iterator[object]:
+    yield from ("simulate", injection.plant, "--seconds", seconds, "--seed", seed)
     yield from ("--fault", injection.fault, "--onset", injection.onset_s)
     if injection.channel:
         yield from ("--channel", injection.channel)
     yield from ("--to", listen, "--speed", speed, "--wait", _PATIENCE_S)
 
 
+def _answers(page: Endpoint) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((str(page.host), page.port)) == 0
+
+
 def _show(
-    console: Console, messages: Iterator[Message | None], require_running: Callable[[], None], speed: float
-) -> Health:
-    deadline = time.monotonic() + _PATIENCE_S + max(i.onset_s + _GIVE_UP_S for i in INJECTIONS) / speed
-
-    def receive() -> Message | None:
-        message = next(messages)
+    console: Console,
+    messages: Iterator[Message | None],
+    require_running: Callable[[], None],
+    stay_s: float,
+    speed: float,
+) -> tuple[Health, dict[str, float]]:
+    """The daemon's last health, and how far each source came."""
+    while (message := next(messages)) is None:
         require_running()
-        if time.monotonic() > deadline:
-            raise InputError("the demo's daemon gave no verdicts in time; `aeromon doctor` may say why")
-        return message
-
-    while (message := receive()) is None:
-        pass
-    progress = _Progress()
+    progress, judged = _Progress(), None
     with showing(Board(), console) as show:
         while True:
             show(message)
             progress.note(message)
-            if progress.is_done and isinstance(message, Health):
-                return message
-            message = receive()
+            if progress.past_end_s >= 0 and isinstance(message, Health):
+                if progress.past_end_s >= stay_s:
+                    return message, progress.now_s
+                if judged is None:
+                    words = (
+                        f"The dashboard stays for {stay_s / speed:.0f} s more; Ctrl-C skips to the results."
+                    )
+                    console.print(text(words, "dim"))
+                judged = message
+            message = next(messages)
+            try:
+                require_running()
+            except SystemExit:
+                if judged is None:
+                    raise
+                return judged, progress.now_s
+
+
+def _report(
+    folder: Path, scratch: Path, reached_s: dict[str, float], seconds: int, seed: int, backend: str
+) -> Path:
+    """The samples that were streamed are made again from their seed, and replayed."""
+    from ..stream.csv_writer import write_csv
+    from ..stream.simulators.scenario import Fault, simulate
+    from .catalog import Catalog
+    from .replay import replay_file
+    from .report.page import write_report
+
+    catalog, flights = Catalog(backend=backend), []
+    for i in INJECTIONS:
+        block = simulate(i.plant, seconds, seed, [Fault(i.fault, i.onset_s, channel=i.channel)]).block
+        log = scratch / f"{i.plant}.csv"
+        write_csv(next(block.split(round(reached_s[i.plant] / block.dt) + 1)), log)
+        flights.append(replace(replay_file(log, catalog, illustrated=True), file=f"demo/{i.plant}"))
+    path = claim_report(folder)
+    try:
+        write_report(flights, path)
+    except InputError:
+        path.unlink()
+        raise
+    return path
+
+
+def claim_report(folder: Path) -> Path:
+    """A new, empty file in `folder`, or in the temporary folder if that cannot be written."""
+    for place in (folder, Path(gettempdir())):
+        for number in itertools.count(1):
+            path = place / f"aeromon-demo{f'-{number}' if number > 1 else ''}.html"
+            try:
+                path.touch(exist_ok=False)
+            except FileExistsError:
+                continue
+            except OSError:
+                break
+            return path.absolute()
+    raise InputError(f"{folder}: cannot write the demo's report here, or in {gettempdir()}")
 
 
 def _introduction(listen: Endpoint) -> Group:
@@ -138,9 +222,7 @@ def _introduction(listen: Endpoint) -> Group:
         lines.append(
             text(f"  {injection.plant}, from {injection.onset_s:g} s: {_named(injection)}: {meaning}")
         )
-    return Group(
-        *lines, text("Starting. The first run compiles its kernels, which takes a while.", "dim"), ""
-    )
+    return Group(*lines, text("Starting. The first run compiles its kernels, which takes a while.", "dim"))
 
 
 def _named(finding: Injection | Alarm) -> str:
@@ -168,4 +250,6 @@ def summary(outcome: Outcome) -> Group:
     lines.append(
         text(f"{counted(health.received, 'message')}, {health.lost} lost, {health.rejected} rejected.")
     )
+    if outcome.report:
+        lines.append(text(f"Report: {outcome.report}", "bold"))
     return Group("", rows, "", *lines)
