@@ -2,12 +2,16 @@ import json
 import zipfile
 from dataclasses import replace
 from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from aeromon.edge.bundle import SHIPPED, load_bundle, save_bundle
 from aeromon.edge.catalog import Catalog
+from aeromon.edge.events import Scores
+from aeromon.edge.monitor import Monitor
+from aeromon.stream.block import Block
 from aeromon.stream.errors import InputError
 
 
@@ -59,3 +63,16 @@ def test_constants_that_do_not_fit_the_conditioner_are_refused_before_any_sample
     bundle = load_bundle("engine")
     with pytest.raises(InputError, match="damaged"):
         Catalog([replace(bundle, constants=bundle.constants | {"weights": np.zeros(3)})], "cpu").start()
+
+
+def test_a_bundle_of_format_1_gives_the_answers_that_it_gave_when_it_was_stored():
+    stored = Path(__file__).with_name("stored")
+    t, c = np.arange(400)[:, None], np.arange(1, 8)
+    samples = np.round(500 + c * 40 * np.sin(t / 70) + 3 * np.sin(t * t * c)).astype(np.float32)
+    samples[200:, 1] += 90
+    samples[90:110, 6] = np.nan
+    channels = ("EGT1", "EGT2", "EGT3", "CHT1", "CHT2", "CHT3", "RPM")
+    monitor = Monitor(Catalog([load_bundle(stored / "format-1.aeromon")], "cpu"), scores=True)
+    events = monitor.feed(Block("rig", 0, 0.5, channels, samples))
+    answers = np.concatenate([event.probabilities for event in events if isinstance(event, Scores)])
+    np.testing.assert_allclose(answers[::10], np.load(stored / "format-1-answers.npy"), atol=1e-4)

@@ -5,12 +5,14 @@ import pytest
 
 from aeromon.edge.catalog import Catalog
 from aeromon.edge.events import Scores
+from aeromon.edge.layout import layout_of
 from aeromon.edge.monitor import Monitor
 from aeromon.offline import training
-from aeromon.offline.design import IGNORED
+from aeromon.offline.design import IGNORED, Example
 from aeromon.offline.export import export
-from aeromon.offline.recipes import eha, generic
-from aeromon.offline.spoiling import CLASSES, spoil
+from aeromon.offline.generic.spoiling import CLASSES, spoil
+from aeromon.offline.recipes import eha
+from aeromon.offline.tasks import shipped_task
 from aeromon.offline.windows import Windows, condition, encode
 from aeromon.stream.block import Block
 
@@ -21,12 +23,16 @@ def tiny(recipe, rounds=2):
 
 @pytest.mark.parametrize("name", ["eha", "generic"])
 def test_the_monitor_gives_what_the_network_gave_in_training(name, request):
-    recipe = tiny(
-        eha.recipe(1) if name == "eha" else generic.recipe(1, request.getfixturevalue("recordings"))
-    )
+    flights = request.getfixturevalue("recordings") if name == "generic" else None
+    recipe = tiny(shipped_task(name, flights).recipe(1))
     model = training.train(recipe)
-    example = recipe.draw(np.random.default_rng(2))
-    monitor = Monitor(Catalog([export(recipe, model)], "cpu"), scores=True)
+    drawn = recipe.draw(np.random.default_rng(2))
+    example = Example(drawn.channels, drawn.samples, drawn.labels, dt=0.01)
+    # Alarms change what a conditioner learns, and an example has its own, so the monitor must raise none.
+    bundle = export(recipe, model)
+    deaf = replace(bundle.manifest.alarms, raise_at=(1e9,) * len(bundle.manifest.classes))
+    bundle = replace(bundle, manifest=replace(bundle.manifest, alarms=deaf))
+    monitor = Monitor(Catalog([bundle], "cpu"), scores=True)
     events = monitor.feed(Block("run", 0, 0.01, example.channels, example.samples))
     scores = [event for event in events if isinstance(event, Scores) and len(event.times)]
     ends = np.round(100 * np.concatenate([batch.times for batch in scores])).astype(int) + 1
@@ -59,7 +65,7 @@ def test_spoiling_labels_a_fault_only_where_it_has_changed_the_channel():
     healthy = (100 + 30 * np.sin(np.arange(900) / 80)[:, None] + rng.normal(0, 0.3, (900, 4))).astype("f")
     seen = set()
     for _ in range(100):
-        example = spoil(("a1", "a2", "a3", "b"), healthy, 128, rng)
+        example = spoil(layout_of(("a1", "a2", "a3", "b")), healthy, 1.0, False, 128, rng)
         changed_yet = np.maximum.accumulate(example.samples != healthy)
         assert not (example.labels[~changed_yet] > 0).any()
         seen |= set(np.unique(example.labels).tolist())

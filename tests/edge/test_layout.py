@@ -1,0 +1,118 @@
+"""Which channels are alike, by name and by behaviour, and when a sensor may not be blamed."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from aeromon.edge.blame import fairly_named
+from aeromon.edge.conditioners.aircraft import AircraftConditioner
+from aeromon.edge.conditioners.impossible import FINDINGS, Impossible
+from aeromon.edge.layout import layout_of
+from aeromon.edge.quantities import Quantity
+from aeromon.edge.speeds import LAG_S, Speeds
+from aeromon.offline.recipes.generic import recipe
+from aeromon.stream.block import Block
+
+MANIFEST = replace(recipe(0, ()).manifest, rate_hz=1.0)
+
+
+@pytest.mark.parametrize(
+    ("channels", "engines", "family"),
+    [
+        (("E1", "E2", "C1", "C2", "OILT", "RPM"), (1,) * 6, (0, 0, 1, 1, -1, -1)),
+        (("E1 EGT1", "E1 EGT2", "E2 EGT1", "E2 EGT2"), (1, 1, 2, 2), (0, 0, 1, 1)),
+        (("N1_1", "N1_2", "EGT_1", "EGT_2"), (1, 2, 1, 2), (0, 0, 1, 1)),
+        (("Eng1 N1-LA", "Eng2 N1-RA"), (1, 2), (0, 0)),
+        (("Left Oil Press", "Right Oil Press"), (1, 2), (0, 0)),
+    ],
+)
+def test_an_index_counts_cylinders_or_engines_as_the_names_around_it_suggest(channels, engines, family):
+    layout = layout_of(channels)
+    assert (layout.engines, layout.family) == (engines, family)
+
+
+def test_two_turbine_probes_beside_six_cylinders_belong_to_no_cylinder():
+    layout = layout_of([*(f"{kind}{n}" for kind in ("EGT", "CHT") for n in range(1, 7)), "TIT1", "TIT2"])
+    assert layout.tied_to(0)[0] == [0, 6] and layout.tied_to(12)[0] == [12]
+
+
+def flown(channels, samples):
+    conditioner = AircraftConditioner(MANIFEST, {}, channels)
+    rows, parts = conditioner.review_hops * MANIFEST.hop, []
+    for start in range(0, len(samples), rows):
+        conditioner.review(np.zeros(len(channels), bool))
+        parts.append(conditioner.process(samples[start : start + rows].astype(np.float32)))
+    return conditioner, np.concatenate([part.expected for part in parts])
+
+
+def moving(rows, *periods):
+    t = np.arange(rows)[:, None]
+    return (
+        500
+        + 100 * np.sin(t / np.array(periods))
+        + np.random.default_rng(0).normal(0, 0.3, (rows, len(periods)))
+    )
+
+
+def test_channels_that_read_alike_are_siblings_whatever_their_names():
+    alpha, beta, gamma, delta = flown(("alpha", "beta", "gamma", "delta"), moving(640, 50, 50, 17, 50))[
+        0
+    ].family
+    assert alpha == beta == delta >= 0 and gamma == -1
+
+
+def test_namesakes_that_read_nothing_alike_are_not_siblings():
+    samples = moving(640, 50, 31, 17) * (1, 0.01, 40)
+    assert flown(("ch1", "ch2", "ch3"), samples)[0].family == (-1, -1, -1)
+
+
+def test_a_lone_channel_is_expected_where_the_rest_of_its_engine_implies():
+    samples = moving(1920, 40, 40, 40) * (4, 0.05, 0.02)
+    healthy = samples[:, 2].copy()
+    samples[1800:, 2] += 1.2
+    expected = flown(("RPM", "MAP", "Fuel Flow"), samples)[1]
+    assert np.abs(expected[1850:, 2] - healthy[1850:]).max() < 0.3
+
+
+def test_what_is_said_of_a_sample_does_not_depend_on_later_ones():
+    channels, samples = ("EGT1", "EGT2", "RPM", "x"), moving(1280, 50, 50, 23, 9)
+    other = samples.copy()
+    other[701:] *= 3
+    np.testing.assert_array_equal(flown(channels, samples)[1][:701], flown(channels, other)[1][:701])
+
+
+@pytest.mark.parametrize(
+    ("rows", "value", "finding"), [(1, -390, "spike"), (9, -390, "short"), (9, 9e4, "open")]
+)
+def test_a_temperature_that_no_engine_could_have_is_a_finding_and_is_not_learned(rows, value, finding):
+    samples = np.full((64, 2), 80, np.float32)
+    samples[20 : 20 + rows] = value
+    found = Impossible((Quantity.OIL_TEMPERATURE, Quantity.UNKNOWN), 4).sift(samples)
+    assert {FINDINGS[k] for k in found[:, 0] if k >= 0} == {finding} and (found[:, 1] < 0).all()
+    assert np.isnan(samples[20, 0]) and samples[20, 1] == value
+
+
+@pytest.mark.parametrize(
+    ("fault", "quantity", "tail", "named"),
+    [
+        ("drift", Quantity.OIL_PRESSURE, np.linspace(70, 40, 40), "abnormal"),
+        ("bias", Quantity.OIL_PRESSURE, [45] * 40, "abnormal"),
+        ("short", Quantity.OIL_PRESSURE, [50, 30, 12, *[0] * 37], "abnormal"),
+        ("short", Quantity.OIL_PRESSURE, [0] * 40, "short"),
+        ("drift", Quantity.OIL_PRESSURE, np.linspace(70, 100, 40), "drift"),
+        ("drift", Quantity.OIL_TEMPERATURE, np.linspace(70, 100, 40), "abnormal"),
+        ("drift", Quantity.OIL_TEMPERATURE, np.linspace(70, 40, 40), "drift"),
+        ("drift", Quantity.UNKNOWN, np.linspace(70, 40, 40), "abnormal"),
+    ],
+)
+def test_a_lone_sensor_is_not_blamed_for_what_a_failing_engine_would_read(fault, quantity, tail, named):
+    readings = np.concatenate((np.full(88, 70.0), tail))
+    assert fairly_named(fault, quantity, False, readings, np.full(128, 70.0), 1.0) == named
+
+
+def test_another_rate_group_is_told_each_engines_speed_a_little_late_and_never_a_stale_one():
+    speeds = Speeds()
+    speeds.post(Block("jet", 0, 0.25, ("N2_1", "N2_2"), np.arange(80, dtype=np.float32).reshape(40, 2)))
+    told = speeds.at((2, 3), np.array([0, 5 + LAG_S, 60]))
+    np.testing.assert_array_equal(told, [[np.nan] * 2, [41, np.nan], [np.nan] * 2])
