@@ -13,7 +13,7 @@ export function drawChart(element, { t, low, high, expected_t, expected }, spans
     type: "rect", x0: at(Math.max(from, start)), x1: at(Math.min(to, end)), yref: "paper", y0: 0, y1: 1,
     fillcolor: colour(wash), line: { width: 0 }, layer: "below", visible: from < end && to > start,
   });
-  const axis = { gridcolor: colour("rule"), zeroline: false, automargin: true };
+  const axis = { gridcolor: colour("rule"), zeroline: false, ticks: "outside", ticklen: 4, tickcolor: "transparent", automargin: true };
   // Each column's nearer extreme comes first, so that a slope is not drawn as a saw.
   const y = t.flatMap((_, i) => (low[i] < low[i - 1] ? [high[i], low[i]] : [low[i], high[i]]));
   const lines = [

@@ -29,7 +29,7 @@ export function showDetail(detail, source) {
   const rows = source.channels.map(([name, tone, words], c) => ({
     ...detail.channels[c], name, tone, words, silent, href: link(source.name, name), chosen: name === detail.channel,
   }));
-  list($("#channels .rows"), "channel", rows, ({ name }) => name, fillChannel);
+  list($("#channels"), "channel", rows, ({ name }) => name, fillChannel);
   if (detail.channel) showCloseup(detail, rows.find(({ chosen }) => chosen));
 }
 
@@ -38,7 +38,7 @@ function fillChannel(row, { name, tone, words, checked, value, unit, spark = [],
   say($("b", row), name);
   say($(".value", row), silent || value == null ? "–" : `${figure(value)} ${unit}`);
   say($(".pill", row), words, tone);
-  say($(".checked", row), checked);
+  say($(".checked", row), `${checked} checked`);
   const step = 100 / Math.max(1, spark.length - 1);
   const strokes = spark.map((y, i) => (y === null ? "" : `${spark[i - 1] == null ? "M" : "L"}${(i * step).toFixed(1)} ${100 - y}`));
   $("path", row).setAttribute("d", strokes.join(""));
@@ -67,5 +67,6 @@ function showCloseup({ chart, spans, encoding, images }, { name, unit, checked, 
   list($("#seen > div"), "image", images, (_, place) => place, (figure, [label, uri]) => {
     $("img", figure).src = uri;
     say($("span", figure), label);
+    figure.title = printable(label);
   });
 }

@@ -1,22 +1,22 @@
 """Keeps everything but the dashboard's own page, on this machine, from reading it or acting through it."""
 
+import base64
+import hashlib
 import re
 import socket
 from ipaddress import ip_address
+from pathlib import Path
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from ...stream.errors import InputError
 
-# The hash is that of no text at all: plotly makes an empty <style>, and fills it through the CSSOM.
 _POLICY = (
-    "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self' data:; "
-    "style-src 'self' 'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='; "
+    "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self' data:; style-src 'self' {}; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 _HEADERS = {
-    "Content-Security-Policy": _POLICY,
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -58,9 +58,11 @@ async def own_page_only(request: web.Request, handler: Handler) -> web.StreamRes
     return await handler(request)
 
 
-async def add_headers(_request: web.Request, response: web.StreamResponse) -> None:
-    response.headers.update(_HEADERS)
-    response.headers.setdefault("Cache-Control", "no-store")
+def safety_headers(plotly: Path) -> dict[str, str]:
+    """Plotly adds two <style>s, which are allowed by their hashes: an empty one to fill, and its maps'."""
+    styles = (b"", *re.findall(rb"textContent=`(\.maplibregl-[^`]*)`", plotly.read_bytes()))
+    hashes = (f"'sha256-{base64.b64encode(hashlib.sha256(style).digest()).decode()}'" for style in styles)
+    return _HEADERS | {"Content-Security-Policy": _POLICY.format(" ".join(hashes))}
 
 
 def _is_loopback(host: str) -> bool:

@@ -94,7 +94,10 @@ async function keepAsking() {
 }
 
 const askNow = () => asking.abort();
-addEventListener("hashchange", askNow);
+addEventListener("hashchange", () => {
+  askNow();
+  $("#plot").scrollIntoView({ block: "nearest" });
+});
 whenHandled(askNow);
 // A computer that wakes from sleep must not show what was true when it dozed off.
 setInterval(() => Date.now() - answeredAt > 2 * PATIENCE_MS && showLost(), 500);

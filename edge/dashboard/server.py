@@ -12,7 +12,7 @@ from ...stream.errors import InputError
 from .. import handling
 from ..alarm_list import parse_ids, parse_span
 from ..signals import on_stop
-from .guard import add_headers, loopback_socket, own_page_only
+from .guard import loopback_socket, own_page_only, safety_headers
 from .lookout import Lookout
 from .view import view_of
 
@@ -48,6 +48,12 @@ async def _serve(application: web.Application, listener: socket.socket, work: Ca
 
 
 def _application(lookout: Lookout, read_only: bool) -> web.Application:
+    headers = safety_headers(_FILES["/plotly.min.js"])
+
+    async def add_headers(_request: web.Request, response: web.StreamResponse) -> None:
+        response.headers.update(headers)
+        response.headers.setdefault("Cache-Control", "no-store")
+
     async def file(request: web.Request) -> web.FileResponse:
         return web.FileResponse(_FILES[request.path], headers={"Cache-Control": "no-cache"})
 
