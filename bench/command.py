@@ -2,32 +2,68 @@
 
 import logging
 import math
+from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from ..stream.errors import InputError
 
+_USUAL_FOLDER = Path("bench-results")
+
 
 def bench(
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print one JSON object instead of a table.")
-    ] = False,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")] = False,
     case: Annotated[
         list[str] | None,
-        typer.Option(help="eha, engine, generic or paper-fcnn; may be repeated. Default: all."),
+        Option(
+            metavar="NAME",
+            help="eha, engine, generic, paper-fcnn, gadf, pgse-curve, pgse-map or a model's file; "
+            "may be repeated. [default: all]",
+        ),
     ] = None,
-    seconds: Annotated[float, typer.Option(help="Time spent on each case at each batch size.")] = 2.0,
+    part: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="race, daemon, sources or replay; may be repeated. [default: all]"),
+    ] = None,
+    seconds: Annotated[
+        float,
+        Option(metavar="S", help="Time for each case at each batch size; the other parts scale with it."),
+    ] = 2.0,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help=f"Where to write tables, JSON and a plot. [default: {_USUAL_FOLDER}; with --json, nowhere]",
+        ),
+    ] = None,
 ) -> None:
-    """Time the backends beside NumPy with ONNX Runtime."""
+    """Time aeromon beside its peers and its targets, in under three minutes."""
     from .cases import CASES, load_case
-    from .machine import describe_machine
-    from .race import BATCHES, run
-    from .report import Report
+    from .report import save, to_json
+    from .suite import PARTS, run
+    from .tables import to_markdown
 
     if not 0 <= seconds < math.inf:
         raise InputError("--seconds must be finite and not negative")
+    if unknown := [name for name in part or () if name not in PARTS]:
+        raise InputError(f"unknown part {unknown[0]!r}; choose from {', '.join(PARTS)}")
     cases = [load_case(name) for name in dict.fromkeys(case or CASES)]
-    logging.getLogger("aeromon").info("timing for about %.0f s", len(cases) * len(BATCHES) * seconds)
-    report = Report(describe_machine(), *run(cases, BATCHES, seconds))
-    print(report.to_json() if as_json else report.to_text())
+    folder, log = out or (None if as_json else _USUAL_FOLDER), logging.getLogger("aeromon")
+    try:  # now, and not after minutes of work
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=folder).close()
+    except OSError as error:
+        if out:
+            raise InputError(f"{out}: cannot write the results here ({error.strerror})") from None
+        log.warning(
+            "%s: %s, so the results are only printed; --out names another folder", folder, error.strerror
+        )
+        folder = None
+    report = run(cases, part or PARTS, seconds)
+    if folder:
+        save(report, folder)
+        log.info("the results are in %s", folder)
+    print(to_json(report) if as_json else to_markdown(report))

@@ -1,6 +1,6 @@
 """`python -m aeromon.bench.gpu_check FOLDER`, from the checkout: everything that needs a real GPU.
 
-Writes doctor.txt, tests.txt, bench.txt and bench.json. Exits with 0 if all went well, 1 if a step failed
+Writes doctor.txt, tests.txt, and the benchmark's files. Exits with 0 if all went well, 1 if a step failed
 and 2 if there is no GPU to check.
 """
 
@@ -14,12 +14,17 @@ from ..edge.backends.device import import_cupy
 from ..edge.backends.protocol import BackendError
 from ..stream.errors import InputError
 from .cases import CASES, load_case
-from .machine import describe_machine
-from .race import BATCHES, run
-from .report import Report
+from .report import FILES, TEXT, save
+from .suite import run
+from .tables import to_markdown
 
 # Named, not discovered: the other tests import packages that a GPU machine need not have.
-TESTS = ("tests/kernels", "tests/edge/test_backends.py", "tests/edge/test_doctor.py")
+TESTS = (
+    "tests/kernels",
+    "tests/edge/test_backends.py",
+    "tests/edge/test_doctor.py",
+    "tests/bench/test_gpu_contenders.py",
+)
 _DOCTOR = "from aeromon.edge.commands.doctor import doctor; doctor()"
 
 
@@ -29,7 +34,7 @@ def check(folder: Path) -> bool:
         raise InputError("run this from aeromon's source folder, which holds the tests")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for name in ("tests.txt", "bench.txt", "bench.json"):  # an earlier run's must not pass for this one's
+        for name in ("tests.txt", *FILES):  # an earlier run's must not pass for this one's
             (folder / name).unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}") from None
@@ -53,17 +58,12 @@ def _record(path: Path, *arguments: str) -> bool:
 
 
 def _bench(folder: Path) -> bool:
-    print(f"writing {folder / 'bench.txt'}", file=sys.stderr)
-    try:
-        report = Report(describe_machine(), *run(map(load_case, CASES), BATCHES, seconds=2.0))
-    except (InputError, BackendError) as error:
-        text, passed = f"the benchmark failed: {error}", False
-    else:
-        (folder / "bench.json").write_text(report.to_json())
-        text, passed = report.to_text(), all(m.contender != "aeromon-cuda" for m in report.missing)
-    (folder / "bench.txt").write_text(text + "\n", encoding="utf-8")
-    print(text)
-    return passed
+    """It passes if `cuda` ran every case, and no contender gave other outputs."""
+    print(f"writing {folder / TEXT}", file=sys.stderr)
+    report = run([load_case(name) for name in CASES])
+    save(report, folder)
+    print(to_markdown(report))
+    return not any(missing.refused or missing.contender == "aeromon-cuda" for missing in report.missing)
 
 
 def main() -> int:

@@ -4,26 +4,36 @@ Each call covers the whole batch, and the PGSE map reuses the columns of the las
 Unlike our kernels they trust their input to be finite, which saves them a pass.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..edge.backends.protocol import Window
-from ..edge.encoders import Gadf, PgseMap
+from ..edge.encoders import Encoder, Gadf, PgseMap
 from ..kernels.pgse_map import ENTROPY_GAIN, EPSILON
 
 Floats = NDArray[np.float32]
+
+
+def numpy_encoder(encoder: Encoder) -> Callable[[Sequence[Window]], dict[str, Floats]]:
+    return NumpyGadf(encoder) if isinstance(encoder, Gadf) else NumpyPgseMap(encoder)
+
+
+def averaging(encoder: Gadf) -> Floats:
+    """The matrix whose product with a window averages it down to the image's size."""
+    bounds = np.arange(encoder.size + 1) * encoder.window // encoder.size
+    means = np.zeros((encoder.window, encoder.size), np.float32)
+    for i in range(encoder.size):
+        means[bounds[i] : bounds[i + 1], i] = 1 / (bounds[i + 1] - bounds[i])
+    return means
 
 
 class NumpyGadf:
     def __init__(self, encoder: Gadf) -> None:
         self._encoder = encoder
         self._low, self._high = np.array([encoder.low, encoder.high], np.float32)[:, :, None]
-        bounds = np.arange(encoder.size + 1) * encoder.window // encoder.size
-        self._means = np.zeros((encoder.window, encoder.size), np.float32)  # PAA as one matrix product
-        for i in range(encoder.size):
-            self._means[bounds[i] : bounds[i + 1], i] = 1 / (bounds[i + 1] - bounds[i])
+        self._means = averaging(encoder)
 
     def __call__(self, windows: Sequence[Window]) -> dict[str, Floats]:
         encoder = self._encoder

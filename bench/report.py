@@ -1,42 +1,34 @@
-"""A benchmark's results as JSON and as a table."""
+"""A report as JSON, and as the files to send to someone."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+import logging
+from dataclasses import asdict
+from pathlib import Path
 
-from .contenders import NumpyOnnxRuntime
-from .race import Missing, Result
+from ..stream.errors import InputError
+from .results import Report
+from .tables import to_markdown
+from .targets import advice, targets
+
+TEXT, JSON, PLOT = FILES = ("bench.txt", "bench.json", "bench.png")
 
 
-@dataclass(frozen=True)
-class Report:
-    machine: dict[str, Any]
-    results: Sequence[Result]
-    missing: Sequence[Missing]
+def to_json(report: Report) -> str:
+    return json.dumps(
+        asdict(report) | {"targets": list(map(asdict, targets(report))), "advice": advice(report)}
+    )
 
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
 
-    def to_text(self) -> str:
-        machine, peer = self.machine, NumpyOnnxRuntime.name
-        lines = [
-            f"{machine['processor']} ({machine['vectors']}), one thread; GPU: {machine['gpu'] or 'none'}",
-            ", ".join(f"{name} {version}" for name, version in machine["versions"].items()),
-            "",
-            "case        batch  contender             p50 µs    p99 µs  calls  speed-up",
-        ]
-        baselines = {(r.case, r.batch): r.p50_us for r in self.results if r.contender == peer}
-        for r in self.results:
-            baseline = baselines.get((r.case, r.batch))
-            ratio = f"{baseline / r.p50_us:9.2f}×" if baseline and r.contender != peer else ""
-            times = f"{r.p50_us:9.0f} {r.p99_us:9.0f} {r.calls:6}"
-            lines.append(f"{r.case:<11} {r.batch:5}  {r.contender:<18} {times}{ratio}")
-        if baselines:
-            lines += ["", f"A batch is that many sources. Speed-up is over {peer}, in p50."]
+def save(report: Report, folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / TEXT).write_text(to_markdown(report) + "\n", encoding="utf-8")
+        (folder / JSON).write_text(to_json(report) + "\n", encoding="utf-8")
+        (folder / PLOT).unlink(missing_ok=True)  # an earlier run's must not pass for this one's
+        from .plot import save_plot
 
-        cases: dict[tuple[str, str], list[str]] = {}
-        for missing in self.missing:
-            cases.setdefault((missing.contender, missing.reason), []).append(missing.case)
-        lines += [f"not run: {name} on {', '.join(where)}: {why}" for (name, why), where in cases.items()]
-        return "\n".join(lines)
+        save_plot(report, folder / PLOT)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write the results here ({error.strerror})") from None
+    except ModuleNotFoundError as error:
+        logging.getLogger("aeromon").warning("no plot: %s is not installed", error.name)

@@ -24,6 +24,18 @@ def start(encoder: Encoder, network: Network) -> GpuBackend:
     return GpuBackend("tensorrt", device, encoder, network, engine.bind)
 
 
+def build_engine(library: TensorRt, device: Device, onnx: bytes) -> bytes:
+    """Build it whatever the cache holds, and keep it there."""
+    logging.getLogger("aeromon").info("building a TensorRT engine for this GPU")
+    plan = library.build(onnx, PROFILE)
+    engine_cache.save(_key(library, device, onnx), plan)
+    return plan
+
+
+def _key(library: TensorRt, device: Device, onnx: bytes) -> str:
+    return f"{hashlib.sha256(onnx).hexdigest()}; {library.identity}; {device.identity()}; {PROFILE}"
+
+
 class _Engine:
     def __init__(self, library: TensorRt, device: Device, network: Network) -> None:
         self._library, self._device = library, device
@@ -31,14 +43,11 @@ class _Engine:
         self._runtime = library.check(library.module.Runtime(library.logger), "start its runtime")
 
         onnx = to_onnx(network)
-        key = f"{hashlib.sha256(onnx).hexdigest()}; {library.identity}; {device.identity()}; {PROFILE}"
-        cached = engine_cache.load(key)
+        cached = engine_cache.load(_key(library, device, onnx))
         self._engine = self._runtime.deserialize_cuda_engine(cached) if cached else None
         if self._engine is None:
-            logging.getLogger("aeromon").info("building a TensorRT engine for this GPU")
-            plan = library.build(onnx, PROFILE)
+            plan = build_engine(library, device, onnx)
             self._engine = library.check(self._runtime.deserialize_cuda_engine(plan), "load its engine")
-            engine_cache.save(key, plan)
 
     def bind(self, inputs: Mapping[str, int], results: NDArray[np.float32]) -> Enqueue:
         """A captured graph depends on its context's state, so each batch size has a context of its own.

@@ -1,0 +1,51 @@
+"""Through a real daemon: its start, its latency beside an echo's, and the sources that one core carries."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..edge.backends.protocol import BackendError
+from . import servers
+from .pacing import exchange, first_reply
+from .results import Load, Paced, Spread
+from .traffic import PACED_SOURCES, PERIOD_S, Traffic
+
+SOURCES = (10, 100, 200, 300, 500, 700, 1000)
+_SPIN_S = 0.0003  # more than a timer is usually late
+_ROOM_MB = 3  # of free memory for each source, or so many are not tried
+
+
+def paced(plant: str, backend: str, seconds: float) -> Paced:
+    """Each echo falls halfway between two of the daemon's messages, so that both meet the same machine."""
+    traffic, echoed = Traffic(plant), Traffic(plant)
+    with servers.echo() as echo:
+        first_reply(echo, echoed)
+        with servers.daemon(backend) as daemon:
+            start_s = first_reply(daemon, traffic)
+            exchange({daemon: traffic.priming(range(1, PACED_SOURCES))})
+            exchange({daemon: traffic.evenly(0)})
+            late_s = PERIOD_S / PACED_SOURCES / 2
+            between = [message._replace(due_s=message.due_s + late_s) for message in echoed.evenly(seconds)]
+            times = exchange({daemon: traffic.evenly(seconds), echo: between}, _SPIN_S)
+    return Paced(plant, backend, round(start_s, 2), Spread.of(times[daemon]), Spread.of(times[echo]))
+
+
+def loads(plant: str, seconds: float, counts: Sequence[int] = SOURCES) -> Iterator[Load]:
+    """More and more sources, with all the daemon's threads on one core and the senders on the others."""
+    if not hasattr(os, "sched_setaffinity"):
+        raise BackendError("only on Linux is a daemon held to one core")
+    *others, core = sorted(os.sched_getaffinity(0))
+    traffic, primed = Traffic(plant), 1
+    free_mb = int(re.findall(r"MemAvailable:\s*(\d+)", Path("/proc/meminfo").read_text())[0]) / 1000
+    with servers.on_cores(set(others or [core])), servers.daemon("cpu", core) as daemon:
+        first_reply(daemon, traffic)
+        for count in counts:
+            if count * _ROOM_MB > free_mb:
+                raise BackendError(f"too little memory is free for {count} sources")
+            exchange({daemon: traffic.priming(range(primed, count))})
+            exchange({daemon: traffic.independently(count, 0)})
+            primed, messages, before_s = count, traffic.independently(count, seconds), daemon.cpu_s()
+            verdicts = Spread.of(exchange({daemon: messages})[daemon])
+            cpu_us = 1e6 * (daemon.cpu_s() - before_s) / len(messages)
+            yield Load(plant, count, verdicts, round(cpu_us, 1), round(daemon.resident_mb(), 1))

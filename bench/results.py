@@ -1,0 +1,129 @@
+"""What a run of the benchmark found. These fields are the keys of its JSON."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..edge.backends.protocol import BackendError, describe
+
+
+@dataclass(frozen=True)
+class Result:
+    """`calls` says how far to trust the percentiles: below 100, p99 is about the worst call."""
+
+    case: str
+    contender: str
+    batch: int
+    p50_us: float
+    p99_us: float
+    calls: int
+
+
+@dataclass(frozen=True)
+class Missing:
+    """`refused` is True for a contender that ran and gave other outputs."""
+
+    case: str
+    contender: str
+    reason: str
+    refused: bool = False
+
+
+@dataclass(frozen=True)
+class Spread:
+    samples: int
+    p50_us: float
+    p99_us: float
+    p99_9_us: float
+    worst_us: float
+
+    @classmethod
+    def of(cls, seconds: ArrayLike) -> "Spread":
+        """Each percentile is a time that was seen: the next one up, where there are too few."""
+        times = 1e6 * np.asarray(seconds)
+        return cls(times.size, *np.percentile(times, [50, 99, 99.9, 100], method="higher").round(1).tolist())
+
+
+@dataclass(frozen=True)
+class Paced:
+    """One daemon's run: its start, then its verdicts, and the echoes that were sent between them."""
+
+    case: str
+    backend: str
+    start_s: float
+    verdicts: Spread
+    echoes: Spread
+
+
+@dataclass(frozen=True)
+class Stages:
+    case: str
+    backend: str
+    p50_us: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Load:
+    """A daemon on one core with so many sources. `cpu_us` is its processor time for each message."""
+
+    case: str
+    sources: int
+    verdicts: Spread
+    cpu_us: float
+    resident_mb: float
+
+
+@dataclass(frozen=True)
+class Replay:
+    case: str
+    channels: int
+    log_s: float
+    took_s: float
+
+
+@dataclass
+class Limits:
+    """`multiply_adds` are those of one source's window in each case, were nothing shared or left out."""
+
+    multiply_adds_per_s: float | None = None
+    multiply_adds: dict[str, int] = field(default_factory=dict)
+    empty_graph_us: float | None = None
+
+
+@dataclass
+class Report:
+    machine: dict[str, Any]
+    results: list[Result] = field(default_factory=list)
+    missing: list[Missing] = field(default_factory=list)
+    limits: Limits = field(default_factory=Limits)
+    engine_build_s: dict[str, float] = field(default_factory=dict)
+    paced: list[Paced] = field(default_factory=list)
+    stages: list[Stages] = field(default_factory=list)
+    loads: list[Load] = field(default_factory=list)
+    replays: list[Replay] = field(default_factory=list)
+    took_s: float = 0.0
+
+    def result(self, case: str, contender: str, batch: int = 1) -> Result | None:
+        return next(
+            (r for r in self.results if (r.case, r.contender, r.batch) == (case, contender, batch)), None
+        )
+
+    @contextlib.contextmanager
+    def trying(self, case: str, contender: str) -> Iterator[None]:
+        """Whatever stops the block is listed as the reason why this is missing, and the run goes on."""
+        try:
+            yield
+        except ModuleNotFoundError as error:
+            self.missing.append(
+                Missing(case, contender, f"{str(error.name).partition('.')[0]} is not installed")
+            )
+        except Exception as error:  # drivers and peers raise types of their own
+            self.missing.append(Missing(case, contender, describe(error), isinstance(error, Disagreement)))
+
+
+class Disagreement(BackendError):
+    """A contender's outputs are not those of the first."""

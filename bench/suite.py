@@ -1,0 +1,105 @@
+"""The whole benchmark, part by part. What cannot run here is listed with the reason, and the rest goes on."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from ..edge.backends.choose import BACKENDS, start_backend
+from ..edge.backends.device import Device
+from ..edge.backends.tensorrt import build_engine
+from ..edge.backends.tensorrt_library import load_tensorrt
+from ..edge.bundle import load_bundle
+from ..edge.onnx_graph import to_onnx
+from . import limits
+from .cases import ENCODERS, Case, PgseCurve, with_cold
+from .contenders import contenders_of
+from .machine import describe_machine
+from .race import race
+from .results import Report
+
+PARTS = ("race", "daemon", "sources", "replay")
+_PLANTS = ("eha", "engine")
+_PACED = 5  # times `seconds`; half that where there are GPU backends to time too
+
+log = logging.getLogger("aeromon")
+
+
+def run(cases: Sequence[Case], parts: Collection[str] = PARTS, seconds: float = 2.0) -> Report:
+    """`seconds` is the time for each row of a race, and for each number of sources."""
+    began, report = time.perf_counter(), Report(describe_machine())
+    plants = [case for case in cases if case.name in _PLANTS]
+    if "race" in parts:
+        _limits(cases, report)
+        for case in cases:
+            log.info("timing %s", case.name)
+            _race(case, seconds, report)
+    for case in plants if "daemon" in parts else ():
+        log.info("timing %s through a daemon", case.name)
+        _daemon(case, seconds, report)
+    for case in plants if "sources" in parts else ():
+        log.info("giving one core more and more of %s", case.name)
+        with report.trying(case.name, "sources on one core"):
+            from .live import loads
+
+            report.loads.extend(loads(case.name, seconds))
+    for case in filter(_takes_any_log, cases) if "replay" in parts else ():
+        log.info("timing a replay by %s", case.name)
+        with report.trying(case.name, "replay"):
+            from .replaying import replay
+
+            report.replays.append(replay(case.name))
+    return replace(report, took_s=round(time.perf_counter() - began, 1))
+
+
+def _takes_any_log(case: Case) -> bool:
+    return case.name not in (*ENCODERS, "paper-fcnn") and not load_bundle(case.name).manifest.channels
+
+
+def _limits(cases: Sequence[Case], report: Report) -> None:
+    report.limits.multiply_adds_per_s = limits.peak_multiply_adds()
+    with report.trying("limits", "empty CUDA graph"):
+        report.limits.empty_graph_us = limits.empty_graph_us()
+    for case in cases:
+        if case.network and not isinstance(case.encoder, PgseCurve):
+            rows = case.encoder.rows(case.samples.shape[1])
+            report.limits.multiply_adds[case.name] = rows * limits.multiply_adds(case.network)
+            with report.trying(case.name, "TensorRT engine build"):
+                device, library, onnx = Device(), load_tensorrt(), to_onnx(case.network)
+                began = time.perf_counter()
+                build_engine(library, device, onnx)
+                report.engine_build_s[case.name] = round(time.perf_counter() - began, 1)
+
+
+def _race(case: Case, seconds: float, report: Report) -> None:
+    contenders = {}
+    for name, start in contenders_of(case).items():
+        with report.trying(case.name, name):
+            contenders[name] = start()
+    with contextlib.ExitStack() as stack:
+        with report.trying(case.name, "NumPy held to one thread"):
+            from threadpoolctl import threadpool_limits
+
+            stack.enter_context(threadpool_limits(1))
+        for variant in with_cold(case):
+            for batch in variant.batches:
+                race(variant, contenders, batch, seconds if variant is case else seconds / 2, report)
+
+
+def _daemon(case: Case, seconds: float, report: Report) -> None:
+    assert case.network and not isinstance(case.encoder, PgseCurve)
+    backends = []
+    for backend in reversed(BACKENDS):
+        with report.trying(case.name, f"daemon on {backend}"):
+            start_backend(backend, case.encoder, case.network)
+            backends.append(backend)
+    for backend in backends:
+        with report.trying(case.name, f"stages on {backend}"):
+            from .stages import stages
+
+            report.stages.append(stages(case.name, backend, seconds / len(backends)))
+        with report.trying(case.name, f"daemon on {backend}"):
+            from .live import paced
+
+            report.paced.append(paced(case.name, backend, _PACED * seconds / min(len(backends), 2)))

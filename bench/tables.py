@@ -1,0 +1,131 @@
+"""A report as Markdown, padded so that it reads as well in a terminal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from .cases import COLD
+from .contenders import CPU
+from .results import Report, Spread
+from .targets import Target, advice, targets
+
+_SPREAD = (">p50 µs", ">p99 µs", ">p99.9 µs", ">Worst µs", ">Samples")
+
+
+def to_markdown(report: Report) -> str:
+    parts = (*_machine(report), *_race(report), *_daemon(report), *_missing(report), *_targets(report))
+    return "\n\n".join(parts)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """A heading that starts with `>` is that of a right-aligned column."""
+    lines = [[name.lstrip(">") for name in headings], *([_cell(value) for value in row] for row in rows)]
+    columns = [(max(3, *map(len, c)), name[0] == ">") for name, *c in zip(headings, *lines, strict=True)]
+    lines.insert(1, ["-" * (width - 1) + (":" if right else "-") for width, right in columns])
+    padded = (
+        [
+            cell.rjust(width) if right else cell.ljust(width)
+            for cell, (width, right) in zip(line, columns, strict=True)
+        ]
+        for line in lines
+    )
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in padded)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float) and abs(value) < 100:
+        return f"{value:.1f}" if abs(value) >= 10 else f"{value:.2f}"
+    return f"{value:,.0f}" if isinstance(value, int | float) else " ".join(value.replace("|", "\\|").split())
+
+
+def _machine(report: Report) -> Iterator[str]:
+    machine, limits = report.machine, report.limits
+    facts = {
+        "Processor": f"{machine['processor']} ({machine['vectors']}), {machine['cores']} cores",
+        "Clock": machine["clock"],
+        "Load before the run": machine["load"],
+        "GPU": machine["gpu"] or "none",
+        "GPU clocks": machine["gpu_clocks"],
+        "System": f"{machine['system']}, Python {machine['python']}",
+        "Versions": ", ".join(f"{name} {version}" for name, version in machine["versions"].items()),
+        "One core's peak": limits.multiply_adds_per_s
+        and f"{limits.multiply_adds_per_s / 1e9:.1f} billion multiply-adds a second",
+        "Empty CUDA graph": limits.empty_graph_us and f"{limits.empty_graph_us} µs",
+        "Cold TensorRT engine build": ", ".join(f"{c} {s} s" for c, s in report.engine_build_s.items()),
+        "The run took": f"{report.took_s:.0f} s",
+    }
+    yield "### Machine"
+    yield "\n".join(f"- {name}: {fact}" for name, fact in facts.items() if fact not in (None, ""))
+
+
+def _race(report: Report) -> Iterator[str]:
+    if not report.results:
+        return
+    rows = []
+    for r in report.results:
+        ours = report.result(r.case, CPU, r.batch)
+        ratio = f"{_cell(r.p50_us / ours.p50_us)}×" if ours and ours is not r else ""
+        rows.append((r.case, r.batch, r.contender, r.p50_us, r.p99_us, r.calls, ratio))
+    yield "### Host memory to host memory, on one thread"
+    yield table(("Case", ">Batch", "Contender", ">p50 µs", ">p99 µs", ">Calls", ">Over `cpu`"), rows)
+    peak, plain = report.limits.multiply_adds_per_s, []
+    for case, count in report.limits.multiply_adds.items():
+        moving, cold = report.result(case, CPU), report.result(case + COLD, CPU)
+        if peak and moving and cold:
+            plain.append((case, count, 1e6 * count / peak, cold.p50_us, moving.p50_us))
+    if plain:
+        yield table(
+            ("Case", ">Plain multiply-adds", ">At the peak, µs", ">`cpu` cold, µs", ">`cpu`, µs"), plain
+        )
+
+
+def _spread(spread: Spread) -> tuple[float, ...]:
+    return spread.p50_us, spread.p99_us, spread.p99_9_us, spread.worst_us, spread.samples
+
+
+def _daemon(report: Report) -> Iterator[str]:
+    if report.paced:
+        rows = [
+            (run.case, through, *_spread(spread))
+            for run in report.paced
+            for through, spread in ((f"daemon on {run.backend}", run.verdicts), ("bare echo", run.echoes))
+        ]
+        yield "### Message to verdict, paced at 100 Hz"
+        yield table(("Case", "Through", *_SPREAD), rows)
+    if report.stages:
+        names = [f">{name.capitalize()}" for name in report.stages[0].p50_us]
+        yield "### Stages of a paced message, p50 in µs"
+        yield table(
+            ("Case", "Backend", *names), ((s.case, s.backend, *s.p50_us.values()) for s in report.stages)
+        )
+    if report.loads:
+        rows = [(o.case, o.sources, *_spread(o.verdicts), o.cpu_us, o.resident_mb) for o in report.loads]  # type: ignore[misc]
+        yield "### Sources on one core"
+        yield table(("Case", ">Sources", *_SPREAD, ">CPU µs a message", ">Daemon MB"), rows)
+    if report.replays:
+        yield "### Replay of a 1 Hz log"
+        yield table(
+            ("Case", ">Channels", ">Log, s", ">Read and diagnosed, s"),
+            ((r.case, r.channels, r.log_s, r.took_s) for r in report.replays),
+        )
+
+
+def _missing(report: Report) -> Iterator[str]:
+    cases: dict[tuple[str, str], dict[str, None]] = {}
+    for missing in report.missing:
+        cases.setdefault((missing.contender, missing.reason), {})[missing.case] = None
+    if cases:
+        yield "### Not run"
+        yield table(
+            ("What", "Cases", "Why"), ((what, ", ".join(where), why) for (what, why), where in cases.items())
+        )
+
+
+def _targets(report: Report) -> Iterator[str]:
+    def row(target: Target) -> tuple[str, ...]:
+        figures = (f"{name} {_cell(f)}{target.unit}" for name, f in target.figures.items() if f is not None)
+        bound = f"{'≥' if target.at_least else '≤'} {target.bound:,g}{target.unit}"
+        return target.name, bound, target.status, ", ".join(figures)
+
+    yield "### Targets"
+    yield table(("Target", "Bound", "Result", "Measured"), map(row, targets(report)))
+    yield advice(report)

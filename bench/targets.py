@@ -1,0 +1,136 @@
+"""The targets, each held against one run; and the backend that the run speaks for."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import geometric_mean
+
+from ..edge.backends.choose import BACKENDS
+from ..edge.bundle import SHIPPED
+from .cases import COLD, ENCODERS, MODELS
+from .contenders import CONVENTIONAL, CPU, GRAPH, ONNX_RUNTIME
+from .results import Load, Report
+
+MET, MISSED, UNMEASURED = "met", "missed", "unmeasured"
+LATE_US = 10_000  # the p99 up to which a core carries its sources
+_PLANTS = {"eha": 200, "engine": 100}
+_ON_GPU = ("aeromon-cuda", "aeromon-tensorrt")
+_LINEAR = 1.25  # how much more a source may cost among 1,000 than among 10 or 100
+
+Figures = Mapping[str, float | None]
+
+
+@dataclass(frozen=True)
+class Target:
+    """It is met if every figure is on the right side of `bound`, and missed if any is not."""
+
+    name: str
+    at_least: bool
+    bound: float
+    unit: str
+    figures: Figures
+    status: str
+
+
+def _target(name: str, sign: str, bound: float, unit: str, figures: Figures) -> Target:
+    known = [figure for figure in figures.values() if figure is not None]
+    missed = any(figure < bound if sign == "≥" else figure > bound for figure in known)
+    status = MISSED if missed else MET if len(known) == len(figures) else UNMEASURED
+    return Target(name, sign == "≥", bound, unit, figures, status)
+
+
+def targets(report: Report) -> list[Target]:
+    return [*_of_the_race(report), *_of_the_daemon(report)]
+
+
+def _of_the_race(report: Report) -> Iterator[Target]:
+    def best_us(case: str, contenders: Sequence[str], batch: int = 1) -> float | None:
+        results = (report.result(case, contender, batch) for contender in contenders)
+        return min((result.p50_us for result in results if result), default=None)
+
+    def lead(cases: Sequence[str], *peers: str, batch: int = 1, ours: Sequence[str] = (CPU,)) -> Figures:
+        return {case: _ratio(best_us(case, peers, batch), best_us(case, ours, batch)) for case in cases}
+
+    name = f"`cpu` against `{ONNX_RUNTIME}`"
+    yield _target(f"{name}, batch 1", "≥", 1.5, "×", lead(MODELS, ONNX_RUNTIME))
+    yield _target("The same: the goal for shipped models", "≥", 3, "×", lead(SHIPPED, ONNX_RUNTIME))
+    yield _target(f"{name}, batch 64", "≥", 1, "×", lead(MODELS, ONNX_RUNTIME, batch=64))
+    yield _target("The same: the goal", "≥", 2, "×", lead(MODELS, ONNX_RUNTIME, batch=64))
+    today = lead(MODELS, "pyts-pytorch", "scipy-pytorch")
+    yield _target("`cpu` against pyts or SciPy with PyTorch, batch 1", "≥", 5, "×", today)
+    alone = lead((*ENCODERS, "pgse-map" + COLD), "pyts", "scipy")
+    yield _target("Each encoder against pyts or SciPy", "≥", 30, "×", alone)
+    yield _target("Best GPU backend against PyTorch's graph", "≥", 2, "×", lead(MODELS, GRAPH, ours=_ON_GPU))
+    conventional = lead(MODELS, CONVENTIONAL, ours=_ON_GPU)
+    yield _target("Best GPU backend against the conventional pipeline", "≥", 3, "×", conventional)
+    over_empty = {case: _ratio(best_us(case, _ON_GPU), report.limits.empty_graph_us) for case in SHIPPED}
+    yield _target("Best GPU backend over the empty graph", "≤", 4, "×", over_empty)
+
+
+def _of_the_daemon(report: Report) -> Iterator[Target]:
+    over_floor: dict[str, float | None] = {f"{plant} on cpu": None for plant in _PLANTS}
+    starts_s = over_floor.copy()
+    for run in report.paced:
+        name, alone = f"{run.case} on {run.backend}", report.result(run.case, f"aeromon-{run.backend}")
+        over_floor[name] = _ratio(run.verdicts.p99_us, run.echoes.p99_us + alone.p99_us if alone else None)
+        starts_s[name] = run.start_s
+    yield _target("Paced p99 over that of echo plus inference", "≤", 3, "×", over_floor)
+    loads = {plant: {load.sources: load for load in report.loads if load.case == plant} for plant in _PLANTS}
+    for plant, least in _PLANTS.items():
+        yield _target("Sources on one core", "≥", least, "", {plant: _carried(loads[plant], least)})
+    yield _target("Memory of a source", "≤", 2, " MB", {plant: _each_mb(loads[plant]) for plant in _PLANTS})
+    growth = {plant: _growth(loads[plant]) for plant in _PLANTS}
+    yield _target("A source's cost among 1,000 over that among 10 or 100", "≤", _LINEAR, "×", growth)
+    speeds = {replay.case: replay.log_s / replay.took_s for replay in report.replays}
+    yield _target("Replay of a 1 Hz log over real time", "≥", 5000, "×", speeds or {"generic": None})
+    yield _target("Start to first verdict", "≤", 2, " s", starts_s)
+
+
+def _ratio(above: float | None, below: float | None) -> float | None:
+    return above / below if above and below else None
+
+
+def _carried(loads: Mapping[int, Load], wanted: int) -> int | None:
+    """The most before the first that was late; None if the run ended, on time, short of `wanted`."""
+    carried = 0
+    for sources in sorted(loads):
+        if loads[sources].verdicts.p99_us > LATE_US:
+            return carried
+        carried = sources
+    return carried if carried >= wanted else None
+
+
+def _each_mb(loads: Mapping[int, Load]) -> float | None:
+    if len(loads) < 2:
+        return None
+    few, many = loads[min(loads)], loads[max(loads)]
+    return (many.resident_mb - few.resident_mb) / (many.sources - few.sources)
+
+
+def _growth(loads: Mapping[int, Load]) -> float | None:
+    if not loads.keys() >= {10, 100, 1000}:
+        return None
+    return loads[1000].cpu_us / min(loads[10].cpu_us, loads[100].cpu_us)
+
+
+def advice(report: Report) -> str:
+    """By the paced p99 where every backend has one, since an idle GPU is slower than a race shows."""
+    raced = {
+        batch: _typical({(r.contender, r.case): r.p50_us for r in report.results if r.batch == batch})
+        for batch in (1, 64)
+    }
+    paced = _typical({(f"aeromon-{run.backend}", run.case): run.verdicts.p99_us for run in report.paced})
+    few = paced if paced.keys() >= raced[1].keys() else raced[1]
+    if len(few) < 2:
+        return f"Use `--backend {next(iter(few))}` here: no other ran." if few else "No backend was compared."
+    words = f"Use `--backend {min(few, key=few.__getitem__)}` here for a few sources"
+    words += ", by its paced p99" if few is paced else ", by its time at batch 1"
+    many = raced[64]
+    return f"{words}, and `{min(many, key=many.__getitem__)}` for many, by batch 64." if many else f"{words}."
+
+
+def _typical(times_us: Mapping[tuple[str, str], float]) -> dict[str, float]:
+    """Each backend's geometric mean, over the shipped models that all of those have run."""
+    ours = {b: {c: t for (who, c), t in times_us.items() if who == f"aeromon-{b}"} for b in BACKENDS}
+    ours = {backend: times for backend, times in ours.items() if times}
+    cases = [case for case in SHIPPED if all(case in times for times in ours.values())]
+    return {backend: geometric_mean(times[c] for c in cases) for backend, times in ours.items() if cases}

@@ -1,0 +1,60 @@
+"""The messages of healthy plants at 100 Hz, and when each is due."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..stream.simulators.scenario import simulate
+from ..stream.simulators.signals import DT
+from ..stream.wire import encode_samples
+
+ROWS = 25  # in a message: one hop, so that each completes a window
+PERIOD_S = ROWS * DT
+PACED_SOURCES = 25  # which, taking turns, make a message every 10 ms
+# Enough that the network runs on every later hop, and that a source has touched all its memory.
+PRIMING_ROWS = 600
+_RUN_S = 300
+_APART_ROWS = 7  # between the sources' starts in the run
+
+
+class Message(NamedTuple):
+    due_s: float
+    source: str
+    seq: int
+    frames: list[bytes]
+
+
+class Traffic:
+    """Sources play one run, each from its own start. The actuator never rests: that skips the network."""
+
+    def __init__(self, plant: str) -> None:
+        stroke_m = 0.1 * np.sin(np.arange(0, _RUN_S, DT) * 2 * np.pi / 5)
+        self._run = simulate(plant, _RUN_S, 1, commands=stroke_m if plant == "eha" else None).block
+        self._messages: Counter[int] = Counter()
+        self._rows: Counter[int] = Counter()
+
+    def next(self, source: int, rows: int = ROWS, due_s: float = 0.0) -> Message:
+        name, seq, first = f"s{source}", self._messages[source], self._rows[source]
+        self._messages[source], self._rows[source] = seq + 1, first + rows
+        data = self._run.data.take(_APART_ROWS * source + first + np.arange(rows), axis=0, mode="wrap")
+        block = replace(self._run, source=name, t0=first * DT, data=data)
+        return Message(due_s, name, seq, encode_samples(block, seq))
+
+    def priming(self, sources: range) -> list[Message]:
+        return [self.next(source, PRIMING_ROWS) for source in sources]
+
+    def evenly(self, seconds: float) -> list[Message]:
+        return self._rounds(PERIOD_S * np.arange(PACED_SOURCES) / PACED_SOURCES, seconds)
+
+    def independently(self, sources: int, seconds: float) -> list[Message]:
+        """At random phases, so that messages bunch as those of unrelated sources do."""
+        return self._rounds(np.random.default_rng(0).uniform(0, PERIOD_S, sources), seconds)
+
+    def _rounds(self, phases_s: np.ndarray, seconds: float) -> list[Message]:
+        return [
+            self.next(source, due_s=turn * PERIOD_S + float(phases_s[source]))
+            for turn in range(max(1, round(seconds / PERIOD_S)))
+            for source in np.argsort(phases_s).tolist()
+        ]
