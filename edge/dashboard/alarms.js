@@ -23,6 +23,7 @@ async function act(action, ids, span = "") {
 
 export function showAlarms({ alarms, listed, daemon }, lost) {
   list($("#alarms ul"), "alarm", alarms, ({ ids, raised }) => `${ids} ${raised}`, fillAlarm);
+  say($("#alarms h2"), listed ? `Alarms (${listed})` : "Alarms");
   $("#alarms ul").inert = lost;
   // By id, so that an alarm which nobody has been shown is never acknowledged.
   const unseen = lost ? [] : alarms.filter((alarm) => alarm.may_acknowledge);

@@ -16,8 +16,9 @@ export function drawChart(element, { t, low, high, expected_t, expected }, spans
   const axis = { gridcolor: colour("rule"), zeroline: false, ticks: "outside", ticklen: 4, tickcolor: "transparent", automargin: true };
   // Each column's nearer extreme comes first, so that a slope is not drawn as a saw.
   const y = t.flatMap((_, i) => (low[i] < low[i - 1] ? [high[i], low[i]] : [low[i], high[i]]));
+  const x = t.flatMap((time, i) => [at(time), at(time + (Math.min(t[i + 1] - time, time - t[i - 1]) / 2 || 0))]);
   const lines = [
-    { name: "reading", x: t.flatMap((time) => [at(time), at(time)]), y, line: { color: colour("reading"), width: 1.5 } },
+    { name: "reading", x, y, line: { color: colour("reading"), width: 1.5 } },
     { name: "expected", x: expected_t.map(at), y: expected, line: { color: colour("ink"), width: 1.3, dash: "dot" } },
   ];
   const layout = {

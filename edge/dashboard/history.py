@@ -81,12 +81,11 @@ class History:
             others = [item for item in self.groups.items() if set(item[0]).isdisjoint(trace.channels)]
             group = Group(trace)
             self.groups = dict([*others[1 - _MAX_GROUPS :], (trace.channels, group)])
+            self._expected.clear()
         since = slice(restarts.max(initial=0), None)
+        t = np.maximum.accumulate(t[since]).clip(group.pieces[-1].t[-1] if group.pieces else -np.inf)
         expected = np.array([self._expected.pop(name, (np.nan, np.nan)) for name in trace.channels])
-        expected[expected[:, 0] > t[-1] + trace.dt + 2 * (t[-1] - t[since][0]) + 1] = (
-            np.nan
-        )  # the old clock's
-        group.pieces.append(_Piece(t[since], trace.low[since], trace.high[since], expected))
+        group.pieces.append(_Piece(t, trace.low[since], trace.high[since], expected))
 
     def expect(self, verdict: Verdict) -> None:
         """Only the latest is kept for each trace, however fast verdicts come."""

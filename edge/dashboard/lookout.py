@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator, Sized
+from itertools import pairwise
 from pathlib import Path
 
 from ...stream.endpoints import DEFAULT_PUBLISH, Endpoint
@@ -20,7 +21,7 @@ from .alarms import Alarms
 from .history import History
 
 MAX_FOLLOWED = 8  # sources whose traces are kept, and channels whose pictures are asked for
-_LOOK_LASTS_S = 5.0
+_LOOK_LASTS_S = 10.0
 _ALWAYS = ("health", "alarm/")
 _DISAGREEMENTS = 3  # in a row; fewer may be an alarm on its way
 
@@ -86,7 +87,7 @@ class Lookout:
             self.last_health, self._heard_at = message, now
             agrees = sum(message.alarms.values()) == len(self.alarms.open) or not message.alarms
             self._disagreements = 0 if agrees else self._disagreements + 1
-        elif isinstance(message, Trace) and message.source in self.histories:
+        elif isinstance(message, Trace) and message.source in self.histories and message.t:
             self.histories[message.source].add(message)
         elif isinstance(message, Verdict) and message.source in self.histories:
             self.histories[message.source].expect(message)
@@ -116,10 +117,13 @@ class Lookout:
         self.sights = {pair: sight for pair, sight in self.sights.items() if pair in self._looks}
         sources = self.last_health.sources if self.last_health else {}
         shown = {source for source, _ in self._looks}
-        ranked = sorted(
-            sources,
-            key=lambda name: (name not in shown, sources[name].state != ALARM, name not in self.histories),
-        )
+        # Topics match by prefix, so to ask for rig1 has the daemon make the traces of rig10 to rig199 too.
+        costly = {name for name, following in pairwise(sorted(sources)) if following.startswith(name)}
+
+        def claim(name: str) -> tuple[bool, ...]:
+            return name not in shown, sources[name].state != ALARM, name not in self.histories, name in costly
+
+        ranked = sorted(sources, key=claim)
         self.histories = {name: self.histories.get(name) or History() for name in ranked[:MAX_FOLLOWED]}
         self._new_look = False
         self._topics.clear()  # in place, since `follow` reads it

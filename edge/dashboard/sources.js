@@ -22,21 +22,24 @@ export function showSources(sources, chosen, outage) {
   const many = sources.length > FEW;
   const wanted = many ? $("#filter").value.toLowerCase() : "";
   const shown = sources
-    .filter(({ name }) => name.toLowerCase().includes(wanted))
+    .filter(({ name, tone }) => name.toLowerCase().includes(wanted) || TONES[tone] === wanted)
     .sort((a, b) => (many && rank(a) - rank(b)) || byName(a.name, b.name))
     .map((source) => ({ ...source, chosen: source.name === chosen, named: !many && source.channels.length <= NAMED }));
   $("#sources").classList.toggle("many", many);
   $("#filter").hidden = !many;
-  list($("#census"), "count", census(sources), ({ tone }) => tone, (pill, { tone, words, count }) =>
-    say(pill, `${count} ${words}`, tone),
-  );
+  const counts = census(sources).map((count) => ({ ...count, many }));
+  list($("#census"), "count", counts, ({ tone }) => tone, (pill, { tone, words, count }) => {
+    say(pill, `${count} ${words}`, tone);
+    pill.disabled = !many;
+    pill.onclick = () => ($("#filter").value = $("#filter").value === words ? "" : words);
+  });
   list($("#sources .tiles"), "tile", shown, ({ name }) => name, fillTile);
-  const none = sources.length ? "No source has such a name." : outage ? "None is known." : "No source has sent samples yet.";
+  const none = sources.length ? "No source has that name or state." : outage ? "None is known." : "No source has sent samples yet.";
   say($("#sources > .note"), shown.length ? "" : none);
 }
 
 function fillTile(tile, { name, tone, words, channels, chosen, named }) {
-  Object.assign(tile, { href: link(name), title: printable(name), ariaCurrent: chosen });
+  Object.assign(tile, { href: link(name), title: printable(`${name}: ${words}`), ariaCurrent: chosen });
   tile.dataset.tone = tone;
   say($("b", tile), name);
   say($(".words", tile), words);

@@ -11,7 +11,7 @@ from ..events import NO_DATA, NORMAL, PLANT, UNKNOWN, ChannelStatus
 from ..findings import MEANINGS, size
 from ..health import ALARM, SILENT, SUSPECT, Health, SourceHealth
 from ..report.png import images_of
-from ..store import CLEARED, RAISED, Record
+from ..store import CLEARED, SHELVED, Record
 from ..terminal import counted, share
 from .history import Group
 from .lookout import Lookout
@@ -130,7 +130,7 @@ def _entry(entry: Entry, lookout: Lookout, still_open: list[Record], read_only: 
         "fault": alarm.fault,
         "size": size(alarm),
         "raised": readable(record.raised_utc),
-        "standing": "" if record.state == RAISED else entry.standing,
+        "standing": entry.standing if record.state in (CLEARED, SHELVED) else "",
         "meaning": meaning,
         "advice": advice,
         "may_acknowledge": changeable and not record.acknowledged_utc,

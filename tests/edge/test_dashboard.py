@@ -150,9 +150,10 @@ def test_without_the_folder_it_lists_what_it_hears_and_owns_up_to_the_rest(tmp_p
 
 
 def test_of_200_sources_the_daemon_is_asked_for_a_few_and_for_the_one_shown(tmp_path):
-    sources = {f"rig{n:03}": source(n1="normal") for n in range(200)} | {"sick": source("alarm", n1="bias")}
+    sources = {f"rig{n}": source(n1="normal") for n in range(200)} | {"sick": source("alarm", n1="bias")}
     with stand_in(stored(tmp_path), health_of(sources)) as daemon, dashboard("--state", tmp_path) as board:
-        eventually(lambda: b"trace/sick" in daemon.publisher.asked)
+        eventually(lambda: len(daemon.publisher.asked) == MAX_FOLLOWED)
+        assert b"trace/sick" in daemon.publisher.asked and b"trace/rig1" not in daemon.publisher.asked
         board.until(lambda _: b"picture/rig150/n1" in daemon.publisher.asked, source="rig150")
         eventually(
             lambda: (
@@ -241,6 +242,11 @@ def test_history_is_bounded_and_keeps_a_spike_and_a_gap():
 def test_a_clock_that_restarts_or_leaps_starts_the_trace_afresh(tmp_path, t0):
     messages = [trace(t, [1] * 10) for t in (100, 101, 102)]
     assert seen(stored(tmp_path), RIG, *messages, trace(t0, [2]))["detail"]["chart"]["low"] == [2]
+
+
+def test_a_clock_that_creeps_backwards_is_still_drawn(tmp_path):
+    chart = seen(stored(tmp_path), RIG, *(trace(-0.1 * n, [n]) for n in range(3)))["detail"]["chart"]
+    assert (chart["low"], chart["high"]) == ([0], [2])
 
 
 def test_the_chart_has_the_expected_value_and_no_number_that_json_lacks(tmp_path):

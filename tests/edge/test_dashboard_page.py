@@ -1,7 +1,10 @@
 """The dashboard in a real browser."""
 
 import signal
+import threading
 from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
@@ -46,7 +49,8 @@ def test_an_operator_sees_a_real_fault_handles_it_and_sees_the_daemon_die(page, 
             assert (
                 page.locator("#seen img").first.evaluate("async i => (await i.decode(), i.naturalWidth)") > 1
             )
-            assert page.title().startswith("1 alarm to acknowledge") and " ms" in page.inner_text("#latency")
+            expect(page).to_have_title("1 alarm to acknowledge · aeromon")
+            expect(page.locator("#latency")).to_contain_text(" ms")
 
             alarm.get_by_text("Shelve", exact=True).click()
             alarm.get_by_text("10 min").click()
@@ -71,7 +75,8 @@ def test_a_dashboard_that_hangs_or_dies_leaves_nothing_green(page, tmp_path):
         expect(page.locator("#figures dd")).to_have_text(["cpu", "1.5 / 2.5 ms", "1,234", "5", "6", "0"])
         for stop in (signal.SIGSTOP, signal.SIGKILL):
             expect(page.locator("#headline")).to_have_text("All normal")
-            assert page.locator(GREEN).count() and page.is_hidden("#outage")
+            expect(page.locator(GREEN)).not_to_have_count(0)
+            expect(page.locator("#outage")).to_be_hidden()
             board.process.send_signal(stop)
             expect(page.locator("#outage")).to_contain_text("The dashboard is not answering")
             assert not page.locator(GREEN).count() and page.inner_text("#backend") == "–"
@@ -96,6 +101,27 @@ def test_names_from_the_wire_stay_text(page, tmp_path):
         assert not page.locator("img[src=x], i, a[href='/x'], #chart a").count() and fits(page)
 
 
+def test_what_a_browser_sends_for_another_local_page_is_refused(browser, tmp_path):
+    files = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with (
+        dashboard("--state", stored(tmp_path, record(1))) as board,
+        ThreadingHTTPServer(("127.0.0.1", 0), files) as other,
+        browser.new_page() as page,
+    ):
+        (tmp_path / "index.html").write_text(
+            f'<form method=post action="{board.address}acknowledge"><button name=ids value=1>form</button>'
+            f'</form><a href="{board.address}view">link</a>'
+        )
+        threading.Thread(target=other.serve_forever, args=(0.05,), daemon=True).start()
+        for control in ("button", "a"):
+            page.goto(f"http://127.0.0.1:{other.server_port}/")
+            with page.expect_response(f"{board.address}*") as answer:
+                page.click(control)
+            assert answer.value.status == 403
+        other.shutdown()
+    assert read_alarms(tmp_path)[0].state == "raised"
+
+
 def test_among_200_sources_trouble_comes_first_and_only_alarms_shown_are_acknowledged(page, tmp_path):
     sources = {f"rig{n}": source(n1="normal", t45="normal") for n in range(200)}
     sources |= {"rig150": source("silent", n1="no_data"), "rig199": source("alarm", t45="bias")}
@@ -103,10 +129,13 @@ def test_among_200_sources_trouble_comes_first_and_only_alarms_shown_are_acknowl
     with stand_in(tmp_path, health_of(sources)), dashboard("--state", tmp_path) as board:
         page.goto(board.address)
         expect(page.locator("#census .pill")).to_have_text(["1 in alarm", "1 silent", "198 normal"])
-        assert page.locator(".tile b").all_inner_texts()[:5] == ["rig199", "rig150", "rig0", "rig1", "rig2"]
+        first = page.locator(".tile:nth-child(-n+5) b")
+        expect(first).to_have_text(["rig199", "rig150", "rig0", "rig1", "rig2"])
         assert page.locator(".lamp").count() == 398 and fits(page)
         page.fill("#filter", "G15")
         expect(page.locator(".tile")).to_have_count(11)
+        page.click("#census >> text=1 silent")
+        expect(page.locator(".tile b")).to_have_text(["rig150"])
         page.click(".tile")
         expect(page.locator("#chart-note")).to_have_text("No samples are coming")
         page.get_by_text("Acknowledge these 100").click()

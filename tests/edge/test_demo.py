@@ -1,44 +1,72 @@
+import json
 import os
 import pty
 import re
 import signal
 import subprocess
+import tempfile
 from contextlib import contextmanager, suppress
+from urllib.request import urlopen
 
 import pytest
 
-from aeromon.edge.demo import INJECTIONS, Outcome, summary
+from aeromon.edge.demo import INJECTIONS, Outcome, claim_report, summary
 from aeromon.edge.events import Alarm
-from tests.edge.processes import PATIENCE_S, read_until, running
+from tests.edge.processes import PATIENCE_S, ROOT, read_until, running
 from tests.edge.test_board import drawn, health
 
 
 @contextmanager
 def demo(folder, *options, stdout=subprocess.PIPE):
     """The demo leads a process group, which must be empty afterwards, as must its temporary folder."""
-    env = os.environ | {"TMPDIR": str(folder), "TERM": "xterm", "COLUMNS": "80", "LINES": "40"}
+    (folder / "tmp").mkdir()
+    env = os.environ | {"TMPDIR": str(folder / "tmp"), "TERM": "xterm", "COLUMNS": "80", "LINES": "40"}
     streams = {"stdout": stdout, "stderr": subprocess.PIPE}
-    with running("demo", *options, **streams, env=env, start_new_session=True) as process:
+    with running("demo", *options, **streams, env=env, cwd=folder, start_new_session=True) as process:
         try:
             yield process
             process.wait(PATIENCE_S)
             with pytest.raises(ProcessLookupError):
                 os.killpg(process.pid, 0)
-            assert not list(folder.glob("aeromon-*"))
+            assert not list(folder.glob("tmp/aeromon-*"))
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def test_the_demo_diagnoses_both_faults_and_ends_by_itself(tmp_path):
+def test_the_demo_diagnoses_both_faults_ends_by_itself_and_leaves_a_report(tmp_path):
+    (tmp_path / "aeromon-demo.html").write_text("mine")
     with demo(tmp_path, "--speed", 4) as process:
         output, errors = process.communicate(timeout=PATIENCE_S)
+    report = tmp_path / "aeromon-demo-2.html"
+    assert output.endswith(f"Report: {report}\n") and (tmp_path / "aeromon-demo.html").read_text() == "mine"
+    assert all(words in report.read_text() for words in ("cylinder_leak", "t45", "(GADF)", "(PGSE)"))
     assert (process.returncode, errors) == (0, "")
     assert re.search(r"ALARM \d+ +engine, t45: bias", output) and "engine: normal" in output
     assert re.search(r"eha +cylinder_leak +12.0 s +cylinder_leak +[\d.]+ s +correct", output)
     assert re.search(r"engine +bias on t45 +15.0 s +bias on t45 +[\d.]+ s +correct", output)
     assert re.search(r"Latency .* median [\d.]+ ms", output) and " 0 lost" in output
     assert "Other alarms: none" in output and "\x1b" not in output
+
+
+def test_its_dashboard_stays_after_the_alarms_until_ctrl_c_skips_to_the_results(tmp_path):
+    with demo(tmp_path, "--speed", 10, "--stay", 600) as process:
+        address = re.search(r"Dashboard: (\S+)", read_until(process.stdout, "dashboard stays"))[1]
+        with urlopen(f"{address}view") as answer:
+            assert {alarm["fault"] for alarm in json.load(answer)["alarms"]} >= {"bias", "cylinder_leak"}
+        os.killpg(process.pid, signal.SIGINT)
+        output = process.stdout.read()
+    assert process.returncode == 0 and output.count("correct") == 2 and "Report: " in output
+
+
+def test_a_report_replaces_nothing_finds_a_place_and_is_ignored_by_git(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (tmp_path / "aeromon-demo.html").symlink_to(tmp_path / "elsewhere")
+    paths = [claim_report(tmp_path), claim_report(tmp_path / "no such folder")]
+    assert paths == [tmp_path / f"aeromon-demo-{n}.html" for n in (2, 3)]
+    assert not (tmp_path / "elsewhere").exists()
+    patterns = (ROOT / ".gitignore").read_text().split()
+    assert all(any(map(path.match, patterns)) for path in tmp_path.iterdir())
 
 
 def test_on_a_terminal_the_table_is_live_and_ctrl_c_leaves_nothing_behind(tmp_path):
