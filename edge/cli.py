@@ -1,5 +1,6 @@
 """The root of the command line: which commands exist, and how any of them ends."""
 
+import gc
 import io
 import logging
 import os
@@ -58,6 +59,7 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # imports leave no garbage, and looking for it takes a tenth of their time
     handler = logging.StreamHandler()
     handler.setFormatter(OneLine())
     log.addHandler(handler)

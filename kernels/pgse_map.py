@@ -48,7 +48,8 @@ class PgseMapEncoder:
         self.stride, self._segments, self._scales, self._lanes = segment, segments, scales, lanes
         self._span = segment * segments + 2**scales - 1
         self._column = ((3 * scales + lanes) | 1) * ROWS  # an odd number spreads the slots over the cache
-        self.size = segments * ROWS + 2 * self._span * LANES  # with room for the morphology
+        # With room for one segment's means, every p, and the morphology.
+        self.size = (segments + lanes + 1 + 2 * segments * scales + 1) * ROWS + 2 * self._span * LANES
 
     def inputs(self) -> dict[str, Input]:
         def shared(features: NDArray[np.int64]) -> Part:
@@ -111,15 +112,15 @@ def _keep(work: Floats, at: int, erosions: int, dilation: Vector, erosion: Vecto
 
 
 @part
-def _spectra(
-    work: Floats, count: int, segment: int, scales: int, columns: Floats, at: int, size: int
-) -> None:
-    """From rows in `work`, the history and then `count` segments, to p in as many columns, `size` apart.
+def _spectra(work: Floats, count: int, segment: int, scales: int, spectra: Floats) -> None:
+    """From rows in `work`, the history and then `count` segments, to p: count × scales, 2 ROWS apart.
 
     Dk[t] is stored over Dk−1[t − lag], so each scale starts `lag` rows earlier than the last. The history
     is never dilated. Where t − lag falls in it, Dk−1[t] already covers all the new rows up to t, and Dk[t]
     needs only the greatest sample from t − 2 lag + 1 to the history's end. One backward pass leaves that
     in the very place from which Dk−1[t − lag] would be read.
+
+    A segment goes through every scale before the next begins, so that its rows stay in the first cache.
     """
     first = ((1 << scales) - 1) * LANES
     erosions = first + count * segment * LANES
@@ -129,17 +130,17 @@ def _spectra(
         high, low = maximum(high, load(work, t)), minimum(low, load(work, t))
         _keep(work, t, erosions, high, low)
 
-    for k in range(scales):
-        lag = LANES << k
-        first -= lag
-        for j in range(count):
-            total = splat(0.0)
-            for t in range(first + j * segment * LANES, first + (j + 1) * segment * LANES, LANES):
+    for j in range(count):
+        start = first + j * segment * LANES
+        for k in range(scales):
+            lag, total = LANES << k, splat(0.0)
+            start -= lag
+            for t in range(start, start + segment * LANES, LANES):
                 high, low = load(work, t + lag), load(work, t + lag + erosions)
                 higher, lower = maximum(load(work, t), high), minimum(load(work, t + erosions), low)
                 total = total + ((higher - high) + (low - lower))
                 _keep(work, t, erosions, higher, lower)
-            store(columns, _wrap(at + j * size, len(columns)) + k * ROWS, total / segment)
+            store(spectra, (j * scales + k) * 2 * ROWS, total / segment)
 
 
 @part
@@ -148,13 +149,13 @@ def _wrap(at: int, size: int) -> int:
 
 
 @part
-def _planes(columns: Floats, at: int, scales: int, with_entropy: bool) -> None:
-    """A column's p becomes asinh p, and the plane after it the entropy."""
+def _planes(spectra: Floats, columns: Floats, at: int, scales: int, with_entropy: bool) -> None:
+    """A segment's p gives a column's plane of asinh p, and the plane after it the entropy."""
     total = splat(0.0)
     for k in range(scales):
-        total = total + (load(columns, at + k * ROWS) + EPSILON)
+        total = total + (load(spectra, 2 * k * ROWS) + EPSILON)
     for k in range(scales):
-        p = load(columns, at + k * ROWS)
+        p = load(spectra, 2 * k * ROWS)
         store(columns, at + k * ROWS, asinh(p))
         if with_entropy:
             q = (p + EPSILON) / total
@@ -197,6 +198,55 @@ def _unwrap(
         gather(columns, read, size, out, write + segments - oldest, oldest)
 
 
+@part
+def _make_columns(
+    window: Floats,
+    top: int,
+    rows: int,
+    columns: Floats,
+    start: int,
+    size: int,
+    count: int,
+    spare: Floats,
+    segment: int,
+    scales: int,
+    lanes: int,
+) -> None:
+    """`count` columns, `size` apart from `start` on, of the `rows` channels whose history begins at `top`.
+
+    The passes over samples treat lanes and channels alike. So where the group is all the channels, their
+    vectors run on from one lane into the next: nine channels of eight lanes fill nine vectors of eight, not
+    sixteen. Either way they leave lane l of a channel l · pitch further on, from where it is put in place.
+    """
+    width, history = window.shape[1], (1 << scales) - 1
+    channels = width // lanes
+    pitch = rows if rows == channels else (rows + LANES - 1) // LANES * LANES
+    means, spectra = spare, spare[(lanes + 1) * ROWS :]
+    work = spectra[(2 * count * scales + 1) * ROWS :]
+
+    for v in range(0, 2 * pitch, LANES):
+        at = top + _in_ring(v, pitch, channels)
+        for t in range(history + count * segment):
+            store(work, t * LANES, _sample(window, at + t * width, work[t * LANES :]))
+        _spectra(work, count, segment, scales, spectra[v:])
+    for j in range(count):
+        at, column = top + (history + j * segment) * width, _wrap(start + j * size, len(columns))
+        for v in range(0, lanes * pitch, LANES):
+            store(means, v, _mean(window, at + _in_ring(v, pitch, channels), segment, work))
+        for row in range(0, rows, LANES):
+            for lane in range(2):
+                p = spectra[2 * j * scales * ROWS + lane * pitch + row :]
+                _planes(p, columns, column + 2 * lane * scales * ROWS + row, scales, lane == 0)
+            for lane in range(lanes):
+                mean = load(means, lane * pitch + row)
+                store(columns, column + (3 * scales + lane) * ROWS + row, asinh(mean) if lane == 1 else mean)
+
+
+@part
+def _in_ring(v: int, pitch: int, channels: int) -> int:
+    return v if pitch == channels else v // pitch * channels + v % pitch
+
+
 @kernel
 def _encode(
     window: Floats,
@@ -213,9 +263,7 @@ def _encode(
     scales: int,
     lanes: int,
 ) -> None:
-    segments, width, history = len(ends), window.shape[1], (1 << scales) - 1
-    channels = width // lanes
-    size, work = len(columns) // segments, out[segments * ROWS :]
+    segments, size = len(ends), len(columns) // len(ends)
     oldest = end // segment % segments  # a segment keeps its slot while the window slides over it
     first, count = 0, 0  # the columns to be made
     for j in range(segments):
@@ -225,21 +273,11 @@ def _encode(
             first = first if count else j
             count = j + 1 - first
 
+    if count:
+        top, start = first * segment * window.shape[1] + first_row, _wrap(oldest + first, segments) * size
+        spare = out[segments * ROWS :]
+        _make_columns(window, top, rows, columns, start, size, count, spare, segment, scales, lanes)
     for row in range(0, rows, LANES):
-        start = _wrap(oldest + first, segments) * size + row
-        top = first * segment * width + first_row + row  # of the signal's history
-        for j in range(count):
-            at = _wrap(start + j * size, len(columns)) + 3 * scales * ROWS
-            for lane in range(lanes):
-                mean = _mean(window, top + (history + j * segment) * width + lane * channels, segment, work)
-                store(columns, at + lane * ROWS, asinh(mean) if lane == 1 else mean)
-        for lane in range(2 if count else 0):
-            for t in range(history + count * segment):
-                store(work, t * LANES, _sample(window, top + t * width + lane * channels, work[t * LANES :]))
-            plane = start + 2 * lane * scales * ROWS
-            _spectra(work, count, segment, scales, columns, plane, size)
-            for j in range(count):
-                _planes(columns, _wrap(plane + j * size, len(columns)), scales, lane == 0)
         for j in range(segments):
             mean = load(columns, _wrap(oldest + j, segments) * size + 3 * scales * ROWS + row)
             store(out, j * ROWS + row, mean)

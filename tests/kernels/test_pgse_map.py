@@ -60,6 +60,16 @@ def test_shared_columns_give_the_bits_of_a_window_encoded_alone(seed):
         assert_array_equal(together[name], np.concatenate([inputs[name] for inputs in alone]))
 
 
+@pytest.mark.parametrize("channels", [2, 7, 9, 16, 17, 35])
+def test_channels_that_share_vectors_across_lanes_give_the_bits_of_each_encoded_alone(channels):
+    encoder = PgseMap(5, 6, 4, 5)
+    rows, ends = samples(np.random.default_rng(0), (60, 5 * channels), "walk"), np.array([50, 55])
+    together = encode(encoder, rows, ends)
+    for channel in range(channels):
+        for name, alone in encode(encoder, rows[:, channel::channels], ends).items():
+            assert_array_equal(together[name][channel::channels], alone)
+
+
 def test_threads_may_encode_different_streams_at_once():
     encoder, ends = PgseMap(25, 40, 8, 2), 1255 + 300 * np.arange(20)
     streams = [samples(np.random.default_rng(seed), (ends[-1], 18)) for seed in range(8)]
