@@ -4,11 +4,12 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
+from itertools import groupby
 from textwrap import shorten
 
 from ..stream.errors import InputError
 from .flight import Flight
-from .folders import Listing, meant_as_log
+from .folders import Listing, is_recording, meant_as_log
 from .job import Failure, Job, Outcome
 from .terminal import counted
 from .workers import in_processes, usual_count
@@ -17,13 +18,24 @@ log = logging.getLogger(__name__)
 
 
 def replay_all(
-    listing: Listing, job: Job, jobs: int | None = None, cluster: str | None = None
+    listing: Listing, job: Job, jobs: int | None = None, cluster: str | None = None, source: str | None = None
 ) -> Iterator[Outcome]:
-    """In the listing's order. What was found in a folder and was never a log is left out, and logged."""
-    files, told = listing.files, set[str]()
+    """In the listing's order. What was found in a folder and was never a log is left out, and logged.
+
+    A daemon's recordings come first, and give a flight for each source, or only for `source`.
+    """
+    told, empty = set[str](), set(listing.folders.values())
+    recordings = dict.fromkeys(filter(is_recording, listing.files))
+    files = [file for file in listing.files if file not in recordings]
+    if source is not None and not recordings:
+        raise InputError("--source chooses among the sources of a daemon's recording, and none is given")
+    for outcome in _recorded(listing, list(recordings), job, source) if recordings else ():
+        _tell(outcome, "", told)
+        yield outcome
+    empty -= {listing.folders.get(file, "") for file in recordings}
     finished: dict[int, Outcome | None] = {}
-    due, empty = 0, set(listing.folders.values())
-    for done, (place, outcome) in enumerate(_outcomes(job, files, jobs, cluster), 1):
+    due = 0
+    for done, (place, outcome) in enumerate(_outcomes(job, files, jobs, cluster) if files else (), 1):
         count = f"[{done}/{len(files)}] " if len(files) > 1 else ""
         folder = listing.folders.get(outcome.file)
         if isinstance(outcome, Failure) and outcome.unreadable and folder and not meant_as_log(outcome.file):
@@ -40,6 +52,31 @@ def replay_all(
     for folder in sorted(empty):
         _tell(failure := Failure(folder, f"{folder}: no log in this folder"), "", told)
         yield failure
+
+
+def _recorded(listing: Listing, files: Sequence[str], job: Job, source: str | None) -> Iterator[Outcome]:
+    """Those found in one folder are joined. A flight's title puts each source in a fleet table of its own."""
+    from ..stream.readers.detect import read_recordings
+    from .catalog import Catalog
+    from .replay import replay_recorded
+
+    catalog = Catalog(job.models, job.backend, job.config)
+    if job.backend != "auto":
+        _ = catalog.backend
+    for name, series in groupby(files, lambda file: listing.folders.get(file, file)):
+        for found in read_recordings(list(series), source):
+            try:
+                if isinstance(found, InputError):
+                    raise found
+                flight = replay_recorded(found, catalog, job.channels, job.illustrated)
+            except InputError as error:
+                yield Failure(name, str(error), unreadable=True)
+            else:
+                if flight.channels:  # not so a source that was only refused
+                    title = f"{flight.source} in {found.path.parent}/{found.path.name}"
+                    yield replace(
+                        flight, file=title, path=flight.file if name in listing.folders.values() else name
+                    )
 
 
 def _outcomes(

@@ -61,10 +61,8 @@ class Board:
             del self._listed[min(self._listed.values(), key=_urgency).alarm.id]
 
     def _changes(self, health: Health) -> list[Text]:
-        said, self._said = (
-            self._said,
-            {None: (health.lost, health.rejected, health.dropped, health.store_error, health.failover)},
-        )
+        trouble = (health.store_error, health.recorder_error, health.failover)
+        said, self._said = self._said, {None: (health.lost, health.rejected, health.dropped, *trouble)}
         lines = [] if said.get(None) == self._said[None] else [_daemon_line(health)]
         for name, source in health.sources.items():
             self._said[name] = line = _source_line(name, source)
@@ -132,6 +130,8 @@ def _daemon_line(health: Health) -> Text:
         words += f", {counted(still_open, 'alarm')} open"
     if health.failover:
         words += f"; the GPU has failed: {health.failover}"
+    if health.recorder_error:
+        words += f"; samples are not being recorded: {health.recorder_error}"
     if health.store_error:
         return text(f"{words}; alarms are not being stored: {health.store_error}", "bold red")
     return text(words, "bold")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..stream.block import Block
 from .events import Event
 from .monitor import Monitor
+from .roster import Roster
 
 
 @dataclass(frozen=True)
@@ -35,5 +36,13 @@ class Forget:
         return monitor.forget(self.source)
 
 
-Call = Feed | Silence | Forget
+@dataclass(frozen=True)
+class Retire:
+    source: str
+
+    def apply(self, monitor: Roster) -> list[Event]:
+        return monitor.retire(self.source)
+
+
+Call = Feed | Silence | Forget | Retire
 Witness = Callable[[Call, list[Event]], None]  # told of each call and its events, on the daemon's thread

@@ -14,6 +14,8 @@ from ..stream.errors import InputError
 from .naming import plain_name
 from .units import Conversion, conversion
 
+DEFAULT_RECORD_MIB = 1024
+
 
 @dataclass(frozen=True)
 class Mapping:
@@ -44,6 +46,7 @@ class RunOptions:
     state: Path | None = None
     keys: Path | None = None
     metrics: int | None = None
+    record_mib: int = DEFAULT_RECORD_MIB
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,10 @@ def _run_option(key: str, value: Any, folder: Path) -> Any:
     if key == "metrics":
         if type(value) is not int or not 0 < value < 65536:
             raise ValueError("run.metrics must be a port's number")
+        return value
+    if key == "record_mib":
+        if type(value) is not int or value < 0:
+            raise ValueError("run.record_mib must be a whole number of MiB, or 0 to record nothing")
         return value
     words = value if key == "model" and isinstance(value, list) else [value]
     if not all(isinstance(word, str) and word.isprintable() and word for word in words):

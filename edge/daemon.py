@@ -12,13 +12,14 @@ import zmq
 
 from ..stream.inbox import Arrival, Inbox
 from ..stream.publisher import Publisher
-from .calls import Call, Feed, Forget, Silence, Witness
+from .calls import Call, Feed, Forget, Retire, Silence, Witness
 from .chores import Chores, Steps
 from .events import NO_DATA, Alarm, Event, Notice, Refusal, Verdict
 from .liveness import Liveness
 from .messages import encode_verdict
-from .monitor import Monitor
 from .outbox import Outbox
+from .recorder import Recorder
+from .roster import Roster
 
 REMEMBER_EVERY_S = 60  # each source that has sent anything since; flash wears
 _TICK_S = 0.1  # how late silence, or a request to stop, may be noticed
@@ -29,21 +30,26 @@ log = logging.getLogger(__name__)
 
 
 class Daemon:
-    """Every call on the monitor goes through `_call`, and so past the `witnesses`."""
+    """Every call on the monitor goes through `_call`, and so past the `recorder` and the `witnesses`."""
 
     def __init__(
         self,
         inbox: Inbox,
         publisher: Publisher,
         outbox: Outbox,
-        monitor: Monitor,
+        monitor: Roster,
         witnesses: Sequence[Witness] = (),
+        recorder: Recorder | None = None,
     ) -> None:
         self._inbox, self._publisher, self._outbox = inbox, publisher, outbox
-        self._monitor, self._witnesses = monitor, witnesses
+        self._monitor, self._recorder = monitor, recorder
+        self._witnesses = [*witnesses, recorder.witness] if recorder else witnesses
+        self._newcomers: list[str] = []  # remembered at once, so that a restart expects them
         self._unremembered: dict[str, None] = {}  # sources, the longest waiting first
         self._may_remember = 0.0  # how many of them now
         self.liveness, self.chores = Liveness(), Chores()
+        for group in monitor.expected():
+            self.liveness.expect(group, time.monotonic())
         self.chores.every(_TICK_S, self._mind_silence)
         self.chores.every(1.0, self._remember_some)
 
@@ -64,6 +70,8 @@ class Daemon:
             self._remember(next(iter(self._unremembered)))
 
     def _call(self, call: Call, arrivals: Sequence[Arrival] = ()) -> list[Event]:
+        if self._recorder:
+            self._recorder.prepare(call)
         events = call.apply(self._monitor)
         if alarms := [event for event in events if isinstance(event, Alarm)]:
             self._announce(alarms, arrivals)
@@ -85,7 +93,7 @@ class Daemon:
         now, utc = time.monotonic(), datetime.now(UTC)
         received = {arrival.block.source: utc - timedelta(seconds=now - arrival.at) for arrival in arrivals}
         diagnosed = {alarm.source for alarm in alarms if alarm.fault != NO_DATA}
-        memories = {source: self._monitor.remember(source) for source in diagnosed}
+        memories = {s: self._monitor.remember(s) for s in diagnosed if self._monitor.is_watching(s)}
         self._outbox.announce([(alarm, received.get(alarm.source, utc)) for alarm in alarms], memories)
 
     def _diagnose(self, arrivals: list[Arrival]) -> None:
@@ -96,6 +104,8 @@ class Daemon:
         )
         for arrival in arrivals:
             if arrival.block.source not in strangers:
+                if arrival.block.source not in self.liveness:
+                    self._newcomers.append(arrival.block.source)
                 self.liveness.heard(arrival.message, arrival.at)
                 self._unremembered[arrival.block.source] = None
         if refusals:
@@ -118,11 +128,15 @@ class Daemon:
             yield
         for source, channels in self.liveness.left_behind():
             self._call(Silence(source, channels))
+        while surplus := self._monitor.surplus():
+            self._call(Retire(surplus))
+            yield
 
     def _remember_some(self) -> Steps:
         """Each second a share of the sources, so that the disk never gets them all at once."""
         self._may_remember = self._may_remember % 1 + len(self._unremembered) / REMEMBER_EVERY_S
-        for source in list(islice(self._unremembered, int(self._may_remember))):
+        newcomers, self._newcomers = self._newcomers, []
+        for source in [*newcomers, *islice(self._unremembered, int(self._may_remember))]:
             self._remember(source)
             yield
 

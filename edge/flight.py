@@ -35,6 +35,7 @@ class Flight:
 
     `own_faults` are the classes of users' models, which mean what their users meant by them.
     `left_out` has the log's numeric channels that no model was given, each with the reason.
+    A daemon's recording has a `source`, whose own clock read `origin_s` at the first sample.
     """
 
     file: str
@@ -50,6 +51,9 @@ class Flight:
     notes: tuple[str, ...] = field(default=(), repr=False)
     gaps: StandingGaps = field(default=StandingGaps(), repr=False)
     illustrations: "Illustrations | None" = field(default=None, compare=False, repr=False)
+    source: str | None = None
+    origin_s: float = 0.0
+    path: str | None = None  # where `file` is a title that also names the source
 
     @property
     def models(self) -> list[str]:
@@ -57,8 +61,10 @@ class Flight:
         return [model for model, _ in Counter(status.model for status in self.channels).most_common()]
 
     def to_json(self) -> dict[str, Any]:
+        recorded = {} if self.source is None else {"source": self.source, "origin_s": self.origin_s}
         return {
-            "file": self.file,
+            "file": self.path or self.file,
+            **recorded,
             "duration_s": self.duration_s,
             "backend": self.backend,
             "model": self.models[0],

@@ -6,6 +6,7 @@ import logging
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +17,8 @@ log = logging.getLogger(__name__)
 _LOG_SUFFIXES = {
     ".csv", ".tsv", ".mat", ".mcap", ".parquet", ".xlsx", ".xls", ".ods", ".gz", ".bz2", ".xz", ".zst",
 }  # fmt: skip
-_LOG_BEGINNINGS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"MATLAB", b"PAR1", b"\x89MCAP")
+_MCAP = b"\x89MCAP"
+_LOG_BEGINNINGS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"MATLAB", b"PAR1", _MCAP)
 _HIDDEN = (".", "~$", "__MACOSX")  # the second is a workbook's lock
 _HEAD_BYTES = 1 << 16
 
@@ -66,6 +68,15 @@ def _walk(folder: Path, seen: set[str]) -> Iterator[str]:
 
 def _natural(path: Path) -> tuple[list[str], str]:
     return [part.zfill(20) for part in re.split(r"(\d+)", path.name.casefold())], path.name
+
+
+def is_recording(path: str | Path) -> bool:
+    """Whether the file begins as MCAP. A pipe is not looked into, since it can be read only once."""
+    with suppress(OSError):
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                return file.read(len(_MCAP)) == _MCAP
+    return False
 
 
 def meant_as_log(file: str) -> bool:

@@ -43,6 +43,7 @@ class Health:
     lag_s: float = 0.0
     failover: str | None = None
     alarms: dict[str, int] = field(default_factory=dict)
+    recorder_error: str | None = None
 
 
 def source_state(channels: Sequence[ChannelStatus], *, has_alarm: bool, silent: bool, overdue: bool) -> str:

@@ -18,15 +18,18 @@ class _Pace:
     """A round is the messages, one from each rate group, that begin at about the same source time."""
 
     heard_at: float
-    round_at: float
-    round_t0: float
     span_s: float = 0.0
+    round_at: float = 0.0
+    round_t0: float = 0.0
     intervals: deque[float] = field(default_factory=lambda: deque(maxlen=8))
     groups: dict[tuple[str, ...], "_Pace"] = field(default_factory=dict)
+    is_heard: bool = False
 
     def hear(self, message: Block, at: float) -> None:
         self.heard_at, self.span_s = at, message.rows * message.dt
-        if abs(message.t0 - self.round_t0) > self.span_s / 2:
+        if not self.is_heard:
+            self.is_heard, self.round_at, self.round_t0 = True, at, message.t0
+        elif abs(message.t0 - self.round_t0) > self.span_s / 2:
             self.intervals.append(at - self.round_at)
             self.round_at, self.round_t0 = at, message.t0
 
@@ -40,17 +43,20 @@ class _Pace:
 class Liveness:
     def __init__(self) -> None:
         self._paces: dict[str, _Pace] = {}
-        self._silent: dict[
-            str, int
-        ] = {}  # how many channels each has, in the order in which they fell silent
+        self._silent: dict[str, int] = {}  # how many channels each has, the longest silent first
         self._silent_channels = 0
 
     def __contains__(self, source: str) -> bool:
         return source in self._paces
 
+    def expect(self, group: Block, at: float) -> None:
+        """A rate group from before a restart. Until it is heard, its period is taken to be one row."""
+        pace = self._paces.setdefault(group.source, _Pace(at, group.dt))
+        pace.span_s, pace.groups[group.channels] = min(pace.span_s, group.dt), _Pace(at, group.dt)
+
     def heard(self, message: Block, at: float) -> None:
-        pace = self._paces.get(message.source) or _Pace(at, at, message.t0)
-        group = pace.groups.pop(message.channels, None) or _Pace(at, at, message.t0)
+        pace = self._paces.get(message.source) or _Pace(at)
+        group = pace.groups.pop(message.channels, None) or _Pace(at)
         self._paces[message.source], pace.groups[message.channels] = pace, group
         pace.hear(message, at)
         group.hear(message, at)

@@ -35,6 +35,7 @@ class _Health(Collector):
             ("backlog_messages", "Messages waiting.", health.backlog),
             ("lag_seconds", "How long the oldest of them has waited.", health.lag_s),
             ("store_failing", "1 while alarms cannot be stored.", bool(health.store_error)),
+            ("recorder_failing", "1 while samples cannot be recorded.", bool(health.recorder_error)),
             ("failed_over", "1 once a GPU has failed.", bool(health.failover)),
             ("health_timestamp_seconds", "When these figures were taken.", summary.made_at),
         ):

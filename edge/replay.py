@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -12,18 +12,22 @@ from typing import TYPE_CHECKING, Any
 from ..stream.block import Block
 from ..stream.errors import InputError
 from ..stream.log import Log
-from ..stream.readers.detect import choose, read_log, read_table
+from ..stream.readers.detect import choose, narrowed, read_log, read_table
 from ..stream.readers.recording import Channel, Unreadable
+from ..stream.recorder.tape import Tape
 from .catalog import Catalog
 from .config import load_config
 from .events import Alarm, Event, Notice, Refusal
 from .flight import Flight, LoggedAlarm
 from .gaps import standing_gaps
 from .monitor import Monitor
+from .playback import Playback
+from .source_memory import UNUSABLE
 
 if TYPE_CHECKING:
     from .report.illustrations import Illustrator
 
+_DISAGREES = "The daemon raised other alarms than these; give the --model and --config that it had."
 _PIECES_AT_ONCE = 256  # of 1,024 values each: some 20 MB of verdicts at most
 
 
@@ -61,23 +65,49 @@ def replay_file(
     return replace(_replay(partial(read_log, path), catalog, channels, illustrated), file=str(path))
 
 
+def replay_recorded(
+    log: Log, catalog: Catalog, channels: Sequence[str] | None = None, illustrated: bool = False
+) -> Flight:
+    """One of the logs of `read_recordings`. With only some `channels` it is replayed as any log is."""
+    assert log.tape
+    if not log.blocks:
+        return _played_back(log, log.tape, catalog, illustrated)
+    flight = _replay(partial(narrowed, log), catalog, channels, illustrated)
+    return replace(flight, source=log.tape.source, origin_s=log.tape.origin_s)
+
+
+def _played_back(log: Log, tape: Tape, catalog: Catalog, illustrated: bool) -> Flight:
+    illustrator = _illustrator() if illustrated and log.blocks else None
+    try:
+        playback = Playback(tape, catalog, illustrator is not None)
+        flight = flight_of(log, playback.events(), playback, catalog, illustrator, tape.source)
+        notes = flight.notes if playback.agrees else (_DISAGREES, *flight.notes)
+    except UNUSABLE as error:
+        raise InputError(f"{log.path}: the recording is damaged ({error})") from None
+    return replace(flight, source=tape.source, origin_s=tape.origin_s, notes=notes)
+
+
+def _illustrator() -> "Illustrator":
+    from .report.illustrations import Illustrator
+
+    return Illustrator()
+
+
 def _replay(
     read: Callable[..., Log], catalog: Catalog, channels: Sequence[str] | None, illustrated: bool
 ) -> Flight:
     log, left_out = _read_all(read, channels) if illustrated else (read(channels=channels), {})
+    if log.tape:
+        return _played_back(log, log.tape, catalog, illustrated)
     groups = _groups(log)
     if causes := catalog.misfits(groups):
         raise InputError(f"{log.path}: {'. And '.join(causes)}")
     if not channels and (unused := _not_signals(groups, catalog)):
         note = f"Not checked, since they were not signals in training: {', '.join(unused)}."
-        log = replace(_without(log, unused), notes=(*log.notes, note))
+        log = replace(log.without(unused), notes=(*log.notes, note))
         left_out |= dict.fromkeys(unused, "not signals in the model's training")
     monitor = Monitor(catalog, verdicts=illustrated, exhibits=illustrated)
-    illustrator = None
-    if illustrated:
-        from .report.illustrations import Illustrator
-
-        illustrator = Illustrator()
+    illustrator = _illustrator() if illustrated else None
     flight = flight_of(log, _events(monitor, log.blocks, illustrated), monitor, catalog, illustrator)
     return replace(flight, left_out=left_out)
 
@@ -101,6 +131,7 @@ def flight_of(
     monitor: Monitor,
     catalog: Catalog,
     illustrator: "Illustrator | None" = None,
+    source: str | None = None,
 ) -> Flight:
     """From the events of the log's one source, however the monitor was driven.
 
@@ -118,9 +149,10 @@ def flight_of(
             raise InputError(f"{log.path}: {event.text}; choose fewer with --channels")
         elif illustrator:
             illustrator.take(event)
-    source, groups = log.blocks[0].source, _groups(log)
+    source, groups = source or log.blocks[0].source, _groups(log)
     statuses = {status.channel: status for status in monitor.status(source)}
-    siblings = monitor.siblings(source)
+    # A recording may begin after some channels have gone.
+    siblings = {c: alike for c, alike in monitor.siblings(source).items() if {c, *alike} <= {*log.channels}}
     units = {
         name: unit for b in groups for name, unit in zip(b.channels, b.units or (), strict=False) if unit
     }
@@ -132,7 +164,7 @@ def flight_of(
         format=log.format,
         duration_s=log.duration_s,
         backend=catalog.backend,
-        channels=tuple(statuses[channel] for channel in log.channels),
+        channels=tuple(statuses[channel] for channel in log.channels or statuses),
         alarms=tuple(_logged(alarm, log, units.get(alarm.channel or "", "")) for alarm in in_order),
         own_faults=frozenset(
             name for manifest in manifests if manifest.own_runs for name in manifest.classes
@@ -142,10 +174,11 @@ def flight_of(
         notes=tuple(notes),
         gaps=standing_gaps(log, siblings),
     )
-    return (
-        replace(flight, illustrations=illustrator.illustrate(log, flight, siblings))
-        if illustrator
-        else flight
+    if illustrator is None:
+        return flight
+    within = tuple(a for a in flight.alarms if a.raised_s > 0 and a.channel in (None, *log.channels))
+    return replace(
+        flight, illustrations=illustrator.illustrate(log, replace(flight, alarms=within), siblings)
     )
 
 
@@ -170,7 +203,7 @@ def _read_all(read: Callable[..., Log], channels: Sequence[str] | None) -> tuple
         raise InputError(f"{whole.path}: {error}") from None
     reason = "not among --channels" if channels else "not monitored by default; --channels can name them"
     left_out = {name: reason for name in whole.channels if name not in chosen}
-    return _without(whole, left_out), left_out
+    return whole.without(left_out), left_out
 
 
 def _not_signals(groups: Sequence[Block], catalog: Catalog) -> list[str]:
@@ -184,13 +217,3 @@ def _not_signals(groups: Sequence[Block], catalog: Catalog) -> list[str]:
         block.channels[c] for block, model, columns in routes if not model.plain_channels for c in columns
     )
     return [name for name in spare if name in passed_over]
-
-
-def _without(log: Log, channels: Collection[str]) -> Log:
-    blocks = []
-    for block in log.blocks if channels else ():
-        if kept := [c for c, name in enumerate(block.channels) if name not in channels]:
-            names, units = tuple(block.channels[c] for c in kept), block.units
-            units = units and tuple(units[c] for c in kept)
-            blocks.append(replace(block, channels=names, data=block.data.take(kept, axis=1), units=units))
-    return replace(log, blocks=tuple(blocks)) if channels else log

@@ -13,6 +13,7 @@ from .liveness import Liveness
 from .messages import encode_health, pack_source
 from .monitor import Monitor
 from .outbox import Outbox
+from .recorder import Recorder
 
 HEALTH_EVERY_S = 1.0
 _LATE_S = 1.0  # of lag, for the log
@@ -33,8 +34,15 @@ class Reporter:
     """`latest` is replaced whole, so that another thread may read it."""
 
     def __init__(
-        self, inbox: Inbox, outbox: Outbox, monitor: Monitor, catalog: Catalog, liveness: Liveness
+        self,
+        inbox: Inbox,
+        outbox: Outbox,
+        monitor: Monitor,
+        catalog: Catalog,
+        liveness: Liveness,
+        recorder: Recorder | None = None,
     ) -> None:
+        self._recorder = recorder
         self._inbox, self._outbox, self._monitor, self._liveness = inbox, outbox, monitor, liveness
         self._first_backends = {model: model.backend.name for model in catalog.models}
         self.latest = Summary(self._counts(), {}, time.time())
@@ -72,6 +80,7 @@ class Reporter:
             sources={},
             lag_s=self._inbox.lag_s(time.monotonic()),
             alarms=dict(self._outbox.open_by_state),
+            recorder_error=self._recorder.error if self._recorder else None,
         )
         if moved := [model for model, first in self._first_backends.items() if model.backend.name != first]:
             words = (f"{m.name} moved from {self._first_backends[m]} to {m.backend.name}" for m in moved)
@@ -95,3 +104,7 @@ def _log_trouble(health: Health, last: Health) -> None:
         log.error("alarms are being published but not stored: %s", health.store_error)
     elif last.store_error and not health.store_error:
         log.info("alarms are being stored again")
+    if health.recorder_error and not last.recorder_error:
+        log.error("samples are being judged but not recorded: %s", health.recorder_error)
+    elif last.recorder_error and not health.recorder_error:
+        log.info("samples are being recorded again")

@@ -12,6 +12,8 @@ from ..stream import sockets
 from ..stream.inbox import Inbox
 from ..stream.keys import DaemonKeys
 from ..stream.publisher import Publisher
+from ..stream.recorder.rotation import Rotation
+from ..stream.recorder.spooler import Spooler
 from . import systemd
 from .addresses import Addresses
 from .backends.choose import open_backend
@@ -19,9 +21,10 @@ from .catalog import Catalog
 from .config import Config
 from .daemon import Daemon
 from .messages import PICTURE, TRACE
-from .monitor import Monitor
 from .outbox import Outbox
+from .recorder import FLUSH_EVERY_S, Recorder
 from .reporter import HEALTH_EVERY_S, Reporter
+from .roster import Roster
 from .scribe import Scribe
 from .store import Store
 from .views import PICTURE_EVERY_S, TRACE_EVERY_S, Views
@@ -48,10 +51,15 @@ def serve(
     at: Addresses,
     keys: DaemonKeys | None,
     until: Callable[[], bool],
+    record_bytes: int = 0,
 ) -> None:
     resumed = [record.alarm for record in store.open_at_start]
-    monitor = Monitor(catalog, first_alarm_id=store.first_id, resume=resumed, memories=store.memories())
+    monitor = Roster(catalog, store.first_id, resumed, store.memories())
     with ExitStack() as stack:
+        recorder = None
+        if record_bytes:  # first in and last out, so that alarms do not wait for it at the end
+            spooler = stack.enter_context(Spooler(Rotation(state / "recordings", record_bytes)))
+            recorder = Recorder(spooler, monitor, record_bytes)
         publisher = Publisher(stack.enter_context(sockets.publisher(at.publish, keys)), (TRACE, PICTURE))
         scribe = Scribe(store)
         outbox = Outbox(publisher, scribe, store.open_at_start)
@@ -59,8 +67,11 @@ def serve(
         stack.enter_context(scribe)
         inbox = Inbox(stack.enter_context(sockets.listener(at.listen, keys)))
         views = Views(publisher, monitor)
-        daemon = Daemon(inbox, publisher, outbox, monitor, witnesses=[views.witness])
-        reporter = Reporter(inbox, outbox, monitor, catalog, daemon.liveness)
+        daemon = Daemon(inbox, publisher, outbox, monitor, [views.witness], recorder)
+        reporter = Reporter(inbox, outbox, monitor, catalog, daemon.liveness, recorder)
+        if recorder:
+            daemon.chores.every(FLUSH_EVERY_S, recorder.flush)
+            stack.callback(recorder.finish)
         daemon.chores.every(HEALTH_EVERY_S, reporter.report)
         daemon.chores.every(TRACE_EVERY_S, views.send_traces)
         daemon.chores.every(PICTURE_EVERY_S, views.send_pictures)

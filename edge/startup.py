@@ -9,7 +9,7 @@ from ..stream.errors import InputError
 from ..stream.keys import load_daemon_keys
 from .addresses import Addresses, leave_addresses
 from .caches import keep_caches_writable
-from .config import Config
+from .config import DEFAULT_RECORD_MIB, Config
 from .journal import throttled_log
 from .signals import on_stop, stopping_within
 from .store import open_store
@@ -26,10 +26,12 @@ def run_daemon(
     config: Config | None = None,
     keys: Path | None = None,
     metrics: int | None = None,
+    record_mib: int = DEFAULT_RECORD_MIB,
 ) -> None:
     """Serve until SIGTERM or SIGINT. It listens only once everything is compiled.
 
     `keys` is a folder from `make_keys`, and `metrics` a port on loopback for Prometheus.
+    Recordings take at most `record_mib` of the state folder; with 0 none is made.
     """
     if listen == publish:
         raise InputError(f"{listen}: cannot both listen and publish on one endpoint")
@@ -47,4 +49,4 @@ def run_daemon(
 
             catalog = prepare(models, backend, config)
         with throttled_log():
-            serve(catalog, store, state, addresses, curve, is_stopped)
+            serve(catalog, store, state, addresses, curve, is_stopped, record_mib << 20)

@@ -1,12 +1,17 @@
 """A recorded flight, as the monitor is fed it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .block import Block
 from .origins import Origin, Origins
+
+if TYPE_CHECKING:
+    from .recorder.tape import Tape
 
 __all__ = ["Log", "Origin"]
 
@@ -18,7 +23,7 @@ class Log:
     Times are seconds since the file's first sample, running on across a clock that steps back.
     `monitored` names the channels that are read when none are asked for. `notes` says, in
     sentences, what in the file was passed over. `started` is the date and time of the first sample, on
-    the file's own clock, where the file leaves no doubt about it.
+    the file's own clock, where the file leaves no doubt about it. A daemon's recording also has a `tape`.
     """
 
     path: Path
@@ -28,6 +33,7 @@ class Log:
     notes: tuple[str, ...] = ()
     started: datetime | None = None
     origins: Origins = field(default_factory=Origins, repr=False)
+    tape: "Tape | None" = field(default=None, repr=False)
 
     @property
     def duration_s(self) -> float:
@@ -38,11 +44,22 @@ class Log:
     def channels(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for block in self.blocks for name in block.channels))
 
+    def without(self, channels: Collection[str]) -> "Log":
+        if not channels:
+            return self
+        blocks = []
+        for block in self.blocks:
+            if kept := [c for c, name in enumerate(block.channels) if name not in channels]:
+                names, units = tuple(block.channels[c] for c in kept), block.units
+                units = units and tuple(units[c] for c in kept)
+                blocks.append(replace(block, channels=names, data=block.data.take(kept, axis=1), units=units))
+        return replace(self, blocks=tuple(blocks), tape=None)
+
     def locate(self, channel: str | None, t_s: float) -> Origin:
         """Where the file has the sample nearest to `t_s`, of this channel or, with None, of any."""
         return self.origins.locate(channel, t_s)
 
-    def gaps(self, dt: float) -> list[tuple[float, float]]:
+    def gaps(self, dt: float, channels: tuple[str, ...] | None = None) -> list[tuple[float, float]]:
         """For each gap in a rate group: when a sample was due, and when the next one came."""
-        group = [block for block in self.blocks if block.dt == dt]
+        group = [block for block in self.blocks if block.dt == dt and channels in (None, block.channels)]
         return [(before.end_s, after.t0) for before, after in pairwise(group)]

@@ -2,11 +2,13 @@
 
 import json
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ...stream.errors import InputError
 from ..printable import printable
 
 if TYPE_CHECKING:
@@ -18,21 +20,37 @@ _ITEMS_SHOWN = 64  # of a list in a manifest; `--json` has them all
 
 def inspect(
     file: Annotated[
-        str, typer.Argument(metavar="FILE", help="A log, a bundle, or a shipped model: eha, engine, generic.")
+        str,
+        typer.Argument(
+            metavar="FILE", help="A log, a folder of recordings, a bundle, or eha, engine or generic."
+        ),
     ],
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="One object; one a line for a recording's sources.")
+    ] = False,
+    source: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of a recording, only this source.")
+    ] = None,
 ) -> None:
     """Show a log's channels, units, rates and gaps, or a bundle's manifest."""
-    from ...stream.readers.detect import read_log
+    from ...stream.readers.detect import read_log, read_recordings
     from ..bundle import SHIPPED, load_bundle
+    from ..folders import is_recording, listing_of
+
+    def show(summary: dict[str, Any], lines: Callable[[dict[str, Any]], list[str]]) -> None:
+        print(json.dumps(summary) if as_json else "\n".join(map(printable, lines(summary))))
 
     if file in SHIPPED or _is_bundle(Path(file)):
-        summary = load_bundle(file).manifest.to_json()
-        lines = _manifest_lines(summary)
+        show(load_bundle(file).manifest.to_json(), _manifest_lines)
+    elif recordings := list(filter(is_recording, listing_of([file]).files)):
+        for found in read_recordings(recordings, source):
+            if isinstance(found, InputError):
+                raise found
+            show(summarise_log(found), _log_lines)
+    elif source is not None:
+        raise InputError(f"{file}: not a daemon's recording, so it has no --source to choose")
     else:
-        summary = summarise_log(read_log(file, ["*"]))
-        lines = _log_lines(summary)
-    print(json.dumps(summary) if as_json else "\n".join(map(printable, lines)))
+        show(summarise_log(read_log(file, ["*"])), _log_lines)
 
 
 def summarise_log(log: "Log") -> dict[str, Any]:
@@ -41,9 +59,9 @@ def summarise_log(log: "Log") -> dict[str, Any]:
 
     channels, groups = [], []
     monitored = set(log.monitored)
-    for dt in sorted({block.dt for block in log.blocks}):
-        blocks = [block for block in log.blocks if block.dt == dt]
-        names, rate_hz = blocks[0].channels, round(1 / dt, 9)
+    for dt, names in sorted({(block.dt, block.channels) for block in log.blocks}):
+        blocks = [block for block in log.blocks if (block.dt, block.channels) == (dt, names)]
+        rate_hz = round(1 / dt, 9)
         rows = sum(block.rows for block in blocks)
         missing = np.sum([np.isnan(block.data).sum(axis=0) for block in blocks], axis=0).tolist()
         for name, unit, absent in zip(names, blocks[0].units or [""] * len(names), missing, strict=True):
@@ -57,10 +75,11 @@ def summarise_log(log: "Log") -> dict[str, Any]:
                     "missing": absent,
                 }
             )
-        gaps = [{"start_s": round(start, 9), "end_s": end} for start, end in log.gaps(dt)]
+        gaps = [{"start_s": round(start, 9), "end_s": end} for start, end in log.gaps(dt, names)]
         groups.append({"rate_hz": rate_hz, "rows": rows, "gaps": gaps})
     return {
         "file": str(log.path),
+        **({"source": log.tape.source, "origin_s": log.tape.origin_s} if log.tape else {}),
         "format": log.format,
         "started": log.started and log.started.isoformat(),
         "duration_s": log.duration_s,
@@ -98,8 +117,9 @@ def _log_lines(summary: dict[str, Any]) -> list[str]:
         for channel in channels
     ]
     started = f" from {summary['started'].replace('T', ' ')}" if summary["started"] else ""
+    source = f" of {summary['source']}" if "source" in summary else ""
     return [
-        f"{summary['file']}: {summary['format']}, {summary['duration_s']:.10g} s{started}, "
+        f"{summary['file']}: {summary['format']}{source}, {summary['duration_s']:.10g} s{started}, "
         f"{len(channels)} channels, {monitored} monitored (*)",
         "",
         *_aligned(rows, left=3),

@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 
 from ...stream.endpoints import DEFAULT_WAIT_S, Endpoint
 from ...stream.errors import InputError
-from .options import Backend, ConfigFile, Models, Speed, To, Wait
+from .options import Backend, ConfigFile, Key, Models, Speed, To, Wait
 
 if TYPE_CHECKING:
     from ..job import Outcome
@@ -24,6 +24,9 @@ def replay(
     channels: Annotated[
         str | None, Option(metavar="GLOB,...", help="The channels to check, such as 'EGT*,CHT*'.")
     ] = None,
+    source: Annotated[
+        str | None, Option(metavar="NAME", help="Of a daemon's recording, only this source.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="One object a line, one for each file.")] = False,
     report: Annotated[
         Path | None,
@@ -38,6 +41,7 @@ def replay(
     ] = None,
     to: To = None,
     speed: Speed = None,
+    key: Key = None,
     wait: Wait = DEFAULT_WAIT_S,
 ) -> None:
     """Say what went wrong in recorded flights."""
@@ -45,12 +49,15 @@ def replay(
     if to is not None:
         if len(files) > 1 or models or backend != "auto" or config or as_json or report or jobs or cluster:
             raise InputError(
-                "--to sends one file to the daemon, and takes only --channels, --speed and --wait"
+                "--to sends one file to the daemon, and takes only --channels, --source, --speed, --key "
+                "and --wait"
             )
-        _send(files[0], globs, Endpoint.parse(to), 1.0 if speed is None else speed, wait)
+        _send(files[0], globs, source, Endpoint.parse(to), 1.0 if speed is None else speed, wait, key)
         return
     if speed is not None:
         raise InputError("--speed goes with --to")
+    if key is not None:
+        raise InputError("--key goes with --to")
     if jobs and cluster is not None:
         raise InputError("--jobs starts local processes, and --cluster uses others: give only one")
     from ..batch import replay_all
@@ -64,7 +71,7 @@ def replay(
 
         require_writable(report, [*files, *(models or ()), *([config] if config else ())], listing.folders)
     job = Job(tuple(models or ()), backend, load_config(config), globs, illustrated=report is not None)
-    _show(replay_all(listing, job, jobs, cluster), as_json, bool(listing.folders), report)
+    _show(replay_all(listing, job, jobs, cluster, source), as_json, bool(listing.folders), report)
 
 
 def _show(outcomes: "Iterator[Outcome]", as_json: bool, briefly: bool, report: Path | None) -> None:
@@ -100,9 +107,24 @@ def _show(outcomes: "Iterator[Outcome]", as_json: bool, briefly: bool, report: P
         raise Exit(2)
 
 
-def _send(file: str, globs: tuple[str, ...] | None, endpoint: Endpoint, speed: float, wait_s: float) -> None:
-    from ...stream.readers.detect import read_log
+def _send(
+    file: str,
+    globs: tuple[str, ...] | None,
+    source: str | None,
+    endpoint: Endpoint,
+    speed: float,
+    wait_s: float,
+    key: Path | None,
+) -> None:
+    from ...stream.keys import load_client_key
+    from ...stream.readers.detect import narrowed, read_log, read_recordings
     from ...stream.sender import send_blocks
 
-    sent = send_blocks(read_log(file, globs).blocks, endpoint, speed, wait_s)
-    log.info("%s: sent to %s in %d messages", file, endpoint, sent)
+    client = load_client_key(key)
+    found = read_log(file, globs) if source is None else next(read_recordings([file], source))
+    if isinstance(found, InputError):
+        raise found
+    blocks = (found if source is None else narrowed(found, globs)).blocks
+    log.info(
+        "%s: sent to %s in %d messages", file, endpoint, send_blocks(blocks, endpoint, speed, wait_s, client)
+    )

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from ...stream.endpoints import DEFAULT_LISTEN, DEFAULT_PUBLISH, Endpoint
+from ..config import DEFAULT_RECORD_MIB, load_config
 from .options import Models, State
 
 
@@ -25,12 +26,15 @@ def run(
     metrics: Annotated[
         int | None, Option(metavar="PORT", min=1, max=65535, help="Serve Prometheus metrics on 127.0.0.1.")
     ] = None,
+    record_mib: Annotated[
+        int | None,
+        Option(metavar="N", min=0, help=f"Disk for recordings; 0 for none. [default: {DEFAULT_RECORD_MIB}]"),
+    ] = None,
     config: Annotated[
         Path | None, Option(metavar="F.toml", help="Any of these options, and channel names and units.")
     ] = None,
 ) -> None:
     """Run the daemon: diagnose live samples until stopped."""
-    from ..config import load_config
     from ..startup import run_daemon
     from ..store import default_state
 
@@ -45,4 +49,5 @@ def run(
         loaded,
         keys or given.keys,
         metrics or given.metrics,
+        given.record_mib if record_mib is None else record_mib,
     )

@@ -14,7 +14,7 @@ from ..block import Block
 from ..errors import InputError
 from ..log import Log
 from ..origins import Origins
-from . import avidyne, dashlink, frames, garmin, ntsb, parquet, plain
+from . import avidyne, dashlink, frames, garmin, mcap, ntsb, parquet, plain
 from .dates import start_of
 from .limits import MAX_MISSING_ROWS
 from .recording import Channel, Group, Recording, Unreadable
@@ -28,12 +28,13 @@ _LISTED = 20
 class Format:
     name: str
     recognises: Callable[[Source], bool]
-    read: Callable[[Source], Recording]
+    read: Callable[[Source], Recording | Log]
 
 
 # The first that recognises a file reads it. Binary formats come before text is decoded.
 FORMATS = (
     Format("dashlink", dashlink.is_mat, dashlink.read_dashlink),
+    Format("mcap", mcap.is_mcap, mcap.read_mcap),
     Format("parquet", parquet.is_parquet, parquet.read_parquet),
     Format("g3x", garmin.is_g3x, garmin.read_g3x),
     Format("g1000", garmin.is_g1000, garmin.read_g1000),
@@ -53,6 +54,8 @@ def read_log(path: str | Path, channels: Sequence[str] | None = None) -> Log:
     with reading(path) as source:
         kind = format_of(source)
         recording = kind.read(source)
+        if isinstance(recording, Log):
+            return narrowed(recording, channels)
         name = "workbook" if kind.name == "csv" and is_workbook(source.content) else kind.name
         return _log(path, name, replace(recording, notes=source.notes + recording.notes), channels)
 
@@ -74,6 +77,45 @@ def read_table(
         return _log(
             Path(source), "table", frames.read_frame(frames.frame_of(table, names), rate_hz), channels
         )
+
+
+def read_recordings(paths: Sequence[str | Path], only: str | None = None) -> Iterator[Log | InputError]:
+    """A log for each source of a daemon's recordings, or for `only` that one, and any file's error.
+
+    Files that follow one another with nothing missing are joined.
+    """
+    found = False
+    for log in _joined(paths, only):
+        found = True
+        yield log
+    if not found:
+        yield InputError(
+            f"{paths[0]}: the recording has no source named {only!r}; `aeromon inspect` lists them"
+        )
+
+
+def _joined(paths: Sequence[str | Path], only: str | None) -> Iterator[Log | InputError]:
+    series = mcap.Series(only)
+    for path in map(Path, paths):
+        try:
+            with reading(path) as source:
+                part = mcap.read_part(source)
+        except InputError as error:
+            yield error
+            continue
+        if not series.is_continued_by(part):
+            yield from series.logs()
+            series = mcap.Series(only)
+        series.add(part)
+    yield from series.logs()
+
+
+def narrowed(log: Log, channels: Sequence[str] | None) -> Log:
+    """A recording with only these channels, and so without its tape unless that is all of them."""
+    with _named(log.path):
+        every = [Channel(name, "", True) for name in log.channels]
+        chosen = choose(every, [channels] if isinstance(channels, str) else channels)
+    return log.without(set(log.channels) - chosen)
 
 
 def _log(path: Path, kind: str, recording: Recording, channels: Sequence[str] | None) -> Log:

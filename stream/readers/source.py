@@ -24,6 +24,7 @@ class Source:
     """`notes` say what was passed over on the way to `text`."""
 
     def __init__(self, path: Path) -> None:
+        self.path = path
         self.content = unpacked(_read(path))
         self.notes: tuple[str, ...] = ()
         if not self.content:

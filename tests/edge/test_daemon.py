@@ -152,7 +152,8 @@ def test_malformed_messages_are_counted_and_harm_nothing(daemon, runs):
         frames.insert(2 * index + 1, [b"samples/good" if bad[0] == b"samples/rig" else bad[0], *bad[1:]])
     assert send_all(daemon, frames) == {"lost": 0, "rejected": len(MALFORMED), "dropped": 0}
     assert_same_alarms(daemon.on("alarm/good"), replayed)
-    assert "Traceback" not in daemon.log and "rejected" in daemon.log
+    daemon.until_health(lambda _: "rejected" in daemon.log)  # another thread writes it, after `health`
+    assert "Traceback" not in daemon.log
 
 
 def test_a_message_past_the_monitors_limits_is_rejected_once_however_long(daemon):

@@ -193,6 +193,9 @@ def test_with_keys_an_unlisted_or_keyless_client_gets_nothing_in_or_out(tmp_path
             )
             aeromon(*plant, "--key", listed, check=True)
             read_until(watch.stdout, "ours: ")
+        (tmp_path / "ours").write_text("time,a\n0,1\n1,2\n2,1\n")
+        aeromon("replay", tmp_path / "ours", "--to", daemon.listen, "--speed", 0, "--key", listed, check=True)
+        daemon.until_health(lambda health: len(health["sources"].get("ours", {}).get("channels", ())) == 10)
         daemon.catch_up()
         for _ in range(2):
             for out, _back in strangers:

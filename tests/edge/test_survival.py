@@ -181,7 +181,7 @@ def test_a_gpu_that_fails_in_flight_skips_no_window_and_is_reported(tmp_path, fl
         daemon.until_health(lambda _: "fell off the bus" in daemon.log)
 
 
-def test_a_kill_in_mid_fault_clears_nothing_and_a_shelf_still_ends(tmp_path):
+def test_a_kill_in_mid_fault_clears_nothing_a_shelf_still_ends_and_an_absent_source_is_missed(tmp_path):
     """A monitor that had forgotten the healthy minutes would learn this bias as normal, and clear it."""
     data = (
         1300 + 20 * np.sin(np.arange(2000) / 90)[:, None] + np.random.default_rng(0).normal(0, 2, (2000, 4))
@@ -190,7 +190,11 @@ def test_a_kill_in_mid_fault_clears_nothing_and_a_shelf_still_ends(tmp_path):
     block = Block("rig", 0.0, 1.0, ("EGT1", "EGT2", "EGT3", "EGT4"), data.astype(np.float32))
     sent = list(messages("rig", block, range(100, block.rows, 100)))
     with daemon_in(tmp_path / "state") as daemon:
-        send_all(daemon, sent[:10])
+        send_all(daemon, [*sent[:10], encode_samples(replace(block, source="gone", data=block.data[:50]), 0)])
+        with closing(sqlite3.connect(daemon.state / "alarms.sqlite")) as database:
+            daemon.until_health(
+                lambda _: database.execute("SELECT count(*) FROM memories").fetchone() == (2,)
+            )
         (raised,) = (alarm for alarm in daemon.on("alarm/rig") if alarm["fault"] != "no_data")
         acknowledge(daemon.state, [raised["id"]])
         shelve(daemon.state, [raised["id"]], timedelta(hours=1))
@@ -200,3 +204,9 @@ def test_a_kill_in_mid_fault_clears_nothing_and_a_shelf_still_ends(tmp_path):
         shelve(daemon.state, [raised["id"]], timedelta(seconds=0.3))
         ended = daemon.until("alarm/rig", lambda alarm: alarm["state"] == "acknowledged")
         assert (ended["id"], ended["shelved_until_utc"]) == (raised["id"], None)
+        daemon.until_silent("gone")
+        assert {health["sources"].get("gone", {}).get("state") for health in daemon.on("health")} <= {
+            None,
+            "silent",
+        }
+    assert [r.alarm.fault for r in read_alarms(daemon.state) if r.alarm.source == "gone"] == ["no_data"] * 4

@@ -1,0 +1,153 @@
+"""The folder of recordings: numbered files, within a budget, of which those around an alarm go last."""
+
+import errno
+import os
+import re
+import shutil
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..readers.limits import MAX_BYTES
+from .container import DAMAGE, FORMAT_VERSION, MAGIC, Index, about, sound_length
+
+ALARMS, SILENCES = "alarms", "silences"  # the topics that make a file worth keeping
+SPARE_BYTES = 32 << 20  # of the disk are left free, for the alarm store
+_WORTH = {"": 0, f"-{SILENCES}": 1, f"-{ALARMS}": 2}
+_NAME = re.compile(rf"([0-9]{{6,18}})-[0-9]{{8}}T[0-9]{{6}}Z({'|'.join(_WORTH)})\.mcap")
+_BLOCK_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class _Closed:
+    path: Path
+    size: int
+    worth: int
+
+
+class Rotation:
+    """For one thread. Methods raise OSError, after which the file that was open is closed as it stands."""
+
+    def __init__(self, folder: Path, budget_bytes: int) -> None:
+        self._folder, self._budget = folder, budget_bytes
+        self._closed: dict[int, _Closed] = {}
+        self._closed_bytes = 0
+        self._open: tuple[Path, Index] | None = None
+
+    def begin(self, content: bytes) -> None:
+        """Start the next file. It gets its name only once it can be read."""
+        self.close()
+        self._folder.mkdir(exist_ok=True)
+        self._survey()
+        self._make_room(len(content), 0)
+        draft = self._folder / ".opening"
+        stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+        path = self._folder / f"{max(self._closed, default=0) + 1:06}-{stamp}.mcap"
+        try:
+            draft.touch()
+            _write(draft, 0, content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        self._open = (path, Index())
+        self._open[1].note(content)
+        self._sync_names()
+
+    def append(self, content: bytes) -> None:
+        assert self._open
+        path, index = self._open
+        try:
+            self._make_room(len(content), index.length)
+            _write(path, index.length, content)
+        except OSError:
+            with suppress(OSError):
+                self.close()
+            raise
+        index.note(content)
+
+    def close(self) -> None:
+        if self._open:
+            (path, index), self._open = self._open, None
+            self._seal(path, index, index.length)
+
+    def mend(self) -> None:
+        """Give the last file, if it was cut off, the index and the name that it would have had."""
+        self._survey()
+        last = self._closed.get(max(self._closed, default=0))
+        if last is None or last.size > MAX_BYTES:
+            return
+        with last.path.open("rb") as file:
+            file.seek(max(0, last.path.stat().st_size - len(MAGIC)))
+            if file.read() == MAGIC:
+                return
+        content, index = last.path.read_bytes(), Index()
+        if about(content).get("format") == str(FORMAT_VERSION) and (
+            sound := sound_length(content, MAX_BYTES)
+        ):
+            with suppress(*DAMAGE):
+                index.note(content[:sound])
+                self._seal(last.path, index, 0)
+
+    def _seal(self, path: Path, index: Index, uncounted: int) -> None:
+        """The name comes first: it needs no room, and says whether to keep the file."""
+        endings = {f"-{topic.rpartition('/')[2]}" for topic in index.topics} & _WORTH.keys()
+        stem = "-".join(path.stem.split("-")[:2])
+        path = path.replace(path.with_stem(stem + max(endings, key=_WORTH.__getitem__, default="")))
+        self._sync_names()
+        ending = index.ending()
+        self._make_room(len(ending), uncounted)
+        _write(path, index.length, ending)
+
+    def _survey(self) -> None:
+        """Files may have been moved away. Those with other names are the user's."""
+        names = os.listdir(self._folder) if self._folder.is_dir() else []  # noqa: PTH208
+        self._closed = {}
+        for match in filter(None, map(_NAME.fullmatch, names)):
+            path = self._folder / match[0]
+            self._closed[int(match[1])] = _Closed(path, _blocks(path.stat().st_size), _WORTH[match[2]])
+        self._closed_bytes = sum(file.size for file in self._closed.values())
+
+    def _make_room(self, size: int, open_bytes: int) -> None:
+        """Whatever else fills the disk costs no file that is worth keeping."""
+        needed = _blocks(open_bytes + size)
+        if needed > self._budget:
+            raise OSError(errno.EFBIG, "the budget is too small for so many sources")
+        while self._closed_bytes + needed > self._budget:
+            self._delete(min(self._closed, key=self._worth))
+        while shutil.disk_usage(self._folder).free < SPARE_BYTES + size:
+            number = min(self._closed, key=self._worth, default=None)
+            if number is None or self._worth(number)[0]:
+                raise OSError(errno.ENOSPC, "the disk is full")
+            self._delete(number)
+
+    def _worth(self, number: int) -> tuple[int, int]:
+        """A file is worth as much as its neighbours. The latest may be what leads up to an alarm."""
+        if number + 1 not in self._closed and number == max(self._closed):
+            return len(_WORTH), number
+        near = (self._closed.get(n) for n in (number - 1, number, number + 1))
+        return max(file.worth for file in near if file), number
+
+    def _delete(self, number: int) -> None:
+        self._closed[number].path.unlink(missing_ok=True)
+        self._closed_bytes -= self._closed.pop(number).size
+
+    def _sync_names(self) -> None:
+        folder = os.open(self._folder, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _blocks(size: int) -> int:
+    return size + -size % _BLOCK_BYTES
+
+
+def _write(path: Path, offset: int, content: bytes) -> None:
+    """Opened each time, so that a file which has been deleted is missed."""
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(content)
+        file.truncate()
+        os.fsync(file.fileno())
