@@ -1,6 +1,6 @@
 """The encoders in plain NumPy, as fast as we know how to write them.
 
-Each call covers the whole batch, and the PGSE map reuses the columns of the last call as our kernel does.
+Each call covers the whole batch, and reuses what it can of the last call, as our kernels do.
 Unlike our kernels they trust their input to be finite, which saves them a pass.
 """
 
@@ -29,27 +29,48 @@ def averaging(encoder: Gadf) -> Floats:
     return means
 
 
+def _moved(windows: Sequence[Window], last: Sequence[Window], step: int, most: int) -> int:
+    """By how many whole steps all the last call's rings have moved on; `most` if they have not."""
+    if len(windows) == len(last):
+        pairs = zip(windows, last, strict=True)
+        moves = {end - before if ring is same else 0 for (ring, end), (same, before) in pairs}
+        new, remainder = divmod(moves.pop(), step)
+        if not moves and not remainder and 0 < new < most:
+            return new
+    return most
+
+
 class NumpyGadf:
+    """Only new rows are transposed and clipped. They join lines, which move back when room runs out."""
+
     def __init__(self, encoder: Gadf) -> None:
         self._encoder = encoder
         self._low, self._high = np.array([encoder.low, encoder.high], np.float32)[:, :, None]
-        self._means = averaging(encoder)
+        self._means, self._range = averaging(encoder), self._high - self._low
+        self._last: Sequence[Window] = ()
+        self._lines, self._end = np.empty(0, np.float32), 0
 
     def __call__(self, windows: Sequence[Window]) -> dict[str, Floats]:
-        encoder = self._encoder
-        signal = np.empty((len(windows), encoder.lanes, encoder.window), np.float32)
-        for row, (ring, end) in zip(signal, windows, strict=True):
-            row[:] = ring.window(end, encoder.window).T
-        x, low, high = signal[:, : len(encoder.low)], self._low, self._high
+        encoder, window, lanes = self._encoder, self._encoder.window, self._encoder.lanes
+        new, self._last = _moved(windows, self._last, 1, window), windows
+        if len(self._lines) != len(windows):
+            self._lines = np.empty((len(windows), lanes + len(encoder.low), 3 * window), np.float32)
+        if new == window or self._end + new > 3 * window:
+            self._lines[..., : window - new] = self._lines[..., self._end - window + new : self._end]
+            self._end = window - new
+        self._end += new
+        lines = self._lines[..., self._end - window : self._end]
+        for line, (ring, end) in zip(lines, windows, strict=True):
+            line[:lanes, -new:] = ring.window(end, new).T
+        signal, x, below, span = lines[:, :lanes], lines[:, : len(encoder.low)], lines[:, lanes:], self._range
         if encoder.scaling == "window":
-            low, high = x.min(axis=2, keepdims=True), x.max(axis=2, keepdims=True)
-            below = high - x
+            high = x.max(axis=2, keepdims=True)
+            below, span = high - x, np.maximum(high - x.min(axis=2, keepdims=True), 1e-30)
         else:
-            below = high - x
-            np.minimum(np.maximum(below, 0, out=below), high - low, out=below)
+            np.minimum(np.maximum(self._high - x[..., -new:], 0), span, out=below[..., -new:])
         # 1 − c, which keeps the root precise.
-        d = (below.reshape(-1, encoder.window) @ self._means).reshape(*x.shape[:2], -1)
-        d /= np.maximum(high - low, 1e-30)
+        d = below @ self._means
+        d /= span
         left = np.empty((*d.shape, 2), np.float32)
         right = np.empty((*d.shape[:2], 2, encoder.size), np.float32)
         left[..., 0] = right[:, :, 1] = np.sqrt(d * (2 - d))
@@ -67,7 +88,7 @@ class NumpyPgseMap:
 
     def __call__(self, windows: Sequence[Window]) -> dict[str, Floats]:
         segments = self._encoder.segments
-        new = self._new_columns(windows)
+        new = _moved(windows, self._last, self._encoder.segment, segments)
         planes, means = self._columns(windows, new)
         if new < segments:
             planes = np.concatenate([self._map[..., new:], planes], axis=-1)
@@ -80,31 +101,26 @@ class NumpyPgseMap:
         trend[:, 0] = np.arcsinh(0.5 * ((m - lower) + (m - upper)))
         return {"map": planes, "trend": trend}
 
-    def _new_columns(self, windows: Sequence[Window]) -> int:
-        """Fewer than all, if the last call's rings have all moved on by the same whole segments."""
-        if len(windows) == len(self._last):
-            pairs = zip(windows, self._last, strict=True)
-            moves = {end - before if ring is same else 0 for (ring, end), (same, before) in pairs}
-            new, remainder = divmod(moves.pop(), self._encoder.segment)
-            if not moves and not remainder and 0 < new < self._encoder.segments:
-                return new
-        return self._encoder.segments
-
     def _columns(self, windows: Sequence[Window], count: int) -> tuple[Floats, Floats]:
         segment, scales, lanes = self._encoder.segment, self._encoder.scales, self._encoder.lanes
         tail = count * segment
         length = tail + 2**scales - 1
         # Time leads, so that every shift below is one contiguous pass over all sources and channels.
-        rows = np.empty((length, lanes, len(windows), windows[0][0].width // lanes), np.float32)
+        sources = len(windows), windows[0][0].width // lanes
+        rows, fresh = (
+            np.empty((length, 2, *sources), np.float32),
+            np.empty((tail, lanes, *sources), np.float32),
+        )
         for i, (ring, end) in enumerate(windows):
-            rows[:, :, i] = ring.window(end, length).reshape(length, lanes, -1)
-        rows = rows.reshape(length, lanes, -1)
+            window = ring.window(end, length).reshape(length, lanes, -1)
+            rows[:, :, i], fresh[:, :, i] = window[:, :2], window[-tail:]  # only two lanes need a history
+        rows = rows.reshape(length, 2, -1)
 
-        segmented = rows[-tail:].reshape(count, segment, lanes, -1)
+        segmented = fresh.reshape(count, segment, lanes, -1)
         means = segmented[:, 0] + (segmented - segmented[:, :1]).sum(axis=1) / segment
         np.arcsinh(means[:, 1], out=means[:, 1])
 
-        x = np.concatenate([rows[:, :2], -rows[:, :2]], axis=1)  # an erosion is a dilation of −u
+        x = np.concatenate([rows, -rows], axis=1)  # an erosion is a dilation of −u
         tails = np.empty((scales + 1, tail, *x.shape[1:]), np.float32)
         tails[0] = x[-tail:]
         for k in range(scales):

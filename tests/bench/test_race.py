@@ -13,9 +13,11 @@ from aeromon.bench.numpy_encoders import numpy_encoder
 from aeromon.bench.race import CHECKED_HOPS, LEAST_CALLS, race
 from aeromon.bench.results import Report, Spread
 from aeromon.bench.suite import run
+from aeromon.edge.encoders import Gadf
 from aeromon.kernels.target import LANES
+from tests import reference
 from tests.bench.moving import assert_like_the_reference
-from tests.kernels.cases import random_bundle
+from tests.kernels.cases import random_bundle, ring_of, samples
 from tests.kernels.tools import need
 
 
@@ -24,6 +26,15 @@ from tests.kernels.tools import need
 def test_the_peers_encoders_match_the_reference_as_their_rings_move(make, seed):
     need("pyts")
     assert_like_the_reference(seed, lambda encoder, _: make(encoder), with_network=False)
+
+
+def test_numpys_gadf_is_right_after_its_lines_have_been_moved_back():
+    encoder = Gadf(20, 3, 5, (-1.0, -2.0), (1.0, 1.0))
+    encode, ring = numpy_encoder(encoder), ring_of(samples(np.random.default_rng(0), (200, 3)))
+    for end in range(20, 200, 7):
+        expected = reference.encode(encoder, [ring.window(end, 20)])
+        for name, values in encode([(ring, end)]).items():
+            np.testing.assert_allclose(values, expected[name], atol=1e-5)
 
 
 def test_paper_fcnn_has_the_papers_sizes():
