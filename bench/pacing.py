@@ -40,7 +40,7 @@ def exchange(schedules: Mapping[Server, Sequence[Message]], spin_s: float = 0.0)
     plan = sorted(
         ((m.due_s, server, m) for server, some in schedules.items() for m in some), key=itemgetter(0)
     )[::-1]
-    descriptors = {server.back.getsockopt(zmq.FD): server for server in schedules}
+    descriptors = {server.back.fileno(): server for server in schedules}
     awaited: dict[tuple[Server, bytes, int], float] = {}
     times: dict[Server, list[float]] = {server: [] for server in schedules}
     stirred = list(schedules)

@@ -26,7 +26,8 @@ def race(case: Case, contenders: Mapping[str, Contender], batch: int, seconds: f
 
     Whoever has had the least time takes the next short turn, so that all meet the same machine.
     """
-    hops, expected = {}, []
+    hops: dict[str, Iterator[list[Window]]] = {}
+    expected: list[NDArray] = []
     for name, contender in contenders.items():
         with report.trying(case.name, name):
             stream = _hops(case, batch)

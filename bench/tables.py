@@ -98,7 +98,7 @@ def _daemon(report: Report) -> Iterator[str]:
             ("Case", "Backend", *names), ((s.case, s.backend, *s.p50_us.values()) for s in report.stages)
         )
     if report.loads:
-        rows = [(o.case, o.sources, *_spread(o.verdicts), o.cpu_us, o.resident_mb) for o in report.loads]  # type: ignore[misc]
+        rows = [(o.case, o.sources, *_spread(o.verdicts), o.cpu_us, o.resident_mb) for o in report.loads]
         yield "### Sources on one core"
         yield table(("Case", ">Sources", *_SPREAD, ">CPU µs a message", ">Daemon MB"), rows)
     if report.replays:

@@ -23,7 +23,7 @@ from .roster import Roster
 
 REMEMBER_EVERY_S = 60  # each source that has sent anything since; flash wears
 _TICK_S = 0.1  # how late silence, or a request to stop, may be noticed
-_CHORES_S = 0.0002  # between two turns, or under load a quarter of the turn's length
+_CHORES_S = 0.0001  # between two turns, or under load a quarter of the turn's length
 _FAREWELL_S = 0.5  # for remembering, of the 2 s in which the daemon ends
 
 log = logging.getLogger(__name__)

@@ -40,10 +40,12 @@ class Intake:
         """Queue a block, which is read in place: take all hops before its data changes."""
         self._waiting.append((block, follows))
 
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._waiting)
+
     def take(self) -> Hops | None:
         """The next run of hops, or None once less than a hop is left. A break drops that remainder."""
-        if not self._waiting:
-            return None
         times: list[float] = []
         seqs: list[int | None] = []
         room = len(self._staged) - self._round_rows

@@ -158,7 +158,7 @@ class Monitor:
             for track in list(busy):
                 if batch := track.advance():
                     batches[track.model].append((track, batch))
-                else:
+                if not (batch and track.has_samples):
                     del busy[track]
             for model, pairs in batches.items():
                 windows = [window for _, batch in pairs for window in batch.windows]

@@ -98,6 +98,11 @@ class Track:
             self._intake.put(adapted, follows)
         self._coverage.expect(adapted.rows, math.ceil(skipped_rows / self._adapter.ratio))
 
+    @property
+    def has_samples(self) -> bool:
+        """Whether any are queued, so that advancing may give another batch."""
+        return self._intake.is_waiting
+
     def advance(self) -> Batch | None:
         """Condition the next queued hops. Conclude the batch before advancing again."""
         hops = self._intake.take()
@@ -139,7 +144,7 @@ class Track:
         """The events of a batch, given the probabilities of its windows."""
         doubts, times = batch.conditioned.doubts, batch.hops.times
         probabilities = self._probabilities(batch, classified)
-        classes, changes = self._evidence.weigh(probabilities, doubts, times, batch.conditioned.departed)
+        classes, changes = self._evidence.weigh(probabilities, doubts, times, batch.conditioned.standings)
         self._coverage.count(doubts)
         self._latest = classes
         events: list[Event] = []

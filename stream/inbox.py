@@ -7,7 +7,7 @@ So the socket is kept empty, and the waiting is done here, where bytes are count
 import math
 import time
 from collections import OrderedDict, deque
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import zmq
@@ -26,7 +26,7 @@ _DRAIN_S = 0.05  # so that a flood cannot keep the daemon from its work
 _TURN_VALUES = 8192  # samples × channels handed on at once: milliseconds of work
 _MESSAGE_VALUES = 128  # what a message costs however small it is, in the same coin
 _TRACKED_SOURCES = 4096
-_NOBLOCK = int(zmq.NOBLOCK)  # pyzmq's enums are slow
+_NOBLOCK, _READABLE = int(zmq.NOBLOCK), int(zmq.POLLIN)  # pyzmq's enums are slow
 
 _Frames = tuple[Any, ...]  # bytes, but for a large body, which is a memoryview
 
@@ -134,6 +134,10 @@ class Inbox:
                 last = frames.pop()
                 body = last.buffer if size > _COPIED_BYTES and frames else last.bytes
                 self._keep(now, size, (*[frame.bytes for frame in frames], body))
+            # A live message comes alone, and pyzmq takes several times as long to raise Again as to poll.
+            if self.backlog == 1 and not zmq.zmq_poll([(self.socket, _READABLE)], 0):
+                self._emptied_at = now
+                return
 
     def _keep(self, at: float, size: int, frames: _Frames) -> None:
         if frames[0] not in self._queues:
@@ -170,7 +174,10 @@ class Inbox:
         whole = message.data.size <= _TURN_VALUES and message.rows
         pieces = [message] if whole else list(message.split(_TURN_VALUES // len(message.channels)))
         first = self._number(message.source, message.seq or 0, len(pieces))
-        return [Arrival(replace(piece, seq=first + i), at, message, i == 0) for i, piece in enumerate(pieces)]
+        return [
+            Arrival(Block(p.source, p.t0, p.dt, p.channels, p.data, p.units, first + i), at, message, i == 0)
+            for i, p in enumerate(pieces)
+        ]
 
     def _number(self, source: str, seq: int, pieces: int) -> int:
         """The number of a message's first block. A `seq` that does not advance is a restart, not a loss."""

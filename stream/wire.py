@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import count
 from typing import Any
 
@@ -51,7 +52,7 @@ def decode_samples(frames: Sequence[bytes]) -> Block:
     fields = _unpack(frames[1])
     if type(fields.get("v")) is not int or fields["v"] != VERSION:
         raise Malformed(f"v must be {VERSION}")
-    seq, t0, dt, data = (fields.get(key) for key in ("seq", "t0", "dt", "data"))
+    seq, t0, dt, data = map(fields.get, ("seq", "t0", "dt", "data"))
     if type(seq) is not int or seq < 0:
         raise Malformed("seq must be an integer, 0 or more")
     t0, dt = _number(t0, "t0"), _number(dt, "dt")
@@ -59,14 +60,10 @@ def decode_samples(frames: Sequence[bytes]) -> Block:
         raise Malformed(f"dt must be positive, from {MIN_DT:g} to {MAX_DT:g} seconds")
     if abs(t0) > MAX_T0:
         raise Malformed(f"t0 must be in seconds, within {MAX_T0:g} of zero")
-    channels = _names(fields.get("channels"), "channels")
-    if not channels or "" in channels:
-        raise Malformed("channels must name every column")
-    if len(set(channels)) != len(channels):
-        raise Malformed("channels must not repeat a name")
-    units = None if fields.get("units") is None else _names(fields["units"], "units")
-    if units is not None and len(units) != len(channels):
-        raise Malformed("units must have one entry for each channel")
+    try:
+        channels, units = _heading(fields.get("channels"), fields.get("units"))
+    except TypeError:  # a map, which cannot be a key of the cache, and is refused without it
+        channels, units = _heading.__wrapped__(fields.get("channels"), fields.get("units"))
     if type(data) is not bytes or len(data) % (4 * len(channels)):
         raise Malformed("data must be bin, and whole rows of float32")
     rows = np.frombuffer(data, "<f4").astype(np.float32).reshape(-1, len(channels))
@@ -117,6 +114,20 @@ def _number(value: Any, key: str) -> float:
     if type(value) not in (int, float) or not math.isfinite(value):
         raise Malformed(f"{key} must be a finite number")
     return float(value)
+
+
+@lru_cache(maxsize=64)
+def _heading(names: Any, stated: Any) -> tuple[tuple[str, ...], tuple[str, ...] | None]:
+    """Every message repeats its channels and units, so they are checked once, and its blocks share them."""
+    channels = _names(names, "channels")
+    if not channels or "" in channels:
+        raise Malformed("channels must name every column")
+    if len(set(channels)) != len(channels):
+        raise Malformed("channels must not repeat a name")
+    units = None if stated is None else _names(stated, "units")
+    if units is not None and len(units) != len(channels):
+        raise Malformed("units must have one entry for each channel")
+    return channels, units
 
 
 def _names(names: Any, key: str) -> tuple[str, ...]:

@@ -48,6 +48,8 @@ MALFORMED = {
     **{f"dt {dt!r}": message(dt=dt) for dt in (0, -1.0, np.nan, np.inf, True, "1", 1e308, 5e-324)},
     **{f"channels {c!r}": message(channels=c) for c in ([], ["a", "a"], ["a", ""], ["a", 1], "ab", [b"a"])},
     "long channel name": message(channels=["a", "é" * 128]),
+    "a map among the channels": message(channels=["a", {}]),
+    "a map for units": message(units={"a": "V"}),
     "too many channels": message(channels=[f"c{i}" for i in range(513)], data=bytes(4 * 513)),
     **{f"units {units!r}": message(units=units) for units in (["V"], ["V", 1], "VV")},
     "half a row": message(data=bytes(12)),
