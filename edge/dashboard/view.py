@@ -205,7 +205,7 @@ def _sparks(group: Group) -> dict[str, Json]:
 def _chart(group: Group, channel: str) -> Json:
     c = group.channels.index(channel)
     drawn, expected = group.envelope(_CHART_COLUMNS, slice(c, c + 1)), group.expected(c)
-    lines = {"t": drawn.t, "low": drawn.low[:, 0], "high": drawn.high[:, 0]}
+    lines: dict[str, NDArray[Any]] = {"t": drawn.t, "low": drawn.low[:, 0], "high": drawn.high[:, 0]}
     lines |= {"expected_t": expected[:, 0], "expected": expected[:, 1]}
     return {name: _numbers(values) for name, values in lines.items()}
 
