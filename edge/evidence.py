@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..kernels.jit import routine, subroutine
-from .conditioners.protocol import Doubt
+from .conditioners.protocol import Doubt, Standing
 from .events import ABNORMAL, NORMAL, UNKNOWN
 from .manifest import Manifest
 
@@ -70,14 +70,15 @@ class Evidence:
         probabilities: NDArray[np.float32],
         doubts: NDArray[np.uint8],
         times: NDArray[np.float64],
-        departed: NDArray[np.bool_] | None = None,
+        standings: NDArray[np.uint8] | None = None,
     ) -> tuple[NDArray[np.int64], list[Change]]:
         """Take hops × rows × classes. Gives each verdict's class, −1 where `doubts` (updated) has a cause."""
         verdicts = np.empty(doubts.shape, np.int64)
         changes = np.empty((doubts.size, 5))
-        settings, departed = self._settings, np.zeros(doubts.shape, bool) if departed is None else departed
+        settings = self._settings
+        standings = np.zeros(doubts.shape, np.uint8) if standings is None else standings
         count = _weigh(
-            probabilities, doubts, times, departed, self._offsets,
+            probabilities, doubts, times, standings, self._offsets,
             self._raise_at, float(settings.clear_at), float(settings.step),
             float(settings.min_confidence), self._foreign, self._abnormal, self._replaces, self._state,
             verdicts, changes,
@@ -99,7 +100,7 @@ def _weigh(
     probabilities: NDArray[np.float32],
     doubts: NDArray[np.uint8],
     times: NDArray[np.float64],
-    departed: NDArray[np.bool_],
+    standings: NDArray[np.uint8],
     offsets: NDArray[np.bool_],
     levels: NDArray,
     clear_at: float,
@@ -118,6 +119,9 @@ def _weigh(
             p, state, raise_at = probabilities[hop, row], states[row], levels[row]
             if doubts[hop, row] == Doubt.NONE:
                 doubts[hop, row] = _doubt(p, state, foreign, min_confidence)
+            stopped = standings[hop, row] == Standing.STOPPED and doubts[hop, row] == Doubt.NONE
+            if stopped and p[0] < 0.5 and offsets[_leader(p, foreign)]:
+                doubts[hop, row] = Doubt.UNSURE
             if doubts[hop, row] != Doubt.NONE:
                 verdicts[hop, row] = -1
                 stale = doubts[hop, row] == Doubt.FOREIGN or state[_FAULT] < 0.1 * step
@@ -128,7 +132,7 @@ def _weigh(
             verdicts[hop, row] = top if weight > 0 else 0
             before = int(state[_ACTIVE])
             if before:
-                if offsets[before] and departed[hop, row]:
+                if offsets[before] and standings[hop, row] != Standing.USUAL:
                     state[_HEALTH] = 0
                 after = _hold(p, state, weight, top, raise_at, clear_at, step, replaces)
                 confidence = float(p[after])

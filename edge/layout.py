@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from .naming import families, plain_name
 from .quantities import Quantity, quantity_of
@@ -43,6 +44,11 @@ class Layout:
 
 
 def layout_of(channels: Sequence[str]) -> Layout:
+    return _layout_of(tuple(channels))
+
+
+@lru_cache(maxsize=256)
+def _layout_of(channels: tuple[str, ...]) -> Layout:
     quantities = tuple(map(quantity_of, channels))
     names, stated = zip(*map(_without_engine, channels, quantities), strict=True)
     family = families(

@@ -17,7 +17,7 @@ from .scalars import ranked, squash
 
 LANES = 18
 (
-    _SIGNAL, RESIDUAL, _LEVEL, SHARE_OF_PEAK, _RAW_GAP, _NOISE_TO_SCALE, _RANGE_TO_SCALE, SIBLINGS,
+    _SIGNAL, RESIDUAL, _LEVEL, SHARE_OF_PEAK, _RAW_GAP, _NOISE_TO_SCALE, RANGE_TO_SCALE, SIBLINGS,
     _FAMILY_DISCORD, _COMPANIONS_MOVING, _OTHERS_MOVING, FROZEN, _AGE, _PARTNERS_DEPARTED, _PARTNERS,
     _JUMPINESS, _UNEXPLAINED, _JERK,
 ) = range(LANES)  # fmt: skip
@@ -253,7 +253,7 @@ def _write_own(memory: NDArray, c: int, siblings: NDArray, scratch: NDArray, lan
     lanes[_LEVEL, c] = squash((2 * value - memory[c, _LOW] - memory[c, _HIGH]) / max(span, 0.3 * scale))
     lanes[SHARE_OF_PEAK, c] = squash(2 * value / peak)
     lanes[_NOISE_TO_SCALE, c] = 0.5 * math.log(200 * grain / reach)
-    lanes[_RANGE_TO_SCALE, c] = min(span / scale, 2.0)
+    lanes[RANGE_TO_SCALE, c] = min(span / scale, 2.0)
     lanes[SIBLINGS, c] = min(count - 1, 3) / 2
     lanes[FROZEN, c] = 0.5 * math.log1p(memory[c, _STILL])
     lanes[_JERK, c] = squash(30 * abs(step - memory[c, _LAST_STEP]) / reach)

@@ -10,24 +10,25 @@ from ..layout import Layout
 from . import habits, relations
 from .scalars import ranked, squash
 
-_JUMPED, _JUMPING, _MISSED, _SIBLINGS_FROZEN = range(relations.LANES, relations.LANES + 4)
-LANES = _SIBLINGS_FROZEN + 1
+LANES = relations.LANES + 6
+_JUMPED, _JUMPING, _MISSED, _SIBLINGS_FROZEN, _OUTPACED, _STIRRED = range(relations.LANES, LANES)
 
-_LAST, _STEP, _BUSY, _SUM, _SIZES, _ANCHOR, _FARTHEST = range(7)
+_LAST, _STEP, _BUSY, _SUM, _SIZES, _ANCHOR, _FARTHEST, _THEIR_STEPS, _THEIR_TREND = range(9)
 _LEAST_JUMP = 0.02  # of scale
 _KEPT = 1 - 1 / 96  # a sample, so that a mark fades as its cause leaves the window
 
 
 class Marks:
     """A jump is a step that neither the channel's siblings nor its engine's other gauges made with it. Their
-    sum stands after a bias and cancels after a pulse. A frozen reading misses the moves expected of it."""
+    sum stands after a bias and cancels after a pulse. A frozen reading misses the moves expected of it, and
+    sits out its siblings' steps and the changes of its engine's setting."""
 
     REMEMBERED = ("_state",)
 
     def __init__(self, layout: Layout) -> None:
         self._siblings = habits.nearest(layout.family, habits.MOST_SIBLINGS)
         self._neighbours = habits.nearest(np.array(layout.engines) + 1, 24)
-        self._state = np.zeros((7, len(layout.family)))
+        self._state = np.zeros((9, len(layout.family)))
         self.resume()
 
     def resume(self) -> None:
@@ -52,6 +53,7 @@ def _mark(
     lanes: NDArray[np.float32],
 ) -> None:
     channels, scratch = samples.shape[1], np.empty((2, habits.MOST_SIBLINGS))
+    family_sizes = (siblings >= 0).sum(axis=1)
     for t in range(len(samples)):
         for c in range(channels):
             step = (samples[t, c] - state[_LAST, c]) / facts[t, habits.SCALE, c]
@@ -86,8 +88,15 @@ def _mark(
             if state[_STEP, c] or not math.isfinite(move):
                 state[_ANCHOR, c], state[_FARTHEST, c], move = expected[t, c], 0, 0.0
             state[_FARTHEST, c] = max(state[_FARTHEST, c], abs(move))
-            lanes[t, _JUMPED, c], lanes[t, _JUMPING, c] = (
-                squash(15 * state[_SUM, c]),
-                squash(8 * state[_SIZES, c]),
-            )
+            if state[_STEP, c] or math.isnan(facts[t, habits.STEADY, c]):
+                state[_THEIR_STEPS, c] = state[_THEIR_TREND, c] = 0
+            else:
+                for other in siblings[c]:
+                    state[_THEIR_STEPS, c] += other >= 0 and state[_STEP, other] != 0
+                state[_THEIR_TREND, c] = max(state[_THEIR_TREND, c], lanes[t, relations.OTHERS_TREND, c])
+                if state[_THEIR_STEPS, c]:
+                    lanes[t, _OUTPACED, c] = math.log1p(state[_THEIR_STEPS, c] / family_sizes[c])
+                lanes[t, _STIRRED, c] = state[_THEIR_TREND, c]
+            lanes[t, _JUMPED, c] = squash(15 * state[_SUM, c])
+            lanes[t, _JUMPING, c] = squash(8 * state[_SIZES, c])
             lanes[t, _MISSED, c] = squash(0.3 * state[_FARTHEST, c] / (facts[t, habits.GRAIN, c] + 0.003))

@@ -25,6 +25,14 @@ class Doubt(IntEnum):
     UNSURE = 6
 
 
+class Standing(IntEnum):
+    """How a channel stands to what is expected of it. A stopped engine's gauges each settle as they like."""
+
+    USUAL = 0
+    APART = 1
+    STOPPED = 2
+
+
 REASONS = {
     Doubt.TOO_SHORT: "too few samples in a row to judge",
     Doubt.MISSING: "samples are missing",
@@ -40,14 +48,14 @@ class Conditioned:
     """`lanes` are ring rows, all finite. `doubts` has a `Doubt` for each hop and verdict row.
     `expected` is each sample as the other channels would have it, where a conditioner can say.
 
-    For each hop and channel, `departed` says that it stands apart from that, so that an alarm on it must
-    not clear, and `findings` has what needs no network: an index of `impossible.FINDINGS`, or −1.
+    For each hop and channel, `standings` has a `Standing`, and `findings` has what needs no network:
+    an index of `impossible.FINDINGS`, or −1.
     """
 
     lanes: NDArray[np.float32]
     doubts: NDArray[np.uint8]
     expected: NDArray[np.float32] | None = None
-    departed: NDArray[np.bool_] | None = None
+    standings: NDArray[np.uint8] | None = None
     findings: NDArray[np.int8] | None = None
 
 

@@ -28,7 +28,7 @@ from .scalars import ranked, squash
 
 (
     _MISFIT, _SHIFT, _NOVELTY, _SPREAD, _GAP_MISFIT, _GAP_SPREAD, _SURPRISE, _PARTNERS_MISFIT, TREND,
-    _OTHERS_TREND, _OTHERS, _EXPERIENCE, _STILLNESS,
+    OTHERS_TREND, _OTHERS, _EXPERIENCE, _STILLNESS,
 ) = range(habits.LANES, habits.LANES + 13)  # fmt: skip
 LANES = _STILLNESS + 1
 
@@ -497,7 +497,7 @@ def _write(
     lanes[_GAP_MISFIT, c], lanes[_GAP_SPREAD, c] = squash(20 * gap), compared * squash(40 * gap_spread)
     lanes[_SURPRISE, c] = squash(0.3 * surprise)
     lanes[TREND, c] = squash(10 * (steady - channels[_SLOW, c]) / scale)
-    lanes[_OTHERS_TREND, c], lanes[_OTHERS, c] = squash(20 * trend / max(others, 1)), min(others, 6) / 3
+    lanes[OTHERS_TREND, c], lanes[_OTHERS, c] = squash(20 * trend / max(others, 1)), min(others, 6) / 3
     lanes[_STILLNESS, c] = squash(facts[habits.STILLNESS, c])
     lanes[_PARTNERS_MISFIT, c] = squash(20 * _partners_misfit(c, partners, facts[habits.SCALE], channels))
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ...edge.speeds import LAG_S
 from ...stream.simulators.signals import turbulence
-from .machine import Machine, Run, fidgeting, log_uniform, nameless, recorded
+from .machine import Machine, Run, fidgeting, held, log_uniform, nameless, recorded
 from .sorties import Sortie, sortie
 
 Range = tuple[float, float]
@@ -30,6 +30,8 @@ class Kind:
     governed: float = 0.0  # the chance that it levels off once power is up
     flare: float = 0.0  # at the start
     mismatch: Range = (0.002, 0.02)
+    flick: float = 0.0  # of about a second, as the engine is started or stopped
+    calmed: float = 0.15  # the chance of a dead band
 
 
 _PISTON = {
@@ -53,14 +55,22 @@ _TURBINE = {
     "N2": Kind((0.48, 0.7), (0.7, 4), (0, -0.02, 0.03, 0, 0, 0, 0, 0.004), mismatch=(0.001, 0.01)),
     "N1": Kind((0.18, 0.5), (0.7, 4), (0, 0.05, 0.1, 0, 0, 0, 0, 0), mismatch=(0.001, 0.015)),
     "Prop RPM": Kind((0.3, 0.65), (0.5, 4), (0, 0, 0.03, 0, -1, 0, 0, 0), governed=1),
-    "PLA": Kind((0, 0.35), (0.05, 0.5), (0, 0.1, 0, 0, 0, 0, 0, 0), flare=0.7, mismatch=(0.003, 0.03)),
+    "PLA": Kind(
+        (0, 0.35),
+        (0.05, 0.5),
+        (0, 0.1, 0, 0, 0, 0, 0, 0),
+        flare=0.7,
+        mismatch=(0.003, 0.03),
+        flick=0.5,
+        calmed=0.7,
+    ),
     "Torque": Kind((0.02, 0.15), (0.5, 3), (0, -0.3, -0.05, 0, 1, 0, 0, 0.01)),
     "EPR": Kind((0.55, 0.75), (0.5, 3), (0, 0.1, -0.1, 0, 0, 0, 0, 0.005), stopped=(0.55, 0.7)),
     "ITT": Kind(
         (0.55, 0.9), (1, 8), (0, 0, -0.1, 0, 0, 0, 0, 0.04), (0.01, 0.1), flare=0.5, mismatch=(0.008, 0.05)
     ),
     "Fuel Flow": Kind(
-        (0.06, 0.25), (0.2, 2), (0, -0.45, 0, 0, 0, 0, 0, 0.03), flare=0.8, mismatch=(0.005, 0.04)
+        (0.06, 0.25), (0.2, 2), (0, -0.45, 0, 0, 0, 0, 0, 0.03), flare=0.8, mismatch=(0.005, 0.04), flick=0.3
     ),
     "Oil Press": Kind(
         (0.35, 0.85), (0.5, 4), (0, -0.06, 0, 0, 0, -0.2, -0.1, 0), governed=0.4, mismatch=(0.01, 0.08)
@@ -135,15 +145,19 @@ def _gauge(
     quirks = rng.normal(0, 1, (engines, probes, 3))  # how each differs at idle, when leaned and with airspeed
     offsets = (stopped > 0) * rng.normal(0, log_uniform(rng, 0.001, 0.015), (engines, probes))
     lags = lag_s * rng.uniform(0.75, 1.25, (engines, probes))
+    idles = (probes == 1) * rng.random() * mismatch * rng.standard_normal(engines)  # each is trimmed apart
+    band = (rng.random() < kind.calmed) * max(1.5 * step, log_uniform(rng, 0.001, 0.008))
+    soak = (0 < stopped < 0.5) * (lag_s < 100) * rng.uniform(0, 0.5)  # heat that returns once the flow stops
+    opens = (lag_s > 80) * (rng.random() < 0.4) * rng.uniform(0.1, 0.5)  # a thermostat, at this much warmth
 
     def read(flown: Sortie, warm: float) -> list[NDArray]:
-        rows, dt = len(flown.altitude), flown.dt
+        rows, dt, t = len(flown.altitude), flown.dt, np.arange(len(flown.altitude))
 
         def wander(seconds: float) -> NDArray:
             return flown.lagged(turbulence(rng, rows, seconds / dt), seconds / 10)
 
         day, readings = 1 + weather * wander(1500), []
-        switch = flown.lagged(fidgeting(rng, dt * np.arange(rows), 900, 0.1) > 0.3, 1)
+        switch = flown.lagged(fidgeting(rng, dt * t, 900, 0.1) > 0.3, 1)
         for running, lever, engine in zip(flown.running, flown.lever, range(engines), strict=True):
             on = flown.lagged(running, spool_s if kind.idle[0] else 0.3)
             oil = warm + (1 - warm) * flown.lagged(running, 400)
@@ -160,10 +174,15 @@ def _gauge(
             )
             level = (idle + (1 - idle) * power) * (day + effects @ np.array(causes))
             level += flare * idle * np.maximum(on - flown.lagged(on, 2 * spool_s), 0)
+            level += idles[engine] * (1 - power)
+            edges = np.abs(running - flown.lagged(running, log_uniform(rng, 0.2, 1.5)))
+            flick = kind.flick * rng.random() * (rng.random() < 0.5) * edges / max(edges.max(), 0.3)
             rest = stopped + (stopped < 0.5) * (stopped > 0) * np.maximum(
                 warm * 0.5 * idle * min(1, lag_s / 50),
                 0.6 * idle * flown.lagged(running, cooling_s) * (running < 1),
             )
+            since = flown.lagged(running, log_uniform(rng, 15, 60))
+            rest += soak * idle * np.maximum(flown.lagged(running, 200) - since, 0) * (running < 1)
             for probe in range(probes):
                 own = quirks[engine, probe] @ np.array((1 - power, flown.leaned, flown.airspeed))
                 own += wander(200) * 0.4 + (probes > 2) * (1 - power) ** 4 * wander(40)
@@ -171,10 +190,12 @@ def _gauge(
                     rest + on * (level * (gains[engine, probe] + 0.5 * mismatch * own) - rest),
                     lags[engine, probe],
                 )
-                truth += offsets[engine, probe]
-                readings.append(
-                    size * recorded(truth, rng, noise * np.maximum(on, 0.2 * bool(stopped)), step, colour)
-                )
+                if opens:
+                    hidden = flown.lagged((truth < stopped + opens * (idle - stopped)) & (t < rows / 2), 30)
+                    truth -= 0.85 * hidden * (truth - truth[0])
+                truth += offsets[engine, probe] + flick
+                reading = recorded(truth, rng, noise * np.maximum(on, 0.2 * bool(stopped)), step, colour)
+                readings.append(size * held(reading, band))
         return readings
 
     return read

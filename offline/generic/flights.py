@@ -4,7 +4,7 @@ docs/models.md credits them. The notes on faults are model-labelled, without mai
 """
 
 from dataclasses import dataclass, replace
-from functools import reduce
+from math import inf
 from pathlib import Path
 
 from ...edge.manifest import Manifest
@@ -12,16 +12,17 @@ from ...stream.errors import InputError
 from ..healthy import HealthyFlight, read_flight, read_flights
 
 FORMATS = ("g3x", "g1000")  # one aircraft type each
-_EGT6, _OIL = "EGT6 (deg F)", "Oil Temp (deg F)"
+_EGT6, _CHT6 = ("EGT6 (deg F)", 0, inf), ("CHT6 (deg F)", 0, inf)
+_OIL = "Oil Temp (deg F)"
 
 
 @dataclass(frozen=True)
 class Flight:
-    """`suspect` channels look faulty at some time in the flight, so they are blanked in it."""
+    """`suspect` channels look faulty between two times, in seconds, so they are blanked there."""
 
     name: str
     split: str
-    suspect: tuple[str, ...] = ()
+    suspect: tuple[tuple[str, float, float], ...] = ()
 
     def split_without(self, left_out: str | None) -> str | None:
         """Its split when one of FORMATS is left out of training and is the whole test."""
@@ -36,25 +37,25 @@ FLIGHTS = (
     Flight("log_20230808_185231", "train"),
     Flight("log_20230808_195211", "train"),
     Flight("log_20240405_100802", "train", (_EGT6,)),
-    Flight("log_20240429_154933", "train", (_EGT6, _OIL)),
-    Flight("log_20240429_172002", "train", (_OIL,)),
-    Flight("log_20240617_100232", "train", (_OIL,)),
-    Flight("log_20240618_100033", "train", (_OIL,)),
-    Flight("log_20240629_100104", "train", (_OIL,)),
+    Flight("log_20240429_154933", "train", (_EGT6, (_OIL, 950, inf))),
+    Flight("log_20240429_172002", "train", ((_OIL, 0, inf),)),
+    Flight("log_20240617_100232", "train", ((_OIL, 1180, inf),)),
+    Flight("log_20240618_100033", "train", ((_OIL, 0, 20), (_OIL, 900, inf))),
+    Flight("log_20240629_100104", "train", ((_OIL, 0, inf),)),
     Flight("log_210623_141501", "train"),
     Flight("log_220417_125002", "train"),
     Flight("log_20230811_100631", "validation"),
     Flight("log_20240428_111157", "validation", (_EGT6,)),
-    Flight("log_20240625_101433", "validation", (_OIL,)),
+    Flight("log_20240625_101433", "validation", ((_OIL, 1500, 1560),)),
     Flight("log_220417_135002", "validation"),
     Flight("log_20230830_185701", "test"),
     Flight("log_20240314_102156", "test", (_EGT6,)),
-    Flight("log_20240314_123311", "test", (_EGT6, "CHT6 (deg F)")),
-    Flight("log_20240322_101902", "test", (_EGT6, "CHT6 (deg F)")),
+    Flight("log_20240314_123311", "test", (_EGT6, _CHT6)),
+    Flight("log_20240322_101902", "test", (_EGT6, _CHT6)),
     Flight("log_20240322_111548", "test"),
     Flight("log_20240610_103539", "test"),
-    Flight("log_20240618_112332", "test", (_OIL,)),
-    Flight("log_20240705_100916", "test", (_OIL,)),
+    Flight("log_20240618_112332", "test", ((_OIL, 800, inf),)),
+    Flight("log_20240705_100916", "test", ((_OIL, 950, inf),)),
     Flight("log_220825_142831", "test"),
 )
 
@@ -74,9 +75,10 @@ def healthy_flights(folder: Path, split: str, left_out: str | None = None) -> li
             path = next(folder.rglob(f"{flight.name}.csv*"), None)
             if path is None:
                 raise InputError(f"{folder}: holds no {flight.name}.csv; docs/models.md lists the flights")
-            flights.append(
-                reduce(HealthyFlight.blanked, flight.suspect, replace(read_flight(path), name=flight.name))
-            )
+            healthy = replace(read_flight(path), name=flight.name)
+            for suspect in flight.suspect:
+                healthy = healthy.blanked(*suspect)
+            flights.append(healthy)
     return flights
 
 

@@ -14,7 +14,7 @@ from ..design import IGNORED
 from .machine import log_uniform
 
 CLASSES = (NORMAL, *FAULTS, ABNORMAL)
-_SHARES = (0.05, 0.05, 0.22, 0.11, 0.17, 0.1, 0.14, 0.16)
+_SHARES = (0.07, 0.05, 0.2, 0.09, 0.16, 0.09, 0.2, 0.14)
 _SLOW = (Quantity.HEAD_TEMPERATURE, Quantity.OIL_TEMPERATURE)
 # How much likelier a failure of the machine is drawn on these than on the rest.
 _FAILING = {
@@ -157,8 +157,9 @@ def _spoiled(values: NDArray, fault: str, onset: int, setting: _Setting, rng: np
         span = max(flight_range(values[len(values) // 3 :]), 0.3 * span)
     elif fault == "drift" and setting.siblings and rng.random() < 0.25:
         pace = log_uniform(rng, 1 / 12, 1 / 2)  # up to an hour for what usually takes five minutes
+    severity = rng.random() ** (2 if fault == "open" else 1)  # the low rails are the ones like a bias
     pace = max(pace, 200 / (len(values) * setting.dt))
-    spoiled = inject(values, pace * setting.dt, fault, onset, rng.random(), rng, span)
+    spoiled = inject(values, pace * setting.dt, fault, onset, severity, rng, span)
     if fault == "spike":
         pulse = spoiled != values
         if rng.random() < 0.3:  # a dropout or a garbled word, rather than a pulse on the reading
@@ -177,7 +178,7 @@ def _spoiled(values: NDArray, fault: str, onset: int, setting: _Setting, rng: np
             spoiled = values + rng.uniform(0.5, 2) * smeared / rate
         if rng.random() < 0.4:
             spoiled[onset + 30 :] = values[onset + 30 :]
-    elif fault in ("open", "short") and rng.random() < 0.3:
+    elif fault in ("open", "short") and rng.random() < 0.2:
         spoiled[onset:] += 0.002 * span * rng.standard_normal(len(values) - onset)
     return spoiled
 
@@ -208,7 +209,10 @@ def _labels(
         return np.select((recent & sharp, standing), (CLASSES.index(fault), CLASSES.index(ABNORMAL)), IGNORED)
     railed = (error > 0.12) & ((siblings > 0) | (age < 600) | fitted)
     missed = np.cumsum((np.diff(values, prepend=values[0]) != 0) & (age > 0))
-    left_behind = np.maximum.accumulate(error) > (0.035 if siblings else 0.12)
+    farthest, steps = np.maximum.accumulate(error), np.abs(np.diff(values))
+    left_behind = farthest > (0.02 if siblings else 0.06)
+    # A reading that only dithers between neighbouring values might as well have stood still.
+    missed *= farthest * scale > 2.5 * steps.min(initial=np.inf, where=steps > 0)
     slow = 300 * error[-1] / max(age[-1] * setting.dt, 1) < 0.12
     drifted = error > (0.06 if fitted else 0.13 if slow else 0.07) if siblings else (error > 0.16) & unlearned
     shown = {
@@ -216,8 +220,12 @@ def _labels(
         "short": railed,
         "drift": drifted & (error < 1.5),
         "periodic": (age > 5) & (error.max() * scale > 2 * noise) & (age < (1000 if siblings else 500)),
-        "stuck": (age > 24) & (onset > 0) & (left_behind & (age < 1500) | (missed > 30) & (age < 1000)),
+        "stuck": (age > 24) & (onset > 0) & (left_behind & (age < 1500) | (missed > 12) & (age < 1000)),
         ABNORMAL: (error > 0.12) & ((siblings > 1) | recent & (not together))
         | (error > 0.17) & (unlearned | (siblings > 0)),
     }[fault]
+    if setting.quantity in _SLOW and not (siblings or fitted) and fault in ("drift", ABNORMAL):
+        # Until a first flight has shown how warm the engine runs, a rise is just warming up.
+        cold = values < np.nanmax(values) - 0.25 * flight_range(values)
+        shown &= ~((spoiled > values) & cold[max(onset - round(60 / setting.dt), 0)])
     return np.where(shown, CLASSES.index(fault), IGNORED)

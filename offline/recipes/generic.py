@@ -50,5 +50,5 @@ def recipe(seed: int, flights: Sequence[Block]) -> Recipe:
         ),
         seed=seed,
     )
-    schedule = Schedule(rounds=14, runs=1000, ends=80, epochs=3, healthy_share=0.03, batch=192)
+    schedule = Schedule(rounds=12, runs=1000, ends=140, epochs=2, healthy_share=0.025, batch=192)
     return Recipe(manifest, {}, _ARCHITECTURE, schedule, Examples(manifest, flights))

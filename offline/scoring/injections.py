@@ -30,7 +30,7 @@ def _long_blocks(flights: Sequence[HealthyFlight], seconds: float) -> list[tuple
 
 def _lively(block: Block) -> list[int]:
     """The channels that a fault sized by their range would change."""
-    columns = np.flatnonzero(np.isfinite(block.data).mean(axis=0) > 0.5).tolist()
+    columns = np.flatnonzero(np.isfinite(block.data).mean(axis=0) > 0.9).tolist()
     return [c for c in columns if injection.flight_range(block.data[:, c]) > 0]
 
 
