@@ -1,5 +1,6 @@
 """A model's scores on real flights that it has never seen, beside a limit checker's."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -34,11 +35,13 @@ class Failures:
 
 @dataclass(frozen=True)
 class Scorecard:
-    """Faults of every severity. `by_fault` and `injected` begin in flight."""
+    """Faults of every severity. `injected` and `by_fault` begin in flight and have ten minutes to be found;
+    `by_the_end` is the same faults, given the rest of the flight."""
 
     quiet: Quiet | None
     injected: Detection
     by_fault: dict[str, Detection]
+    by_the_end: Detection
     from_the_start: Detection
     slow_drifts: Detection
     failures: dict[str, Failures]
@@ -101,7 +104,7 @@ def score_flights(
     few = -(-runs // 3)
     sets: dict[str, Iterable[Trial]] = {
         "healthy": (Trial(flight.blocks[0], beside=flight.blocks[1:]) for flight in tested),
-        "injected": injections.in_flight(tested, runs, seed),
+        "injected": injections.in_flight(tested, runs, seed, math.inf),
         "from_the_start": injections.from_the_start(tested, few, seed),
         "slow_drifts": injections.slow_drifts(tested, runs, seed),
     } | {failure: injections.failures(tested, failure, runs, seed) for failure in FAILURES}
@@ -119,17 +122,23 @@ def score_flights(
         for a in o.alarms
     )
     compared = all(limits for _, limits in judges.values())
-    return summarise(bundle.manifest, ours["healthy"] + ours["injected"]), FlightScores(
+    return summarise(bundle.manifest, [*ours["healthy"], *map(_in_time, ours["injected"])]), FlightScores(
         tuple(judges), _scorecard(ours), _scorecard(theirs) if compared else None, tuple(false_alarms)
     )
 
 
+def _in_time(outcome: Outcome) -> Outcome:
+    until_s = outcome.faults[0].onset_s + injections.AFTER_ONSET_S
+    return replace(outcome, alarms=tuple(alarm for alarm in outcome.alarms if alarm.raised_s < until_s))
+
+
 def _scorecard(outcomes: dict[str, list[Outcome]]) -> Scorecard:
-    injected = outcomes["injected"]
+    injected = list(map(_in_time, outcomes["injected"]))
     return Scorecard(
         quiet(outcomes["healthy"]),
         detection(injected),
         {name: detection([o for o in injected if o.faults[0].name == name]) for name in FAULTS},
+        detection(outcomes["injected"]),
         detection(outcomes["from_the_start"]),
         detection(outcomes["slow_drifts"]),
         {name: _failures(outcomes[name]) for name in FAILURES if outcomes[name]},

@@ -18,7 +18,9 @@ AFTER_ONSET_S = 600.0
 _SLOW_DRIFT_S = 3600.0
 
 
-def _long_blocks(flights: Sequence[HealthyFlight], seconds: float) -> list[tuple[HealthyFlight, Block]]:
+def _long_blocks(
+    flights: Sequence[HealthyFlight], seconds: float = 2 * AFTER_ONSET_S
+) -> list[tuple[HealthyFlight, Block]]:
     """Each rate group's longest stretch, if it lasts that long; the longest of all if none does."""
     longest = [
         (f, max(blocks, key=lambda block: block.rows)) for f in flights for blocks in f.groups.values()
@@ -40,57 +42,53 @@ def _trial(
     end_s = faults[0].onset_s + seconds
 
     def until(whole: Block) -> Block:
-        return replace(whole, data=whole.data[: max(0, round((end_s - whole.t0) / whole.dt))])
+        return replace(whole, data=whole.data[: round(np.clip((end_s - whole.t0) / whole.dt, 0, whole.rows))])
 
     beside = (until(other) for other in flight.blocks if other is not block and other.t0 < end_s)
     return Trial(until(replace(block, data=data)), tuple(faults), beside=tuple(beside))
 
 
 def _sensor_faults(
-    flights: Sequence[HealthyFlight],
+    blocks: Sequence[tuple[HealthyFlight, Block]],
     names: Sequence[str],
     rng: np.random.Generator,
     onset_of: Callable[[int], int],
-    seconds: float = AFTER_ONSET_S,
+    seconds: float,
     pace: float = 1.0,
 ) -> Iterator[Trial]:
-    choices = [
-        (f, b, c)
-        for f, b in _long_blocks(flights, max(2 * AFTER_ONSET_S, 0.75 * seconds))
-        for c in _lively(b)
-    ]
+    choices = [(flight, block, c) for flight, block in blocks for c in _lively(block)]
     for name in names if choices else ():
         flight, block, c = choices[rng.integers(len(choices))]
         onset, severity, data = onset_of(block.rows), rng.random(), block.data.copy()
         data[:, c] = injection.inject(data[:, c], pace * block.dt, name, onset, severity, rng)
-        yield _trial(
-            flight,
-            block,
-            data,
-            [Fault(name, block.t0 + onset * block.dt, severity, block.channels[c])],
-            seconds,
-        )
+        fault = Fault(name, block.t0 + onset * block.dt, severity, block.channels[c])
+        yield _trial(flight, block, data, [fault], seconds)
 
 
-def in_flight(flights: Sequence[HealthyFlight], runs_each: int, seed: int) -> Iterator[Trial]:
+def in_flight(
+    flights: Sequence[HealthyFlight], runs_each: int, seed: int, seconds: float = AFTER_ONSET_S
+) -> Iterator[Trial]:
     """Each sensor fault, on any channel of any flight, from somewhere in the middle half of it."""
     rng = np.random.default_rng((seed, 3))
-    return _sensor_faults(
-        flights, injection.FAULTS * runs_each, rng, lambda rows: rows // 4 + int(rng.integers(rows // 2 + 1))
-    )
+
+    def onset_of(rows: int) -> int:
+        return rows // 4 + int(rng.integers(rows // 2 + 1))
+
+    return _sensor_faults(_long_blocks(flights), injection.FAULTS * runs_each, rng, onset_of, seconds)
 
 
 def from_the_start(flights: Sequence[HealthyFlight], runs_each: int, seed: int) -> Iterator[Trial]:
     """There from the first sample. They have half an hour to be found, since engines stand idle at first."""
     names = [name for name in injection.FAULTS if name != "drift"] * runs_each
-    return _sensor_faults(flights, names, np.random.default_rng((seed, 4)), lambda _: 0, 3 * AFTER_ONSET_S)
+    rng = np.random.default_rng((seed, 4))
+    return _sensor_faults(_long_blocks(flights), names, rng, lambda _: 0, 3 * AFTER_ONSET_S)
 
 
 def slow_drifts(flights: Sequence[HealthyFlight], runs: int, seed: int) -> Iterator[Trial]:
     """They take an hour, or the rest of the flight, over what others do in five minutes."""
-    rng = np.random.default_rng((seed, 5))
+    rng, blocks = np.random.default_rng((seed, 5)), _long_blocks(flights, 0.75 * _SLOW_DRIFT_S)
     return _sensor_faults(
-        flights, ["drift"] * runs, rng, lambda rows: rows // 10, _SLOW_DRIFT_S, 300 / _SLOW_DRIFT_S
+        blocks, ["drift"] * runs, rng, lambda rows: rows // 10, _SLOW_DRIFT_S, 300 / _SLOW_DRIFT_S
     )
 
 
@@ -99,7 +97,7 @@ def failures(flights: Sequence[HealthyFlight], failure: str, runs: int, seed: in
     rng = np.random.default_rng((seed, 6))
     quantity = Quantity.OIL_PRESSURE if failure == "oil_loss" else Quantity.HEAD_TEMPERATURE
     choices = []
-    for flight, block in _long_blocks(flights, 2 * AFTER_ONSET_S):
+    for flight, block in _long_blocks(flights):
         layout = layout_of(block.channels)
         columns = [c for c in _lively(block) if layout.quantities[c] == quantity]
         for engine in sorted({layout.engines[c] for c in columns}):

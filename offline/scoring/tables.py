@@ -11,6 +11,8 @@ from .alarms import Detection
 from .evaluation import Evaluation
 from .flown import FlightScores, Scorecard
 
+_FAILURES = {"oil_loss": "Loss of oil pressure", "overheating": "Overheating"}
+
 
 def describe(evaluation: Evaluation) -> Group:
     return Group(*_parts(evaluation))
@@ -22,7 +24,7 @@ def describe_flights(name: str, scores: FlightScores) -> Group:
     columns = [dict(_cells(card, names=card is scores.model)) for card in cards.values()]
     for label in columns[0]:
         rows.add_row(label, *(column[label] for column in columns))
-    parts = [
+    parts: list[RenderableType] = [
         text(f"{counted(len(scores.flights), 'flight')} that {name} never saw, taken as healthy", "bold"),
         "",
         rows,
@@ -34,18 +36,16 @@ def describe_flights(name: str, scores: FlightScores) -> Group:
             "",
             text("Alarms with nothing injected; look at the traces before you call one false", "bold"),
         ]
-    return Group(*parts, *map(text, scores.false_alarms))  # type: ignore[arg-type]
+    return Group(*parts, *map(text, scores.false_alarms))
 
 
 def _cells(card: Scorecard, names: bool) -> Iterator[tuple[str, str]]:
-    """A limit checker only guesses at names."""
+    """A limit checker names nothing."""
 
     def found(label: str, faults: Detection, named: bool = True) -> Iterator[tuple[str, str]]:
         if faults.runs:
-            cell = f"{1 - faults.missed / faults.runs:.1%}" + (
-                f", {faults.named / faults.runs:.1%}" if named else ""
-            )
-            yield f"{label} ({faults.runs})", cell
+            counts = (faults.runs - faults.missed, faults.named)[: 1 + (named and names)]
+            yield f"{label} ({faults.runs})", ", ".join(f"{count / faults.runs:.1%}" for count in counts)
 
     if quiet := card.quiet:
         yield f"False alarms in {quiet.hours:.3g} hours", str(quiet.false_alarms)
@@ -54,17 +54,19 @@ def _cells(card: Scorecard, names: bool) -> Iterator[tuple[str, str]]:
             f"{quiet.false_alarms / quiet.hours:.2f} ({quiet.most_an_hour:.2f})",
         )
         yield "Time checked", f"{quiet.checked:.0%}"
-    yield from found("Injected faults: found, and named first", card.injected)
+    yield from found("Injected faults: found in 10 minutes, and named first", card.injected)
     for name, faults in card.by_fault.items():
         yield from found(f"  {name}", faults)
     yield "Median delay", "" if card.injected.delay_s is None else f"{card.injected.delay_s:.0f} s"
+    yield from found("The same faults, by the end of the flight", card.by_the_end)
     yield from found("Faults from the first sample: found", card.from_the_start, named=False)
     yield from found("Drifts of an hour: found", card.slow_drifts, named=False)
     for name, failures in card.failures.items():
         yield (
-            f"{name}: reported, blamed on a probe ({failures.runs})",
-            f"{failures.found}, {failures.blamed}" if names else str(failures.blamed),
+            f"{_FAILURES[name]}: reported ({failures.runs})",
+            str(failures.found if names else failures.blamed),
         )
+        yield f"  {_FAILURES[name].lower()} blamed on a probe", str(failures.blamed) if names else ""
 
 
 def _parts(evaluation: Evaluation) -> Iterator[RenderableType]:

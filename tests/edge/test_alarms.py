@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from aeromon.edge.bundle import load_bundle
-from aeromon.edge.conditioners.protocol import Doubt
+from aeromon.edge.conditioners.protocol import Doubt, Standing
 from aeromon.edge.episodes import Diagnosis, Episodes
 from aeromon.edge.evidence import Evidence
 from aeromon.edge.manifest import AlarmSettings
@@ -18,7 +18,7 @@ PLACE = {"EGT6": Size(-900, ""), "CHT6": Size(-80, "")}
 UNSURE = {"normal": 0.5, "bias": 0.5}
 
 
-def changes(*spells):
+def changes(*spells, standing=Standing.USUAL):
     """Each spell is a class or probabilities by class, and a count. Four sure verdicts raise; ten clear."""
     settings = AlarmSettings((16,) * 6, 40, 4, 0.7, (0, 1.5, 0, 0, 0, 0))
     evidence = Evidence(replace(load_bundle("engine").manifest, classes=CLASSES, alarms=settings), 1)
@@ -27,11 +27,13 @@ def changes(*spells):
     rows = [{what: 1.0} if isinstance(what, str) else what for what, count in spells for _ in range(count)]
     probabilities = np.float32([[[row.get(name, 0) for name in CLASSES]] for row in rows])
     doubts = np.uint8([[Doubt.AT_REST if "rest" in row else Doubt.NONE] for row in rows])
-    return evidence.weigh(probabilities, doubts, np.arange(len(rows), dtype=float))[1]
+    standings = np.full(doubts.shape, standing, np.uint8)
+    standings[: spells[0][1]] = Standing.USUAL
+    return evidence.weigh(probabilities, doubts, np.arange(len(rows), dtype=float), standings)[1]
 
 
-def diagnoses(*spells):
-    return [(change.hop, change.fault) for change in changes(*spells)]
+def diagnoses(*spells, **options):
+    return [(change.hop, change.fault) for change in changes(*spells, **options)]
 
 
 def test_an_alarm_rises_on_gathered_evidence_and_never_on_one_window():
@@ -79,6 +81,16 @@ def test_a_standing_offset_neither_renames_a_bias_nor_blames_an_abnormal_sensor(
     assert diagnoses(("abnormal", 5), ("bias", 100)) == [(3, "abnormal")]
 
 
+def test_an_offset_does_not_clear_while_the_reading_stands_apart():
+    assert diagnoses(("bias", 4), ("normal", 100), standing=Standing.APART) == [(3, "bias")]
+    assert diagnoses(("open", 4), ("normal", 100), standing=Standing.APART) == [(3, "open"), (13, None)]
+
+
+def test_a_stopped_engines_offsets_are_neither_raised_nor_cleared():
+    assert diagnoses(("normal", 1), ("drift", 100), ("open", 4), standing=Standing.STOPPED) == [(104, "open")]
+    assert diagnoses(("abnormal", 4), ("normal", 100), standing=Standing.STOPPED) == [(3, "abnormal")]
+
+
 @pytest.fixture
 def episodes():
     return Episodes("rig", itertools.count(1))
@@ -110,6 +122,19 @@ def test_sensors_that_depart_together_are_plant_until_each_is_healthy(episodes):
 def test_a_partners_electrical_fault_is_no_evidence_against_the_machine(episodes):
     episodes.diagnose("EGT6", Diagnosis("spike", 10, 0.9), 12, PLACE)
     assert [a.fault for a in episodes.diagnose("CHT6", Diagnosis("bias", 15, 0.9), 30, PLACE)] == ["bias"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "onset_s", "named"),
+    [("abnormal", 100, "plant"), ("abnormal", 900, "abnormal"), ("bias", 100, "bias")],
+)
+def test_other_gauges_of_the_engine_count_only_if_they_leave_together_unexplained(
+    episodes, fault, onset_s, named
+):
+    engine = {"Oil Press": None, "Oil Temp": None}
+    episodes.diagnose("Oil Temp", Diagnosis("bias", 10, 0.9), 12, engine, ["Oil Press"])
+    episodes.diagnose("Oil Press", Diagnosis(fault, onset_s, 0.9), onset_s + 30, engine, ["Oil Temp"])
+    assert episodes.faults["Oil Press"].fault == named
 
 
 def test_a_size_is_not_given_without_samples_to_measure():

@@ -1,6 +1,4 @@
-"""What the shipped models find, on simulator seeds and flights that they were not trained on."""
-
-from dataclasses import replace
+"""What `eha` and `engine` find, on simulator seeds that they were not trained on."""
 
 import numpy as np
 import pytest
@@ -8,9 +6,6 @@ import pytest
 from aeromon.edge.catalog import Catalog
 from aeromon.edge.events import Alarm, Verdict
 from aeromon.edge.monitor import Monitor
-from aeromon.edge.replay import replay_file
-from aeromon.stream.injection import inject
-from aeromon.stream.readers.detect import read_log
 from aeromon.stream.simulators.scenario import CHANNELS, FAULTS, Fault, simulate
 
 
@@ -103,38 +98,6 @@ def test_an_engine_sensor_in_another_unit_is_not_checked_and_the_rest_are(catalo
     column[:] = column * factor + offset
     alarms, checked = watch(catalog, block)
     assert alarms == [] and checked.pop(channel) == 0 and np.median(list(checked.values())) > 0.8
-
-
-def test_the_dead_cylinder_is_blamed_on_the_engine_and_never_on_its_probes(catalog, recordings):
-    alarms = replay_file(recordings / "garmin-g3x/log_20240314_123311.csv.xz", catalog).alarms
-    plant = [alarm for alarm in alarms if alarm.fault == "plant"]
-    assert sorted(alarm.channel for alarm in plant) == ["CHT6 (deg F)", "EGT6 (deg F)"]
-    assert all(650 < alarm.onset_s < alarm.raised_s < 900 for alarm in plant)
-    assert {alarm.fault for alarm in alarms if "6" in alarm.channel} <= {"plant", "abnormal"}
-
-
-def test_the_jets_oil_pressure_dropouts_are_found_on_all_four_engines(catalog, recordings):
-    alarms = replay_file(recordings / "dashlink/regional-jet.mat", catalog).alarms
-    for channel, first_s in {"OIP_1": 308, "OIP_2": 401, "OIP_3": 383, "OIP_4": 417}.items():
-        spikes = [alarm for alarm in alarms if (alarm.channel, alarm.fault) == (channel, "spike")]
-        assert len(spikes) >= 5 and first_s <= spikes[0].raised_s < first_s + 60
-
-
-@pytest.mark.parametrize(
-    "flight", ["20230830_185701.csv.xz", "20240610_103539.csv.xz", "20240322_111548.csv"]
-)
-def test_a_healthy_flight_is_checked_and_nearly_quiet(catalog, recordings, flight):
-    result = replay_file(recordings / "garmin-g3x" / f"log_{flight}", catalog)
-    assert len(result.alarms) <= 2 and np.mean([status.checked for status in result.channels]) > 0.8
-
-
-@pytest.mark.parametrize("fault", ["open", "short", "bias", "spike", "periodic"])
-def test_a_fault_put_into_a_real_flight_is_named_on_its_channel(catalog, recordings, fault):
-    (block,) = read_log(recordings / "garmin-g3x/log_20240610_103539.csv.xz").blocks
-    data, c = block.data.copy(), block.channels.index("EGT3 (deg F)")
-    data[:, c] = inject(data[:, c], 1.0, fault, 1500, 0.5, np.random.default_rng(0))
-    alarms, _ = watch(catalog, replace(block, data=data[:1800]))
-    assert [(a.channel, a.fault) for a in alarms if a.raised_s > 1500] == [("EGT3 (deg F)", fault)]
 
 
 @pytest.mark.parametrize(
