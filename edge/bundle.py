@@ -2,11 +2,13 @@
 
 import io
 import json
+import lzma
 import tempfile
 import zipfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +20,10 @@ from .manifest import FORMAT_VERSION, Manifest
 SHIPPED = ("eha", "engine", "generic")
 MAX_UNPACKED_BYTES = 256 << 20  # the actuator paper's full network is 11 MB
 _SHIPPED_FOLDER = Path(__file__).parent / "models"
+_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, KeyError, TypeError, ValueError,
+    TokenError, SyntaxError, MemoryError, OverflowError,  # from an array's header
+)  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +46,7 @@ def load_bundle(model: str | Path) -> Bundle:
             return _read(archive, path)
     except FileNotFoundError:
         raise InputError(f"{path}: no such file; the shipped models are {', '.join(SHIPPED)}") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, KeyError, TypeError, ValueError) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path}: damaged, or not an aeromon bundle ({error})") from None
     except OSError as error:
         raise InputError(f"{path}: cannot read the bundle ({error.strerror or error})") from None

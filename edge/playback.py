@@ -22,6 +22,8 @@ class Playback(Roster):
         _, first = next(iter(tape), (0, None))
         memory, alarms = first.value if isinstance(first, Mark) and first.kind == BEGIN else (None, ())
         self._tape, self._resumed = tape, [Alarm(*fields) for fields in alarms]
+        if not all(isinstance(a.fault, str) and isinstance(a.channel, str | None) for a in self._resumed):
+            raise TypeError("an alarm's names are not text")
         super().__init__(
             catalog,
             1 + max((alarm.id for alarm in self._resumed), default=0),

@@ -3,19 +3,22 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 
 import msgpack
 import numpy as np
 
 from ..stream.block import Block
-from .capacity import MAX_TOTAL_CHANNELS, over_limit
+from .capacity import MAX_CHANNELS, MAX_TOTAL_CHANNELS, over_limit
 from .catalog import Catalog
 from .events import NO_DATA, Alarm, Event, Notice
+from .groups import Group
 from .monitor import Monitor
 from .source_memory import UNUSABLE
 from .store import MAX_MEMORIES, MAX_MEMORY_BYTES
 
 MAX_ABSENT_ALARMS = 2 * MAX_TOTAL_CHANNELS  # a diagnosis and a `no_data` on every channel of a full monitor
+MAX_SOURCE_ALARMS = 4 * MAX_CHANNELS  # and as many again on channels that a source no longer sends
 
 
 class Roster(Monitor):
@@ -68,6 +71,16 @@ class Roster(Monitor):
             self._memories[source] = self.remember(source)
             self._release(source)
         return events
+
+    def _open_group(self, block: Block, events: list[Event]) -> Group:
+        """A source that keeps renaming its channels leaves a `no_data` on each. The oldest are closed."""
+        group, source = super()._open_group(block, events), self._sources[block.source]
+        episodes = source.episodes
+        if (excess := len(episodes.faults) + len(episodes.silences) - MAX_SOURCE_ALARMS) > 0:
+            sent = {None, *chain(*source.groups)}
+            for channel in [name for name in episodes.silences if name not in sent][:excess]:
+                events += episodes.regain(channel, block.t0) + episodes.diagnose(channel, None, block.t0)
+        return group
 
     def surplus(self) -> str | None:
         """If too much is kept for absent sources, the one to retire: one with a diagnosis only at last."""

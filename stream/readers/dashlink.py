@@ -2,9 +2,7 @@
 
 import io
 import re
-import struct
 import warnings
-import zlib
 from collections import defaultdict
 from typing import Any
 
@@ -12,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import limits
+from .mat_check import check_mat
 from .recording import Channel, Group, Recording, Unreadable
 from .source import Source
 
 _ENGINE = re.compile(r"(?:N1|N2|EGT|FF|PLA|OIP|OIT)_\d", re.IGNORECASE)
-_HEADER_BYTES = 128
-_COMPRESSED = 15  # the MAT 5 element type miCOMPRESSED
 
 
 def is_mat(source: Source) -> bool:
@@ -63,7 +60,7 @@ def _variables(content: bytes) -> dict[str, Any]:
     if content.startswith(b"MATLAB 7.3"):
         raise Unreadable("a version 7.3 MAT file; save it with MATLAB's -v7 option")
     try:
-        _check_size(content)
+        check_mat(content)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             return loadmat(io.BytesIO(content), simplify_cells=True)
@@ -71,23 +68,3 @@ def _variables(content: bytes) -> dict[str, Any]:
         raise
     except Exception as error:  # SciPy reports damage with a dozen kinds of exception
         raise Unreadable(f"the MAT file is damaged or cut short ({error})") from None
-
-
-def _check_size(content: bytes) -> None:
-    """Each variable is compressed by itself, and SciPy unpacks without a limit."""
-    tag = struct.Struct("<II" if content[126:128] == b"IM" else ">II")
-    at, room, variables = _HEADER_BYTES, limits.MAX_BYTES, 0
-    while at < len(content):
-        kind, size = tag.unpack_from(content, at)
-        at += tag.size + size
-        variables += 1
-        if at > len(content):
-            raise EOFError("it ends within a variable")
-        room -= (
-            len(zlib.decompressobj().decompress(content[at - size : at], room + 1))
-            if kind == _COMPRESSED
-            else size
-        )
-        limits.check_bytes(limits.MAX_BYTES - room)
-        if variables > limits.MAX_COLUMNS:
-            raise Unreadable(f"more than the limit of {limits.MAX_COLUMNS} variables")

@@ -3,13 +3,14 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..block import Block
+from ..log import Log
 from .clock import run_on
 from .detect import blocks_of, format_of, reading
 from .frames import table_of, timed_frame
@@ -79,9 +80,14 @@ def read_takes(path: Path, keys: Keys) -> Takes:
     with reading(path) as source:
         digest, kind = hashlib.sha256(source.content).hexdigest(), format_of(source)
         if kind.name not in ("csv", "parquet"):
-            groups = kind.read(source).groups
-            channels = tuple(channel for group in groups for channel in group.channels)
-            return Takes((Take({}, 1, _blocks(path, groups), (), {}),), channels, (), None, (), digest)
+            if isinstance(read := kind.read(source), Log):
+                blocks = tuple(replace(block, source=path.name) for block in read.blocks)
+                units = {c: u for b in blocks for c, u in zip(b.channels, b.units or (), strict=False)}
+                channels = tuple(Channel(name, units.get(name, ""), True) for name in read.channels)
+            else:
+                blocks = _blocks(path, read.groups)
+                channels = tuple(channel for group in read.groups for channel in group.channels)
+            return Takes((Take({}, 1, blocks, (), {}),), channels, (), None, (), digest)
         typed = table_of(parquet_frame(source)) if kind.name == "parquet" else None
         names = typed[1] if typed else header(source.sheet)
         label = _columns(names, [keys.label] if keys.label else [], LABEL_HEADINGS, keys.required)

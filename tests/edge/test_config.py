@@ -49,6 +49,7 @@ def test_named_units_convert(value, old, new, expected):
         ("[run]\nlisen = 'x'", "run has the unknown key 'lisen'"),
         ("listen = 'x'", "'listen' belongs under [run]"),
         ("[run]\nlisten = '5750'", "not an endpoint"),
+        ("[run]\nrecord_mib = -1", "whole number of MiB"),
         ("[run]\nstate = 3", "run.state must be text"),
         ("[run]\nmetrics = true", "run.metrics must be a port"),
         ("[channels\n", "not TOML"),

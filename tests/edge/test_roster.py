@@ -1,5 +1,7 @@
 """Sources that are away: forgotten, or known from before a restart."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -64,6 +66,14 @@ def test_absent_sources_do_not_pile_up_and_a_diagnosis_is_given_up_last(catalog,
         latest |= {alarm.id: alarm for alarm in only(Alarm, events)}
     assert {alarm.source for alarm in latest.values() if alarm.state == "raised"} == {"8", "9"}
     assert [group.source for group in monitor.expected()] == ["8", "9"] and monitor.checkpoint("faulty")[1]
+
+
+def test_nor_do_the_alarms_of_channels_that_a_source_has_renamed(catalog, monkeypatch):
+    monkeypatch.setattr(roster, "MAX_SOURCE_ALARMS", 3)
+    monitor = Roster(catalog)
+    events = monitor.feed(*(replace(brief("rig"), channels=("a", f"b{n}")) for n in range(9)))
+    assert [alarm.channel for alarm in monitor.checkpoint("rig")[1]] == ["b5", "b6", "b7"]
+    assert sum(alarm.state == "cleared" for alarm in only(Alarm, events)) == 5
 
 
 def test_an_expected_source_is_silent_after_three_rows_and_then_keeps_its_own_pace():

@@ -30,10 +30,16 @@ from .logs import (
 )
 
 
-def mat(variables):
+def mat(variables, packed=True):
     buffer = io.BytesIO()
-    savemat(buffer, variables, do_compression=True)
+    savemat(buffer, variables, do_compression=packed)
     return buffer.getvalue()
+
+
+def retyped_mat(kind):
+    """Its samples are an element of this type, which SciPy takes on trust."""
+    content = mat({"N1_1": {"data": np.arange(8.0), "Rate": 4}}, packed=False)
+    return content.replace(bytes([9, 0, 0, 0, 64]), bytes([kind, 0, 0, 0, 64]))
 
 
 def dashlink(seconds=10):
@@ -112,6 +118,8 @@ REFUSED = {
     "other mat": (mat({"x": np.eye(3)}), "not DASHlink's"),
     "mat without a rate": (mat({"N1_1": {"data": [1, 2], "Rate": 0}}), "Rate of 'N1_1'"),
     "cut mat": (dashlink()[:-30], "damaged or cut short"),
+    "mat with samples of no type": (retyped_mat(0), "type 0 is out of place"),
+    "mat with a matrix for samples": (retyped_mat(14), "type 14 is out of place"),
     "cut xz": (lzma.compress(text_of(plain_rows()).encode())[:-30], "damaged or cut short"),
     "damaged gzip": (b"\x1f\x8b" + bytes(50), "damaged or cut short"),
 }
