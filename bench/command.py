@@ -30,7 +30,7 @@ def bench(
     seconds: Annotated[
         float,
         Option(metavar="S", help="Time for each case at each batch size; the other parts scale with it."),
-    ] = 2.0,
+    ] = 1.5,
     out: Annotated[
         Path | None,
         Option(

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..edge.backends.protocol import BackendError
 from . import servers
 from .pacing import exchange, first_reply
-from .results import Load, Paced, Spread
+from .results import COMPARED_SOURCES, LATE_US, Load, Paced, Spread
 from .traffic import PACED_SOURCES, PERIOD_S, Traffic
 
 SOURCES = (10, 100, 200, 300, 500, 700, 1000)
@@ -36,16 +36,19 @@ def loads(plant: str, seconds: float, counts: Sequence[int] = SOURCES) -> Iterat
     if not hasattr(os, "sched_setaffinity"):
         raise BackendError("only on Linux is a daemon held to one core")
     *others, core = sorted(os.sched_getaffinity(0))
-    traffic, primed = Traffic(plant), 1
+    traffic, primed, is_late = Traffic(plant), 1, False
     free_mb = int(re.findall(r"MemAvailable:\s*(\d+)", Path("/proc/meminfo").read_text())[0]) / 1000
     with servers.on_cores(set(others or [core])), servers.daemon("cpu", core) as daemon:
         first_reply(daemon, traffic)
         for count in counts:
+            if is_late and count not in COMPARED_SOURCES:
+                continue
             if count * _ROOM_MB > free_mb:
                 raise BackendError(f"too little memory is free for {count} sources")
             exchange({daemon: traffic.priming(range(primed, count))})
             exchange({daemon: traffic.independently(count, 0)})
             primed, messages, before_s = count, traffic.independently(count, seconds), daemon.cpu_s()
             verdicts = Spread.of(exchange({daemon: messages})[daemon])
+            is_late |= verdicts.p99_us > LATE_US
             cpu_us = 1e6 * (daemon.cpu_s() - before_s) / len(messages)
             yield Load(plant, count, verdicts, round(cpu_us, 1), round(daemon.resident_mb(), 1))

@@ -6,8 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
-from .results import Report
-from .targets import LATE_US
+from .results import LATE_US, Report
 
 # Okabe and Ito's colours, which stay apart for colour-blind eyes. Peers that never meet share one.
 _STYLES = {

@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike
 
 from ..edge.backends.protocol import BackendError, describe
 
+LATE_US = 10_000  # the p99 up to which a core carries its sources
+COMPARED_SOURCES = (10, 100, 1000)  # for the cost of one
+
 
 @dataclass(frozen=True)
 class Result:

@@ -21,12 +21,12 @@ from .results import Report
 
 PARTS = ("race", "daemon", "sources", "replay")
 _PLANTS = ("eha", "engine")
-_PACED = 5  # times `seconds`; half that where there are GPU backends to time too
+_PACED = 7  # times `seconds`; half that where there are GPU backends to time too
 
 log = logging.getLogger("aeromon")
 
 
-def run(cases: Sequence[Case], parts: Collection[str] = PARTS, seconds: float = 2.0) -> Report:
+def run(cases: Sequence[Case], parts: Collection[str] = PARTS, seconds: float = 1.5) -> Report:
     """`seconds` is the time for each row of a race, and for each number of sources."""
     began, report = time.perf_counter(), Report(describe_machine())
     plants = [case for case in cases if case.name in _PLANTS]

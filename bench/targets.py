@@ -8,13 +8,13 @@ from ..edge.backends.choose import BACKENDS
 from ..edge.bundle import SHIPPED
 from .cases import COLD, ENCODERS, MODELS
 from .contenders import CONVENTIONAL, CPU, GRAPH, ONNX_RUNTIME
-from .results import Load, Report
+from .results import COMPARED_SOURCES, LATE_US, Load, Report
 
 MET, MISSED, UNMEASURED = "met", "missed", "unmeasured"
-LATE_US = 10_000  # the p99 up to which a core carries its sources
 _PLANTS = {"eha": 200, "engine": 100}
 _ON_GPU = ("aeromon-cuda", "aeromon-tensorrt")
 _LINEAR = 1.25  # how much more a source may cost among 1,000 than among 10 or 100
+_DISTURBED = 5  # an echo's p99 over its p50, past which the machine's stalls would hide the daemon's
 
 Figures = Mapping[str, float | None]
 
@@ -71,9 +71,11 @@ def _of_the_daemon(report: Report) -> Iterator[Target]:
     starts_s = over_floor.copy()
     for run in report.paced:
         name, alone = f"{run.case} on {run.backend}", report.result(run.case, f"aeromon-{run.backend}")
-        over_floor[name] = _ratio(run.verdicts.p99_us, run.echoes.p99_us + alone.p99_us if alone else None)
+        quiet = run.echoes.p99_us <= _DISTURBED * run.echoes.p50_us
+        floor_us = run.echoes.p99_us + alone.p99_us if alone and quiet else None
+        over_floor[name] = _ratio(run.verdicts.p99_us, floor_us)
         starts_s[name] = run.start_s
-    yield _target("Paced p99 over that of echo plus inference", "≤", 3, "×", over_floor)
+    yield _target("Paced p99 over echo plus inference, on a quiet machine", "≤", 3, "×", over_floor)
     loads = {plant: {load.sources: load for load in report.loads if load.case == plant} for plant in _PLANTS}
     for plant, least in _PLANTS.items():
         yield _target("Sources on one core", "≥", least, "", {plant: _carried(loads[plant], least)})
@@ -107,9 +109,10 @@ def _each_mb(loads: Mapping[int, Load]) -> float | None:
 
 
 def _growth(loads: Mapping[int, Load]) -> float | None:
-    if not loads.keys() >= {10, 100, 1000}:
+    if not loads.keys() >= set(COMPARED_SOURCES):
         return None
-    return loads[1000].cpu_us / min(loads[10].cpu_us, loads[100].cpu_us)
+    *fewer, most = (loads[sources].cpu_us for sources in COMPARED_SOURCES)
+    return most / min(fewer)
 
 
 def advice(report: Report) -> str:

@@ -13,7 +13,7 @@ def raced(batch=1, cases=MODELS, **times_us):
 
 
 def spread(p99_us):
-    return Spread(1000, 1, p99_us, 1e9, 1e9)
+    return Spread(1000, 100, p99_us, 1e9, 1e9)
 
 
 def found(report, words):
@@ -43,6 +43,11 @@ def test_the_paced_p99_is_held_against_echo_plus_inference():
     runs = [Paced(case, "cpu", 1, spread(us), spread(200)) for case, us in (("eha", 900), ("engine", 1200))]
     report = Report({}, raced(aeromon_cpu=100), paced=runs)
     assert found(report, "Paced") == ("missed", {"eha on cpu": 3, "engine on cpu": 4})
+
+
+def test_a_machine_that_stalls_the_echo_too_cannot_meet_the_paced_target():
+    runs = [Paced(case, "cpu", 1, spread(9000), spread(8000)) for case in ("eha", "engine")]
+    assert found(Report({}, raced(aeromon_cpu=100), paced=runs), "Paced")[0] == "unmeasured"
 
 
 @pytest.mark.parametrize(
