@@ -13,6 +13,7 @@ from .traffic import PACED_SOURCES, PERIOD_S, Traffic
 
 SOURCES = (10, 100, 200, 300, 500, 700, 1000)
 _SPIN_S = 0.0003  # more than a timer is usually late
+_LONGER = 4  # a short step that one stall made late goes on, and the stall still counts
 _ROOM_MB = 3  # of free memory for each source, or so many are not tried
 
 
@@ -47,8 +48,10 @@ def loads(plant: str, seconds: float, counts: Sequence[int] = SOURCES) -> Iterat
                 raise BackendError(f"too little memory is free for {count} sources")
             exchange({daemon: traffic.priming(range(primed, count))})
             exchange({daemon: traffic.independently(count, 0)})
-            primed, messages, before_s = count, traffic.independently(count, seconds), daemon.cpu_s()
-            verdicts = Spread.of(exchange({daemon: messages})[daemon])
+            primed, before_s = count, daemon.cpu_s()
+            times = exchange({daemon: traffic.independently(count, seconds)})[daemon]
+            if not is_late and Spread.of(times).p50_us <= LATE_US < Spread.of(times).p99_us:
+                times += exchange({daemon: traffic.independently(count, _LONGER * seconds)})[daemon]
+            verdicts, cpu_us = Spread.of(times), 1e6 * (daemon.cpu_s() - before_s) / len(times)
             is_late |= verdicts.p99_us > LATE_US
-            cpu_us = 1e6 * (daemon.cpu_s() - before_s) / len(messages)
             yield Load(plant, count, verdicts, round(cpu_us, 1), round(daemon.resident_mb(), 1))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from .results import LATE_US, Report
 
@@ -40,6 +40,8 @@ def save_plot(report: Report, path: Path) -> None:
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2, frameon=False, fontsize="small")
         for axis in (axes.xaxis, axes.yaxis):
             if axis.get_scale() == "log":
+                least, most = axis.get_view_interval()
+                axis.set_major_locator(LogLocator(subs=(1,) if most > 200 * least else (1, 2, 5)))
                 axis.set_major_formatter("{x:,g}")
                 axis.set_minor_formatter(NullFormatter())
     figure.savefig(path, format="png")

@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 
 from .simd import emit_barrier, emit_call, emit_load, emit_maximum, emit_splat, emit_store, intrinsic
-from .target import LANES, TARGET
+from .target import CACHE_LINE, LANES, TARGET
 
 WIDEST = 3  # vectors of output channels in a tile
 # The most pixels, by the number of vectors. A tile's totals, one tap's weights and one sample must fit the
@@ -17,6 +17,7 @@ TALLEST = (0, *(min(9, (TARGET.registers - 1) // vectors - 1) for vectors in ran
 # The fields of a pixel. Each is an offset in the float array, and one source follows for each kernel column.
 START, PRIOR, TARGET_AT, SOURCES = range(4)
 
+_AHEAD = 512  # floats; asking for weights this early takes a tenth off the actuator paper's network
 _STRIP = ("taps", "depth", "weights", "column_pitch", "tap_pitch", "start", "prior_field", "target")
 
 
@@ -64,6 +65,14 @@ def tile(
     return types.void(floats, tables, *[types.intp] * 3, strip, types.intp, types.intp), lower
 
 
+def _prefetch(builder: ir.IRBuilder, address: ir.Value) -> None:
+    """A hint to bring data into every cache. It changes nothing, and may point past an array."""
+    pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.bitcast(address, pointer), number(0), number(3), number(1)])
+
+
 def _emit(builder: ir.IRBuilder, pixels: int, vectors: int, *values: ir.Value) -> None:
     floats, tables, pixel, pitch, kernel, taps, depth, weights = values[:8]
     column_pitch, tap_pitch, start, prior, target = values[8:]
@@ -85,6 +94,9 @@ def _emit(builder: ir.IRBuilder, pixels: int, vectors: int, *values: ir.Value) -
         with cgutils.for_range(builder, depth) as loop:
             tap = builder.load(builder.gep(tables, [builder.add(taps, loop.index)]))
             row = builder.gep(panel, [builder.mul(loop.index, tap_pitch)])
+            if pixels == 1:  # each weight is used once, so the tile runs at the speed of memory
+                for ahead in range(_AHEAD, _AHEAD + vectors * LANES, CACHE_LINE):
+                    _prefetch(builder, builder.gep(row, [index(ahead)]))
             tap_weights = [emit_load(builder, row, lane) for lane in lanes]
             for source, pixel_totals in zip(sources, totals, strict=True):
                 x = emit_splat(builder, builder.load(builder.gep(source, [tap])))

@@ -1,3 +1,4 @@
+import math
 import os
 import signal
 import threading
@@ -64,10 +65,12 @@ def test_every_paced_message_gets_its_verdict_and_its_echo():
     assert (run.verdicts.samples, run.echoes.samples) == (50, 50)
 
 
-def test_a_load_counts_every_source_and_leaves_our_cores_as_they_were():
+def test_a_load_counts_every_source_and_leaves_our_cores_as_they_were(monkeypatch):
+    monkeypatch.setattr("aeromon.bench.live.LATE_US", math.inf)
     cores = os.sched_getaffinity(0)
     few, many = loads("engine", 0.5, counts=(2, 12))
-    assert (few.verdicts.samples, many.verdicts.samples) == (4, 24) and os.sched_getaffinity(0) == cores
+    assert (few.verdicts.samples, many.verdicts.samples) == (4, 24)
+    assert os.sched_getaffinity(0) == cores
 
 
 def test_a_daemon_is_held_to_its_core():
