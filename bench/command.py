@@ -2,12 +2,14 @@
 
 import logging
 import math
+import sys
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Annotated
 
 from typer import Option
 
+from ..edge.signals import on_stop
 from ..stream.errors import InputError
 
 _USUAL_FOLDER = Path("bench-results")
@@ -62,7 +64,8 @@ def bench(
             "%s: %s, so the results are only printed; --out names another folder", folder, error.strerror
         )
         folder = None
-    report = run(cases, part or PARTS, seconds)
+    with on_stop(lambda signal: sys.exit(128 + signal)):  # by unwinding, which ends the daemons
+        report = run(cases, part or PARTS, seconds)
     if folder:
         save(report, folder)
         log.info("the results are in %s", folder)
