@@ -28,6 +28,12 @@ class Chores:
         """`begin` is a generator function, or a plain one that is over in a moment. It is first due now."""
         self._rest(_Chore(period_s, begin, time.monotonic()))
 
+    def hasten(self, begin: Callable[[], Steps | None]) -> None:
+        """Make that chore due now, unless it is under way."""
+        for chore in self._resting:
+            if chore.begin == begin:
+                chore.due = self._next_due = min(self._next_due, time.monotonic())
+
     @property
     def idle_s(self) -> float:
         """How long there is nothing to do."""

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from ..kernels.jit import routine
 from .conditioners.protocol import REASONS, Doubt
 from .episodes import Episodes
 from .events import Alarm
@@ -50,11 +51,9 @@ class Absences:
         self._missing = np.full(len(channels), -math.inf)  # samples in a row; one never seen is not lost
 
     def watch(self, hops: Hops) -> list[Alarm]:
-        present = np.isfinite(hops.samples)
-        if 0 not in present.tobytes() and not self._episodes.silences:  # `all`, at a fifth of the cost
-            self._missing.fill(0)
+        if not self._episodes.silences and _note_if_whole(hops.samples, self._missing):
             return []
-        alarms, present = [], present.reshape(len(hops.times), -1, len(self._channels))
+        alarms, present = [], np.isfinite(hops.samples).reshape(len(hops.times), -1, len(self._channels))
         for t, rows in zip(hops.times.tolist(), present, strict=True):
             heard = rows.any(axis=0)
             self._missing = np.where(heard, rows[::-1].argmax(axis=0), self._missing + len(rows))
@@ -64,3 +63,13 @@ class Absences:
             for c in np.flatnonzero(heard) if self._episodes.silences else ():
                 alarms += self._episodes.regain(self._channels[c], t)
         return alarms
+
+
+@routine
+def _note_if_whole(samples: NDArray[np.float32], missing: NDArray[np.float64]) -> bool:
+    """Whether no sample is missing, which ends every channel's run of them."""
+    for value in samples.flat:
+        if not math.isfinite(value):
+            return False
+    missing[:] = 0
+    return True

@@ -12,6 +12,7 @@ import zmq
 
 from ..stream.inbox import Arrival, Inbox
 from ..stream.publisher import Publisher
+from . import heap
 from .calls import Call, Feed, Forget, Retire, Silence, Witness
 from .chores import Chores, Steps
 from .events import NO_DATA, Alarm, Event, Notice, Refusal, Verdict
@@ -24,6 +25,7 @@ from .roster import Roster
 REMEMBER_EVERY_S = 60  # each source that has sent anything since; flash wears
 _TICK_S = 0.1  # how late silence, or a request to stop, may be noticed
 _CHORES_S = 0.0001  # between two turns, or under load a quarter of the turn's length
+_BURST_BYTES = 1 << 20  # of backlog, after which its memory is given back
 _FAREWELL_S = 0.5  # for remembering, of the 2 s in which the daemon ends
 
 log = logging.getLogger(__name__)
@@ -54,36 +56,49 @@ class Daemon:
         self.chores.every(1.0, self._remember_some)
 
     def serve(self, until: Callable[[], bool]) -> None:
-        sockets = [(self._inbox.socket, zmq.POLLIN), (self._publisher.socket, zmq.POLLIN)]
+        sockets = [(self._inbox.socket, int(zmq.POLLIN)), (self._publisher.socket, int(zmq.POLLIN))]
         while not until():
             wait_s = 0.0 if self._inbox.backlog else self.chores.idle_s
             wait_s = min(wait_s, 0.001) if self._outbox.is_waiting else wait_s
-            if self._publisher.socket in dict(zmq.zmq_poll(sockets, math.ceil(1000 * wait_s))):
-                self._publisher.admit()
+            for socket, _ in zmq.zmq_poll(sockets, math.ceil(1000 * wait_s)):
+                if socket is self._publisher.socket:
+                    self._publisher.admit()
             began = time.monotonic()
             if arrivals := self._inbox.take():
                 self._diagnose(arrivals)
             self._outbox.release()
+            self._mind_memory()
             self.chores.work(max(_CHORES_S, (time.monotonic() - began) / 4))
         deadline = time.monotonic() + _FAREWELL_S
         while self._unremembered and time.monotonic() < deadline:
             self._remember(next(iter(self._unremembered)))
 
+    def _mind_memory(self) -> None:
+        if self._recorder and self._recorder.is_laden:
+            self.chores.hasten(self._recorder.flush)
+        if self._inbox.most_bytes > _BURST_BYTES and not self._inbox.backlog:
+            self._inbox.most_bytes = 0
+            heap.give_back()
+
     def _call(self, call: Call, arrivals: Sequence[Arrival] = ()) -> list[Event]:
         if self._recorder:
             self._recorder.prepare(call)
         events = call.apply(self._monitor)
-        if alarms := [event for event in events if isinstance(event, Alarm)]:
-            self._announce(alarms, arrivals)
-        fed = {(arrival.block.source, arrival.block.seq): arrival for arrival in arrivals}
+        verdicts, alarms, fed = [], [], {}
         for event in events:
             if isinstance(event, Verdict):
-                arrival = fed[event.source, event.seq]
-                self._outbox.send_verdict(
-                    encode_verdict(event, arrival.message.seq), event.source, arrival.at
-                )
+                verdicts.append(event)
+            elif isinstance(event, Alarm):
+                alarms.append(event)
             elif isinstance(event, Notice):
                 log.info("%s: %s", event.source, event.text)
+        if alarms:
+            self._announce(alarms, arrivals)
+        for arrival in arrivals:
+            fed[arrival.block.source, arrival.block.seq] = arrival
+        for verdict in verdicts:
+            _, at, message, _ = fed[verdict.source, verdict.seq]
+            self._outbox.send_verdict(encode_verdict(verdict, message.seq), verdict.source, at)
         for witness in self._witnesses:
             witness(call, events)
         return events
@@ -97,11 +112,9 @@ class Daemon:
         self._outbox.announce([(alarm, received.get(alarm.source, utc)) for alarm in alarms], memories)
 
     def _diagnose(self, arrivals: list[Arrival]) -> None:
-        events = self._call(Feed(tuple(arrival.block for arrival in arrivals)), arrivals)
+        events = self._call(Feed(tuple([arrival.block for arrival in arrivals])), arrivals)
         refusals = [event for event in events if isinstance(event, Refusal)]
-        strangers = {refusal.source for refusal in refusals}.difference(
-            self._monitor.sources if refusals else ()
-        )
+        strangers = {r.source for r in refusals}.difference(self._monitor.sources) if refusals else ()
         for arrival in arrivals:
             if arrival.block.source not in strangers:
                 if arrival.block.source not in self.liveness:

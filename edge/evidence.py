@@ -83,6 +83,8 @@ class Evidence:
             float(settings.min_confidence), self._foreign, self._abnormal, self._replaces, self._state,
             verdicts, changes,
         )  # fmt: skip
+        if not count:
+            return verdicts, []
         return verdicts, [
             Change(
                 int(hop),

@@ -46,6 +46,13 @@ class Intake:
 
     def take(self) -> Hops | None:
         """The next run of hops, or None once less than a hop is left. A break drops that remainder."""
+        if not self._count and len(self._waiting) == 1:
+            block, follows = self._waiting[0]
+            if len(block.data) == self._hop:  # as a live message is, which need not be staged
+                self._waiting.clear()
+                samples = np.array(block.data[:, self._columns], np.float32, order="C")
+                self._fresh |= not follows
+                return self._hand_out(samples, [block.t0 + (self._hop - 1) * block.dt], [block.seq])
         times: list[float] = []
         seqs: list[int | None] = []
         room = len(self._staged) - self._round_rows
@@ -68,9 +75,13 @@ class Intake:
         if not times:
             return None
         whole = len(times) * self._hop
-        hops = Hops(self._staged[:whole].copy(), np.array(times), seqs, self._fresh, not self._round_rows)
-        self._round_rows = (self._round_rows + whole) % len(self._staged)
+        samples = self._staged[:whole].copy()
         if self._count > whole:
             self._staged[: self._count - whole] = self._staged[whole : self._count]
-        self._count, self._fresh = self._count - whole, False
+        self._count -= whole
+        return self._hand_out(samples, times, seqs)
+
+    def _hand_out(self, samples: NDArray[np.float32], times: list[float], seqs: list[int | None]) -> Hops:
+        hops = Hops(samples, np.array(times), seqs, self._fresh, not self._round_rows)
+        self._round_rows, self._fresh = (self._round_rows + len(samples)) % len(self._staged), False
         return hops

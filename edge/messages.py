@@ -14,6 +14,7 @@ from .health import Health, Latency, SourceHealth
 from .store import Record
 
 TRACE, PICTURE = b"trace/", b"picture/"
+_VERDICT_PACKER = msgpack.Packer()  # to make one takes longer than to pack a verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,8 @@ def encode(message: Message) -> list[bytes]:
 
 def encode_verdict(verdict: Verdict, seq: int | None) -> list[bytes]:
     """With the sender's `seq` in place of the monitor's."""
-    return pack(f"verdict/{verdict.source}", vars(verdict) | {"seq": seq})
+    body = _VERDICT_PACKER.pack({"v": VERSION, **vars(verdict), "seq": seq})
+    return [f"verdict/{verdict.source}".encode(errors="replace"), body]
 
 
 def pack_source(name: str, source: SourceHealth) -> bytes:

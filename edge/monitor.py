@@ -8,6 +8,7 @@ import numpy as np
 
 from ..stream.block import Block
 from . import source_memory
+from .backends.protocol import Window
 from .capacity import over_limit
 from .catalog import Catalog, Model
 from .episodes import Episodes
@@ -68,7 +69,8 @@ class Monitor:
                     continue
                 group = self._open_group(block, events)
             group.put(block)
-            busy.update(dict.fromkeys(group.tracks))
+            for track in group.tracks:
+                busy[track] = None
             if group.tells_speeds:
                 told[block.source] = self._sources[block.source].speeds
                 told[block.source].post(block)
@@ -154,14 +156,15 @@ class Monitor:
     def _drain(self, busy: dict[Track, None]) -> list[Event]:
         events: list[Event] = []
         while busy:
-            batches: dict[Model, list[tuple[Track, Batch]]] = defaultdict(list)
+            batches: dict[Model, tuple[list[tuple[Track, Batch]], list[Window]]] = {}
             for track in list(busy):
                 if batch := track.advance():
-                    batches[track.model].append((track, batch))
+                    pairs, windows = batches.setdefault(track.model, ([], []))
+                    pairs.append((track, batch))
+                    windows += batch.windows
                 if not (batch and track.has_samples):
                     del busy[track]
-            for model, pairs in batches.items():
-                windows = [window for _, batch in pairs for window in batch.windows]
+            for model, (pairs, windows) in batches.items():
                 probabilities = model.backend.classify(windows) if windows else np.empty((0, 0), np.float32)
                 start = 0
                 for track, batch in pairs:

@@ -1,9 +1,6 @@
 """The daemon's parts, put together."""
 
-import ctypes
-import gc
 import logging
-import platform
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,7 +11,7 @@ from ..stream.keys import DaemonKeys
 from ..stream.publisher import Publisher
 from ..stream.recorder.rotation import Rotation
 from ..stream.recorder.spooler import Spooler
-from . import systemd
+from . import heap, systemd
 from .addresses import Addresses
 from .backends.choose import open_backend
 from .catalog import Catalog
@@ -28,8 +25,6 @@ from .roster import Roster
 from .scribe import Scribe
 from .store import Store
 from .views import PICTURE_EVERY_S, TRACE_EVERY_S, Views
-
-_M_MMAP_THRESHOLD = -3  # from glibc's malloc.h
 
 log = logging.getLogger(__name__)
 
@@ -81,15 +76,9 @@ def serve(
 
             stack.enter_context(serving_metrics(at.metrics, lambda: reporter.latest))
             log.info("metrics at http://127.0.0.1:%d/metrics", at.metrics)
-        _tune_memory()
+        heap.settle()
         log.info("listening on %s, publishing on %s, alarms in %s", at.listen, at.publish, state)
         systemd.notify("READY=1")
         daemon.serve(until)
         systemd.notify("STOPPING=1")
     log.info("stopped after %d messages, with %d unread", inbox.tally.received, inbox.backlog)
-
-
-def _tune_memory() -> None:
-    gc.freeze()  # a full collection would walk all of Numba's objects while verdicts wait
-    if platform.libc_ver()[0] == "glibc":  # which otherwise learns to keep the memory of large messages
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 20)

@@ -31,6 +31,7 @@ from .speeds import Speeds
 from .verdicts import Verdicts
 
 _LEAST_PROBABILITY = 1e-4  # so that no channel has a veto
+_NO_DOUBT, _FOREIGN = int(Doubt.NONE), int(Doubt.FOREIGN)  # an enum's members are slow to look up
 
 
 class Batch(NamedTuple):
@@ -124,8 +125,12 @@ class Track:
         self._ring.write(lanes)
         self._diagnoser.note(hops.samples, conditioned.expected)
         self._unbroken_rows += len(lanes)
-        judged = [h for h, causes in enumerate(doubts.tolist()) if Doubt.NONE in causes]
-        return Batch(hops, conditioned, judged, [(self._ring, start + (h + 1) * hop) for h in judged])
+        judged, windows = [], []
+        for h, causes in enumerate(doubts.tolist()):
+            if _NO_DOUBT in causes:
+                judged.append(h)
+                windows.append((self._ring, start + (h + 1) * hop))
+        return Batch(hops, conditioned, judged, windows)
 
     def _condition(self, hops: Hops) -> Conditioned:
         if not self._aircraft:
@@ -148,7 +153,7 @@ class Track:
         self._coverage.count(doubts)
         self._latest = classes
         events: list[Event] = []
-        if not self._told_foreign and Doubt.FOREIGN in doubts.tobytes():
+        if not self._told_foreign and _FOREIGN in doubts.tobytes():
             self._told_foreign = True
             reason = "; ".join(self._adapter.clashes) or REASONS[Doubt.FOREIGN]
             events.append(

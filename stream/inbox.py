@@ -8,7 +8,7 @@ import math
 import time
 from collections import OrderedDict, deque
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import zmq
 
@@ -31,8 +31,7 @@ _NOBLOCK, _READABLE = int(zmq.NOBLOCK), int(zmq.POLLIN)  # pyzmq's enums are slo
 _Frames = tuple[Any, ...]  # bytes, but for a large body, which is a memoryview
 
 
-@dataclass(frozen=True)
-class Arrival:
+class Arrival(NamedTuple):
     """`block` is all of `message`, or one piece of a long one. `at` is when it came, by `time.monotonic`.
 
     `block.seq` counts a source's blocks, not its messages, and skips a number where the sender's broke.
@@ -76,6 +75,7 @@ class Inbox:
     def __init__(self, socket: Socket, capacity_bytes: int = BACKLOG_BYTES) -> None:
         self.tally = Tally()
         self.backlog = 0
+        self.most_bytes = 0  # that have waited at once, since its reader last zeroed it
         self.socket = socket
         self._capacity = capacity_bytes
         self._bytes = 0
@@ -88,7 +88,12 @@ class Inbox:
         """The next few blocks, each source's in order. Waits up to `wait_s` if there are none."""
         if wait_s and not self._queues:
             self.socket.poll(int(wait_s * 1000))
-        self.drain()
+        if lone := self._receive():
+            at, size, frames = lone
+            if size <= _SMALL_BYTES:  # one piece, which has nothing to wait for
+                self.tally.received += 1
+                return self._pieces(at, frames)
+            self._keep(at, size, frames)
         arrivals, values = [], 0
         while self._queues and values < _TURN_VALUES:
             arrival = self._next()
@@ -106,38 +111,47 @@ class Inbox:
         return -math.inf if f"samples/{source}".encode() in self._queues else self._emptied_at
 
     def drain(self) -> None:
-        """Move what the socket has into the backlog. When that is full, stop, which holds senders back.
+        """Move what the socket has into the backlog."""
+        if lone := self._receive():
+            self._keep(*lone)
 
+    def _receive(self) -> tuple[float, int, _Frames] | None:
+        """Into the backlog, but for a message that finds it empty and comes alone, which is returned.
+
+        When the backlog is full, stop, which holds senders back.
         That would let ZeroMQ pile up gigabytes of large messages, so while those are coming, read on
         and drop them. Small messages have a little more room, so that other sources carry on.
         """
         now = started = time.monotonic()
         while now - started < _DRAIN_S and (self._bytes < self._capacity or now - self._large_at < _FLOOD_S):
             try:
-                frames = [self.socket.recv(_NOBLOCK, copy=False)]
+                last = self.socket.recv(_NOBLOCK, copy=False)
             except zmq.Again:
                 self._emptied_at = now
-                return
-            while frames[-1].more:
-                frames[2:] = [self.socket.recv(copy=False)]  # a third frame is enough to be rejected
-            now = time.monotonic()
-            size = sum(map(len, frames)) + _OVERHEAD_BYTES
+                return None
+            before: _Frames = ()
+            size = _OVERHEAD_BYTES
+            while last.more:
+                if len(before) < 2:  # a third frame is enough to be rejected
+                    before, size = (*before, last.bytes), size + len(last)
+                last = self.socket.recv(copy=False)
+            now, size = time.monotonic(), size + len(last)
             if size > _SMALL_BYTES:
                 self._large_at = now
-            if len(frames[-1]) > MAX_BODY_BYTES:
+            if len(last) > MAX_BODY_BYTES:
                 self.tally.received += 1
                 self.tally.reject(TOO_LARGE)
             elif self._bytes >= self._capacity * (1 if size > _SMALL_BYTES else 1.25):
                 self.tally.dropped += 1
             else:
                 # Copying a large body lets ZeroMQ pile up more. A small one shares its read buffer.
-                last = frames.pop()
-                body = last.buffer if size > _COPIED_BYTES and frames else last.bytes
-                self._keep(now, size, (*[frame.bytes for frame in frames], body))
-            # A live message comes alone, and pyzmq takes several times as long to raise Again as to poll.
-            if self.backlog == 1 and not zmq.zmq_poll([(self.socket, _READABLE)], 0):
-                self._emptied_at = now
-                return
+                frames = (*before, last.buffer if size > _COPIED_BYTES and before else last.bytes)
+                # A live message comes alone, and pyzmq takes several times as long to raise Again as to poll.
+                if not self.backlog and not zmq.zmq_poll([(self.socket, _READABLE)], 0):
+                    self._emptied_at = now
+                    return now, size, frames
+                self._keep(now, size, frames)
+        return None
 
     def _keep(self, at: float, size: int, frames: _Frames) -> None:
         if frames[0] not in self._queues:
@@ -146,6 +160,7 @@ class Inbox:
         self._queues[frames[0]].messages.append((at, size, frames))
         self._bytes += size
         self.backlog += 1
+        self.most_bytes = max(self.most_bytes, self._bytes)
 
     def _next(self) -> Arrival | None:
         topic, queue = self._queues.popitem(last=False)
@@ -171,9 +186,11 @@ class Inbox:
         except Malformed as error:
             self.tally.reject(str(error))
             return []
-        whole = message.data.size <= _TURN_VALUES and message.rows
+        whole = 0 < message.data.size <= _TURN_VALUES
         pieces = [message] if whole else list(message.split(_TURN_VALUES // len(message.channels)))
         first = self._number(message.source, message.seq or 0, len(pieces))
+        if whole and first == message.seq:
+            return [Arrival(message, at, message, True)]
         return [
             Arrival(Block(p.source, p.t0, p.dt, p.channels, p.data, p.units, first + i), at, message, i == 0)
             for i, p in enumerate(pieces)

@@ -1,7 +1,10 @@
 """Wire version 1: a topic frame and one MessagePack map. docs/protocol.md is the specification."""
 
 import math
+import re
+import struct
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import count
 from typing import Any
@@ -24,6 +27,18 @@ MAX_T0 = 1e12  # epoch seconds fit, and epoch milliseconds sent by mistake do no
 _MAX_ENTRIES = 1024
 _MAX_CONTAINERS = 256
 _MAX_TEXT_BYTES = 64 << 10
+
+# A body as `encode_samples` and the protocol's example spell it, up to its heading: the channels and units.
+_USUAL_OPENING = re.compile(
+    rb"[\x86\x87]\xa1v\x01\xa3seq(?:([\0-\x7f])|\xcc(.)|\xcd(..)|\xce(....))\xa2t0\xcb.{8}\xa2dt\xcb.{8}",
+    re.DOTALL,
+)
+_USUAL_TIMES = struct.Struct(">d4xd")  # with which that ends
+_USUAL_BYTES = 32 << 10
+_DATA, _BIN_8, _BIN_16 = b"\xa4data", 0xC4, 0xC5
+_FLOAT = np.dtype("<f4")
+
+_Heading = tuple[tuple[str, ...], tuple[str, ...] | None]
 
 
 class Malformed(ValueError):
@@ -49,7 +64,38 @@ def decode_samples(frames: Sequence[bytes]) -> Block:
     if len(frames) != 2:
         raise Malformed("a message must have two frames")
     source = _source(frames[0])
-    fields = _unpack(frames[1])
+    return _usual(source, frames[1]) or _checked(source, _unpack(frames[1]))
+
+
+def _usual(source: str, body: bytes) -> Block | None:
+    """What `_checked` would give, for a sound body in the usual spelling, whose heading is read only once."""
+    if len(body) > _USUAL_BYTES or not (opening := _USUAL_OPENING.match(body)):
+        return None
+    t0, dt = _USUAL_TIMES.unpack_from(body, opening.end() - _USUAL_TIMES.size)
+    spelt, _, rest = bytes(body[opening.end() :]).partition(_DATA)
+    if not (rest and rest[0] in (_BIN_8, _BIN_16) and (heading := _spelt_heading(body[0], spelt))):
+        return None
+    (channels, units), start = heading, 2 if rest[0] == _BIN_8 else 3
+    rows, over = divmod(len(rest) - start, 4 * len(channels))
+    if over or int.from_bytes(rest[1:start]) != len(rest) - start:
+        return None
+    if not (MIN_DT <= dt <= MAX_DT and -MAX_T0 <= t0 <= MAX_T0):
+        return None
+    data = np.ndarray((rows, len(channels)), _FLOAT, bytearray(rest[start:]))
+    return Block(source, t0, dt, channels, data, units, int.from_bytes(opening[opening.lastindex or 0]))
+
+
+@lru_cache(maxsize=64)
+def _spelt_heading(map_byte: int, spelt: bytes) -> _Heading | None:
+    """From the entries of a body that are not v, seq, t0, dt and data, if they are a sound heading."""
+    with suppress(Malformed, TypeError):
+        fields = _unpack(bytes([map_byte - 5]) + spelt)
+        if fields.keys() <= {"channels", "units"}:
+            return _heading(fields.get("channels"), fields.get("units"))
+    return None
+
+
+def _checked(source: str, fields: dict[Any, Any]) -> Block:
     if type(fields.get("v")) is not int or fields["v"] != VERSION:
         raise Malformed(f"v must be {VERSION}")
     seq, t0, dt, data = map(fields.get, ("seq", "t0", "dt", "data"))
@@ -117,7 +163,7 @@ def _number(value: Any, key: str) -> float:
 
 
 @lru_cache(maxsize=64)
-def _heading(names: Any, stated: Any) -> tuple[tuple[str, ...], tuple[str, ...] | None]:
+def _heading(names: Any, stated: Any) -> _Heading:
     """Every message repeats its channels and units, so they are checked once, and its blocks share them."""
     channels = _names(names, "channels")
     if not channels or "" in channels:

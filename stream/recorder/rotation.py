@@ -27,67 +27,72 @@ class _Closed:
 
 
 class Rotation:
-    """For one thread. Methods raise OSError, after which the file that was open is closed as it stands."""
+    """For one thread. Methods raise OSError, after which the open files are to be closed as they stand."""
 
     def __init__(self, folder: Path, budget_bytes: int) -> None:
         self._folder, self._budget = folder, budget_bytes
         self._closed: dict[int, _Closed] = {}
         self._closed_bytes = 0
-        self._open: tuple[Path, Index] | None = None
+        self._open: dict[int, tuple[Path, Index]] = {}
 
-    def begin(self, content: bytes) -> None:
-        """Start the next file. It gets its name only once it can be read."""
-        self.close()
+    def begin(self, content: bytes) -> int:
+        """Start the next file, and give its number. It gets its name only once it can be read."""
         self._folder.mkdir(exist_ok=True)
         self._survey()
-        self._make_room(len(content), 0)
+        number = max((*self._closed, *self._open), default=0) + 1
+        self._make_room(len(content), 0, number)
         draft = self._folder / ".opening"
-        stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
-        path = self._folder / f"{max(self._closed, default=0) + 1:06}-{stamp}.mcap"
+        path = self._folder / f"{number:06}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}.mcap"
         try:
             draft.touch()
             _write(draft, 0, content)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-        self._open = (path, Index())
-        self._open[1].note(content)
+        self._open[number] = (path, index := Index())
+        index.note(content)
         self._sync_names()
+        return number
 
-    def append(self, content: bytes) -> None:
-        assert self._open
-        path, index = self._open
-        try:
-            self._make_room(len(content), index.length)
-            _write(path, index.length, content)
-        except OSError:
-            with suppress(OSError):
-                self.close()
-            raise
+    def append(self, number: int, content: bytes) -> None:
+        path, index = self._open[number]
+        self._make_room(len(content), index.length, number)
+        _write(path, index.length, content)
         index.note(content)
 
-    def close(self) -> None:
-        if self._open:
-            (path, index), self._open = self._open, None
-            self._seal(path, index, index.length)
+    def close(self, number: int) -> None:
+        path, index = self._open.pop(number)
+        self._seal(path, index, index.length)
+        self._survey()
+
+    def close_all(self) -> None:
+        """As far as the disk allows."""
+        for number in list(self._open):
+            with suppress(OSError):
+                self.close(number)
 
     def mend(self) -> None:
-        """Give the last file, if it was cut off, the index and the name that it would have had."""
+        """Give the last two files, if they were cut off, the index and the name that they would have had."""
         self._survey()
-        last = self._closed.get(max(self._closed, default=0))
-        if last is None or last.size > MAX_BYTES:
+        for number in sorted(self._closed)[-2:]:
+            if number in self._closed:
+                self._mend(self._closed[number])
+                self._survey()
+
+    def _mend(self, cut: _Closed) -> None:
+        if cut.size > MAX_BYTES:
             return
-        with last.path.open("rb") as file:
-            file.seek(max(0, last.path.stat().st_size - len(MAGIC)))
+        with cut.path.open("rb") as file:
+            file.seek(max(0, cut.path.stat().st_size - len(MAGIC)))
             if file.read() == MAGIC:
                 return
-        content, index = last.path.read_bytes(), Index()
+        content, index = cut.path.read_bytes(), Index()
         if about(content).get("format") == str(FORMAT_VERSION) and (
             sound := sound_length(content, MAX_BYTES)
         ):
             with suppress(*DAMAGE):
                 index.note(content[:sound])
-                self._seal(last.path, index, 0)
+                self._seal(cut.path, index, 0)
 
     def _seal(self, path: Path, index: Index, uncounted: int) -> None:
         """The name comes first: it needs no room, and says whether to keep the file."""
@@ -104,13 +109,15 @@ class Rotation:
         names = os.listdir(self._folder) if self._folder.is_dir() else []  # noqa: PTH208
         self._closed = {}
         for match in filter(None, map(_NAME.fullmatch, names)):
-            path = self._folder / match[0]
-            self._closed[int(match[1])] = _Closed(path, _blocks(path.stat().st_size), _WORTH[match[2]])
+            if (number := int(match[1])) not in self._open:
+                path = self._folder / match[0]
+                self._closed[number] = _Closed(path, _blocks(path.stat().st_size), _WORTH[match[2]])
         self._closed_bytes = sum(file.size for file in self._closed.values())
 
-    def _make_room(self, size: int, open_bytes: int) -> None:
-        """Whatever else fills the disk costs no file that is worth keeping."""
-        needed = _blocks(open_bytes + size)
+    def _make_room(self, size: int, length: int, growing: int | None = None) -> None:
+        """For a file to grow from `length`. Whatever else fills the disk costs none that is worth keeping."""
+        others = (index.length for number, (_, index) in self._open.items() if number != growing)
+        needed = _blocks(length + size) + sum(map(_blocks, others))
         if needed > self._budget:
             raise OSError(errno.EFBIG, "the budget is too small for so many sources")
         while self._closed_bytes + needed > self._budget:

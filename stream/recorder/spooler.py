@@ -16,13 +16,17 @@ SLOW_S = 1.0  # what has waited longer would be lost in a power cut, against the
 
 @dataclass(frozen=True)
 class Batch:
-    """Chunks for file number `part` of a `run`, which is a series of files with nothing missing between."""
+    """Chunks for file number `part` of a `run`, which is a series of files with nothing missing between.
+
+    The file stays open until its batch that `is_last`, which may come after the next file's first.
+    """
 
     run: str
     part: int
     drafts: list[Draft]
     weight: int
     made_at: float
+    is_last: bool
 
 
 class Spooler:
@@ -35,7 +39,8 @@ class Spooler:
         self._batches: queue.SimpleQueue[Batch | None] = queue.SimpleQueue()
         self._submitted = self._done = 0
         self._working_on = math.inf  # when that batch was made
-        self._file: tuple[str, int] | None = None
+        self._run: str | None = None
+        self._numbers: dict[int, int] = {}  # of the run's open files, by their parts
         self._thread = threading.Thread(target=self._work, name="recorder")
 
     def submit(self, batch: Batch) -> None:
@@ -68,16 +73,31 @@ class Spooler:
             if batch.run != self.failed_run:
                 self._write(batch)
             self._working_on, self._done = math.inf, self._done + batch.weight
-        with suppress(OSError):
-            self._rotation.close()
+            del batch  # or its chunks would be held until the next comes
+        self._close_all()
 
     def _write(self, batch: Batch) -> None:
         content = b"".join(draft.packed() for draft in batch.drafts)
+        if batch.run != self._run:
+            self._close_all()
+            self._run = batch.run
         try:
-            if self._file == (batch.run, batch.part):
-                self._rotation.append(content)
-            else:
-                self._rotation.begin(opening(run=batch.run, part=batch.part) + content)
-            self._file, self._failure = (batch.run, batch.part), None
+            if content:
+                self._add(batch, content)
+                self._failure = None
+            if batch.is_last and batch.part in self._numbers:
+                self._rotation.close(self._numbers.pop(batch.part))
         except OSError as error:
+            self._close_all()
             self._failure, self.failed_run = error.strerror or str(error), batch.run
+
+    def _add(self, batch: Batch, content: bytes) -> None:
+        if batch.part in self._numbers:
+            self._rotation.append(self._numbers[batch.part], content)
+        else:
+            first = opening(run=batch.run, part=batch.part) + content
+            self._numbers[batch.part] = self._rotation.begin(first)
+
+    def _close_all(self) -> None:
+        self._rotation.close_all()
+        self._numbers.clear()
