@@ -1,6 +1,7 @@
 """The models on offer, and which of them a source gets."""
 
 import copy
+import json
 import math
 import zlib
 from collections import Counter
@@ -18,6 +19,7 @@ from .backends.protocol import Backend
 from .bundle import SHIPPED, Bundle, load_bundle
 from .conditioners.kinds import make_conditioner
 from .config import Config
+from .coverage import note_if_whole
 from .evidence import Evidence
 from .naming import plain_name
 from .resampler import Resampler
@@ -39,9 +41,17 @@ class Model:
 
     @cached_property
     def fingerprint(self) -> int:
-        """Differs between models that would learn different things from the same samples."""
+        """Differs between models that would learn different things from the same samples.
+
+        Stored memories carry it, so what goes into it must stay as it is in every later release.
+        """
+        m = self.bundle.manifest
+        groups = [(g.channels, g.units, g.dt) for g in m.aircraft.groups] if m.aircraft else []
+        signals = (m.channels, m.units, m.rate_hz, groups)
+        windows = (m.hop, m.warmup, m.encoder.kind, m.encoder.window)
+        described = json.dumps((*signals, *windows, m.conditioner, m.classes, m.pooled)).encode()
         constants = (values.tobytes() for _, values in sorted(self.bundle.constants.items()))
-        return zlib.crc32(b"".join((repr(self.bundle.manifest).encode(), self.bundle.onnx, *constants)))
+        return zlib.crc32(b"".join((described, self.bundle.onnx, *constants)))
 
     def ratio(self, dt: float) -> float:
         """A source's samples to each of the model's; exactly 1 where their rates agree."""
@@ -124,6 +134,7 @@ class Catalog:
 
     def start(self) -> None:
         Resampler(2.0, 1).process(np.zeros((1, 1), np.float32))
+        note_if_whole(np.zeros((1, 1), np.float32), np.zeros(1))
         for model in self.models:
             model.start()
 

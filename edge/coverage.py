@@ -51,7 +51,7 @@ class Absences:
         self._missing = np.full(len(channels), -math.inf)  # samples in a row; one never seen is not lost
 
     def watch(self, hops: Hops) -> list[Alarm]:
-        if not self._episodes.silences and _note_if_whole(hops.samples, self._missing):
+        if not self._episodes.silences and note_if_whole(hops.samples, self._missing):
             return []
         alarms, present = [], np.isfinite(hops.samples).reshape(len(hops.times), -1, len(self._channels))
         for t, rows in zip(hops.times.tolist(), present, strict=True):
@@ -66,7 +66,7 @@ class Absences:
 
 
 @routine
-def _note_if_whole(samples: NDArray[np.float32], missing: NDArray[np.float64]) -> bool:
+def note_if_whole(samples: NDArray[np.float32], missing: NDArray[np.float64]) -> bool:
     """Whether no sample is missing, which ends every channel's run of them."""
     for value in samples.flat:
         if not math.isfinite(value):

@@ -55,6 +55,9 @@ class Evidence:
     def _index(self, name: str) -> int:
         return self._classes.index(name) if name in self._classes else -1
 
+    def is_sound(self) -> bool:
+        return set(self._state[:, _ACTIVE].tolist()) <= set(range(len(self._classes)))
+
     def assume(self, row: int, fault: str) -> None:
         """Start with an alarm already up, to be cleared only on evidence of health."""
         index = self._index(fault)

@@ -9,7 +9,7 @@ from ..stream.block import Block
 from .catalog import RATE_TOLERANCE, Catalog
 from .conditioners.protocol import BRIDGED_ROWS
 from .episodes import Episodes
-from .events import Event, Notice
+from .events import Alarm, Event, Notice
 from .speeds import Speeds
 from .track import Track
 
@@ -57,6 +57,10 @@ class Source:
     @property
     def tracks(self) -> list[Track]:
         return [track for group in self.groups.values() for track in group.tracks]
+
+    @property
+    def open_alarms(self) -> list[Alarm]:
+        return [*self.episodes.faults.values(), *self.episodes.silences.values()]
 
     @property
     def channel_count(self) -> int:

@@ -36,6 +36,10 @@ class Intake:
         self._fresh = True
         self._waiting: deque[tuple[Block, bool]] = deque()
 
+    def is_sound(self) -> bool:
+        whole_hops = self._round_rows % self._hop == 0
+        return 0 <= self._count < self._hop and 0 <= self._round_rows < len(self._staged) and whole_hops
+
     def put(self, block: Block, follows: bool) -> None:
         """Queue a block, which is read in place: take all hops before its data changes."""
         self._waiting.append((block, follows))

@@ -1,13 +1,13 @@
 """Blocks in, events out. No clock, socket or file: the daemon and a replay drive the same object."""
 
 import itertools
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ..stream.block import Block
 from . import source_memory
+from .absentees import Absentees
 from .backends.protocol import Window
 from .capacity import over_limit
 from .catalog import Catalog, Model
@@ -24,6 +24,9 @@ class Monitor:
     `memories` what `remember` gave for each source.
 
     Alarms and notices always come out; `verdicts`, `scores` and `exhibits` say whether those events do.
+
+    `absent`, `watched`, `has_room`, `open_group`, `recall` and `release` are for a subclass that decides
+    when sources come and go.
     """
 
     def __init__(
@@ -37,13 +40,11 @@ class Monitor:
         memories: Mapping[str, bytes] | None = None,
     ) -> None:
         self._catalog, self._wanted = catalog, (verdicts, scores, exhibits)
-        self._memories = dict(memories or {})
+        self.absent = Absentees(resume, memories or {})
         self._ids = itertools.count(first_alarm_id)
         self._sources: dict[str, Source] = {}
         self._channel_count = 0
-        self._unclaimed: dict[str, list[Alarm]] = defaultdict(list)
-        for alarm in resume:
-            self._unclaimed[alarm.source].append(alarm)
+        self.watched: Mapping[str, Source] = self._sources
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -57,8 +58,8 @@ class Monitor:
         for block in blocks:
             if not block.rows:
                 continue
-            if block.source in self._memories:
-                self._recall(block.source, events)
+            if block.source in self.absent.memories:
+                self.recall(block.source, events)
             source = self._sources.get(block.source)
             group = source.continued(block) if source else None
             if group is None:
@@ -67,7 +68,7 @@ class Monitor:
                 if refusal := over_limit(block, self._sources, self._channel_count):
                     events.append(Refusal(block.source, refusal))
                     continue
-                group = self._open_group(block, events)
+                group = self.open_group(block, events)
             group.put(block)
             for track in group.tracks:
                 busy[track] = None
@@ -111,40 +112,46 @@ class Monitor:
         That monitor starts its windows afresh, as after a gap. With `exactly` the memory is several times
         larger, and that monitor, given this one's open alarms, says just what this one would have.
         """
-        if source in self._memories:
-            return self._memories[source]
+        if source in self.absent.memories:
+            return self.absent.memories[source]
         return source_memory.remember(self._sources[source], exactly)
 
     def forget(self, source: str) -> list[Event]:
         """Free the source's memory. Its alarms stay open, and are taken up again if it returns."""
         events = self.silence(source)
-        self._release(source)
+        self.release(source)
         return events
 
-    def _release(self, source: str) -> None:
+    def has_room(self, block: Block) -> bool:
+        """Whether a group that begins with the block would be within the limits."""
+        return not over_limit(block, self._sources, self._channel_count)
+
+    def release(self, source: str) -> None:
+        """Stop watching the source, without a word. It becomes absent."""
         known = self._sources.pop(source)
         self._channel_count -= known.channel_count
-        self._unclaimed[source] = [*known.episodes.faults.values(), *known.episodes.silences.values()]
+        self.absent.alarms[source] = known.open_alarms
 
-    def _recall(self, source: str, events: list[Event]) -> None:
+    def recall(self, source: str, events: list[Event]) -> None:
         """Open the source's groups as they were. Its next blocks continue them, or replace them."""
 
-        def open_group(first: Block) -> Source:
+        def opened(first: Block) -> Source:
             if refusal := over_limit(first, self._sources, self._channel_count):
                 raise ValueError(refusal)
-            self._open_group(first, events)
+            self.open_group(first, events)
             return self._sources[source]
 
         try:
-            source_memory.recall(source, self._memories.pop(source), self._catalog, open_group)
+            source_memory.recall(source, self.absent.memories.pop(source), self._catalog, opened)
         except source_memory.UNUSABLE as error:
             if source in self._sources:
-                self._release(source)
+                self.release(source)
             events.append(Notice(source, f"what was learned before is not used: {error}"))
 
-    def _open_group(self, block: Block, events: list[Event]) -> Group:
+    def open_group(self, block: Block, events: list[Event]) -> Group:
+        """Every group begins here, with its first block."""
         if block.source not in self._sources:
-            episodes = Episodes(block.source, self._ids, self._unclaimed.pop(block.source, ()))
+            episodes = Episodes(block.source, self._ids, self.absent.drop(block.source))
             self._sources[block.source] = Source(episodes)
         source = self._sources[block.source]
         self._channel_count -= source.channel_count

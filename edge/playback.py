@@ -28,7 +28,7 @@ class Playback(Roster):
             catalog,
             1 + max((alarm.id for alarm in self._resumed), default=0),
             self._resumed,
-            {tape.source: memory} if memory else {},
+            memories={tape.source: memory} if memory else {},
             verdicts=illustrated,
             exhibits=illustrated,
         )
@@ -58,7 +58,7 @@ class Playback(Roster):
 
     def _play(self, steps: list[Block | Mark]) -> Iterator[Event]:
         if blocks := [step for step in steps if isinstance(step, Block)]:
-            known = self._sources.get(self._tape.source)
+            known = self.watched.get(self._tape.source)
             if known and any(block.channels not in known.groups for block in blocks):
                 self._look()
             yield from self.feed(*blocks)

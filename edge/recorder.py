@@ -2,8 +2,8 @@
 
 A call costs an append to a list. The lists are encoded between messages, and another thread writes them.
 
-A file has a checkpoint of each of its sources. To take them all at once would delay verdicts, so where they
-are large the sources move to the next file a few at a time, and the last stays open for the others.
+A file has a checkpoint of each of its sources. To take them all at once would delay verdicts, so sources
+move to the next file a few at a time, and the one that they are leaving stays open for the others.
 """
 
 import math
@@ -127,7 +127,7 @@ class Recorder:
         if (file := self._files[-1]).is_full(self._budget):
             self._files.append(_File(file.run, file.part + 1))
             # Both files must fit the budget, each with as many bytes again of samples, and to spare.
-            self._leaving = file if _AT_ONCE_BYTES < file.checkpoint_bytes < self._budget // 4 else None
+            self._leaving = file if file.checkpoint_bytes < self._budget // 4 else None
             self._allowed_bytes, file.used_at = _AT_ONCE_BYTES, time.monotonic()
 
     def _add(self, source: str, step: Step, size: int) -> None:

@@ -36,6 +36,11 @@ class Resampler:
         self._sums[:], self._heard[:], self._held[:-1], self._held[-1] = 0, False, np.nan, 1
         self._inputs = self._outputs = 0
 
+    def is_sound(self) -> bool:
+        """Each output is given by the first input that lies beyond its span."""
+        given = max(0, math.floor((self._inputs - 1) / self._ratio) - SPAN + 1)
+        return self._inputs >= 0 and self._outputs == given
+
     def process(self, samples: NDArray[np.float32]) -> tuple[NDArray[np.float32], float]:
         """The outputs that these inputs complete, and at which of their rows the first was due."""
         due = (self._outputs + SPAN) * self._ratio - self._inputs

@@ -49,7 +49,7 @@ def serve(
     record_bytes: int = 0,
 ) -> None:
     resumed = [record.alarm for record in store.open_at_start]
-    monitor = Roster(catalog, store.first_id, resumed, store.memories())
+    monitor = Roster(catalog, store.first_id, resumed, memories=store.memories())
     with ExitStack() as stack:
         recorder = None
         if record_bytes:  # first in and last out, so that alarms do not wait for it at the end

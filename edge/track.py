@@ -221,6 +221,8 @@ class Track:
         restore(self, saved["exact"])
         for ring, content in zip((self._ring, self._diagnoser.readings), saved["rings"], strict=True):
             rows = np.frombuffer(content, np.float32).reshape(-1, ring.width)
+            if ring is self._ring and self._unbroken_rows and len(rows) != self._manifest.encoder.span:
+                raise ValueError("it is damaged")
             ring.count = -len(rows) % self._manifest.hop  # so that windows still end on whole hops
             ring.write(rows)
 

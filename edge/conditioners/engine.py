@@ -96,6 +96,9 @@ class EngineConditioner:
         self._chosen = np.zeros(1, np.int64)
         self.resume()
 
+    def is_sound(self) -> bool:
+        return 0 <= int(self._chosen[0]) < len(self._sets)
+
     def resume(self) -> None:
         self._state[_STARTED] = 0
         self._state[_SINCE_MISSING] = self._window

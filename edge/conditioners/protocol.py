@@ -1,8 +1,7 @@
 """What every conditioner is."""
 
-from dataclasses import dataclass
 from enum import IntEnum
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,8 +42,7 @@ REASONS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Conditioned:
+class Conditioned(NamedTuple):
     """`lanes` are ring rows, all finite. `doubts` has a `Doubt` for each hop and verdict row.
     `expected` is each sample as the other channels would have it, where a conditioner can say.
 

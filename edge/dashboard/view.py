@@ -68,6 +68,8 @@ def _warnings(lookout: Lookout) -> list[str]:
     if health := lookout.health:
         if health.store_error:
             warnings.append(f"Alarms are not being stored: {health.store_error}.")
+        if health.recorder_error:
+            warnings.append(f"Samples are not being recorded: {health.recorder_error}.")
         if health.failover:
             warnings.append(f"The GPU has failed: {health.failover}.")
         if health.lag_s >= _LATE_S:

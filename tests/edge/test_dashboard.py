@@ -188,6 +188,8 @@ def test_trouble_in_the_daemon_is_a_warning(tmp_path):
     health = replace(RIG, store_error="disk full", failover="eha moved to cpu", lag_s=12.0)
     warnings = " ".join(seen(stored(tmp_path), health)["warnings"])
     assert all(words in warnings for words in ("not being stored: disk full", "eha moved", "12 s old"))
+    (warning,) = seen(stored(tmp_path), replace(RIG, recorder_error="the disk is full"))["warnings"]
+    assert "not being recorded: the disk is full" in warning
 
 
 def test_advice_sees_a_whole_cylinder_and_leaves_a_users_class_alone(tmp_path):

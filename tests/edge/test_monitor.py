@@ -1,10 +1,13 @@
 from dataclasses import replace
+from functools import reduce
+from operator import getitem
 
+import msgpack
 import numpy as np
 import pytest
 
 from aeromon.edge import capacity
-from aeromon.edge.catalog import Catalog
+from aeromon.edge.catalog import Catalog, Model
 from aeromon.edge.events import Alarm, Exhibit, Notice, Refusal, Verdict
 from aeromon.edge.monitor import Monitor
 from aeromon.stream.block import Block
@@ -192,6 +195,43 @@ def test_a_memory_that_cannot_be_used_is_named_and_the_source_is_learned_again(c
     events = Monitor(catalog, memories={"probes": damage(first.remember("probes"))}).feed(probes())
     assert "not used" in only(Notice, events)[0].text
     assert only(Alarm, events) == only(Alarm, Monitor(catalog).feed(probes()))
+
+
+@pytest.mark.parametrize(
+    ("path", "damage"),
+    [
+        (("_conditioner", "_state"), lambda content: content[:-8]),
+        (("_conditioner", "_chosen"), lambda _: np.int64(1000).tobytes()),
+        (("_evidence", "_state"), lambda content: np.full(len(content) // 8, 99.0).tobytes()),
+        (("_intake", "_count"), lambda _: -7),
+        (("_intake", "_count"), str),
+        (("_adapter", "_resampler", "_inputs"), lambda count: 1000 * count),
+    ],
+)
+def test_a_memory_that_would_take_a_kernel_out_of_bounds_is_not_used(catalog, path, damage):
+    block = simulate("engine", 8, 1).block
+    before, after = replace(block, dt=block.dt / 2.5).split(400)
+    first = Monitor(catalog)
+    first.feed(before)
+
+    def is_used(memory):
+        events = Monitor(catalog, memories={"engine": msgpack.packb(memory)}).feed(after)
+        return not any("not used" in notice.text for notice in only(Notice, events))
+
+    memory = msgpack.unpackb(first.remember("engine", exactly=True))
+    assert is_used(memory)
+    owner = reduce(getitem, path[:-1], memory["groups"][0]["tracks"][0]["exact"])
+    owner[path[-1]] = damage(owner[path[-1]])
+    assert not is_used(memory)
+
+
+def test_a_fingerprint_follows_what_is_learned_and_not_what_a_manifest_tells_besides(catalog):
+    bundle = catalog.models[0].bundle
+
+    def fingerprint(**changes):
+        return Model(replace(bundle, manifest=replace(bundle.manifest, **changes)), "cpu").fingerprint
+
+    assert fingerprint(scores={"new": 1}, command="again") == fingerprint() != fingerprint(rate_hz=50.0)
 
 
 @pytest.mark.parametrize(("model", "kind"), [("eha", "gadf"), ("generic", "pgse_map")])

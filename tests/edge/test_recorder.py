@@ -103,6 +103,35 @@ def test_so_does_what_is_left_after_any_number_of_files_were_rotated_away(busy, 
         assert told_by(flights) == later and origins["engine"] > 0
 
 
+def test_sources_move_to_a_new_file_a_few_at_a_time_and_nothing_is_missed(catalog, engine, tmp_path):
+    """The copy is what a kill would leave while two files are open."""
+    folder, killed, names = tmp_path / "whole", tmp_path / "killed", [f"e{n}" for n in range(8)]
+    with recording(folder, catalog, files_as_for=32 << 20) as rig:
+        taken, checkpoint = [], rig.monitor.checkpoint
+        rig.monitor.checkpoint = lambda source: taken.append(piece.t0) or checkpoint(source)
+        for piece in replace(engine, data=np.tile(engine.data, (2, 1))).split(50):
+            rig.feed(*(replace(piece, source=name) for name in names)), rig.flush()
+            if len(taken) > 2 * len(names) and not killed.exists():
+                until(lambda: not rig.spooler.waiting, list)
+                shutil.copytree(folder, killed)
+                alarms_then = sorted(map(told, rig.alarms.values()))
+    assert len(taken) > 3 * len(names) and max(map(taken.count, taken[len(names) :])) <= 3
+    flights = replayed(folder)
+    assert len(flights) == len(names) and told_by(flights) == sorted(map(told, rig.alarms.values())) != []
+    assert sum(not path.read_bytes().endswith(container.MAGIC) for path in killed.iterdir()) == 2
+    rotation.Rotation(killed, 1 << 30).mend()
+    flights = replayed(killed)
+    assert len(flights) == len(names) and told_by(flights) == alarms_then
+
+
+def test_a_burst_is_flushed_early_and_live_samples_are_not(catalog, engine, tmp_path):
+    with recording(tmp_path, catalog) as rig:
+        rig.feed(replace(engine, data=engine.data[:50]))
+        assert not rig.recorder.is_laden
+        rig.feed(engine, engine)
+        assert rig.recorder.is_laden
+
+
 def test_a_missing_file_is_not_passed_over_and_a_report_draws_what_begins_in_mid_fault(busy, tmp_path):
     shutil.copytree(busy[0], folder := tmp_path / "recordings")
     sorted(folder.iterdir())[-2].unlink()

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from aeromon.stream import wire
 from aeromon.stream.block import Block
 from aeromon.stream.wire import MAX_BODY_BYTES, Malformed, decode_samples, encode_samples
 
@@ -97,3 +98,19 @@ def test_a_damaged_body_raises_nothing_else(at, cut, junk):
     with contextlib.suppress(Malformed):
         block = decode_samples([topic, body[:at] + junk + body[at + cut :]])
         assert block.dt > 0 and block.data.shape[1] == len(block.channels)
+
+
+@given(
+    st.sampled_from([0, 127, 128, 256, 70_000, 2**40]), st.booleans(), st.sampled_from([0, 2, 40]), st.data()
+)
+def test_the_short_way_through_a_body_gives_just_what_the_long_way_does(seq, has_units, rows, data):
+    samples = np.arange(2 * rows, dtype="f4").reshape(rows, 2)
+    _, body = encode_samples(
+        Block("rig", 1.5, 0.5, ("a", "b"), samples, ("V", "") if has_units else None), seq
+    )
+    assert wire._usual("rig", body) or seq == 2**40
+    at, cut, junk = data.draw(st.tuples(st.integers(0, 80), st.integers(0, 2), st.binary(max_size=2)))
+    for each in (body, body[:at] + junk + body[at + cut :]):
+        if short := wire._usual("rig", each):
+            long = wire._checked("rig", wire._unpack(each))
+            assert encode_samples(short, short.seq) == encode_samples(long, long.seq)
