@@ -26,6 +26,7 @@ REMEMBER_EVERY_S = 60  # each source that has sent anything since; flash wears
 _TICK_S = 0.1  # how late silence, or a request to stop, may be noticed
 _CHORES_S = 0.0001  # between two turns, or under load a quarter of the turn's length
 _BURST_BYTES = 1 << 20  # of backlog, after which its memory is given back
+_EBB_S = 1.0  # for this long, in which the recorder lets go of its share
 _FAREWELL_S = 0.5  # for remembering, of the 2 s in which the daemon ends
 
 log = logging.getLogger(__name__)
@@ -49,11 +50,13 @@ class Daemon:
         self._newcomers: list[str] = []  # remembered at once, so that a restart expects them
         self._unremembered: dict[str, None] = {}  # sources, the longest waiting first
         self._may_remember = 0.0  # how many of them now
+        self._ebbed_at = -math.inf  # when the backlog of the last burst was cleared
         self.liveness, self.chores = Liveness(), Chores()
         for group in monitor.expected():
             self.liveness.expect(group, time.monotonic())
         self.chores.every(_TICK_S, self._mind_silence)
         self.chores.every(1.0, self._remember_some)
+        self.chores.every(_TICK_S, self._give_back)
 
     def serve(self, until: Callable[[], bool]) -> None:
         sockets = [(self._inbox.socket, int(zmq.POLLIN)), (self._publisher.socket, int(zmq.POLLIN))]
@@ -74,10 +77,14 @@ class Daemon:
             self._remember(next(iter(self._unremembered)))
 
     def _mind_memory(self) -> None:
-        if self._recorder and self._recorder.is_laden:
+        if has_ebbed := self._inbox.most_bytes > _BURST_BYTES and not self._inbox.backlog:
+            self._inbox.most_bytes, self._ebbed_at = 0, time.monotonic()
+            self.chores.hasten(self._give_back)
+        if self._recorder and (has_ebbed or self._recorder.is_laden):
             self.chores.hasten(self._recorder.flush)
-        if self._inbox.most_bytes > _BURST_BYTES and not self._inbox.backlog:
-            self._inbox.most_bytes = 0
+
+    def _give_back(self) -> None:
+        if time.monotonic() - self._ebbed_at < _EBB_S and not self._inbox.backlog:
             heap.give_back()
 
     def _call(self, call: Call, arrivals: Sequence[Arrival] = ()) -> list[Event]:
