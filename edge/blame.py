@@ -14,25 +14,41 @@ _DANGER = {
     Quantity.HEAD_TEMPERATURE: 1,
 }
 _GAUGE_LAG_S = 2.0  # oil takes about this to lose its pressure, however suddenly the pump fails
+_OF_A_FLAME = (Quantity.GAS_TEMPERATURE, Quantity.HEAD_TEMPERATURE)
+_DYING = 0.13  # of the expected reading in a minute; the steepest drift that is trained on is 0.1
+_FOLLOWING = 0.05  # of its expected reading, by which a cylinder's other probe has gone the same way
+
+Traces = tuple[NDArray, NDArray]  # a channel's last window, as read and as expected
 
 
 def fairly_named(
-    fault: str, quantity: Quantity, has_siblings: bool, readings: NDArray, expected: NDArray, dt: float
+    fault: str, quantity: Quantity, has_siblings: bool, own: Traces, dt: float, partner: Traces | None = None
 ) -> str:
-    """`fault`, or `abnormal`. The arrays are the channel's last window."""
-    known = np.isfinite(readings)
+    """`fault`, or `abnormal`. `partner` is the other probe of the same cylinder."""
+    known = np.isfinite(own[0])
     if fault not in ("bias", "drift", "short", "stuck") or known.sum() < 2:
         return fault
+    readings, expected = (trace[known].astype(float) for trace in own)
+    errors = np.nan_to_num(readings - expected)
+    error = np.median(errors[-8:]) or readings[-1] - readings[0]
+    usual = np.median(readings[-8:] - errors[-8:])
+    at_once = -np.diff(readings).min() > 0.8 * min(readings.max() - readings[-1], -error) > 0
+    if quantity in _OF_A_FLAME and error < 0 and not at_once and fault != "stuck":
+        fall = errors[-1 - max(round(60 / dt), 1) :].max() - errors[-1]
+        if fall > _DYING * usual or (partner and _shortfall(partner) > _FOLLOWING):
+            return ABNORMAL
     if quantity == Quantity.UNKNOWN or (quantity == Quantity.HEAD_TEMPERATURE and has_siblings):
         return ABNORMAL if fault == "drift" and not has_siblings else fault
-    readings, errors = readings[known].astype(float), np.nan_to_num(readings[known] - expected[known])
-    error = np.median(errors[-8:]) or readings[-1] - readings[0]
     if np.sign(error) != _DANGER.get(quantity, 0):
         return fault
     if quantity != Quantity.OIL_PRESSURE:
         return ABNORMAL if fault == "drift" else fault
     if fault == "stuck":
-        return ABNORMAL if readings[-1] < 0.5 * np.nanmedian(expected[-8:]) else fault
-    fall = readings.max() - readings[-1]
-    at_once = dt < _GAUGE_LAG_S and -np.diff(readings).min() > 0.8 * min(fall, -error) > 0
-    return fault if fault == "short" and (at_once or readings[-1] < 0.1 * error) else ABNORMAL
+        return ABNORMAL if readings[-1] < 0.5 * usual else fault
+    wire = (at_once and dt < _GAUGE_LAG_S) or readings[-1] < 0.1 * error
+    return fault if fault == "short" and wire else ABNORMAL
+
+
+def _shortfall(traces: Traces) -> float:
+    reading, expected = (float(trace[-1]) for trace in traces)
+    return 1 - reading / expected if expected > 0 else 0.0

@@ -13,6 +13,7 @@ from .manifest import Manifest
 
 _ACTIVE, _FAULT, _HEALTH, _SINCE, _CHALLENGER, _CHALLENGE, _FOREIGN, _SEEN, _VOTES = range(9)
 _LIKE_A_FAILURE = ("bias", "drift", "short", "stuck")  # of the machine, once it has run its course
+_NOISES = ("spike", "periodic")
 _MAJORITY = 0.75  # of the recent votes for any fault, before one is named
 _SURE_OF_HEALTH = 0.7  # for a verdict of `normal`; a fault needs the bundle's `min_confidence`
 _VOTE_MEMORY = 0.8  # a verdict
@@ -42,14 +43,21 @@ class Evidence:
         self._classes, self._settings = manifest.classes, manifest.alarms
         self._raise_at = np.outer(np.broadcast_to(patience, rows), manifest.alarms.levels(dt)).astype(float)
         self._offsets = np.array([name in ("bias", "drift", ABNORMAL) for name in self._classes])
+        # By standing, the classes that raise nothing.
+        self._excused = np.zeros((len(Standing), len(self._classes)), bool)
+        self._excused[[Standing.STOPPED, Standing.LEFT_ALONE]] = [name == "stuck" for name in self._classes]
+        self._excused[Standing.STOPPED] |= self._offsets
         self._lasting = np.array([name not in (NORMAL, "spike") for name in self._classes])
         self._foreign, self._abnormal = self._index(UNKNOWN), self._index(ABNORMAL)
-        # Once its onset has left the window, any departure is just a standing offset. So `abnormal`
-        # replaces nothing, and is not replaced by the faults that would look the same.
-        self._replaces = ~np.eye(len(self._classes), dtype=bool)
+        # The least evidence for one class to replace another. Once its onset has left the window, any
+        # departure is just a standing offset. So `abnormal` neither replaces nor is replaced by one.
+        self._replaces = np.where(np.eye(len(self._classes)), math.inf, float(manifest.alarms.clear_at))
         if self._abnormal >= 0:
-            self._replaces[self._abnormal] = False
-            self._replaces[[name in _LIKE_A_FAILURE for name in self._classes], self._abnormal] = False
+            self._replaces[self._abnormal] = math.inf
+            self._replaces[[name in _LIKE_A_FAILURE for name in self._classes], self._abnormal] = math.inf
+            # A sensor that only flickers must not hide a lasting fault behind its alarm.
+            for noise in (self._index(name) for name in _NOISES if name in self._classes):
+                self._replaces[[name not in _NOISES for name in self._classes], noise] = 0
         self._state = np.zeros((rows, _VOTES + len(self._classes)))
 
     def _index(self, name: str) -> int:
@@ -81,7 +89,7 @@ class Evidence:
         settings = self._settings
         standings = np.zeros(doubts.shape, np.uint8) if standings is None else standings
         count = _weigh(
-            probabilities, doubts, times, standings, self._offsets,
+            probabilities, doubts, times, standings, self._offsets, self._excused,
             self._raise_at, float(settings.clear_at), float(settings.step),
             float(settings.min_confidence), self._foreign, self._abnormal, self._replaces, self._state,
             verdicts, changes,
@@ -107,13 +115,14 @@ def _weigh(
     times: NDArray[np.float64],
     standings: NDArray[np.uint8],
     offsets: NDArray[np.bool_],
+    excused: NDArray[np.bool_],
     levels: NDArray,
     clear_at: float,
     step: float,
     min_confidence: float,
     foreign: int,
     abnormal: int,
-    replaces: NDArray[np.bool_],
+    replaces: NDArray,
     states: NDArray,
     verdicts: NDArray[np.int64],
     changes: NDArray,
@@ -124,8 +133,8 @@ def _weigh(
             p, state, raise_at = probabilities[hop, row], states[row], levels[row]
             if doubts[hop, row] == Doubt.NONE:
                 doubts[hop, row] = _doubt(p, state, foreign, min_confidence)
-            stopped = standings[hop, row] == Standing.STOPPED and doubts[hop, row] == Doubt.NONE
-            if stopped and p[0] < 0.5 and offsets[_leader(p, foreign)]:
+            standing = standings[hop, row]
+            if doubts[hop, row] == Doubt.NONE and p[0] < 0.5 and excused[standing, _leader(p, foreign)]:
                 doubts[hop, row] = Doubt.UNSURE
             if doubts[hop, row] != Doubt.NONE:
                 verdicts[hop, row] = -1
@@ -137,7 +146,7 @@ def _weigh(
             verdicts[hop, row] = top if weight > 0 else 0
             before = int(state[_ACTIVE])
             if before:
-                if offsets[before] and standings[hop, row] != Standing.USUAL:
+                if offsets[before] and (standing == Standing.APART or standing == Standing.STOPPED):
                     state[_HEALTH] = 0
                 after = _hold(p, state, weight, top, raise_at, clear_at, step, replaces)
                 confidence = float(p[after])
@@ -209,17 +218,19 @@ def _hold(
     raise_at: NDArray,
     clear_at: float,
     step: float,
-    replaces: NDArray[np.bool_],
+    replaces: NDArray,
 ) -> int:
     """With an alarm up: evidence for health clears it, and evidence for another fault replaces it."""
     active = int(state[_ACTIVE])
     state[_HEALTH] = max(state[_HEALTH] - weight, 0.0)
     if state[_HEALTH] >= clear_at:
         return 0
-    if weight > 0 and replaces[top, active]:
+    if weight > 0 and replaces[top, active] < math.inf:
         carried = state[_CHALLENGE] if state[_CHALLENGER] == top else 0.0
         state[_CHALLENGER], state[_CHALLENGE] = top, max(carried + _log_odds(p[top], 1 - p[top], step), 0.0)
-        if state[_CHALLENGE] >= max(2 * raise_at[top], clear_at):
+        if state[_CHALLENGE] >= (
+            max(2 * raise_at[top], clear_at) if replaces[top, active] else raise_at[top]
+        ):
             return top
     else:
         state[_CHALLENGE] = max(state[_CHALLENGE] - step, 0.0)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from .simulators.sensor_faults import pulses
 
 FAULTS = ("open", "short", "bias", "spike", "drift", "periodic", "stuck")
-FAILURES = ("oil_loss", "overheating")  # of the machine, with every sensor sound
+FAILURES = ("oil_loss", "overheating", "dead_cylinder")  # of the machine, with every sensor sound
 
 # Shares of the range at severities 0 and 1. A drift reaches its size in five minutes, and goes on.
 _SIZES = {"bias": (0.1, 0.3), "drift": (0.2, 0.5), "spike": (0.15, 0.5), "periodic": (0.03, 0.15)}
@@ -56,14 +56,18 @@ def inject(
 def fail(
     values: NDArray[np.float32], dt: float, failure: str, onset: int, severity: float
 ) -> NDArray[np.float32]:
-    """A copy of an engine's oil pressure, or of all its cylinder temperatures, with one of FAILURES.
+    """A copy of an engine's oil pressure, of all its head temperatures, or of one cylinder's gas and then
+    head temperature, with the one of FAILURES that moves them.
 
     From severity 0 to 1, half to all of the pressure is lost in 5 minutes to 5 seconds, and the cylinders
-    gain 20 to 40% of their readings in 5 minutes to 1.
+    gain 20 to 40% of their readings in 5 minutes to 1. A dead cylinder's gas cools by 85% with a lag of
+    60 to 6 s, and its head by 65% with one of 200 to 100 s.
     """
     seconds = np.maximum(np.arange(len(values)) - onset + 1, 0)[:, None] * dt
     if failure == "oil_loss":
         change = -(0.5 + 0.5 * severity) * np.minimum(seconds / (300 / 60**severity), 1)
+    elif failure == "dead_cylinder":
+        change = np.expm1(-seconds / (60 / 10**severity, 200 / 2**severity)) * (0.85, 0.65)
     else:
         change = (0.2 + 0.2 * severity) * np.minimum(seconds / (300 / 5**severity), 1)
     return (values * (1 + change)).astype(np.float32)

@@ -16,7 +16,8 @@ from . import habits, marks, relations
 from .experience import Experience
 from .impossible import Impossible
 from .kinship import Kinship, regrouped
-from .protocol import MOST_HOPS, Conditioned, Standing
+from .protocol import MOST_HOPS, Conditioned
+from .standings import standings
 
 _SPEED, _SPEED_TREND, _RATE, _FITTED, _KIND = range(marks.LANES, marks.LANES + 5)
 LANES = _KIND + 5
@@ -27,7 +28,6 @@ _KINDS = (
     Quantity.POWER,
 )  # fmt: skip
 _REVIEW_S = 64.0
-_STOPPED = 0.2  # in the lane of speed, which is twice its share of the peak; an engine idles at 0.4 or more
 
 
 def _with_witnesses(layout: Layout, engines: tuple[int, ...]) -> Layout:
@@ -68,7 +68,7 @@ class AircraftConditioner:
         self._relations = relations.Relations(self._layout, manifest.hop, self._dt)
         self._marks = marks.Marks(self._layout)
         self._kinship = None if experience else Kinship(self._named, self.review_hops)
-        self._impossible = Impossible(self._named.quantities, manifest.hop)
+        self._impossible = Impossible(self._named.quantities, manifest.hop, self._dt)
         self._faulty, self._facts = np.zeros(count, bool), np.zeros((4, count))
         self.patience = np.ones(len(self._columns))
         if experience:
@@ -76,7 +76,7 @@ class AircraftConditioner:
             self._relations.assume(experience.moments)
             self.patience = experience.patience[self._columns]
         self._speeds, self._constant = self._engine_speeds(), self._constant_lanes()
-        self._of_an_engine = np.array(self._named.quantities)[self._columns] != Quantity.UNKNOWN
+        self._quantities = np.array(self._named.quantities)
 
     def _engine_speeds(self) -> NDArray[np.int64]:
         """For each channel, another column with its engine's speed, or −1."""
@@ -141,6 +141,7 @@ class AircraftConditioner:
     def resume(self) -> None:
         self._habits.resume()
         self._marks.resume()
+        self._impossible.resume()
 
     def process(self, samples: NDArray[np.float32], speeds: NDArray[np.float32] | None = None) -> Conditioned:
         rows, count, hop = len(samples), len(self._faulty), self._manifest.hop
@@ -160,15 +161,13 @@ class AircraftConditioner:
         running = np.isfinite(steady[:, self._speeds]) & (self._speeds >= 0) & ~self._faulty[self._speeds]
         speed = np.where(running, lanes[:, habits.SHARE_OF_PEAK, self._speeds], -1)
         trend = running * lanes[:, relations.TREND, self._speeds]
-        standings = departed.take(own, 1).view(np.uint8)
-        if (stopped := (np.abs(speed[hop - 1 :: hop]) < _STOPPED) & self._of_an_engine).any():
-            # A tachometer that has never moved is believed only while the channel has hardly moved either.
-            ranges = lanes[hop - 1 :: hop, habits.RANGE_TO_SCALE]
-            standings[stopped & ((ranges[:, self._speeds] > 0) | (ranges[:, own] < 0.5))] = Standing.STOPPED
+        stand = standings(
+            lanes, speed, departed, own, self._speeds, self._quantities, self._relations.family, hop
+        )
         if len(own) < count or self._fitted:
             lanes = lanes.take(own, axis=2)
         lanes[:, _SPEED], lanes[:, _SPEED_TREND], lanes[:, _RATE:] = speed, trend, self._constant
         return Conditioned(
             lanes.reshape(rows, self.width), observed.doubts.take(own, 1), observed.expected.take(own, 1),
-            standings, findings.take(own, 1),
+            stand, findings.take(own, 1),
         )  # fmt: skip

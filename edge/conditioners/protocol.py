@@ -25,11 +25,15 @@ class Doubt(IntEnum):
 
 
 class Standing(IntEnum):
-    """How a channel stands to what is expected of it. A stopped engine's gauges each settle as they like."""
+    """How a channel stands to what is expected of it.
+
+    A stopped engine's gauges each settle as they like, and a lever that is left alone never stirs.
+    """
 
     USUAL = 0
     APART = 1
     STOPPED = 2
+    LEFT_ALONE = 3
 
 
 REASONS = {

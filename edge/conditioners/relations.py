@@ -67,14 +67,14 @@ class Relations:
 
     def __init__(self, layout: Layout, hop: int, dt: float) -> None:
         self._hop, self._dt, self._tick = hop, dt, max(1, round(_TICK_S / dt))
-        self._family = np.array(layout.family)
+        self.family = np.array(layout.family)
         self._members = _table(
-            [np.flatnonzero(self._family == f).tolist() for f in range(max(layout.family) + 1)]
+            [np.flatnonzero(self.family == f).tolist() for f in range(max(layout.family) + 1)]
         )
         self._members = np.ascontiguousarray(self._members[:, : habits.MOST_SIBLINGS + 1])
         self._partners = habits.nearest(layout.place, habits.MOST_SIBLINGS)
         self._heads, self._slots = _quantities(layout)
-        count, (regressions, most) = len(self._family), self._heads.shape
+        count, (regressions, most) = len(self.family), self._heads.shape
         size, delay = _BLOCK * most, round(max(_DELAY_S / dt, _DELAY_ROWS) / self._tick)
         self._clock = np.zeros(4)
         self._features, self._mean = np.zeros((2, regressions, size))
@@ -129,7 +129,7 @@ class Relations:
         """Writes its lanes, betters `observed.expected`, and says at each hop which channels stand apart."""
         departed = np.empty(observed.doubts.shape, np.bool_)
         _relate(
-            observed.facts, self._hop, self._dt, self._tick, fitted, self._family, self._members,
+            observed.facts, self._hop, self._dt, self._tick, fitted, self.family, self._members,
             self._partners, self._heads, self._slots, self._clock, self._features, self._mean,
             self._covariance, self._precision, self._inverses, self._quantities, self._channels,
             self._crossed, self._gap_weights, self._queue, self._gap_queue, lanes, observed.expected,

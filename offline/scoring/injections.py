@@ -92,16 +92,25 @@ def slow_drifts(flights: Sequence[HealthyFlight], runs: int, seed: int) -> Itera
     )
 
 
+def _moved_by(failure: str, block: Block) -> list[list[int]]:
+    """The columns that it would move, for each engine or cylinder."""
+    layout, lively = layout_of(block.channels), _lively(block)
+    quantity = Quantity.OIL_PRESSURE if failure == "oil_loss" else Quantity.HEAD_TEMPERATURE
+    columns = [c for c in lively if layout.quantities[c] == quantity]
+    if failure == "dead_cylinder":
+        gases = [c for c in lively if layout.quantities[c] == Quantity.GAS_TEMPERATURE]
+        return [
+            [gas, head] for gas in gases for head in columns if layout.tied_to(gas)[0] == sorted((gas, head))
+        ]
+    return [
+        [c for c in columns if layout.engines[c] == e] for e in sorted({layout.engines[c] for c in columns})
+    ]
+
+
 def failures(flights: Sequence[HealthyFlight], failure: str, runs: int, seed: int) -> Iterator[Trial]:
     """One of `injection.FAILURES`, on one engine."""
     rng = np.random.default_rng((seed, 6))
-    quantity = Quantity.OIL_PRESSURE if failure == "oil_loss" else Quantity.HEAD_TEMPERATURE
-    choices = []
-    for flight, block in _long_blocks(flights):
-        layout = layout_of(block.channels)
-        columns = [c for c in _lively(block) if layout.quantities[c] == quantity]
-        for engine in sorted({layout.engines[c] for c in columns}):
-            choices.append((flight, block, [c for c in columns if layout.engines[c] == engine]))
+    choices = [(f, b, columns) for f, b in _long_blocks(flights) for columns in _moved_by(failure, b)]
     for _ in range(runs if choices else 0):
         flight, block, columns = choices[rng.integers(len(choices))]
         onset, severity, data = int(block.rows * rng.uniform(0.35, 0.65)), rng.random(), block.data.copy()

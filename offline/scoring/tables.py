@@ -11,7 +11,11 @@ from .alarms import Detection
 from .evaluation import Evaluation
 from .flown import FlightScores, Scorecard
 
-_FAILURES = {"oil_loss": "Loss of oil pressure", "overheating": "Overheating"}
+_FAILURES = {
+    "oil_loss": "Loss of oil pressure",
+    "overheating": "Overheating",
+    "dead_cylinder": "A dead cylinder",
+}
 
 
 def describe(evaluation: Evaluation) -> Group:

@@ -13,16 +13,16 @@ from aeromon.edge.evidence import Evidence
 from aeromon.edge.manifest import AlarmSettings
 from aeromon.edge.sizing import Size, sensor_fault_size
 
-CLASSES = ("normal", "bias", "drift", "open", "abnormal", "unknown")
+CLASSES = ("normal", "bias", "drift", "open", "spike", "stuck", "abnormal", "unknown")
 PLACE = {"EGT6": Size(-900, ""), "CHT6": Size(-80, "")}
 UNSURE = {"normal": 0.5, "bias": 0.5}
 
 
 def changes(*spells, standing=Standing.USUAL):
     """Each spell is a class or probabilities by class, and a count. Four sure verdicts raise; ten clear."""
-    settings = AlarmSettings((16,) * 6, 40, 4, 0.7, (0, 1.5, 0, 0, 0, 0))
+    settings = AlarmSettings((16,) * 8, 40, 4, 0.7, (0, 1.5, *[0] * 6))
     evidence = Evidence(replace(load_bundle("engine").manifest, classes=CLASSES, alarms=settings), 1)
-    healthy = np.tile(np.float32([1, 0, 0, 0, 0, 0]), (8, 1, 1))
+    healthy = np.tile(np.float32([1, *[0] * 7]), (8, 1, 1))
     assert (evidence.weigh(healthy, np.zeros((8, 1), np.uint8), np.zeros(8))[0] < 0).all()  # on probation
     rows = [{what: 1.0} if isinstance(what, str) else what for what, count in spells for _ in range(count)]
     probabilities = np.float32([[[row.get(name, 0) for name in CLASSES]] for row in rows])
@@ -89,6 +89,16 @@ def test_an_offset_does_not_clear_while_the_reading_stands_apart():
 def test_a_stopped_engines_offsets_are_neither_raised_nor_cleared():
     assert diagnoses(("normal", 1), ("drift", 100), ("open", 4), standing=Standing.STOPPED) == [(104, "open")]
     assert diagnoses(("abnormal", 4), ("normal", 100), standing=Standing.STOPPED) == [(3, "abnormal")]
+
+
+def test_a_lever_that_is_left_alone_is_not_stuck():
+    assert diagnoses(("normal", 1), ("stuck", 100), ("bias", 4), standing=Standing.LEFT_ALONE) == [
+        (104, "bias")
+    ]
+
+
+def test_a_flickering_sensor_hides_no_lasting_fault():
+    assert diagnoses(("spike", 10), ("abnormal", 4)) == [(3, "spike"), (13, "abnormal")]
 
 
 @pytest.fixture

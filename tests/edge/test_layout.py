@@ -8,6 +8,7 @@ import pytest
 from aeromon.edge.blame import fairly_named
 from aeromon.edge.conditioners.aircraft import AircraftConditioner
 from aeromon.edge.conditioners.impossible import FINDINGS, Impossible
+from aeromon.edge.conditioners.protocol import Standing
 from aeromon.edge.layout import layout_of
 from aeromon.edge.quantities import Quantity
 from aeromon.edge.speeds import LAG_S, Speeds
@@ -88,7 +89,7 @@ def test_what_is_said_of_a_sample_does_not_depend_on_later_ones():
 def test_a_temperature_that_no_engine_could_have_is_a_finding_and_is_not_learned(rows, value, finding):
     samples = np.full((64, 2), 80, np.float32)
     samples[20 : 20 + rows] = value
-    found = Impossible((Quantity.OIL_TEMPERATURE, Quantity.UNKNOWN), 4).sift(samples)
+    found = Impossible((Quantity.OIL_TEMPERATURE, Quantity.UNKNOWN), 4, 1.0).sift(samples)
     assert {FINDINGS[k] for k in found[:, 0] if k >= 0} == {finding} and (found[:, 1] < 0).all()
     assert np.isnan(samples[20, 0]) and samples[20, 1] == value
 
@@ -108,7 +109,44 @@ def test_a_temperature_that_no_engine_could_have_is_a_finding_and_is_not_learned
 )
 def test_a_lone_sensor_is_not_blamed_for_what_a_failing_engine_would_read(fault, quantity, tail, named):
     readings = np.concatenate((np.full(88, 70.0), tail))
-    assert fairly_named(fault, quantity, False, readings, np.full(128, 70.0), 1.0) == named
+    assert fairly_named(fault, quantity, False, (readings, np.full(128, 70.0)), 1.0) == named
+
+
+@pytest.mark.parametrize(
+    ("fault", "tail", "partner", "named"),
+    [
+        ("drift", np.linspace(1400, 900, 60), 380, "abnormal"),
+        ("drift", np.linspace(1400, 1280, 60), 380, "drift"),
+        ("drift", np.linspace(1400, 1280, 60), 350, "abnormal"),
+        ("bias", [1000] * 60, 380, "bias"),
+    ],
+)
+def test_an_exhaust_probe_is_not_blamed_for_cooling_fast_or_with_its_head(fault, tail, partner, named):
+    own = np.concatenate((np.full(68, 1400.0), tail)), np.full(128, 1400.0)
+    head = np.full(128, float(partner)), np.full(128, 380.0)
+    assert fairly_named(fault, Quantity.GAS_TEMPERATURE, True, own, 1.0, head) == named
+
+
+@pytest.mark.parametrize(
+    ("bump", "found"), [([230, 280, 240, 210], True), ([200, 210, 200], False), ([260] * 40, False)]
+)
+def test_oil_that_heats_and_cools_again_in_seconds_is_a_spike(bump, found):
+    samples = np.full((128, 2), 190, np.float32)
+    samples[40 : 40 + len(bump)] = np.array(bump)[:, None]
+    findings = Impossible((Quantity.OIL_TEMPERATURE, Quantity.GAS_TEMPERATURE), 4, 1.0).sift(samples)
+    assert (findings >= 0).any(axis=0).tolist() == [found, False]
+
+
+@pytest.mark.parametrize(
+    ("share", "excused"), [(0.5, [True, True, True, False]), (1.0, [True, False, True, False])]
+)
+def test_a_stopped_engine_excuses_its_own_gauges_and_its_twins_only_while_they_taxi(share, excused):
+    samples = np.tile((95.0, 95, 600, 600, 80, 80), (320, 1))
+    samples[200:, :2] = 0, 95 * share
+    conditioner = AircraftConditioner(MANIFEST, {}, ("N2_1", "N2_2", "EGT_1", "EGT_2", "OIP_1", "OIP_2"))
+    samples += np.random.default_rng(0).normal(0, 0.1, samples.shape)
+    standings = conditioner.process(samples.astype(np.float32)).standings
+    assert (standings[-1, 2:] == Standing.STOPPED).tolist() == excused
 
 
 def test_another_rate_group_is_told_each_engines_speed_a_little_late_and_never_a_stale_one():

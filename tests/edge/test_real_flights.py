@@ -101,12 +101,16 @@ def test_a_fault_put_into_a_flight_is_named_on_its_channel_also_at_a_row_in_6_s(
 
 
 @pytest.mark.parametrize("severity", [0, 0.5, 1])
-@pytest.mark.parametrize(("failure", "prefix"), [("oil_loss", "Oil Press"), ("overheating", "CHT")])
-def test_a_failure_of_the_engine_is_never_blamed_on_a_probe(catalog, healthy, failure, prefix, severity):
-    data, columns = healthy.data.copy(), [c for c, name in enumerate(healthy.channels) if prefix in name]
+@pytest.mark.parametrize(
+    ("failure", "prefixes"),
+    [("oil_loss", ["Oil Press"]), ("overheating", ["CHT"]), ("dead_cylinder", ["EGT2", "CHT2"])],
+)
+def test_a_failure_of_the_engine_is_never_blamed_on_a_probe(catalog, healthy, failure, prefixes, severity):
+    data = healthy.data.copy()
+    columns = [c for prefix in prefixes for c, name in enumerate(healthy.channels) if prefix in name]
     data[:, columns] = fail(data[:, columns], healthy.dt, failure, 1500, severity)
     alarms = raised(Monitor(catalog, verdicts=False).feed(replace(healthy, data=data[:2100])), 1500)
-    assert prefix in alarms[0].channel and {alarm.fault for alarm in alarms} <= {"plant", "abnormal"}
+    assert prefixes[0] in alarms[0].channel and {alarm.fault for alarm in alarms} <= {"plant", "abnormal"}
 
 
 @pytest.mark.parametrize("channel", ["EGT3 (deg F)", "Fuel Flow (gal/hour)"])
