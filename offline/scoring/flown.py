@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ...edge.bundle import Bundle
 from ...edge.catalog import Catalog
-from ...edge.events import ABNORMAL, NO_DATA, PLANT
+from ...edge.events import ABNORMAL, PLANT
 from ...stream.errors import InputError
 from ...stream.injection import FAILURES, FAULTS
 from ..fitting.fit import fit
@@ -112,8 +112,7 @@ def score_flights(
     for kind, trial in counting(((name, t) for name, trials in sets.items() for t in trials), "runs scored"):
         model, limits = judges[trial.block.source]
         outcome = observe(model, trial)
-        # A channel that stops is truly reported, and is no concern of these scores.
-        ours[kind].append(replace(outcome, alarms=tuple(a for a in outcome.alarms if a.fault != NO_DATA)))
+        ours[kind].append(outcome)
         if limits:
             theirs[kind].append(replace(outcome, alarms=limits.alarms(trial.blocks), checked=1.0))
     false_alarms = (

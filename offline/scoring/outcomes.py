@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...edge.catalog import Catalog
-from ...edge.events import Alarm, Event, Scores, Verdict
+from ...edge.events import NO_DATA, Alarm, Event, Scores, Verdict
 from ...edge.monitor import Monitor
 from ...stream.simulators.scenario import Fault
 from .trials import Trial
@@ -67,7 +67,8 @@ def observe(catalog: Catalog, trial: Trial) -> Outcome:
         trial.faults,
         sum(other.rows * other.dt for other in trial.blocks if other.channels == block.channels) / 3600,
         float(np.mean([status.checked for status in statuses])),
-        tuple(event for event in events if isinstance(event, Alarm) and event.cleared_s is None),
+        # A channel that stops is truly reported, and is no concern of these scores.
+        tuple(e for e in events if isinstance(e, Alarm) and e.cleared_s is None and e.fault != NO_DATA),
         subjects,
         truth[whole],
         probabilities[whole].argmax(axis=2).astype(np.int8),
