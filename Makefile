@@ -9,7 +9,7 @@ demo: $(VENV)/runs
 	$(BIN)/aeromon demo
 
 test: $(VENV)/tests
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 # mypy finds a package by its folder's name, so it is shown the checkout under the name `aeromon`.
 lint: $(VENV)/tests

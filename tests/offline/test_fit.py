@@ -62,7 +62,8 @@ def test_fit_needs_no_pytorch_grades_each_channel_and_writes_a_model_that_replay
 
 def test_a_gap_that_is_there_from_the_first_sample_shows_only_after_a_fit(fitted, tmp_path):
     hot = piston(9, 1500)
-    hot["CHT4 (degF)"] += 14
+    hot["CHT4 (degF)"] += 27  # 30% of its range
+    assert alarms(hot, "generic", tmp_path) == set()
     assert alarms(hot, fitted.bundle, tmp_path) == {"CHT4 (degF)"}
     assert alarms(piston(9, 1500), fitted.bundle, tmp_path) == set()
 
@@ -116,7 +117,7 @@ def test_a_copy_of_a_flight_is_read_once(hangar, tmp_path):
 
 def test_the_limit_checker_is_tuned_to_be_quiet_and_still_finds_gross_faults(flights):
     checker = tune(flights[:3], list(in_flight(flights[:3], 1, 0)), 0.5)
-    (block,) = flights[3].blocks
+    (block,) = flights[0].blocks
     data = block.data.copy()
     data[700:, 4] += 400
     assert checker.alarms([block]) == ()
