@@ -24,14 +24,16 @@ Traces = tuple[NDArray, NDArray]  # a channel's last window, as read and as expe
 def fairly_named(
     fault: str, quantity: Quantity, has_siblings: bool, own: Traces, dt: float, partner: Traces | None = None
 ) -> str:
-    """`fault`, or `abnormal`. `partner` is the other probe of the same cylinder."""
+    """`fault`, `abnormal`, or `bias` for `open`. `partner` is the other probe of the same cylinder."""
     known = np.isfinite(own[0])
-    if fault not in ("bias", "drift", "short", "stuck") or known.sum() < 2:
+    if fault not in ("open", "bias", "drift", "short", "stuck") or known.sum() < 2:
         return fault
     readings, expected = (trace[known].astype(float) for trace in own)
     errors = np.nan_to_num(readings - expected)
     error = np.median(errors[-8:]) or readings[-1] - readings[0]
     usual = np.median(readings[-8:] - errors[-8:])
+    if fault == "open":
+        return _unless_on_scale(readings, error, usual)
     at_once = -np.diff(readings).min() > 0.8 * min(readings.max() - readings[-1], -error) > 0
     if quantity in _OF_A_FLAME and error < 0 and not at_once and fault != "stuck":
         fall = errors[-1 - max(round(60 / dt), 1) :].max() - errors[-1]
@@ -47,6 +49,16 @@ def fairly_named(
         return ABNORMAL if readings[-1] < 0.5 * usual else fault
     wire = (at_once and dt < _GAUGE_LAG_S) or readings[-1] < 0.1 * error
     return fault if fault == "short" and wire else ABNORMAL
+
+
+def _unless_on_scale(readings: NDArray, error: float, usual: float) -> str:
+    """A broken wire takes the reading up at once, and leaves it far off or dead still."""
+    if not 0 < error < usual:
+        return "open"
+    moves = np.ptp(readings[-8:]) > 0
+    if np.diff(readings).max() > 0.4 * error:
+        return "bias" if moves and error < 0.5 * usual else "open"
+    return ABNORMAL if moves or np.ptp(readings) > 0.5 * error else "open"
 
 
 def _shortfall(traces: Traces) -> float:

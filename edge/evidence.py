@@ -13,6 +13,13 @@ from .manifest import Manifest
 
 _ACTIVE, _FAULT, _HEALTH, _SINCE, _CHALLENGER, _CHALLENGE, _FOREIGN, _SEEN, _VOTES = range(9)
 _LIKE_A_FAILURE = ("bias", "drift", "short", "stuck")  # of the machine, once it has run its course
+_OFFSETS = ("bias", "drift", ABNORMAL)
+# The standings in which each class raises nothing.
+_EXCUSES: dict[str, int] = {
+    "stuck": Standing.STOPPED | Standing.LEFT_ALONE,
+    "open": Standing.IN_RANGE,
+    **dict.fromkeys(_OFFSETS, Standing.STOPPED),
+}
 _NOISES = ("spike", "periodic")
 _MAJORITY = 0.75  # of the recent votes for any fault, before one is named
 _SURE_OF_HEALTH = 0.7  # for a verdict of `normal`; a fault needs the bundle's `min_confidence`
@@ -42,11 +49,8 @@ class Evidence:
         self._lags_s = [lag * manifest.lag_scale(dt) for lag in manifest.alarms.onset_lag_s]
         self._classes, self._settings = manifest.classes, manifest.alarms
         self._raise_at = np.outer(np.broadcast_to(patience, rows), manifest.alarms.levels(dt)).astype(float)
-        self._offsets = np.array([name in ("bias", "drift", ABNORMAL) for name in self._classes])
-        # By standing, the classes that raise nothing.
-        self._excused = np.zeros((len(Standing), len(self._classes)), bool)
-        self._excused[[Standing.STOPPED, Standing.LEFT_ALONE]] = [name == "stuck" for name in self._classes]
-        self._excused[Standing.STOPPED] |= self._offsets
+        self._offsets = np.array([name in _OFFSETS for name in self._classes])
+        self._excuses = np.array([_EXCUSES.get(name, 0) for name in self._classes], np.uint8)
         self._lasting = np.array([name not in (NORMAL, "spike") for name in self._classes])
         self._foreign, self._abnormal = self._index(UNKNOWN), self._index(ABNORMAL)
         # The least evidence for one class to replace another. Once its onset has left the window, any
@@ -89,7 +93,7 @@ class Evidence:
         settings = self._settings
         standings = np.zeros(doubts.shape, np.uint8) if standings is None else standings
         count = _weigh(
-            probabilities, doubts, times, standings, self._offsets, self._excused,
+            probabilities, doubts, times, standings, self._offsets, self._excuses,
             self._raise_at, float(settings.clear_at), float(settings.step),
             float(settings.min_confidence), self._foreign, self._abnormal, self._replaces, self._state,
             verdicts, changes,
@@ -115,7 +119,7 @@ def _weigh(
     times: NDArray[np.float64],
     standings: NDArray[np.uint8],
     offsets: NDArray[np.bool_],
-    excused: NDArray[np.bool_],
+    excuses: NDArray[np.uint8],
     levels: NDArray,
     clear_at: float,
     step: float,
@@ -134,7 +138,7 @@ def _weigh(
             if doubts[hop, row] == Doubt.NONE:
                 doubts[hop, row] = _doubt(p, state, foreign, min_confidence)
             standing = standings[hop, row]
-            if doubts[hop, row] == Doubt.NONE and p[0] < 0.5 and excused[standing, _leader(p, foreign)]:
+            if doubts[hop, row] == Doubt.NONE and p[0] < 0.5 and standing & excuses[_leader(p, foreign)]:
                 doubts[hop, row] = Doubt.UNSURE
             if doubts[hop, row] != Doubt.NONE:
                 verdicts[hop, row] = -1
@@ -146,7 +150,7 @@ def _weigh(
             verdicts[hop, row] = top if weight > 0 else 0
             before = int(state[_ACTIVE])
             if before:
-                if offsets[before] and (standing == Standing.APART or standing == Standing.STOPPED):
+                if offsets[before] and standing & (Standing.APART.value | Standing.STOPPED.value):
                     state[_HEALTH] = 0
                 after = _hold(p, state, weight, top, raise_at, clear_at, step, replaces)
                 confidence = float(p[after])

@@ -11,7 +11,7 @@ from .quantities import Quantity, quantity_of
 
 SHARED = -1  # the engine of a channel that belongs to none of several
 _ENGINE = re.compile(r"(?<![a-z])(?:engine|eng|e)_?(\d+)(?!\d)")
-_SIDE = re.compile(r"(?<![a-z])(?:(l|lh|la|left)|r|rh|ra|right)(?![a-z])")
+_SIDE = re.compile(r"(?<![a-z])(?:(l|lh|la|left|port)|r|rh|ra|right|stbd|starboard)(?![a-z])")
 _LAST_INDEX = re.compile(r"(?:(?<=[a-z]{2})|(?<![a-z0-9])|(?<=^[ec]))(\d+)\D*$")
 _OF_A_CYLINDER = (Quantity.GAS_TEMPERATURE, Quantity.HEAD_TEMPERATURE, Quantity.UNKNOWN)
 

@@ -18,6 +18,7 @@ from .impossible import Impossible
 from .kinship import Kinship, regrouped
 from .protocol import MOST_HOPS, Conditioned
 from .standings import standings
+from .stillness import Stillness
 
 _SPEED, _SPEED_TREND, _RATE, _FITTED, _KIND = range(marks.LANES, marks.LANES + 5)
 LANES = _KIND + 5
@@ -49,7 +50,10 @@ class AircraftConditioner:
     """Its own columns are the channels (a fitted model's are all that it was fitted on), and then the speed
     of each of `witnesses`, the engines whose speed another rate group may have."""
 
-    REMEMBERED = ("family", "_habits", "_relations", "_marks", "_kinship", "_impossible", "_faulty", "_facts")
+    REMEMBERED = (
+        "family", "_habits", "_relations", "_marks", "_kinship", "_impossible", "_stillness", "_faulty",
+        "_facts",
+    )  # fmt: skip
 
     def __init__(self, manifest: Manifest, constants: dict[str, NDArray], channels: tuple[str, ...]) -> None:
         self.width, self._manifest = LANES * len(channels), manifest
@@ -75,6 +79,7 @@ class AircraftConditioner:
             self._habits.assume(experience.habits)
             self._relations.assume(experience.moments)
             self.patience = experience.patience[self._columns]
+        self._stillness = Stillness(self._columns, self.patience, manifest.hop) if experience else None
         self._speeds, self._constant = self._engine_speeds(), self._constant_lanes()
         self._quantities = np.array(self._named.quantities)
 
@@ -101,6 +106,8 @@ class AircraftConditioner:
     @family.setter
     def family(self, family: tuple[int, ...]) -> None:
         """Other siblings make other quantities, so their relations are learned afresh."""
+        if not all(-1 <= number < 2 * len(family) for number in family):
+            raise ValueError("a family's number is out of range")
         if family != self._layout.family:
             self._layout = regrouped(self._named, family)
             self._habits.regroup(self._layout.family, self._layout.place)
@@ -164,10 +171,13 @@ class AircraftConditioner:
         stand = standings(
             lanes, speed, departed, own, self._speeds, self._quantities, self._relations.family, hop
         )
+        findings = findings.take(own, 1)
+        if self._stillness:
+            self._stillness.add_findings(lanes, observed.facts, speed, stand, self._faulty, findings)
         if len(own) < count or self._fitted:
             lanes = lanes.take(own, axis=2)
         lanes[:, _SPEED], lanes[:, _SPEED_TREND], lanes[:, _RATE:] = speed, trend, self._constant
         return Conditioned(
             lanes.reshape(rows, self.width), observed.doubts.take(own, 1), observed.expected.take(own, 1),
-            stand, findings.take(own, 1),
+            stand, findings,
         )  # fmt: skip

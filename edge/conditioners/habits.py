@@ -17,7 +17,7 @@ from .scalars import ranked, squash
 
 LANES = 18
 (
-    _SIGNAL, RESIDUAL, _LEVEL, SHARE_OF_PEAK, _RAW_GAP, _NOISE_TO_SCALE, RANGE_TO_SCALE, SIBLINGS,
+    _SIGNAL, RESIDUAL, LEVEL, SHARE_OF_PEAK, _RAW_GAP, _NOISE_TO_SCALE, RANGE_TO_SCALE, SIBLINGS,
     _FAMILY_DISCORD, _COMPANIONS_MOVING, _OTHERS_MOVING, FROZEN, _AGE, _PARTNERS_DEPARTED, _PARTNERS,
     _JUMPINESS, _UNEXPLAINED, _JERK,
 ) = range(LANES)  # fmt: skip
@@ -250,7 +250,7 @@ def _write_own(memory: NDArray, c: int, siblings: NDArray, scratch: NDArray, lan
     memory[c, _JUMPS] += rate * (min(abs(step) / reach, 0.3) ** 2 - memory[c, _JUMPS])
     peak = max(abs(memory[c, _LOW]), abs(memory[c, _HIGH]), 0.3 * scale)
     lanes[_SIGNAL, c] = memory[c, _WALK]
-    lanes[_LEVEL, c] = squash((2 * value - memory[c, _LOW] - memory[c, _HIGH]) / max(span, 0.3 * scale))
+    lanes[LEVEL, c] = squash((2 * value - memory[c, _LOW] - memory[c, _HIGH]) / max(span, 0.3 * scale))
     lanes[SHARE_OF_PEAK, c] = squash(2 * value / peak)
     lanes[_NOISE_TO_SCALE, c] = 0.5 * math.log(200 * grain / reach)
     lanes[RANGE_TO_SCALE, c] = min(span / scale, 2.0)

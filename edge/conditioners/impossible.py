@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...kernels.jit import routine, subroutine
 from ..quantities import TEMPERATURES, Quantity
 
-FINDINGS = ("spike", "short", "open")
+FINDINGS = ("spike", "short", "open", "stuck")  # the last is for `stillness` to find
 _SPIKE, _SHORT, _OPEN = range(3)
 _LASTING = 5  # impossible samples in a row that are no longer a pulse
 _SHOWN = 48  # samples for which a finding is reported: enough verdicts for an alarm at 100 Hz

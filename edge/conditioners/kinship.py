@@ -50,6 +50,9 @@ class Kinship:
             np.zeros((count, count)),
         )
 
+    def is_sound(self) -> bool:
+        return 0 <= self._waiting <= len(self._noted)
+
     def note(self, readings: NDArray[np.float64]) -> None:
         if len(self._columns):
             kept = readings[: len(self._noted) - self._waiting, self._columns]

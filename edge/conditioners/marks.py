@@ -11,7 +11,7 @@ from . import habits, relations
 from .scalars import ranked, squash
 
 LANES = relations.LANES + 6
-_JUMPED, _JUMPING, _MISSED, _SIBLINGS_FROZEN, _OUTPACED, _STIRRED = range(relations.LANES, LANES)
+_JUMPED, _JUMPING, MISSED, _SIBLINGS_FROZEN, _OUTPACED, _STIRRED = range(relations.LANES, LANES)
 
 _LAST, _STEP, _BUSY, _SUM, _SIZES, _ANCHOR, _FARTHEST, _THEIR_STEPS, _THEIR_TREND = range(9)
 _LEAST_JUMP = 0.02  # of scale
@@ -99,4 +99,4 @@ def _mark(
                 lanes[t, _STIRRED, c] = state[_THEIR_TREND, c]
             lanes[t, _JUMPED, c] = squash(15 * state[_SUM, c])
             lanes[t, _JUMPING, c] = squash(8 * state[_SIZES, c])
-            lanes[t, _MISSED, c] = squash(0.3 * state[_FARTHEST, c] / (facts[t, habits.GRAIN, c] + 0.003))
+            lanes[t, MISSED, c] = squash(0.3 * state[_FARTHEST, c] / (facts[t, habits.GRAIN, c] + 0.003))

@@ -25,15 +25,17 @@ class Doubt(IntEnum):
 
 
 class Standing(IntEnum):
-    """How a channel stands to what is expected of it.
+    """How a channel stands to what is expected of it, as bits.
 
-    A stopped engine's gauges each settle as they like, and a lever that is left alone never stirs.
+    A stopped engine's gauges each settle as they like, a lever that is left alone never stirs, and a lone
+    reading within its range is not off the scale.
     """
 
     USUAL = 0
     APART = 1
     STOPPED = 2
-    LEFT_ALONE = 3
+    LEFT_ALONE = 4
+    IN_RANGE = 8
 
 
 REASONS = {

@@ -86,6 +86,10 @@ class Relations:
         # What waits to be learned: as read, and as expected.
         self._queue, self._gap_queue = np.zeros((delay, 2, regressions, size)), np.zeros((delay, 2, count))
 
+    def is_sound(self) -> bool:
+        learned, queued = self._clock[_LEARNED], self._clock[_QUEUED]
+        return 0 <= learned <= queued <= min(learned + len(self._queue) + 1, 2**53)
+
     @property
     def regression_of(self) -> NDArray[np.int64]:
         return self._slots[:, 0]

@@ -10,6 +10,7 @@ from .protocol import Standing
 
 # In the lane of speed, which is about twice its share of the peak. An engine idles at 0.4 to 1.
 _STOPPED, _TAXIING = 0.2, 1.05
+_TOP = 0.85  # in the lane of level: 4% of the range above the highest reading
 _LEVER_LEFT = 2.0  # percent of scale from its expected value
 
 
@@ -33,11 +34,14 @@ def standings(
         for k, c in enumerate(columns):
             found[h, k] = Standing.APART.value if departed[h, c] else Standing.USUAL.value
             if quantities[c] == Quantity.LEVER.value and abs(now[habits.RESIDUAL, c]) < _LEVER_LEFT:
-                found[h, k] = Standing.LEFT_ALONE.value
+                found[h, k] |= Standing.LEFT_ALONE.value
+            if now[habits.LEVEL, c] < _TOP and not now[habits.SIBLINGS, c]:
+                found[h, k] |= Standing.IN_RANGE.value
             # A tachometer that has never moved is believed only while the channel has hardly moved either.
             believed = now[habits.RANGE_TO_SCALE, tachometers[k]] > 0 or now[habits.RANGE_TO_SCALE, c] < 0.5
             if quantities[c] != Quantity.UNKNOWN.value and abs(speed[k]) < _STOPPED and believed:
-                found[h, k], one_stopped[family[c]] = Standing.STOPPED.value, family[c] >= 0
+                found[h, k] |= Standing.STOPPED.value
+                one_stopped[family[c]] = family[c] >= 0
         # Those that taxi on carry the stopped engines' loads, and have lost them as a reference.
         for k, c in enumerate(columns):
             if (
@@ -45,5 +49,5 @@ def standings(
                 and 0 < speed[k] < _TAXIING
                 and quantities[c] != Quantity.OIL_PRESSURE.value
             ):
-                found[h, k] = Standing.STOPPED.value
+                found[h, k] |= Standing.STOPPED.value
     return found

@@ -58,10 +58,10 @@ def evaluate(
         scores, flown = score_flights(bundle, tested, seen, runs, seed, backend, fit)
         name = f"{manifest.name}, fitted" if fit else manifest.name
         more, shown = {"flights": asdict(flown)}, tables.describe_flights(name, flown)
-    elif fit or options.hold_out or (any_channels and not data):
-        raise InputError(
-            f"{model}: --fit and --hold-out score generic, which needs healthy flights after --flights"
-        )
+    elif any_channels and (fit or not data):
+        raise InputError(f"{model}: is scored on healthy flights; name them with --flights")
+    elif fit or options.hold_out:
+        raise InputError(f"{model}: --fit and --hold-out are for generic, with --flights")
     else:
         if data:
             trials, which = unseen_trials(data, options, manifest)

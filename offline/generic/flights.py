@@ -3,6 +3,7 @@
 docs/models.md credits them. The notes on faults are model-labelled, without maintenance records.
 """
 
+import logging
 from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
@@ -10,6 +11,8 @@ from pathlib import Path
 from ...edge.manifest import Manifest
 from ...stream.errors import InputError
 from ..healthy import HealthyFlight, read_flight, read_flights
+
+log = logging.getLogger("aeromon")
 
 FORMATS = ("g3x", "g1000")  # one aircraft type each
 _EGT6, _CHT6 = ("EGT6 (deg F)", 0, inf), ("CHT6 (deg F)", 0, inf)
@@ -104,5 +107,10 @@ def split_flights(
     if not unseen:
         raise InputError(
             f"{path}: holds no flight that the model has not learned from, so a score would flatter it"
+        )
+    if seen and len(unseen) < len(flights):
+        log.info(
+            "not scored, since the model learned from them: %s",
+            ", ".join(f.name for f in flights if f in seen),
         )
     return unseen, seen

@@ -105,7 +105,7 @@ def tune(flights: Sequence[HealthyFlight], faults: Sequence[Trial], most_an_hour
             worst: Limits = {}
             for (i, block), measured in zip(blocks, measures, strict=True):
                 for name, most in zip(block.channels, measured.max(axis=1).T, strict=True):
-                    worst[name] = np.maximum(worst.get(name, -np.inf), most if i != without else -np.inf)
+                    worst[name] = np.maximum(worst.get(name, -np.inf), np.where(i == without, -np.inf, most))
             return {
                 name: np.where(
                     np.isfinite(most), most + margin * np.append([spans[name]] * 4, 4 * abs(most[4])), np.inf

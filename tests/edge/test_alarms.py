@@ -97,6 +97,10 @@ def test_a_lever_that_is_left_alone_is_not_stuck():
     ]
 
 
+def test_a_lone_reading_within_its_range_is_not_open():
+    assert diagnoses(("normal", 1), ("open", 100), ("bias", 4), standing=Standing.IN_RANGE) == [(104, "bias")]
+
+
 def test_a_flickering_sensor_hides_no_lasting_fault():
     assert diagnoses(("spike", 10), ("abnormal", 4)) == [(3, "spike"), (13, "abnormal")]
 

@@ -25,6 +25,7 @@ MANIFEST = replace(recipe(0, ()).manifest, rate_hz=1.0)
         (("E1 EGT1", "E1 EGT2", "E2 EGT1", "E2 EGT2"), (1, 1, 2, 2), (0, 0, 1, 1)),
         (("N1_1", "N1_2", "EGT_1", "EGT_2"), (1, 2, 1, 2), (0, 0, 1, 1)),
         (("Eng1 N1-LA", "Eng2 N1-RA"), (1, 2), (0, 0)),
+        (("Port Trq", "Stbd Trq"), (1, 2), (0, 0)),
         (("Left Oil Press", "Right Oil Press"), (1, 2), (0, 0)),
     ],
 )
@@ -104,6 +105,10 @@ def test_a_temperature_that_no_engine_could_have_is_a_finding_and_is_not_learned
         ("drift", Quantity.OIL_PRESSURE, np.linspace(70, 100, 40), "drift"),
         ("drift", Quantity.OIL_TEMPERATURE, np.linspace(70, 100, 40), "abnormal"),
         ("drift", Quantity.OIL_TEMPERATURE, np.linspace(70, 40, 40), "drift"),
+        ("open", Quantity.OIL_TEMPERATURE, np.linspace(70, 120, 40), "abnormal"),
+        ("open", Quantity.OIL_TEMPERATURE, [90] * 40, "open"),
+        ("open", Quantity.OIL_TEMPERATURE, [90, 90.5] * 20, "bias"),
+        ("open", Quantity.OIL_TEMPERATURE, [400, 401] * 20, "open"),
         ("drift", Quantity.UNKNOWN, np.linspace(70, 40, 40), "abnormal"),
     ],
 )
@@ -146,7 +151,7 @@ def test_a_stopped_engine_excuses_its_own_gauges_and_its_twins_only_while_they_t
     conditioner = AircraftConditioner(MANIFEST, {}, ("N2_1", "N2_2", "EGT_1", "EGT_2", "OIP_1", "OIP_2"))
     samples += np.random.default_rng(0).normal(0, 0.1, samples.shape)
     standings = conditioner.process(samples.astype(np.float32)).standings
-    assert (standings[-1, 2:] == Standing.STOPPED).tolist() == excused
+    assert (standings[-1, 2:] & Standing.STOPPED > 0).tolist() == excused
 
 
 def test_another_rate_group_is_told_each_engines_speed_a_little_late_and_never_a_stale_one():

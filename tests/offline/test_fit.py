@@ -68,6 +68,21 @@ def test_a_gap_that_is_there_from_the_first_sample_shows_only_after_a_fit(fitted
     assert alarms(piston(9, 1500), fitted.bundle, tmp_path) == set()
 
 
+def test_a_gauge_that_stands_far_longer_than_it_ever_did_is_stuck_and_one_at_its_rail_stays_open(tmp_path):
+    def coarse(seed):
+        table = piston(seed, 1500)
+        heads = [name for name in table if "CHT" in name]
+        swing = 5 * np.sin(np.arange(1500) / 45)[:, None]
+        table[heads] = 2 * ((table[heads].rolling(30, min_periods=1).mean() + swing) / 2).round()
+        return table
+
+    bundle = fit(read_flight(saved(coarse(seed), tmp_path / f"{seed}.csv")) for seed in range(3)).bundle
+    table = coarse(9)
+    table.loc[600:, ["CHT2 (degF)", "EGT5 (degF)"]] = table["CHT2 (degF)"][600], 3000
+    found = replay_file(saved(table[:1150], tmp_path / "flight.csv"), Catalog([bundle], "cpu")).alarms
+    assert {(a.channel, a.fault) for a in found} == {("CHT2 (degF)", "stuck"), ("EGT5 (degF)", "open")}
+
+
 def test_a_short_fault_in_a_flight_is_named_and_not_learned(flights, fitted, tmp_path):
     spoiled = piston(3, 1500)
     spoiled.loc[600:700, "EGT2 (degF)"] = 4000
@@ -120,7 +135,7 @@ def test_the_limit_checker_is_tuned_to_be_quiet_and_still_finds_gross_faults(fli
     (block,) = flights[0].blocks
     data = block.data.copy()
     data[700:, 4] += 400
-    assert checker.alarms([block]) == ()
+    assert checker.alarms([block]) == tune(flights[:1], [], 0.5).alarms([block]) == ()
     assert [alarm.channel for alarm in checker.alarms([replace(block, data=data)])] == [block.channels[4]]
 
 

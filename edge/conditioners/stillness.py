@@ -1,0 +1,85 @@
+"""A reading that has stood far longer than on any flight that was fitted, while its peers moved.
+
+The network is shy of this, since among all machines many a healthy gauge stands as long.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...kernels.jit import routine
+from . import habits, marks
+from .impossible import FINDINGS
+from .protocol import Standing
+
+_STUCK = FINDINGS.index("stuck")
+# Times the longest stillness, and again times the channel's patience. On the validation flights no healthy
+# channel passed 1.2 with siblings, or 1.7 without.
+_WITH_SIBLINGS, _ALONE = 1.6, 3.2
+_MISSED = 0.6  # in its lane: the expected value has moved by two and a half steps, which is no dither
+_LEAST_ROWS = 160  # so that the network has had its say, which may be `open` or `short`
+_IDLE, _ARMED, _FOUND = range(3)
+
+
+class Stillness:
+    """Only a stillness that began with the engine running and the channel sound counts."""
+
+    REMEMBERED = ("_state",)
+
+    def __init__(self, columns: NDArray[np.int64], patience: NDArray[np.float64], hop: int) -> None:
+        self._columns, self._patience, self._hop = columns, patience, hop
+        self._state = np.zeros((3, len(columns)))
+
+    def add_findings(
+        self,
+        lanes: NDArray[np.float32],
+        facts: NDArray[np.float64],
+        speeds: NDArray[np.float32],
+        standings: NDArray[np.uint8],
+        faulty: NDArray[np.bool_],
+        findings: NDArray[np.int8],
+    ) -> None:
+        _find(
+            lanes,
+            facts,
+            speeds,
+            standings,
+            faulty,
+            self._columns,
+            self._patience,
+            self._hop,
+            self._state,
+            findings,
+        )
+
+
+@routine
+def _find(
+    lanes: NDArray[np.float32],
+    facts: NDArray,
+    speeds: NDArray[np.float32],
+    standings: NDArray[np.uint8],
+    faulty: NDArray[np.bool_],
+    columns: NDArray[np.int64],
+    patience: NDArray,
+    hop: int,
+    state: NDArray,
+    findings: NDArray[np.int8],
+) -> None:
+    stages, before, rows = state[0], state[1], state[2]
+    for h in range(len(findings)):
+        t = (h + 1) * hop - 1
+        for k, c in enumerate(columns):
+            stillness = facts[t, habits.STILLNESS, c]
+            if stillness <= before[k]:
+                stages[k], rows[k] = _ARMED, 0
+            before[k], rows[k] = stillness, rows[k] + hop
+            # With no speed to go by, as for the speed itself, a reading near its peak shows a running engine.
+            turning = speeds[t, k] > 0 if speeds[t, k] != -1 else lanes[t, habits.SHARE_OF_PEAK, c] > 1
+            if stages[k] == _ARMED and (faulty[c] or not turning or standings[h, k] & Standing.STOPPED.value):
+                stages[k] = _IDLE
+            limit = patience[k] * (_WITH_SIBLINGS if lanes[t, habits.SIBLINGS, c] else _ALONE)
+            overdue = stillness > limit and rows[k] > _LEAST_ROWS
+            if stages[k] == _ARMED and overdue and lanes[t, marks.MISSED, c] > _MISSED:
+                stages[k] = _FOUND
+            if stages[k] == _FOUND and np.isfinite(facts[t, habits.STEADY, c]):
+                findings[h, k] = _STUCK
