@@ -1,6 +1,7 @@
 """Blocks as a plain CSV file."""
 
 import csv
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
@@ -16,6 +17,25 @@ from .whole_file import written_whole
 
 _CELLS_AT_ONCE = 100_000
 _SAME_TIME = 1e-3  # of the shortest step; two rates reach one time with different rounding errors
+_HEAD_BYTES = 1 << 20  # of a file that is to be replaced: many rows, even of the widest table
+# We write no bare integer, date, padding or trailing zero, which tells our files from most plain logs.
+_NUMBER = r"-?(?:\d+\.(?:0|\d*[1-9])|\d(?:\.\d+)?e[-+]\d+|inf)"
+_OUR_ROW = re.compile(rf"{_NUMBER}(?:,(?:{_NUMBER})?)+")
+
+
+def require_replaceable(path: str | Path) -> None:
+    """Refuse, before the work, a file with something in it that `write_csv` would not have written."""
+    try:
+        if not Path(path).is_file():  # new, or a pipe or a device
+            return
+        with Path(path).open("rb") as file:
+            head = file.read(_HEAD_BYTES).decode(errors="replace")
+    except OSError as error:
+        raise _unwritable(path, error) from None
+    heading = re.match(r'time(?: \(s\))?,(?:"[^"]*"|[^"\n])*\n', head)
+    rows = head[heading.end() :].split("\n")[:-1] if heading else []
+    if head and not (rows and all(map(_OUR_ROW.fullmatch, rows))):
+        raise InputError(f"{path}: not a CSV that aeromon wrote, and it would be lost; give another --out")
 
 
 def write_csv(blocks: Block | Sequence[Block], path: str | Path) -> None:
@@ -28,7 +48,11 @@ def write_csv(blocks: Block | Sequence[Block], path: str | Path) -> None:
         with written_whole(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
             _write([blocks] if isinstance(blocks, Block) else blocks, file)
     except OSError as error:
-        raise InputError(f"{path}: cannot write the file ({error.strerror or error})") from None
+        raise _unwritable(path, error) from None
+
+
+def _unwritable(path: str | Path, error: OSError) -> InputError:
+    return InputError(f"{path}: cannot write the file ({error.strerror or error})")
 
 
 def _write(blocks: Sequence[Block], file: TextIO) -> None:
@@ -55,5 +79,5 @@ def _write(blocks: Sequence[Block], file: TextIO) -> None:
 def _write_rows(times: NDArray[np.float64], data: NDArray[np.float32], file: TextIO) -> None:
     cells = data.astype(str)
     cells[np.isnan(data)] = ""
-    for time, row in zip(times.tolist(), cells.tolist(), strict=True):
+    for time, row in zip(times.astype(float).tolist(), cells.tolist(), strict=True):
         file.write(f"{round(time, 9)},{','.join(row)}\n")

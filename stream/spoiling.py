@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from .block import Block
-from .csv_writer import write_csv
+from .csv_writer import require_replaceable, write_csv
 from .errors import InputError
 from .injection import FAULTS, flight_range, inject
 from .log import Log
@@ -38,9 +38,10 @@ def spoil_file(
 ) -> Spoiled:
     """Write a log's monitored channels and the spoiled one as plain CSV, its time starting at 0."""
     _check(fault, severity, seed)
-    log = read_log(path, ["*"])
     if _same_file(Path(path), Path(out)):
         raise InputError(f"{out}: that is the log itself, which is never overwritten; give another --out")
+    require_replaceable(out)
+    log = read_log(path, ["*"])
     spoiled = spoil(log, fault, channel, onset_s, severity, seed)
     wanted = {*log.monitored, spoiled.channel}
     kept = [_with_only(block, wanted) for block in spoiled.log.blocks if wanted & set(block.channels)]

@@ -45,11 +45,13 @@ def simulate(
         raise InputError("--fault needs --onset, the second at which it begins")
     endpoint = None if to is None else Endpoint.parse(to)
 
-    from ...stream.csv_writer import write_csv
+    from ...stream.csv_writer import require_replaceable, write_csv
     from ...stream.keys import load_client_key
     from ...stream.sender import send_blocks
     from ...stream.simulators import scenario
 
+    if out is not None:
+        require_replaceable(out)
     faults = []
     if fault is not None and onset is not None:
         faults.append(scenario.Fault(fault, onset, 0.5 if severity is None else severity, channel))

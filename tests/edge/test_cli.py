@@ -78,3 +78,16 @@ def test_a_closed_pipe_is_no_error_message(arguments, tmp_path):
     result = subprocess.run([*COMMAND, *arguments], stdout=writer, stderr=subprocess.PIPE, cwd=tmp_path)
     os.close(writer)
     assert result.stderr == b""
+
+
+def test_out_replaces_our_own_file_or_fills_a_pipe_but_spares_a_log(tmp_path):
+    own, log, text = tmp_path / "own.csv", tmp_path / "log.csv", "Time,RPM\n0,2400\n1,2410\n"
+    own.touch(), log.write_text(text)
+    simulating = ("simulate", "engine", "--seconds", 1, "--out")
+    for _ in range(2):
+        aeromon(*simulating, own, check=True)
+    assert aeromon(*simulating, "/dev/stdout").stdout == own.read_text()
+    injecting = ("inject", tmp_path / "unread.csv", "--fault", "bias", "--channel", "t45", "--onset", 0)
+    for command in (simulating, (*injecting, "--out")):
+        assert_refused(aeromon(*command, log), log, "would be lost")
+    assert log.read_text() == text

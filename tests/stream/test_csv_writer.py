@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from aeromon.stream.block import Block
-from aeromon.stream.csv_writer import write_csv
+from aeromon.stream.csv_writer import require_replaceable, write_csv
 from aeromon.stream.errors import InputError
 from aeromon.stream.readers.detect import read_log
 
@@ -26,6 +26,7 @@ def test_any_float32_reads_back_exactly(tmp_path, t0, dt):
     data[5], data[6, :2], data[-1] = np.nan, (np.inf, -np.inf), np.nan
     names = ("EGT (°C)", 'a, "b"', "T", "x;y")
     write_csv(Block("a", t0, dt, names, data), tmp_path / "a.csv")
+    require_replaceable(tmp_path / "a.csv")
     (block,) = read_log(tmp_path / "a.csv").blocks
     assert (block.channels, block.dt) == (names, dt)
     np.testing.assert_array_equal(block.data, data)
@@ -81,3 +82,20 @@ write_csv(Block("a", 0.0, 1.0, ("x",), np.ones((5000, 1), np.float32)), sys.argv
     result = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True)
     assert "InputError" in result.stderr and "File too large" in result.stderr
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"#airframe_info,log_version=1\nDate,Time,RPM\n",
+        b"time,RPM\n0,2400\n1,2410\n",
+        b"time,RPM\n0.00,2400.50\n",
+        b"time,RPM\n2025-05-01 10:00:00,2400.5\n",
+        b"time,RPM,note\n0.0,2400.5,\n1.0,2400.5,rough\n",
+        b"\xfd7zXZ\x00",
+    ],
+)
+def test_a_file_that_we_did_not_write_is_not_to_be_replaced(tmp_path, content):
+    (tmp_path / "a.csv").write_bytes(content)
+    with pytest.raises(InputError, match=r"a\.csv: not a CSV that aeromon wrote"):
+        require_replaceable(tmp_path / "a.csv")
