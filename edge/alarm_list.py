@@ -70,12 +70,12 @@ class Entry:
 
 
 def grouped(records: Iterable[Record]) -> list[Entry]:
-    """In the order of each entry's first record."""
-    groups: dict[object, list[Record]] = {}
+    """In the order of each entry's first record, which has an alarm once however often it is given."""
+    groups: dict[object, dict[int, Record]] = {}
     for r in records:
         silence = (r.alarm.source, r.raised_utc, r.cleared_utc, bool(r.acknowledged_utc), r.shelved_until_utc)
-        groups.setdefault(silence if r.alarm.fault == NO_DATA else (r.alarm.id, r.state), []).append(r)
-    return [Entry(tuple(group)) for group in groups.values()]
+        groups.setdefault(silence if r.alarm.fault == NO_DATA else (r.alarm.id, r.state), {})[r.alarm.id] = r
+    return [Entry(tuple(group.values())) for group in groups.values()]
 
 
 def log_alarms(records: Iterable[Record]) -> None:

@@ -16,7 +16,7 @@ from .alarm_table import style_of
 from .events import NO_DATA, NORMAL, UNKNOWN
 from .health import SILENT, SUSPECT, Health, SourceHealth
 from .messages import Message
-from .store import RAISED, Record
+from .store import CLEARED, RAISED, Record
 from .terminal import counted, share, table, text
 
 GONE_AFTER_S = 3.5  # three health messages missed
@@ -53,6 +53,11 @@ class Board:
         return lines
 
     def _list(self, record: Record) -> None:
+        # What happens as we start comes from the store, and then again, perhaps older, from the wire.
+        known = self._listed.get(record.alarm.id)
+        stale = known and known.raised_utc == record.raised_utc and known.state == CLEARED != record.state
+        if stale or record == known:
+            return
         self._unsaid.append(record)
         self._listed[record.alarm.id] = record
         if not record.is_listed:

@@ -4,6 +4,7 @@ import pytest
 from rich.console import Console
 
 from aeromon.edge.board import GONE_AFTER_S, Board
+from aeromon.edge.dashboard.alarms import Alarms
 from aeromon.edge.events import Alarm, ChannelStatus
 from aeromon.edge.health import Health, Latency, SourceHealth, source_state
 from aeromon.edge.messages import decode, encode
@@ -84,3 +85,18 @@ def test_a_silence_is_one_line_and_a_cleared_alarm_is_shown_until_it_is_acknowle
     assert "t45: bias, cleared then, unseen" in drawn(board)
     board.update(Record(bias, "", "then", "now"), 0)
     assert "t45" not in drawn(board)
+
+
+def test_an_alarm_that_comes_from_the_store_and_from_the_wire_is_told_once():
+    silence = [Record(Alarm(n, "rig", f"c{n}", "no_data", 0, 1, None, 1), "then", None) for n in range(1, 6)]
+    raised, cleared = (
+        Record(Alarm(6, "rig", "t45", "bias", 0, 1, t, 1), "then", utc)
+        for t, utc in ((None, None), (2, "now"))
+    )
+    heard = [decode(encode(record)) for record in (*silence, raised, cleared)]
+    board, dashboard = Board(), Alarms()
+    lines = [line for message in (cleared, *silence, *heard, None) for line in board.update(message, 0)]
+    assert len(lines) == 2 and "ALARM 1-5  rig, 5 channels" in drawn(lines[1])
+    for record in (*silence, *heard):
+        dashboard.hear(record)
+    assert [entry.ids for entry in dashboard.entries] == ["1-5", "6"]
