@@ -1,28 +1,28 @@
-"""One sentence to act on, fitted to the finding and to what the channel measures."""
+"""What to do, fitted to the finding and to what the channel measures."""
 
 import re
 from collections.abc import Sequence
 from functools import lru_cache
 
 from .events import ABNORMAL, NO_DATA, PLANT
-from .findings import channel_name, listed
+from .findings import listed, subject
 from .flight import Flight
-from .layout import SHARED, layout_of
+from .layout import _SIDE, SHARED, layout_of
 from .naming import plain_name
 from .quantities import TEMPERATURES, Quantity, quantity_of
 from .series import Series, cases_of
 
 # Where to look if the reading is true. The most urgent comes first.
 _CAUSES = {
-    Quantity.OIL_PRESSURE: "the oil level, filter, pump and relief valve",
-    Quantity.OIL_TEMPERATURE: "the oil level, the oil cooler and its thermostat",
-    Quantity.FUEL_PRESSURE: "the fuel pumps, filter and lines",
-    Quantity.HEAD_TEMPERATURE: "the cooling airflow, mixture and ignition timing",
-    Quantity.GAS_TEMPERATURE: "the fuel metering, ignition and hot parts",
-    Quantity.FUEL_FLOW: "the fuel metering, nozzles and lines",
-    Quantity.POWER: "the air intake and the fuel control",
-    Quantity.SPEED: "the governor and the fuel control",
-    Quantity.LEVER: "the throttle linkage",
+    Quantity.OIL_PRESSURE: ("oil level", "filter", "pump", "relief valve"),
+    Quantity.OIL_TEMPERATURE: ("oil level", "oil cooler", "its thermostat"),
+    Quantity.FUEL_PRESSURE: ("fuel pumps", "fuel filter", "lines"),
+    Quantity.HEAD_TEMPERATURE: ("cooling airflow", "mixture", "ignition timing"),
+    Quantity.GAS_TEMPERATURE: ("fuel metering", "ignition", "hot parts"),
+    Quantity.FUEL_FLOW: ("fuel metering", "nozzles", "lines"),
+    Quantity.POWER: ("air intake", "fuel control"),
+    Quantity.SPEED: ("governor", "fuel control"),
+    Quantity.LEVER: ("throttle linkage",),
 }
 _CYLINDER_CAUSES = "its plugs, injector, valves and compression"
 _SENSOR_REPAIRS = {
@@ -43,6 +43,13 @@ _ACTUATOR_REPAIRS = {
     "sensor_gain": "Measure the actuator's real travel, and recalibrate or replace its position sensor.",
     "winding": "Measure the resistance of the motor's windings, and check its connectors for heat damage.",
 }
+_SILENCE = (
+    "These stopped together, so suspect what they share: check the source's power, its link and the recorder."
+)
+_TRUE_HEAT = (
+    "Treat the reading as true heat until the probe has been checked against another, "
+    "since a hot section or a lean cylinder can read the same."
+)
 _LASTING = ("short", "bias", "drift", "stuck")  # a true loss of pressure can look like these
 _VITAL = (Quantity.OIL_PRESSURE, Quantity.FUEL_PRESSURE)
 _layout = lru_cache(maxsize=256)(layout_of)
@@ -53,19 +60,24 @@ def actions(flight: Flight) -> dict[str, list[str]]:
     needs: dict[str, list[str]] = {}
     for case in cases_of(flight.alarms):
         names = needs.setdefault(advice(flight, case), [])
-        names += [name for series in case if (name := channel_name(series.channel)) not in names]
+        names += [name for series in case if (name := subject(series)) not in names]
     return needs
 
 
 def advice(flight: Flight, case: Sequence[Series]) -> str:
     fault, channels = case[0].fault, [series.channel for series in case if series.channel is not None]
+    if case[0].silent:
+        return _SILENCE
     if fault in flight.own_faults:
         return f"The signals match your own runs labelled {fault}: inspect the machine for that condition."
     regular = bool(case[0].period_s) and len(case[0].alarms) > 3
-    return remedy(fault, channels, tuple(status.channel for status in flight.channels), regular)
+    upward = any((alarm.size or 0) > 0 for alarm in case[0].alarms)
+    return remedy(fault, channels, tuple(status.channel for status in flight.channels), regular, upward)
 
 
-def remedy(fault: str, channels: Sequence[str], every: tuple[str, ...], regular: bool = False) -> str:
+def remedy(
+    fault: str, channels: Sequence[str], every: tuple[str, ...], regular: bool = False, upward: bool = False
+) -> str:
     """For one of our faults on `channels`, which are among `every`; none means the whole machine."""
     if not channels:
         return _ACTUATOR_REPAIRS.get(
@@ -88,12 +100,20 @@ def remedy(fault: str, channels: Sequence[str], every: tuple[str, ...], regular:
         )
     if quantity in _VITAL and fault in _LASTING:
         return f"Confirm the pressure with a test gauge before the next flight; if it is good, {repair}."
-    if fault in ("bias", "drift") and (cylinder := _cylinder(channel, every)):
+    offset = fault in ("bias", "drift")
+    warning = f"{_TRUE_HEAT} " if offset and upward and _is_hot_part(channel) else ""
+    if offset and (cylinder := _cylinder(channel, every)):
         return (
-            f"Swap this probe with another cylinder's: replace it if the error moves with it, "
+            f"{warning}Swap this probe with another cylinder's: replace it if the error moves with it, "
             f"and if the error stays on cylinder {cylinder}, inspect {_CYLINDER_CAUSES}."
         )
-    return f"{repair[0].upper()}{repair[1:]}."
+    return f"{warning}{repair[0].upper()}{repair[1:]}."
+
+
+def _is_hot_part(channel: str) -> bool:
+    """A turbine's gas temperatures may be named by their stations, from T4 to T59."""
+    named = quantity_of(channel) in (Quantity.GAS_TEMPERATURE, Quantity.HEAD_TEMPERATURE)
+    return named or bool(re.search(r"(?<![a-z])t[45]\d?(?!\d)", plain_name(channel)))
 
 
 def _inspection(channels: Sequence[str], every: tuple[str, ...]) -> str:
@@ -102,10 +122,11 @@ def _inspection(channels: Sequence[str], every: tuple[str, ...]) -> str:
     if len(cylinders) == 1 and None not in cylinders:
         return f"inspect cylinder {cylinders.pop()} itself ({_CYLINDER_CAUSES})"
     quantities = {quantity_of(channel) for channel in channels}
-    causes = [words for quantity, words in _CAUSES.items() if quantity in quantities]
+    causes = [parts for quantity, parts in _CAUSES.items() if quantity in quantities]
     if not causes:
         return f"inspect the part of the machine that is measured by {listed(channels, 3)}"
-    return f"inspect {', then '.join(causes[:2])}{_engine(channels, every)}"
+    steps = [causes[0], *([part for part in parts if part not in causes[0]] for parts in causes[1:2])]
+    return f"inspect the {', then the '.join(map(listed, steps))}{_engine(channels, every)}"
 
 
 def _cylinder(channel: str, every: tuple[str, ...]) -> str | None:
@@ -127,4 +148,9 @@ def _engine(channels: Sequence[str], every: tuple[str, ...]) -> str:
     """Named where the channels are all of one engine, and there are several."""
     engines = _layout(every).engines
     own = {engines[every.index(name)] for name in channels}
-    return f" of engine {own.pop()}" if len(own) == 1 and SHARED not in own and len(set(engines)) > 1 else ""
+    if len(own) != 1 or SHARED in own or len(set(engines)) == 1:
+        return ""
+    engine, side = own.pop(), _SIDE.search(plain_name(channels[0]))
+    if side and engine == (1 if side[1] else 2) and max(engines) <= 2:
+        return f" of the {'left' if side[1] else 'right'} engine"
+    return f" of engine {engine}"

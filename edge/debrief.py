@@ -9,7 +9,7 @@ from rich.text import Text
 from . import findings
 from .advice import actions
 from .events import ChannelStatus
-from .findings import WELL_CHECKED, channel_name, listed, repeats, signed
+from .findings import WELL_CHECKED, listed, repeats, signed, subject
 from .fleet import Aircraft, Trend
 from .flight import Flight, LoggedAlarm
 from .rows import Rows
@@ -39,7 +39,8 @@ def _parts(flight: Flight, briefly: bool) -> Iterator[RenderableType]:
         yield ""
         yield from (_led(f"{listed(names, 12)}:", "bold", act) for act, names in actions(flight).items())
         yield ""
-    if shown := [status for status in flight.channels if not briefly or status.checked < WELL_CHECKED]:
+    shown = [status for status in flight.channels if not briefly or status.checked < WELL_CHECKED]
+    if shown and flight.has_samples:
         yield from (_coverage(shown), "")
     if caution := findings.caution(flight):
         yield from (text(caution, "yellow"), "")
@@ -56,7 +57,7 @@ def _alarms(every: Sequence[Series]) -> Rows:
             elapsed(alarm.onset_s),
             elapsed(alarm.raised_s),
             "still open" if alarm.cleared_s is None else elapsed(alarm.cleared_s),
-            channel_name(alarm.channel),
+            subject(series),
             text(f"{findings.finding(series)}{findings.times(series)}", "dim" if series.became else "red"),
             findings.size(alarm),
             share(alarm.confidence),
@@ -73,7 +74,7 @@ def _repeated(series: Series) -> str:
         return f"{elapsed(alarm.onset_s)} ({details})" if details else elapsed(alarm.onset_s)
 
     again = listed([when(alarm) for alarm in series.alarms[1:]], _MOST_REPEATS)
-    return f"{channel_name(series.channel)} {series.fault}, {repeats(series)}: again at {again}."
+    return f"{subject(series)} {series.fault}, {repeats(series)}: again at {again}."
 
 
 def _led(lead: str, style: str, words: str) -> Text:

@@ -53,6 +53,12 @@ def listed(names: Sequence[str], most: int = 6) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def subject(series: Series) -> str:
+    if series.silent[3:]:
+        return counted(len(series.silent), "channel")
+    return listed(series.silent) if series.silent else channel_name(series.channel)
+
+
 def signed(value: float, unit: str = "") -> str:
     """To three figures, with no exponent for any size that a gauge could show."""
     return f"{float(f'{value:.3g}'):+g} {unit}".replace(" /", "/").strip()
@@ -81,8 +87,9 @@ def repeats(series: Series) -> str:
 
 
 def description(flight: Flight) -> str:
+    length = f"{elapsed(flight.duration_s)} long" if flight.has_samples else "No samples"
     return (
-        f"{elapsed(flight.duration_s)} long, {counted(len(flight.channels), 'channel')}, "
+        f"{length}, {counted(len(flight.channels), 'channel')}, "
         f"model {' and '.join(flight.models)} on {flight.backend}"
     )
 

@@ -9,10 +9,10 @@ from pathlib import PurePath
 import numpy as np
 from numpy.typing import NDArray
 
-from .findings import channel_name, listed, signed, times
+from .findings import channel_name, listed, signed, subject, times
 from .flight import Flight
 from .gaps import AT_POWER, Gap
-from .series import series_of
+from .series import Series, series_of
 
 # A gap is news beyond both of these. They are set so that on the Garmin flights of docs/flights.md, whose
 # healthy gaps move with mixture and cooling, only the cylinder that failed is news.
@@ -25,7 +25,10 @@ _DEAD_PROBES = 2  # a column that is empty for a whole flight is no channel, and
 
 @dataclass(frozen=True)
 class Recurrence:
-    """`flights` are places among the aircraft's. `faults` count the flights of each finding."""
+    """`flights` are places among the aircraft's. `faults` count the flights of each finding.
+
+    For channels that fell silent at once, `channel` is the words for them all.
+    """
 
     channel: str | None
     flights: tuple[int, ...]
@@ -70,8 +73,9 @@ class Aircraft:
         again = {(r.channel, fault) for r in self.recurrences for fault, _ in r.faults}
         told = []
         for series in (series for series in series_of(self.flights[place].alarms) if not series.became):
-            words = f"{series.channel or ''} {series.fault}{times(series)}".strip()
-            told.append((words, (series.channel, series.fault) in again))
+            words = f"{_where(series) or ''} {series.fault}{times(series)}".strip()
+            words += " (already open)" * series.carried
+            told.append((words, (_where(series), series.fault) in again))
         told.sort(key=lambda alarm: not alarm[1])
         rest = told[_MOST_ALARMS:]
         return [*told[:_MOST_ALARMS], (f"{len(rest)} more", rest[0][1])] if rest else told
@@ -106,7 +110,7 @@ class Aircraft:
 def fleet_of(flights: Sequence[Flight]) -> list[Aircraft]:
     """Flights are of one aircraft if they share a folder, dated subfolders aside, and their channels."""
     folders: dict[str, list[list[Flight]]] = defaultdict(list)
-    for flight in flights:
+    for flight in (flight for flight in flights if flight.has_samples):
         groups = folders[_DATED_FOLDERS.sub("", PurePath(flight.file).parent.as_posix()) or "."]
         if group := next((group for group in groups if _alike(group[0], flight)), None):
             group.append(flight)
@@ -127,12 +131,18 @@ def _aircraft(folder: str, flights: list[Flight]) -> Aircraft:
     return Aircraft(folder, tuple(flights), tuple(_recurrences(flights)), tuple(_trends(flights)))
 
 
+def _where(series: Series) -> str | None:
+    return subject(series) if series.silent else series.channel
+
+
 def _recurrences(flights: Sequence[Flight]) -> list[Recurrence]:
     seen: dict[tuple[str | None, str], list[tuple[int, str]]] = defaultdict(list)
     for place, flight in enumerate(flights):
         for series in (series for series in series_of(flight.alarms) if not series.became):
             # A failing sensor shows in several ways, but two faults of a machine are two stories.
-            seen[series.channel, "" if series.channel else series.fault].append((place, series.fault))
+            met = seen[_where(series), "" if series.channel else series.fault]
+            if not (series.carried and met):  # or it is the same alarm, going on
+                met.append((place, series.fault))
     found = [
         Recurrence(channel, places, tuple(Counter(fault for _, fault in met).most_common()))
         for (channel, _), met in seen.items()

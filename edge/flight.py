@@ -23,10 +23,14 @@ _ALARM_KEYS = (
 
 @dataclass(frozen=True)
 class LoggedAlarm(Alarm):
-    """`row` and `timestamp` are the file's own, at the onset; None where it has none."""
+    """`row` and `timestamp` are the file's own, at the onset; None where it has none.
+
+    `carried` says that it, or the diagnosis that it replaced, was already open when a recording began.
+    """
 
     row: int | None = field(default=None, compare=False)
     timestamp: str | None = field(default=None, compare=False)
+    carried: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,7 @@ class Flight:
     source: str | None = None
     origin_s: float = 0.0
     path: str | None = None  # where `file` is a title that also names the source
+    has_samples: bool = True  # a recording may hold only a source's alarms
 
     @property
     def models(self) -> list[str]:

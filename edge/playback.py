@@ -12,6 +12,11 @@ from .recorder import ALARM, BEGIN, CALLS
 from .roster import Roster
 
 
+def _episode(alarm: Alarm) -> tuple[str | None, bool, float]:
+    """A diagnosis that replaces another keeps its onset."""
+    return alarm.channel, alarm.fault == NO_DATA, alarm.onset_s
+
+
 class Playback(Roster):
     """It answers for every channel that the tape has, also for those that the source no longer sends.
 
@@ -34,6 +39,8 @@ class Playback(Roster):
         )
         self._statuses: dict[str, ChannelStatus] = {}
         self._siblings: dict[str, tuple[str, ...]] = {}
+        self.carried: set[int] = set()  # the ids of the alarms that were already open, and of their heirs
+        self._episodes = set(map(_episode, self._resumed))
         self._placed: dict[int, Alarm] = {}
         self._then, self._now = list[tuple](), list[tuple]()  # what the daemon raised, and what we do
 
@@ -73,6 +80,8 @@ class Playback(Roster):
         onset_s, raised_s = (
             round(t + shift, 6) for t in (min(alarm.onset_s, alarm.raised_s), alarm.raised_s)
         )
+        if _episode(alarm) in self._episodes:
+            self.carried.add(alarm.id)
         placed = self._placed.setdefault(alarm.id, replace(alarm, onset_s=onset_s, raised_s=raised_s))
         return (
             placed

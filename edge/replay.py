@@ -46,7 +46,8 @@ def diagnose(
     A table without a time column or index needs `rate_hz`, and `names` name an array's columns.
     The rest are `replay`'s options. Raises InputError, naming the cause, for what cannot be read.
     """
-    catalog = Catalog([] if model is None else [model], backend, load_config(config))
+    loaded = load_config(config)
+    catalog = Catalog(loaded.run.model if model is None else [model], backend, loaded)
     if not isinstance(data, str | os.PathLike):
         return _replay(partial(read_table, data, rate_hz=rate_hz, names=names), catalog, channels, True)
     if rate_hz is not None or names is not None:
@@ -84,7 +85,9 @@ def _played_back(log: Log, tape: Tape, catalog: Catalog, illustrated: bool) -> F
         notes = flight.notes if playback.agrees else (_DISAGREES, *flight.notes)
     except UNUSABLE as error:
         raise InputError(f"{log.path}: the recording is damaged ({error})") from None
-    return replace(flight, source=tape.source, origin_s=tape.origin_s, notes=notes)
+    alarms = tuple(replace(alarm, carried=alarm.id in playback.carried) for alarm in flight.alarms)
+    flight = replace(flight, alarms=alarms, notes=notes, has_samples=bool(log.blocks))
+    return replace(flight, source=tape.source, origin_s=tape.origin_s)
 
 
 def _illustrator() -> "Illustrator":

@@ -65,12 +65,13 @@ def replay(
     from ..folders import listing_of
     from ..job import Job
 
-    listing = listing_of(files)
+    listing, loaded = listing_of(files), load_config(config)
+    chosen = tuple(models or loaded.run.model)
     if report is not None:
         from ..report.destination import require_writable
 
-        require_writable(report, [*files, *(models or ()), *([config] if config else ())], listing.folders)
-    job = Job(tuple(models or ()), backend, load_config(config), globs, illustrated=report is not None)
+        require_writable(report, [*files, *chosen, *([config] if config else ())], listing.folders)
+    job = Job(chosen, backend, loaded, globs, illustrated=report is not None)
     _show(replay_all(listing, job, jobs, cluster, source), as_json, bool(listing.folders), report)
 
 

@@ -156,7 +156,8 @@ def _explanation(
     if alarm.fault == PLANT and entry.records[0].state != CLEARED:
         others = (r.alarm for r in still_open if (r.alarm.source, r.alarm.fault) == (alarm.source, PLANT))
         channels = [other.channel for other in others if other.channel]
-    return MEANINGS[alarm.fault], remedy(alarm.fault, channels, tuple(dict.fromkeys((*every, *channels))))
+    every = tuple(dict.fromkeys((*every, *channels)))
+    return MEANINGS[alarm.fault], remedy(alarm.fault, channels, every, upward=(alarm.size or 0) > 0)
 
 
 def _detail(

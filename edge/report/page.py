@@ -52,6 +52,7 @@ def _ranked(flights: Sequence[Flight]) -> list[int]:
 def _page(flights: Sequence[Flight], failures: Sequence[Failure]) -> str:
     fleet = fleet_of(flights)
     ordered = [flight for aircraft in fleet for flight in aircraft.flights]
+    ordered += [flight for flight in flights if not flight.has_samples]
     shown = _ranked(ordered)[:_MOST_FLIGHTS]
     closeups = ([(n, id) for id in drawn.closeups] for n in shown if (drawn := ordered[n].illustrations))
     in_turn = (closeup for turn in zip_longest(*closeups) for closeup in turn if closeup)

@@ -31,7 +31,10 @@ SIDES = [f"{side} {kind}" for side in "LR" for kind in ("N1", "ITT", "Oil Press"
         (TWIN, ["E2 Oil Press"], "abnormal", "relief valve of engine 2."),
         (PLAIN_TWIN, ["EGT2", "CHT2"], "plant", "hot parts of engine 2."),
         (PLAIN_TWIN, ["EGT2"], "bias", "Check the probe against a known good one"),
-        (SIDES, ["R N1", "R ITT"], "plant", "of engine 2."),
+        (SIDES, ["R N1", "R ITT"], "plant", "of the right engine."),
+        (["Left N1", "Right N1"], ["Left N1"], "abnormal", "fuel control of the left engine."),
+        (PISTON, ["Oil Temp", "Oil Press"], "plant", "valve, then the oil cooler and its thermostat."),
+        (JET, ["EGT_3", "FF_3"], "plant", "hot parts, then the nozzles and lines of engine 3."),
         (["a", "b"], ["a"], "abnormal", "the part of the machine that is measured by a."),
     ],
 )
@@ -69,3 +72,14 @@ def test_dropouts_that_keep_time_point_to_the_recorder():
         for onsets in ((300, 1410, 2525, 3630), (300, 700, 2525, 3630))
     )
     assert "the recorder" in regular and "the recorder" not in irregular
+
+
+@pytest.mark.parametrize("fault", ["bias", "drift"])
+@pytest.mark.parametrize(
+    ("every", "channel"),
+    [(PISTON, "EGT2"), (PISTON, "CHT2"), (G1000, "E1 TIT1"), (SIDES, "L ITT"), (["n1", "t45"], "t45")],
+)
+def test_a_hot_part_that_reads_high_is_true_heat_until_its_probe_is_checked(every, channel, fault):
+    up, down = ("".join(actions(found(alarm(channel, fault, size=s), channels=every))) for s in (40, -40))
+    assert up.startswith("Treat the reading as true heat") and up.endswith(down) and "heat" not in down
+    assert "heat" not in "".join(actions(found(alarm("RPM", fault, size=40))))

@@ -8,12 +8,14 @@ from aeromon.edge.catalog import Catalog
 from aeromon.edge.config import load_config
 from aeromon.edge.events import Alarm, Verdict
 from aeromon.edge.monitor import Monitor
+from aeromon.edge.replay import diagnose
 from aeromon.edge.resampler import SPAN, Resampler
 from aeromon.edge.units import conversion
+from aeromon.stream.csv_writer import write_csv
 from aeromon.stream.endpoints import free_endpoints
 from aeromon.stream.errors import InputError
 from aeromon.stream.simulators.scenario import Fault, simulate
-from tests.edge.processes import aeromon, assert_refused
+from tests.edge.processes import aeromon, assert_refused, json_lines
 
 
 def config_of(text, folder):
@@ -122,3 +124,11 @@ def test_the_filter_is_causal_and_blind_to_block_cuts_and_a_hole_stays_its_own_s
     pieces = [resampler.process(piece)[0] for piece in np.split(samples, [1, 2, 41, 42, 333, 900])]
     np.testing.assert_array_equal(np.concatenate(pieces), whole)
     assert np.isnan(whole).sum(axis=0).tolist() == [pytest.approx(20, abs=1), 0]
+
+
+def test_a_replay_takes_the_configs_models_unless_it_is_given_some(tmp_path):
+    write_csv(simulate("engine", 1, 1).block, log := tmp_path / "a.csv")
+    config = config_of("[run]\nmodel = 'generic'", tmp_path).path
+    assert json_lines("replay", log, "--config", config)[0]["model"] == "generic"
+    assert json_lines("replay", log, "--config", config, "--model", "engine")[0]["model"] == "engine"
+    assert diagnose(log, config=config).models == ["generic"]

@@ -5,7 +5,8 @@ from functools import cache
 
 import pytest
 
-from aeromon.edge.debrief import fleet_debrief
+from aeromon.edge.advice import actions
+from aeromon.edge.debrief import debrief, fleet_debrief
 from aeromon.edge.fleet import fleet_of
 from aeromon.edge.gaps import standing_gaps
 from aeromon.edge.naming import families
@@ -108,3 +109,14 @@ def test_of_the_real_aircraft_cylinder_6_stands_out_from_the_flight_before_it_di
         "EGT6 (deg F)": ["20240314_102156", "20240314_123311"],
         "CHT6 (deg F)": ["20240314_123311"],
     }
+
+
+def test_a_silence_is_one_row_that_blames_no_probe_and_a_probe_that_stays_dead_has_its_own(capsys):
+    silence = [alarm(name, "no_data", 100, 110 + (name == "RPM"), 200) for name in reversed(PISTON[:-1])]
+    flight = found(alarm("CHT6", "no_data"), *silence)
+    console().print(debrief(flight))
+    assert capsys.readouterr().out.count("no_data") == 3  # two rows, and its meaning
+    (probe, dead), (link, silent) = actions(flight).items()
+    assert (dead, silent) == (["CHT6"], ["14 channels"]) and "probe" in probe and "probe" not in link
+    (aircraft,) = fleet_of([flight, flight, found(alarm("EGT1", "bias"))])
+    assert [channel for channel, _ in aircraft.news()] == ["CHT6", "14 channels"]

@@ -18,6 +18,7 @@ from mcap.reader import make_reader
 from aeromon.edge import capacity, recorder
 from aeromon.edge.calls import Forget, Silence
 from aeromon.edge.catalog import Catalog
+from aeromon.edge.fleet import fleet_of
 from aeromon.edge.replay import diagnose
 from aeromon.edge.report.page import write_report
 from aeromon.edge.store import read_alarms
@@ -362,3 +363,24 @@ def test_a_failing_disk_is_reported_stops_no_diagnosis_and_is_used_again(engine,
     )
     assert "later in " in result.stdout and re.search("t45 +bias", result.stdout)
     assert "cut off" not in result.stderr
+
+
+def test_restarts_make_no_recurrence_of_an_open_alarm_and_no_flight_of_a_silence(catalog, engine, tmp_path):
+    still_open, memories = [], {}
+    for blocks in ([engine], [replace(engine, t0=60.0, data=engine.data[-100:])], []):
+        with recording(
+            tmp_path, catalog, first_alarm_id=100 * len(still_open) + 1, resume=still_open, memories=memories
+        ) as rig:
+            if blocks:
+                rig.feed(*blocks)
+            if not still_open or not blocks:
+                rig.call(Silence(engine.source))
+            memories = {engine.source: rig.monitor.remember(engine.source)}
+        still_open = [alarm for alarm in rig.alarms.values() if alarm.fault == "bias"] or still_open
+    flights = replayed(tmp_path, illustrated=True)
+    (rigs,) = fleet_of(flights)
+    assert rigs.alarms(1) == [("t45 bias (already open)", False)] and not rigs.news()
+    assert (len(flights), len(rigs.flights)) == (3, 2)
+    write_report(flights, tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "<h1>2 flights" in page and "No samples" in page and "<h3>9 channels" in page
