@@ -7,7 +7,7 @@ from functools import lru_cache
 from .events import ABNORMAL, NO_DATA, PLANT
 from .findings import listed, subject
 from .flight import Flight
-from .layout import _SIDE, SHARED, layout_of
+from .layout import SHARED, SIDE, layout_of
 from .naming import plain_name
 from .quantities import TEMPERATURES, Quantity, quantity_of
 from .series import Series, cases_of
@@ -150,7 +150,7 @@ def _engine(channels: Sequence[str], every: tuple[str, ...]) -> str:
     own = {engines[every.index(name)] for name in channels}
     if len(own) != 1 or SHARED in own or len(set(engines)) == 1:
         return ""
-    engine, side = own.pop(), _SIDE.search(plain_name(channels[0]))
+    engine, side = own.pop(), SIDE.search(plain_name(channels[0]))
     if side and engine == (1 if side[1] else 2) and max(engines) <= 2:
         return f" of the {'left' if side[1] else 'right'} engine"
     return f" of engine {engine}"

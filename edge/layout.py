@@ -11,7 +11,8 @@ from .quantities import Quantity, quantity_of
 
 SHARED = -1  # the engine of a channel that belongs to none of several
 _ENGINE = re.compile(r"(?<![a-z])(?:engine|eng|e)_?(\d+)(?!\d)")
-_SIDE = re.compile(r"(?<![a-z])(?:(l|lh|la|left|port)|r|rh|ra|right|stbd|starboard)(?![a-z])")
+# Its one group is the left.
+SIDE = re.compile(r"(?<![a-z])(?:(l|lh|la|left|port)|r|rh|ra|right|stbd|starboard)(?![a-z])")
 _LAST_INDEX = re.compile(r"(?:(?<=[a-z]{2})|(?<![a-z0-9])|(?<=^[ec]))(\d+)\D*$")
 _OF_A_CYLINDER = (Quantity.GAS_TEMPERATURE, Quantity.HEAD_TEMPERATURE, Quantity.UNKNOWN)
 
@@ -79,11 +80,11 @@ def _without_engine(channel: str, quantity: Quantity) -> tuple[str, int | None]:
     """The plain name less what says which engine, and that engine's number. Left is 1 and right is 2."""
     name = plain_name(channel)
     if (engine := _ENGINE.search(name)) and engine[0] != name:  # "E1" alone is an EGT
-        return _SIDE.sub("", _ENGINE.sub("", name, 1)).strip("_"), int(engine[1])
-    side = _SIDE.search(name)
+        return SIDE.sub("", _ENGINE.sub("", name, 1)).strip("_"), int(engine[1])
+    side = SIDE.search(name)
     if side and quantity != Quantity.UNKNOWN and not re.search(r"(?<![a-z])tit(?![a-z])", name):
-        return _SIDE.sub("", name).strip("_"), 1 if side[1] else 2
-    return _SIDE.sub(lambda side: "1" if side[1] else "2", name), None
+        return SIDE.sub("", name).strip("_"), 1 if side[1] else 2
+    return SIDE.sub(lambda side: "1" if side[1] else "2", name), None
 
 
 def _families_of_engines(
