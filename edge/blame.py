@@ -1,5 +1,7 @@
 """When a sensor may not be blamed: a dangerous failure of the machine would read the same."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,15 +18,22 @@ _DANGER = {
 _GAUGE_LAG_S = 2.0  # oil takes about this to lose its pressure, however suddenly the pump fails
 _OF_A_FLAME = (Quantity.GAS_TEMPERATURE, Quantity.HEAD_TEMPERATURE)
 _DYING = 0.13  # of the expected reading in a minute; the steepest drift that is trained on is 0.1
+_HEATING = 0.02  # of the reading in a minute, by all the cylinders
 _FOLLOWING = 0.05  # of its expected reading, by which a cylinder's other probe has gone the same way
 
 Traces = tuple[NDArray, NDArray]  # a channel's last window, as read and as expected
 
 
 def fairly_named(
-    fault: str, quantity: Quantity, has_siblings: bool, own: Traces, dt: float, partner: Traces | None = None
+    fault: str,
+    quantity: Quantity,
+    siblings: Sequence[NDArray],
+    own: Traces,
+    dt: float,
+    partner: Traces | None = None,
 ) -> str:
-    """`fault`, `abnormal`, or `bias` for `open`. `partner` is the other probe of the same cylinder."""
+    """`fault`, `abnormal`, or `bias` for `open`. `siblings` are their readings in the same window, and
+    `partner` is the other probe of the same cylinder."""
     known = np.isfinite(own[0])
     if fault not in ("open", "bias", "drift", "short", "stuck") or known.sum() < 2:
         return fault
@@ -39,8 +48,12 @@ def fairly_named(
         fall = errors[-1 - max(round(60 / dt), 1) :].max() - errors[-1]
         if fall > _DYING * usual or (partner and _shortfall(partner) > _FOLLOWING):
             return ABNORMAL
-    if quantity == Quantity.UNKNOWN or (quantity == Quantity.HEAD_TEMPERATURE and has_siblings):
-        return ABNORMAL if fault == "drift" and not has_siblings else fault
+    if quantity == Quantity.HEAD_TEMPERATURE and siblings:
+        theirs = np.median([_last_rise(trace, dt) for trace in siblings])
+        all_heating = error > 0 and theirs > max(_HEATING * usual, 0.5 * _last_rise(readings, dt))
+        return ABNORMAL if all_heating else fault
+    if quantity == Quantity.UNKNOWN:
+        return ABNORMAL if fault == "drift" and not siblings else fault
     if np.sign(error) != _DANGER.get(quantity, 0):
         return fault
     if quantity != Quantity.OIL_PRESSURE:
@@ -59,6 +72,12 @@ def _unless_on_scale(readings: NDArray, error: float, usual: float) -> str:
     if np.diff(readings).max() > 0.4 * error:
         return "bias" if moves and error < 0.5 * usual else "open"
     return ABNORMAL if moves or np.ptp(readings) > 0.5 * error else "open"
+
+
+def _last_rise(readings: NDArray, dt: float) -> float:
+    """In a minute; 0 if it is not known."""
+    minute = readings[-1 - max(round(60 / dt), 1) :]
+    return float(np.nan_to_num(minute[-1] - minute[0]))
 
 
 def _shortfall(traces: Traces) -> float:

@@ -73,11 +73,11 @@ class Diagnoser:
 
         layout, c, fault = self.layout, change.row, change.fault
         if isinstance(self._conditioner, AircraftConditioner):
+            kin = (row for row, family in enumerate(layout.family) if family == layout.family[c] >= 0)
+            siblings = [traces(row)[0] for row in kin if row != c]
             partners = [row for row in layout.tied_to(c)[0] if row != c]
             partner = traces(partners[0]) if len(partners) == 1 else None
-            fault = fairly_named(
-                fault, layout.quantities[c], layout.family[c] >= 0, traces(c), self._dt, partner
-            )
+            fault = fairly_named(fault, layout.quantities[c], siblings, traces(c), self._dt, partner)
         findings = conditioned.findings  # no machine makes an impossible reading
         possible = np.ones(len(self._channels), bool) if findings is None else findings[change.hop] < 0
         close, loose = layout.tied_to(c) if subject is not None and possible[c] else ([], [])
