@@ -69,7 +69,9 @@ class Diagnoser:
             if conditioned.expected is None:
                 return None
             unit = self._manifest.units[row] if self._manifest.units else ""
-            return sensor_fault_size(fault, *traces(row), age, self._dt, unit)
+            # The pulses that need no network are those of slow gauges, which smear them.
+            certain = conditioned.findings is not None and conditioned.findings[change.hop, row] >= 0
+            return sensor_fault_size(fault, *traces(row), age, self._dt, unit, 20 if certain else 3)
 
         layout, c, fault = self.layout, change.row, change.fault
         if isinstance(self._conditioner, AircraftConditioner):

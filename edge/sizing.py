@@ -15,7 +15,7 @@ class Size:
 
 
 def sensor_fault_size(
-    fault: str, readings: NDArray, expected: NDArray, age: int, dt: float, unit: str
+    fault: str, readings: NDArray, expected: NDArray, age: int, dt: float, unit: str, pulse_rows: int = 3
 ) -> Size | None:
     """A pulse's height, a wave's amplitude, a drift's rate, and for the rest the reading's error.
 
@@ -29,7 +29,8 @@ def sensor_fault_size(
     if during.sum() < 3 or len(readings) < 7:
         return None
     if fault == "spike":
-        pulses = readings - np.median(sliding_window_view(np.pad(readings, 3, "reflect"), 7), axis=1)
+        around = sliding_window_view(np.pad(readings, pulse_rows, "reflect"), 2 * pulse_rows + 1)
+        pulses = readings - np.median(around, axis=1)
         return Size(float(pulses[np.abs(pulses).argmax()]), unit)
     if fault in ("drift", "periodic"):
         line = np.polynomial.Polynomial.fit(-ago[during] * dt, errors[during], 1)

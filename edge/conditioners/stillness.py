@@ -1,6 +1,7 @@
-"""A reading that has stood far longer than on any flight that was fitted, while its peers moved.
+"""A reading that has stood far longer than on any flight that was fitted, while its siblings moved.
 
-The network is shy of this, since among all machines many a healthy gauge stands as long.
+The network is shy of this, since among all machines many a healthy gauge stands as long. A lone
+channel is left to the network: a regulated pressure stands for minutes, whatever is expected of it.
 """
 
 import numpy as np
@@ -12,9 +13,7 @@ from .impossible import FINDINGS
 from .protocol import Standing
 
 _STUCK = FINDINGS.index("stuck")
-# Times the longest stillness, and again times the channel's patience. On the validation flights no healthy
-# channel passed 1.2 with siblings, or 1.7 without.
-_WITH_SIBLINGS, _ALONE = 1.6, 3.2
+_TOO_LONG = 1.6  # times the longest stillness, and times the channel's patience, which makes it 2 or more
 _MISSED = 0.6  # in its lane: the expected value has moved by two and a half steps, which is no dither
 _LEAST_ROWS = 160  # so that the network has had its say, which may be `open` or `short`
 _IDLE, _ARMED, _FOUND = range(3)
@@ -77,9 +76,9 @@ def _find(
             turning = speeds[t, k] > 0 if speeds[t, k] != -1 else lanes[t, habits.SHARE_OF_PEAK, c] > 1
             if stages[k] == _ARMED and (faulty[c] or not turning or standings[h, k] & Standing.STOPPED.value):
                 stages[k] = _IDLE
-            limit = patience[k] * (_WITH_SIBLINGS if lanes[t, habits.SIBLINGS, c] else _ALONE)
-            overdue = stillness > limit and rows[k] > _LEAST_ROWS
-            if stages[k] == _ARMED and overdue and lanes[t, marks.MISSED, c] > _MISSED:
+            overdue = stillness > patience[k] * _TOO_LONG and rows[k] > _LEAST_ROWS
+            left_behind = lanes[t, habits.SIBLINGS, c] > 0 and lanes[t, marks.MISSED, c] > _MISSED
+            if stages[k] == _ARMED and overdue and left_behind:
                 stages[k] = _FOUND
             if stages[k] == _FOUND and np.isfinite(facts[t, habits.STEADY, c]):
                 findings[h, k] = _STUCK

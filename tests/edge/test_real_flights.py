@@ -56,12 +56,13 @@ def test_a_dead_cylinder_is_blamed_on_the_engine_and_never_on_its_probes(g3x, na
         ("20240618_100033", 1046, 1236),
         ("20240618_112332", 848, 1292),
         ("20240625_101433", 1526, 1531),
+        ("20240629_100104", 40, 70),
         ("20240705_100916", 994, 1509),
     ],
 )
 def test_oil_temperature_spikes_raise_an_alarm(g3x, name, start_s, end_s):
     spikes = [a for a in g3x(name).alarms if (a.channel, a.fault) == ("Oil Temp (deg F)", "spike")]
-    assert any(start_s <= alarm.raised_s < end_s + 60 for alarm in spikes)
+    assert any(start_s <= alarm.raised_s < end_s + 60 and alarm.size > 20 for alarm in spikes)
 
 
 def test_the_jets_dropouts_are_found_on_all_four_engines_however_its_samples_arrive(catalog, recordings):

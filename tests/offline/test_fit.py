@@ -154,3 +154,4 @@ def test_fitted_on_2023_it_flags_egt6_on_the_flight_before_the_cylinder_died(rec
     bundle = fit(read_flights([str(path) for path in sorted(logs.glob("log_2023*"))])).bundle
     flight = replay_file(next(logs.glob("log_20240314_102156*")), Catalog([bundle], "cpu"))
     assert any(a.channel == "EGT6 (deg F)" and 1100 < a.raised_s < 2600 for a in flight.alarms)
+    assert {a.channel for a in flight.alarms} <= {"EGT6 (deg F)", "CHT6 (deg F)"}
