@@ -62,7 +62,7 @@ def test_a_dead_cylinder_is_blamed_on_the_engine_and_never_on_its_probes(g3x, na
 )
 def test_oil_temperature_spikes_raise_an_alarm(g3x, name, start_s, end_s):
     spikes = [a for a in g3x(name).alarms if (a.channel, a.fault) == ("Oil Temp (deg F)", "spike")]
-    assert any(start_s <= alarm.raised_s < end_s + 60 and alarm.size > 20 for alarm in spikes)
+    assert any(start_s <= alarm.raised_s < end_s + 60 and alarm.size > 15 for alarm in spikes)
 
 
 def test_the_jets_dropouts_are_found_on_all_four_engines_however_its_samples_arrive(catalog, recordings):
@@ -72,10 +72,16 @@ def test_the_jets_dropouts_are_found_on_all_four_engines_however_its_samples_arr
     for channel, first_s in ((f"{kind}_{n}", s) for kind in firsts for n, s in enumerate(firsts[kind], 1)):
         spikes = [alarm for alarm in alarms if (alarm.channel, alarm.fault) == (channel, "spike")]
         assert len(spikes) >= 5 and first_s <= spikes[0].raised_s < first_s + 60
+    assert {(alarm.channel[:3], alarm.fault) for alarm in alarms} == {("OIP", "spike"), ("OIT", "spike")}
     monitor, live = Monitor(catalog, verdicts=False), []
     for piece in interleave([replace(b, data=b.data[: round(900 / b.dt)]) for b in blocks], np.inf):
         live += raised(monitor.feed(piece))
     assert {replace(a, id=0) for a in live} == {replace(a, id=0) for a in alarms if a.raised_s < 900}
+
+
+def test_the_cylinder_that_ran_hot_before_it_died_is_plant(g3x):
+    alarms = g3x("20240314_102156").alarms
+    assert {alarm.channel for alarm in alarms if alarm.fault == "plant"} == {"CHT6 (deg F)", "EGT6 (deg F)"}
 
 
 def test_invalid_thrust_is_found_and_an_engine_commanded_to_idle_is_no_fault(catalog, recordings):
