@@ -53,16 +53,23 @@ class Evidence:
         self._excuses = np.array([_EXCUSES.get(name, 0) for name in self._classes], np.uint8)
         self._lasting = np.array([name not in (NORMAL, "spike") for name in self._classes])
         self._foreign, self._abnormal = self._index(UNKNOWN), self._index(ABNORMAL)
-        # The least evidence for one class to replace another. Once its onset has left the window, any
-        # departure is just a standing offset. So `abnormal` neither replaces nor is replaced by one.
-        self._replaces = np.where(np.eye(len(self._classes)), math.inf, float(manifest.alarms.clear_at))
-        if self._abnormal >= 0:
-            self._replaces[self._abnormal] = math.inf
-            self._replaces[[name in _LIKE_A_FAILURE for name in self._classes], self._abnormal] = math.inf
-            # A sensor that only flickers must not hide a lasting fault behind its alarm.
-            for noise in (self._index(name) for name in _NOISES if name in self._classes):
-                self._replaces[[name not in _NOISES for name in self._classes], noise] = 0
+        self._replace_at = self._replacing_levels()
         self._state = np.zeros((rows, _VOTES + len(self._classes)))
+
+    def _replacing_levels(self) -> NDArray[np.float64]:
+        """Rows × challengers × standing faults: the evidence for one to replace the other, or infinity."""
+        classes, usual = self._classes, self._raise_at[:, :, None]
+        strong = np.maximum(2 * usual, self._settings.clear_at)
+        levels = np.where(np.eye(len(classes)), math.inf, strong)
+        if self._abnormal < 0:
+            return levels
+        # Once its onset has left the window, any departure is just a standing offset. So `abnormal`
+        # neither replaces nor is replaced by one.
+        levels[:, self._abnormal] = math.inf
+        levels[:, np.isin(classes, _LIKE_A_FAILURE), self._abnormal] = math.inf
+        # A sensor that only flickers must not hide a lasting fault behind its alarm.
+        noisy = np.isin(classes, _NOISES)
+        return np.where(np.outer(~noisy, noisy), usual, levels)
 
     def _index(self, name: str) -> int:
         return self._classes.index(name) if name in self._classes else -1
@@ -95,7 +102,7 @@ class Evidence:
         count = _weigh(
             probabilities, doubts, times, standings, self._offsets, self._excuses,
             self._raise_at, float(settings.clear_at), float(settings.step),
-            float(settings.min_confidence), self._foreign, self._abnormal, self._replaces, self._state,
+            float(settings.min_confidence), self._foreign, self._abnormal, self._replace_at, self._state,
             verdicts, changes,
         )  # fmt: skip
         if not count:
@@ -126,7 +133,7 @@ def _weigh(
     min_confidence: float,
     foreign: int,
     abnormal: int,
-    replaces: NDArray,
+    replace_at: NDArray,
     states: NDArray,
     verdicts: NDArray[np.int64],
     changes: NDArray,
@@ -152,7 +159,7 @@ def _weigh(
             if before:
                 if offsets[before] and standing & (Standing.APART.value | Standing.STOPPED.value):
                     state[_HEALTH] = 0
-                after = _hold(p, state, weight, top, raise_at, clear_at, step, replaces)
+                after = _hold(p, state, weight, top, replace_at[row], clear_at, step)
                 confidence = float(p[after])
             else:
                 after, confidence = _gather(p, state, weight, top, times[hop], raise_at, foreign, abnormal)
@@ -219,22 +226,19 @@ def _hold(
     state: NDArray,
     weight: float,
     top: int,
-    raise_at: NDArray,
+    replace_at: NDArray,
     clear_at: float,
     step: float,
-    replaces: NDArray,
 ) -> int:
     """With an alarm up: evidence for health clears it, and evidence for another fault replaces it."""
     active = int(state[_ACTIVE])
     state[_HEALTH] = max(state[_HEALTH] - weight, 0.0)
     if state[_HEALTH] >= clear_at:
         return 0
-    if weight > 0 and replaces[top, active] < math.inf:
+    if weight > 0 and replace_at[top, active] < math.inf:
         carried = state[_CHALLENGE] if state[_CHALLENGER] == top else 0.0
         state[_CHALLENGER], state[_CHALLENGE] = top, max(carried + _log_odds(p[top], 1 - p[top], step), 0.0)
-        if state[_CHALLENGE] >= (
-            max(2 * raise_at[top], clear_at) if replaces[top, active] else raise_at[top]
-        ):
+        if state[_CHALLENGE] >= replace_at[top, active]:
             return top
     else:
         state[_CHALLENGE] = max(state[_CHALLENGE] - step, 0.0)
