@@ -80,3 +80,8 @@ def _gpu_clocks() -> str:
     except (OSError, subprocess.SubprocessError, IndexError, ValueError):
         return "not stated"
     return f"{now} before the run, at most {most}; memory {memory}; driver {driver}"
+
+
+def resident_bytes(pid: int) -> int:
+    """For Linux."""
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")

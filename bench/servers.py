@@ -17,6 +17,7 @@ from ..edge import __name__ as _EDGE
 from ..edge.backends.protocol import BackendError
 from ..stream.endpoints import free_endpoints
 from ..stream.sockets import Socket
+from .machine import resident_bytes
 
 # A subscriber and a publisher, joined inside libzmq: no Python runs for a message.
 _ECHO = """
@@ -54,8 +55,7 @@ class Server:
         return time.clock_gettime(clock.value)
 
     def resident_mb(self) -> float:
-        pages = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1])
-        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+        return resident_bytes(self.process.pid) / 1e6
 
 
 @contextmanager

@@ -28,7 +28,7 @@ from ..stream import sockets
 from ..stream.endpoints import free_endpoints
 from ..stream.simulators.scenario import simulate
 from ..stream.wire import encode_samples
-from .machine import describe_machine
+from .machine import describe_machine, resident_bytes
 
 FLAT_WITHIN = 0.05
 PLANTS = ("engine", "eha")
@@ -65,8 +65,7 @@ class _Link:
         self.sent += 1
 
     def resident_mib(self) -> float:
-        pages = int(Path(f"/proc/{self._process.pid}/statm").read_text().split()[1])
-        return round(pages * os.sysconf("SC_PAGE_SIZE") / 2**20, 1)
+        return round(resident_bytes(self._process.pid) / 2**20, 1)
 
 
 @contextmanager

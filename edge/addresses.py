@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..stream.endpoints import Endpoint
 from ..stream.errors import InputError
+from ..stream.whole_file import written_whole
 
 FORMAT_VERSION = 1
 _FILE = "daemon.json"
@@ -26,10 +27,9 @@ class Addresses:
 
 def leave_addresses(state: Path, addresses: Addresses) -> None:
     endpoints = {"listen": str(addresses.listen.nearby), "publish": str(addresses.publish.nearby)}
-    draft = state / f"{_FILE}.new"
     try:
-        draft.write_text(json.dumps({"format": FORMAT_VERSION} | vars(addresses) | endpoints))
-        draft.replace(state / _FILE)
+        with written_whole(state / _FILE) as partial:
+            partial.write_text(json.dumps({"format": FORMAT_VERSION} | vars(addresses) | endpoints))
     except OSError as error:  # a full disk is no reason to watch nothing
         log.warning("%s: cannot be written (%s)", state / _FILE, error.strerror)
 

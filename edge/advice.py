@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 
 from .events import ABNORMAL, NO_DATA, PLANT
 from .findings import listed, subject
@@ -52,7 +51,6 @@ _TRUE_HEAT = (
 )
 _LASTING = ("short", "bias", "drift", "stuck")  # a true loss of pressure can look like these
 _VITAL = (Quantity.OIL_PRESSURE, Quantity.FUEL_PRESSURE)
-_layout = lru_cache(maxsize=256)(layout_of)
 
 
 def actions(flight: Flight) -> dict[str, list[str]]:
@@ -131,7 +129,7 @@ def _inspection(channels: Sequence[str], every: tuple[str, ...]) -> str:
 
 def _cylinder(channel: str, every: tuple[str, ...]) -> str | None:
     """Such as "3", or "3 of engine 2". EGT3 is an engine's where its siblings are on other engines."""
-    layout, c = _layout(every), every.index(channel)
+    layout, c = layout_of(every), every.index(channel)
     engines = {e for f, e in zip(layout.family, layout.engines, strict=True) if f == layout.family[c]}
     index = re.search(r"(?:egt|cht|cyl|exhaust|^[ec](?=\d$)).*?(\d+)\D*$", plain_name(channel))
     if not index or layout.place[c] < 0 or len(engines) > 1 or not _is_piston(every):
@@ -146,7 +144,7 @@ def _is_piston(every: tuple[str, ...]) -> bool:
 
 def _engine(channels: Sequence[str], every: tuple[str, ...]) -> str:
     """Named where the channels are all of one engine, and there are several."""
-    engines = _layout(every).engines
+    engines = layout_of(every).engines
     own = {engines[every.index(name)] for name in channels}
     if len(own) != 1 or SHARED in own or len(set(engines)) == 1:
         return ""

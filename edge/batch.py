@@ -57,12 +57,9 @@ def replay_all(
 def _recorded(listing: Listing, files: Sequence[str], job: Job, source: str | None) -> Iterator[Outcome]:
     """Those found in one folder are joined. A flight's title puts each source in a fleet table of its own."""
     from ..stream.readers.detect import read_recordings
-    from .catalog import Catalog
     from .replay import replay_recorded
 
-    catalog = Catalog(job.models, job.backend, job.config)
-    if job.backend != "auto":
-        _ = catalog.backend
+    catalog = job.catalog()
     for name, series in groupby(files, lambda file: listing.folders.get(file, file)):
         for found in read_recordings(list(series), source):
             try:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..stream.block import Block
+from ..stream.block import RATE_TOLERANCE, Block
 from ..stream.errors import InputError
 from .adapter import Adapter
 from .backends.choose import open_backend
@@ -24,8 +24,6 @@ from .evidence import Evidence
 from .naming import plain_name
 from .resampler import Resampler
 from .units import Conversion, differ
-
-RATE_TOLERANCE = 0.02  # clocks drift, and rounded timestamps blur a rate
 
 
 class Model:

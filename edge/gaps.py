@@ -72,7 +72,11 @@ def _readings(log: Log) -> dict[str, NDArray[np.float64]]:
 
 
 def _median(series: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
-    """At each instant, of those that have a reading. `nanmedian` is slower, and warns where none has."""
-    ranked = np.sort([*series, np.full(_INSTANTS, np.nan)], axis=0)
-    count, instants = np.isfinite(ranked).sum(axis=0), np.arange(_INSTANTS)
+    return median_of_present(np.array([*series, np.full(_INSTANTS, np.nan)]))  # there may be no series
+
+
+def median_of_present(readings: NDArray) -> NDArray:
+    """Of channels × instants, at each instant. `nanmedian` is slower, and warns where none has a reading."""
+    ranked = np.sort(readings, axis=0)
+    count, instants = np.isfinite(ranked).sum(axis=0), np.arange(ranked.shape[1])
     return (ranked[(count - 1) // 2, instants] + ranked[count // 2, instants]) / 2

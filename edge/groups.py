@@ -5,15 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ..stream.block import Block
-from .catalog import RATE_TOLERANCE, Catalog
+from ..stream.block import CLOCK_TOLERANCE_S, RATE_TOLERANCE, Block
+from .catalog import Catalog
 from .conditioners.protocol import BRIDGED_ROWS
 from .episodes import Episodes
 from .events import Alarm, Event, Notice
 from .speeds import Speeds
 from .track import Track
-
-CLOCK_TOLERANCE_S = 0.1  # or half a sample, if that is more
 
 
 @dataclass

@@ -44,7 +44,7 @@ class Job:
         """Raises InputError only for what would stop every file: a model, the config or the backend."""
         from .replay import replay_file
 
-        catalog = self._catalog()
+        catalog = self.catalog()
         try:
             return replay_file(file, catalog, self.channels, self.illustrated)
         except InputError as error:
@@ -52,7 +52,8 @@ class Job:
         except Exception as error:  # a night's run must not end at one file
             return Failure(file, f"{file}: aeromon failed on this file ({type(error).__name__}: {error})")
 
-    def _catalog(self) -> "Catalog":
+    def catalog(self) -> "Catalog":
+        """Made once for each thread. A backend that was asked for by name is started now."""
         from .catalog import Catalog
 
         if getattr(_of_this_thread, "token", None) != self._token:

@@ -1,19 +1,15 @@
 """A monitor that also minds the sources which are away: those it has forgotten, or knew before a restart."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
-
-import msgpack
-import numpy as np
 
 from ..stream.block import Block
 from .capacity import MAX_CHANNELS, MAX_TOTAL_CHANNELS
 from .events import NO_DATA, Alarm, Event, Notice
 from .groups import Group
 from .monitor import Monitor
-from .source_memory import UNUSABLE
+from .source_memory import groups_in
 from .store import MAX_MEMORIES, MAX_MEMORY_BYTES
 
 MAX_ABSENT_ALARMS = 2 * MAX_TOTAL_CHANNELS  # a diagnosis and a `no_data` on every channel of a full monitor
@@ -24,7 +20,7 @@ class Roster(Monitor):
     def expected(self) -> Iterator[Block]:
         """A block of no rows for each rate group of each absent source that is remembered."""
         for source, memory in self.absent.memories.items():
-            yield from _groups_in(source, memory)
+            yield from groups_in(source, memory)
 
     def is_watching(self, source: str) -> bool:
         return source in self.watched
@@ -39,7 +35,7 @@ class Roster(Monitor):
         """Also for a source that is only remembered, even by a model that has since been replaced."""
         events: list[Event] = []
         if source in self.absent.memories:
-            groups = _groups_in(source, self.absent.memories[source])
+            groups = groups_in(source, self.absent.memories[source])
             self.recall(source, events)
             for first in () if source in self.watched else groups:
                 if self.has_room(first):
@@ -81,19 +77,3 @@ class Roster(Monitor):
         last_s = max((alarm.raised_s for alarm in alarms), default=0.0)
         words = "given up, as one of too many absent sources; its alarms are closed, not resolved"
         return [Notice(source, words), *(replace(alarm, cleared_s=last_s) for alarm in alarms)]
-
-
-def _groups_in(source: str, memory: bytes) -> list[Block]:
-    with suppress(*UNUSABLE):
-        return [
-            Block(
-                source,
-                g["due_s"],
-                g["dt"],
-                g["channels"],
-                np.empty((0, len(g["channels"])), "f4"),
-                g["units"],
-            )
-            for g in msgpack.unpackb(memory, use_list=False)["groups"]
-        ]
-    return []

@@ -6,6 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+# Within these, a block continues the one before.
+CLOCK_TOLERANCE_S = 0.1  # or half a sample, if that is more
+RATE_TOLERANCE = 0.02  # clocks drift, and rounded timestamps blur a rate
+
 
 @dataclass(frozen=True, eq=False)
 class Block:

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...edge.catalog import RATE_TOLERANCE
 from ...edge.naming import plain_name
-from ...stream.block import Block
+from ...stream.block import RATE_TOLERANCE, Block
 from ...stream.errors import InputError
 from ...stream.readers.detect import choose
 from ...stream.readers.headings import key_of

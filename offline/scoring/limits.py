@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import minimum_filter1d
 
 from ...edge.events import Alarm
+from ...edge.gaps import median_of_present
 from ...edge.layout import layout_of
 from ...edge.quantities import Quantity
 from ...stream.block import Block
@@ -53,14 +54,7 @@ def _measures(block: Block, usual_gaps: dict[str, float], wait: int) -> NDArray[
 def _gaps(block: Block) -> NDArray[np.float32]:
     family, gaps = np.array(layout_of(block.channels).family), np.full(block.data.shape, np.nan, np.float32)
     for members in (family == f for f in set(family.tolist()) - {-1}):
-        ordered, count = (
-            np.sort(block.data[:, members], axis=1),
-            np.isfinite(block.data[:, members]).sum(1, keepdims=True),
-        )
-        middle = np.take_along_axis(
-            ordered, np.hstack(((count - 1) // 2, count // 2)).clip(0, members.sum() - 1), 1
-        )
-        gaps[:, members] = block.data[:, members] - middle.mean(axis=1, keepdims=True)
+        gaps[:, members] = block.data[:, members] - median_of_present(block.data[:, members].T)[:, None]
     return gaps
 
 

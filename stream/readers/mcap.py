@@ -13,18 +13,17 @@ import numpy as np
 from mcap.opcode import Opcode
 from mcap.records import Channel
 
-from ..block import Block
+from ..block import CLOCK_TOLERANCE_S, RATE_TOLERANCE, Block
 from ..log import Log
 from ..recorder import container
 from ..recorder.container import DAMAGE, FORMAT_VERSION, HEAD, MAGIC, MESSAGE
-from ..recorder.tape import CLOCK_TOLERANCE_S, Rows, Tape
+from ..recorder.tape import Rows, Tape
 from ..recorder.topics import REPLAY, row_type
 from ..wire import decode_samples, pack
 from . import limits
 from .recording import Unreadable
 from .source import Source
 
-_RATE_TOLERANCE = 0.02  # the monitor's
 _Stretch = tuple[bytes, list[Rows]]
 
 
@@ -165,7 +164,7 @@ def _log_of(path: Path, tape: Tape) -> Log:
             first, pieces, rows = latest.get(block.channels) or (block, [], 0)
             late_s = block.t0 + shift - first.t0 - rows * first.dt
             tolerance_s = max(CLOCK_TOLERANCE_S, first.dt / 2)
-            if not pieces or abs(late_s) > tolerance_s or abs(block.dt / first.dt - 1) > _RATE_TOLERANCE:
+            if not pieces or abs(late_s) > tolerance_s or abs(block.dt / first.dt - 1) > RATE_TOLERANCE:
                 first, pieces, rows = replace(block, t0=block.t0 + shift, seq=None), [], 0
                 runs.append((first, pieces))
             pieces.append(block.data)

@@ -8,10 +8,8 @@ import msgpack
 import numpy as np
 from numpy.typing import NDArray
 
-from ..block import Block
+from ..block import CLOCK_TOLERANCE_S, Block
 from ..wire import MAX_DT, MAX_T0, MIN_DT
-
-CLOCK_TOLERANCE_S = 0.1  # the protocol's
 
 
 @dataclass(frozen=True)
