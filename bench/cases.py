@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..edge.backends.selftest import read_network
 from ..edge.bundle import SHIPPED, Bundle, load_bundle
-from ..edge.encoders import Encoder, Gadf, PgseMap
+from ..edge.bundle.encoders import Encoder, Gadf, PgseMap
 from ..kernels.network import Activation, Branch, Conv, Dense, Network
 from ..kernels.shapes import features
 from ..stream.errors import InputError

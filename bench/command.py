@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ..edge.signals import on_stop
+from ..edge.daemon.signals import on_stop
 from ..stream.errors import InputError
 
 _USUAL_FOLDER = Path("bench-results")

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ..edge.backends.choose import BACKENDS, start_backend
 from ..edge.backends.encode import cpu_encoder
 from ..edge.backends.protocol import Window
-from ..edge.encoders import Encoder, Gadf
-from ..edge.onnx_graph import OUTPUT, to_onnx
+from ..edge.bundle.encoders import Encoder, Gadf
+from ..edge.bundle.onnx_graph import OUTPUT, to_onnx
 from ..kernels.inputs import Group
 from ..kernels.network import Network
 from ..kernels.pgse_curve import pgse_curves

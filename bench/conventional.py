@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from ..edge.backends.protocol import Window
 from ..edge.backends.tensorrt_library import load_tensorrt
-from ..edge.encoders import Encoder
-from ..edge.onnx_graph import OUTPUT, to_onnx
+from ..edge.bundle.encoders import Encoder
+from ..edge.bundle.onnx_graph import OUTPUT, to_onnx
 from ..kernels.network import Network
 from ..kernels.shapes import classes
 from .numpy_encoders import numpy_encoder

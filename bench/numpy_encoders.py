@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..edge.backends.protocol import Window
-from ..edge.encoders import Encoder, Gadf, PgseMap
+from ..edge.bundle.encoders import Encoder, Gadf, PgseMap
 from ..kernels.pgse_map import ENTROPY_GAIN, EPSILON
 
 Floats = NDArray[np.float32]

@@ -15,8 +15,8 @@ import zmq
 
 from ..edge import __name__ as _EDGE
 from ..edge.backends.protocol import BackendError
-from ..stream.endpoints import free_endpoints
-from ..stream.sockets import Socket
+from ..stream.transport.endpoints import free_endpoints
+from ..stream.transport.sockets import Socket
 from .machine import resident_bytes
 
 # A subscriber and a publisher, joined inside libzmq: no Python runs for a message.

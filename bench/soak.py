@@ -20,14 +20,14 @@ from typing import Any
 
 import zmq
 
+from ..edge.daemon.health import Health
+from ..edge.daemon.messages import decode
 from ..edge.events import NO_DATA
-from ..edge.health import Health
-from ..edge.messages import decode
 from ..edge.store import read_alarms
-from ..stream import sockets
-from ..stream.endpoints import free_endpoints
 from ..stream.simulators.scenario import simulate
-from ..stream.wire import encode_samples
+from ..stream.transport import sockets
+from ..stream.transport.endpoints import free_endpoints
+from ..stream.transport.wire import encode_samples
 from .machine import describe_machine, resident_bytes
 
 FLAT_WITHIN = 0.05

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from ..edge.backends.protocol import Backend, BackendError, Window
 from ..edge.catalog import Catalog
+from ..edge.daemon.messages import encode_verdict
 from ..edge.events import Verdict
-from ..edge.messages import encode_verdict
 from ..edge.monitor import Monitor
-from ..stream.wire import decode_samples
+from ..stream.transport.wire import decode_samples
 from .results import Stages
 from .traffic import PACED_SOURCES, Traffic
 

@@ -11,7 +11,7 @@ from ..edge.backends.device import Device
 from ..edge.backends.tensorrt import build_engine
 from ..edge.backends.tensorrt_library import load_tensorrt
 from ..edge.bundle import load_bundle
-from ..edge.onnx_graph import to_onnx
+from ..edge.bundle.onnx_graph import to_onnx
 from . import limits
 from .cases import ENCODERS, Case, PgseCurve, with_cold
 from .contenders import contenders_of

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..edge.backends.protocol import BackendError, Window
-from ..edge.encoders import Encoder, Gadf, PgseMap
+from ..edge.bundle.encoders import Encoder, Gadf, PgseMap
 from ..kernels.network import Network
 from ..kernels.pgse_map import ENTROPY_GAIN, EPSILON
 from .numpy_encoders import averaging

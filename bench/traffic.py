@@ -8,7 +8,7 @@ import numpy as np
 
 from ..stream.simulators.scenario import simulate
 from ..stream.simulators.signals import DT
-from ..stream.wire import encode_samples
+from ..stream.transport.wire import encode_samples
 
 ROWS = 25  # in a message: one hop, so that each completes a window
 PERIOD_S = ROWS * DT

@@ -12,18 +12,18 @@ from pathlib import Path
 import numpy as np
 
 from ..stream.block import RATE_TOLERANCE, Block
+from ..stream.channels.naming import plain_name
+from ..stream.channels.units import Conversion, differ
 from ..stream.errors import InputError
-from .adapter import Adapter
 from .backends.choose import open_backend
 from .backends.protocol import Backend
 from .bundle import SHIPPED, Bundle, load_bundle
-from .conditioners.kinds import make_conditioner
+from .conditioners.choose import make_conditioner
 from .config import Config
-from .coverage import note_if_whole
-from .evidence import Evidence
-from .naming import plain_name
-from .resampler import Resampler
-from .units import Conversion, differ
+from .monitor.adapter import Adapter
+from .monitor.coverage import note_if_whole
+from .monitor.evidence import Evidence
+from .monitor.resampler import Resampler
 
 
 class Model:

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from ..stream.errors import InputError
-from .journal import OneLine
+from .daemon.log_lines import OneLine
 
 GROUP = "aeromon.commands"
 BUILT_IN = (

@@ -9,10 +9,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from ..stream.endpoints import DEFAULT_LISTEN, DEFAULT_PUBLISH, Endpoint
+from ..stream.channels.naming import plain_name
+from ..stream.channels.units import Conversion, conversion
 from ..stream.errors import InputError
-from .naming import plain_name
-from .units import Conversion, conversion
+from ..stream.transport.endpoints import DEFAULT_LISTEN, DEFAULT_PUBLISH, Endpoint
 
 DEFAULT_RECORD_MIB = 1024
 

@@ -11,18 +11,19 @@ from tempfile import TemporaryDirectory, gettempdir
 
 from rich.console import Console, Group
 
-from ..stream.endpoints import Endpoint, free_endpoints
 from ..stream.errors import InputError
-from .board import Board, showing
-from .children import Children
+from ..stream.transport.endpoints import Endpoint, free_endpoints
+from .daemon.child_processes import Children
+from .daemon.health import Health
+from .daemon.messages import Message
+from .daemon.signals import on_stop
 from .events import Alarm, Verdict
-from .findings import MEANINGS, channel_name
+from .flights.findings import MEANINGS, channel_name
 from .follow import follow
-from .health import Health
-from .messages import Message
-from .signals import on_stop
-from .store import Record, read_alarms
-from .terminal import counted, table, text
+from .store import read_alarms
+from .store.database import Record
+from .terminal.console import counted, table, text
+from .terminal.live_table import Board, showing
 
 _STAND_S = 5.0  # of a source's time after its first alarm, to see it stand
 _MAX_STAY_S = 600

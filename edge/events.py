@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:  # its kernels take a second to import
-    from .pictures import Picture
+    from .monitor.pictures import Picture
 
 NORMAL = "normal"
 UNKNOWN = "unknown"

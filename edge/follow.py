@@ -4,14 +4,14 @@ import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from ..stream import sockets
-from ..stream.endpoints import Endpoint
 from ..stream.errors import InputError
 from ..stream.keys import ClientKey
-from ..stream.wire import Malformed
-from .addresses import find_daemon
-from .messages import Message, decode
-from .store import default_state
+from ..stream.transport import sockets
+from ..stream.transport.endpoints import Endpoint
+from ..stream.transport.wire import Malformed
+from .daemon.messages import Message, decode
+from .store.addresses import find_daemon
+from .store.database import default_state
 
 _TICK_S = 0.2
 

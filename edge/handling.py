@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from ..stream.errors import InputError
-from .store import Record, changing, select, stamp
+from .store.database import Record, changing, select, stamp
 
 MAX_SHELF = timedelta(days=30)  # so that no alarm is put away and forgotten
 

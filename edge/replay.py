@@ -18,14 +18,14 @@ from ..stream.recorder.tape import Tape
 from .catalog import Catalog
 from .config import load_config
 from .events import Alarm, Event, Notice, Refusal
-from .flight import Flight, LoggedAlarm
-from .gaps import standing_gaps
+from .flights.flight import Flight, LoggedAlarm
+from .flights.playback import Playback
+from .flights.sibling_offsets import standing_gaps
 from .monitor import Monitor
-from .playback import Playback
-from .source_memory import UNUSABLE
+from .monitor.source_memory import UNUSABLE
 
 if TYPE_CHECKING:
-    from .report.illustrations import Illustrator
+    from .flights.illustrations import Illustrator
 
 _DISAGREES = "The daemon raised other alarms than these; give the --model and --config that it had."
 _PIECES_AT_ONCE = 256  # of 1,024 values each: some 20 MB of verdicts at most
@@ -91,7 +91,7 @@ def _played_back(log: Log, tape: Tape, catalog: Catalog, illustrated: bool) -> F
 
 
 def _illustrator() -> "Illustrator":
-    from .report.illustrations import Illustrator
+    from .flights.illustrations import Illustrator
 
     return Illustrator()
 

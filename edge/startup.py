@@ -4,15 +4,15 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..stream.endpoints import Endpoint
 from ..stream.errors import InputError
 from ..stream.keys import load_daemon_keys
-from .addresses import Addresses, leave_addresses
-from .caches import keep_caches_writable
+from ..stream.transport.endpoints import Endpoint
 from .config import DEFAULT_RECORD_MIB, Config
-from .journal import throttled_log
-from .signals import on_stop, stopping_within
-from .store import open_store
+from .daemon.caches import keep_caches_writable
+from .daemon.log_lines import throttled_log
+from .daemon.signals import on_stop, stopping_within
+from .store.addresses import Addresses, leave_addresses
+from .store.database import open_store
 
 STOP_WITHIN_S = 1.5  # then as if killed, which loses nothing that was published
 
@@ -45,7 +45,10 @@ def run_daemon(
         with on_stop(lambda _: os._exit(0)):  # a compiler cannot be interrupted, and nothing is unsaved
             leave_addresses(state, addresses)
             keep_caches_writable(state)
-            from .service import prepare, serve  # seconds of imports, which a port in use need not wait for
+            from .daemon.service import (  # seconds of imports, which a port in use need not wait for
+                prepare,
+                serve,
+            )
 
             catalog = prepare(models, backend, config)
         with throttled_log():

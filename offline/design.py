@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ..edge.airframe import Airframe
-from ..edge.encoders import Encoder
-from ..edge.layout import Layout
-from ..edge.manifest import Manifest
+from ..edge.bundle.airframe import Airframe
+from ..edge.bundle.encoders import Encoder
+from ..edge.bundle.manifest import Manifest
 from ..kernels.network import Activation
+from ..stream.channels.layout import Layout
 
 IGNORED = -1
 Optimiser = Literal["adam", "adagrad", "sgd"]

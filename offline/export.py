@@ -4,7 +4,7 @@ import numpy as np
 
 from ..edge.backends.encode import encode
 from ..edge.bundle import Bundle
-from ..edge.onnx_graph import to_onnx
+from ..edge.bundle.onnx_graph import to_onnx
 from .design import Recipe
 from .networks import Classifier
 from .training import predict

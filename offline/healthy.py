@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..edge.folders import listing_of, meant_as_log
+from ..edge.batch.folders import listing_of, meant_as_log
 from ..stream.block import Block
 from ..stream.errors import InputError
 from ..stream.readers.detect import read_log

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from ..edge.bundle import Bundle, require_writable, save_bundle
+from ..edge.bundle import Bundle, save_bundle
+from ..edge.bundle.archive import require_writable
 from .calibration import with_onset_lags
 from .design import Recipe
 from .export import export

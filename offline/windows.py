@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from ..edge.backends.encode import encode
 from ..edge.backends.protocol import Backend
-from ..edge.conditioners.aircraft import AircraftConditioner
-from ..edge.conditioners.kinds import make_conditioner
+from ..edge.conditioners.aircraft.conditioner import AircraftConditioner
+from ..edge.conditioners.choose import make_conditioner
 from ..edge.conditioners.protocol import Conditioned, Doubt
 from ..stream.ring import Ring
 from .design import IGNORED, Example, Recipe

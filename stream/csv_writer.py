@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .block import Block
+from .channels.headings import as_heading
 from .errors import InputError
-from .readers.headings import as_heading
 from .readers.limits import UNLABELLED_STEP_S
 from .whole_file import written_whole
 

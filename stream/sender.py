@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
-from . import sockets
 from .block import Block
-from .endpoints import DEFAULT_WAIT_S, Endpoint
 from .errors import InputError
 from .keys import ClientKey
-from .wire import Malformed, decode_samples, encode_samples
+from .transport import sockets
+from .transport.endpoints import DEFAULT_WAIT_S, Endpoint
+from .transport.wire import Malformed, decode_samples, encode_samples
 
 _IN_STEP_S = 1.0  # rate groups are judged by each other's readings, so none may run further ahead
 _MESSAGE_S = 0.05  # of wall time between a paced group's messages

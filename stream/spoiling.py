@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from .block import Block
+from .channels.headings import key_of, unit_of
 from .csv_writer import require_replaceable, write_csv
 from .errors import InputError
 from .injection import FAULTS, flight_range, inject
 from .log import Log
 from .readers.detect import listed, read_log
-from .readers.headings import key_of, unit_of
 
 _MAX_GAP_ROWS = 20_000_000  # a fault is worked out through the gaps too; this is two days at 100 Hz
 

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from aeromon.edge.encoders import Gadf
+from aeromon.edge.bundle.encoders import Gadf
 
 
 def tame(x):

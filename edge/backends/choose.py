@@ -7,7 +7,7 @@ import logging
 from ...kernels.network import Network
 from ...stream.errors import InputError
 from ..bundle import Bundle
-from ..encoders import Encoder
+from ..bundle.encoders import Encoder
 from .failover import Failover
 from .protocol import Backend, BackendError, describe
 from .selftest import read_network, self_test

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...kernels.network import Network
 from ...kernels.packing import Kept, PackedNetwork
 from ...stream.ring import Ring
-from ..encoders import Encoder
+from ..bundle.encoders import Encoder
 from .encode import cpu_encoder
 from .protocol import Window
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...kernels.cuda_network import CudaNetwork
 from ...kernels.network import Network
-from ..encoders import Encoder
+from ..bundle.encoders import Encoder
 from .device import Device
 from .gpu import CAPACITY, Enqueue, GpuBackend
 

@@ -11,7 +11,7 @@ from ...kernels.gadf import GadfEncoder
 from ...kernels.inputs import Group
 from ...kernels.pgse_map import PgseMapEncoder
 from ...kernels.target import aligned_zeros
-from ..encoders import Encoder, Gadf
+from ..bundle.encoders import Encoder, Gadf
 
 
 class _Workspace(NamedTuple):

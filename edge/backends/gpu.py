@@ -10,7 +10,7 @@ from ...kernels.cuda_encoders import CudaGadf, CudaPgseMap
 from ...kernels.launch import Memory
 from ...kernels.network import Network
 from ...kernels.shapes import classes
-from ..encoders import Encoder, Gadf
+from ..bundle.encoders import Encoder, Gadf
 from .device import Device
 from .mirrors import Mirrors
 from .protocol import BackendError, Window, describe

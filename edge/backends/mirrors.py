@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...kernels.cuda_encoders import PIECE_FIELDS, WINDOW_FIELDS, append_launch
 from ...stream.ring import Ring
-from ..encoders import Encoder
+from ..bundle.encoders import Encoder
 from .device import Device
 
 _STAGED_FLOATS = 1 << 18  # several times what a batch of a shipped model brings, once its rings are known

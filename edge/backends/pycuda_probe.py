@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.launch import THREADS, cuda_source
-from ..encoders import Gadf
+from ..bundle.encoders import Gadf
 from .encode import encode
 from .gpu import cuda_encoder
 from .protocol import BackendError

@@ -7,7 +7,7 @@ from ...kernels.shapes import classes
 from ...stream.errors import InputError
 from ...stream.ring import Ring
 from ..bundle import Bundle
-from ..onnx_graph import from_onnx
+from ..bundle.onnx_graph import from_onnx
 from .protocol import Backend, BackendError
 
 TOLERANCE = 1e-4  # in probability

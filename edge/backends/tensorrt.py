@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.network import Network
-from ..encoders import Encoder
-from ..onnx_graph import OUTPUT, to_onnx
+from ..bundle.encoders import Encoder
+from ..bundle.onnx_graph import OUTPUT, to_onnx
 from . import engine_cache
 from .device import Device
 from .gpu import BATCHES, Enqueue, GpuBackend

@@ -15,10 +15,10 @@ def ack(
     if bool(ids) == everything:
         raise InputError("give the ids that `aeromon alarms` shows, or --all")
 
-    from ..alarm_list import grouped, parse_ids
     from ..handling import acknowledge, acknowledge_all
-    from ..printable import printable
-    from ..store import default_state
+    from ..store.alarm_list import grouped, parse_ids
+    from ..store.database import default_state
+    from ..words import printable
 
     folder = state or default_state()
     records = acknowledge(folder, parse_ids(ids)) if ids else acknowledge_all(folder)

@@ -14,10 +14,11 @@ def alarms(
     ] = False,
 ) -> None:
     """List the alarms that a daemon has stored."""
-    from ..alarm_table import alarm_table
-    from ..messages import alarm_fields
-    from ..store import default_state, read_alarms
-    from ..terminal import console
+    from ..daemon.messages import alarm_fields
+    from ..store import read_alarms
+    from ..store.database import default_state
+    from ..terminal.alarm_table import alarm_table
+    from ..terminal.console import console
 
     records = read_alarms(state or default_state())
     if as_json:

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ...stream.endpoints import Endpoint
+from ...stream.transport.endpoints import Endpoint
 from .options import Key, State
 
 

@@ -19,7 +19,7 @@ def demo(
 ) -> None:
     """See two simulated faults diagnosed live, in the terminal and a browser."""
     from ..demo import run_demo, summary
-    from ..terminal import console
+    from ..terminal.console import console
 
     screen = console()
     if stay is None:

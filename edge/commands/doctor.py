@@ -3,7 +3,7 @@
 
 def doctor() -> None:
     """Say which backends work here, what is missing and how to get it."""
-    from ..doctor import examine
+    from ..backends.doctor import examine
 
     advised = False
     for finding in examine():

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ...stream.errors import InputError
-from ..printable import printable
+from ..words import printable
 
 if TYPE_CHECKING:
     from ...stream.log import Log
@@ -34,8 +34,8 @@ def inspect(
 ) -> None:
     """Show a log's channels, units, rates and gaps, or a bundle's manifest."""
     from ...stream.readers.detect import read_log, read_recordings
+    from ..batch.folders import is_recording, listing_of
     from ..bundle import SHIPPED, load_bundle
-    from ..folders import is_recording, listing_of
 
     def show(summary: dict[str, Any], lines: Callable[[dict[str, Any]], list[str]]) -> None:
         print(json.dumps(summary) if as_json else "\n".join(map(printable, lines(summary))))

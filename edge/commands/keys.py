@@ -13,7 +13,7 @@ def keys(
 ) -> None:
     """Make the CURVE keys that any address beyond loopback needs."""
     from ...stream.keys import make_keys
-    from ..printable import printable
+    from ..words import printable
 
     files = make_keys(folder, clients or ["client"])
     print(printable(f"Start the daemon with --keys {folder}"))

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from ...stream.endpoints import DEFAULT_WAIT_S, Endpoint
 from ...stream.errors import InputError
+from ...stream.transport.endpoints import DEFAULT_WAIT_S, Endpoint
 from .options import Backend, ConfigFile, Key, Models, Speed, To, Wait
 
 if TYPE_CHECKING:
-    from ..job import Outcome
+    from ..batch.job import Outcome
 
 log = logging.getLogger(__name__)
 
@@ -60,10 +60,10 @@ def replay(
         raise InputError("--key goes with --to")
     if jobs and cluster is not None:
         raise InputError("--jobs starts local processes, and --cluster uses others: give only one")
-    from ..batch import replay_all
+    from ..batch.folders import listing_of
+    from ..batch.job import Job
+    from ..batch.replay_all import replay_all
     from ..config import load_config
-    from ..folders import listing_of
-    from ..job import Job
 
     listing, loaded = listing_of(files), load_config(config)
     chosen = tuple(models or loaded.run.model)
@@ -76,10 +76,10 @@ def replay(
 
 
 def _show(outcomes: "Iterator[Outcome]", as_json: bool, briefly: bool, report: Path | None) -> None:
-    from ..debrief import debrief, fleet_debrief
+    from ..batch.job import Failure
     from ..fleet import fleet_of
-    from ..job import Failure
-    from ..terminal import console
+    from ..terminal.console import console
+    from ..terminal.replay_summary import debrief, fleet_debrief
 
     if report is not None:
         from ..report.page import make_room, write_report

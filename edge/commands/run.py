@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ...stream.endpoints import DEFAULT_LISTEN, DEFAULT_PUBLISH, Endpoint
+from ...stream.transport.endpoints import DEFAULT_LISTEN, DEFAULT_PUBLISH, Endpoint
 from ..config import DEFAULT_RECORD_MIB, load_config
 from .options import Models, State
 
@@ -36,7 +36,7 @@ def run(
 ) -> None:
     """Run the daemon: diagnose live samples until stopped."""
     from ..startup import run_daemon
-    from ..store import default_state
+    from ..store.database import default_state
 
     loaded = load_config(config)
     given = loaded.run

@@ -21,9 +21,9 @@ def shelve(
         raise InputError("give --for or --undo, not both")
 
     from .. import handling
-    from ..alarm_list import grouped, parse_ids, parse_span
-    from ..printable import printable
-    from ..store import default_state
+    from ..store.alarm_list import grouped, parse_ids, parse_span
+    from ..store.database import default_state
+    from ..words import printable
 
     folder = state or default_state()
     if undo:

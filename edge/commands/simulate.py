@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ...stream.endpoints import DEFAULT_WAIT_S, Endpoint
 from ...stream.errors import InputError
+from ...stream.transport.endpoints import DEFAULT_WAIT_S, Endpoint
 from .options import Key, Speed, To, Wait
 
 log = logging.getLogger(__name__)

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from ...stream.endpoints import DEFAULT_PUBLISH, DEFAULT_WAIT_S, Endpoint
+from ...stream.transport.endpoints import DEFAULT_PUBLISH, DEFAULT_WAIT_S, Endpoint
 from .options import Key, State, Wait
 
 
@@ -17,6 +17,6 @@ def watch(
 ) -> None:
     """Follow a running daemon's channels and alarms."""
     from ...stream.keys import load_client_key
-    from ..watch import watch_daemon
+    from ..terminal.watch import watch_daemon
 
     watch_daemon(None if endpoint is None else Endpoint.parse(endpoint), wait, state, load_client_key(key))

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.jit import routine, subroutine
-from ..manifest import Manifest
-from ..sizing import Size
+from ..bundle.manifest import Manifest
+from ..monitor.sizing import Size
 from .protocol import BRIDGED_ROWS, Conditioned, Doubt
 
 LANES = 20

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.jit import routine, subroutine
-from ..manifest import Manifest
+from ..bundle.manifest import Manifest
 from .protocol import BRIDGED_ROWS, Conditioned, Doubt
 
 # Signal; residual; level; the residual's healthy spread; jumps; the residual's move from this engine's

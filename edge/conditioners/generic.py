@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..manifest import Manifest
-from ..naming import families
-from .habits import LANES, Habits
+from ...stream.channels.naming import families
+from ..bundle.manifest import Manifest
+from .aircraft.channel_statistics import LANES, Habits
 from .protocol import Conditioned
 
 

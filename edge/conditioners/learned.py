@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.jit import routine, subroutine
-from ..encoders import Gadf
-from ..manifest import Manifest
+from ..bundle.encoders import Gadf
+from ..bundle.manifest import Manifest
 from .protocol import BRIDGED_ROWS, Conditioned, Doubt
 
 LEVEL, FINE, COARSE, FINE_ENERGY, COARSE_ENERGY, IN_NOISE, RESIDUAL = range(7)

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from ...stream.errors import InputError
-from ..alarm_list import Entry, grouped
 from ..events import NO_DATA
-from ..store import ACKNOWLEDGED, CLEARED, RAISED, SHELVED, Record, read_alarms
+from ..store import read_alarms
+from ..store.alarm_list import Entry, grouped
+from ..store.database import ACKNOWLEDGED, CLEARED, RAISED, SHELVED, Record
 
 MAX_HEARD = 20_000  # a fault and a silence on each channel of a full daemon
 _ORDER = (RAISED, CLEARED, ACKNOWLEDGED, SHELVED)  # a cleared alarm is listed only while it is unseen

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..daemon.messages import Trace
 from ..events import Verdict
-from ..messages import Trace
 
 KEPT = 240  # trace messages of a rate group: a minute of a live source, or 240 samples of a slow one
 _MAX_GROUPS = 16  # as in the daemon

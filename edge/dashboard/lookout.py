@@ -7,16 +7,16 @@ from collections.abc import Iterator, Sized
 from itertools import pairwise
 from pathlib import Path
 
-from ...stream.endpoints import DEFAULT_PUBLISH, Endpoint
 from ...stream.errors import InputError
 from ...stream.keys import ClientKey
-from ..addresses import find_daemon
-from ..board import GONE_AFTER_S
+from ...stream.transport.endpoints import DEFAULT_PUBLISH, Endpoint
+from ..daemon.health import ALARM, Health
+from ..daemon.messages import Message, Sight, Trace
 from ..events import Verdict
 from ..follow import follow, usual_state
-from ..health import ALARM, Health
-from ..messages import Message, Sight, Trace
-from ..store import Record
+from ..store.addresses import find_daemon
+from ..store.database import Record
+from ..terminal.live_table import GONE_AFTER_S
 from .alarms import Alarms
 from .history import History
 

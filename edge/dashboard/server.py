@@ -10,8 +10,8 @@ from aiohttp import web
 
 from ...stream.errors import InputError
 from .. import handling
-from ..alarm_list import parse_ids, parse_span
-from ..signals import on_stop
+from ..daemon.signals import on_stop
+from ..store.alarm_list import parse_ids, parse_span
 from .guard import loopback_socket, own_page_only, safety_headers
 from .lookout import Lookout
 from .view import view_of

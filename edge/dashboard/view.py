@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..advice import remedy
-from ..alarm_list import Entry, readable
+from ..daemon.health import ALARM, SILENT, SUSPECT, Health, SourceHealth
 from ..events import NO_DATA, NORMAL, PLANT, UNKNOWN, ChannelStatus
-from ..findings import MEANINGS, size
-from ..health import ALARM, SILENT, SUSPECT, Health, SourceHealth
-from ..report.png import images_of
-from ..store import CLEARED, SHELVED, Record
-from ..terminal import counted, share
+from ..flights.advice import remedy
+from ..flights.findings import MEANINGS, size
+from ..flights.images import images_of
+from ..store.alarm_list import Entry, readable
+from ..store.database import CLEARED, SHELVED, Record
+from ..terminal.console import counted, share
 from .history import Group
 from .lookout import Lookout
 

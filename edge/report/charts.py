@@ -8,9 +8,9 @@ from itertools import chain, count
 import numpy as np
 from numpy.typing import NDArray
 
-from ..terminal import elapsed
-from .illustrations import Plot
-from .traces import Trace
+from ..flights.illustrations import Plot
+from ..flights.traces import Trace
+from ..terminal.console import elapsed
 
 _WIDTH, _HEIGHT = 2000, 500  # the grid that points are rounded to, as in the template's viewBox
 _CLOCK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200)

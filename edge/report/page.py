@@ -11,13 +11,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...stream.errors import InputError
 from ...stream.whole_file import written_whole
-from .. import findings, terminal
-from ..advice import actions, advice
+from ..batch.job import Failure
 from ..fleet import fleet_of
-from ..flight import Flight
-from ..job import Failure
-from ..printable import printable
-from ..series import cases_of, series_of
+from ..flights import findings
+from ..flights.advice import actions, advice
+from ..flights.flight import Flight
+from ..flights.series import cases_of, series_of
+from ..terminal import console
+from ..words import printable
 from .charts import chart_of, history_chart
 from .destination import require_writable
 
@@ -66,7 +67,7 @@ def _page(flights: Sequence[Flight], failures: Sequence[Failure]) -> str:
     )
     functions = (actions, advice, cases_of, series_of, chart_of, history_chart)
     environment.globals |= {function.__name__: function for function in functions} | {"findings": findings}
-    environment.filters |= {"elapsed": terminal.elapsed, "share": terminal.share, "counted": terminal.counted}
+    environment.filters |= {"elapsed": console.elapsed, "share": console.share, "counted": console.counted}
     return environment.get_template("page.html").render(
         fleet=fleet,
         flights=ordered,

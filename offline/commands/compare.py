@@ -48,7 +48,7 @@ def _runs(
     data: Path, options: DataOptions, seed: int, budget: float, model: Path | None, as_json: bool
 ) -> None:
     require(*(("train", "compare") if model is None else ("compare",)))
-    from ...edge.terminal import console
+    from ...edge.terminal.console import console
     from ..papers.own_runs import compare_on_runs, describe
 
     comparison = compare_on_runs(data, options, seed, budget, model)
@@ -60,7 +60,7 @@ def _runs(
 
 def _paper(name: str, seed: int, budget: float, out: Path | None, as_json: bool) -> None:
     require("train", "compare")
-    from ...edge.terminal import console
+    from ...edge.terminal.console import console
     from ..papers.comparison import compare_paper
     from ..papers.tables import describe
 
@@ -77,7 +77,7 @@ def _optimisers(seed: int, budget: float, out: Path | None, as_json: bool) -> No
             "optimisers takes no --seed or --out: it runs seeds 0 to 29, or --budget times as many"
         )
     require("compare")
-    from ...edge.terminal import console
+    from ...edge.terminal.console import console
     from ..papers.budget import check_budget, scaled
     from ..swarm.benchmark import compare_optimisers
 

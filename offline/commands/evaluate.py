@@ -34,7 +34,7 @@ def evaluate(
     from rich.console import Group
 
     from ...edge.bundle import load_bundle
-    from ...edge.terminal import console, text
+    from ...edge.terminal.console import console, text
     from ..generic.flights import split_flights
     from ..labelled.study import unseen_trials
     from ..progress import counting

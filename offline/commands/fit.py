@@ -15,8 +15,9 @@ def fit(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")] = False,
 ) -> None:
     """Learn one aircraft from its healthy flights, and write a model for it."""
-    from ...edge.bundle import require_writable, save_bundle
-    from ...edge.terminal import console
+    from ...edge.bundle import save_bundle
+    from ...edge.bundle.archive import require_writable
+    from ...edge.terminal.console import console
     from ..fitting import fit, summary
     from ..healthy import read_flights
 

@@ -57,7 +57,7 @@ def search(
     settings = SwarmSettings(particles, iterations, seed, strategies_of(swarm, without or ()), inertia_gain)
     if workers and scheduler:
         raise InputError("--workers starts local processes, and --scheduler uses others: give only one")
-    from ...edge.terminal import console
+    from ...edge.terminal.console import console
     from ..search.front import front_table
     from ..search.tuning import Terms, tune
     from ..tasks import open_task

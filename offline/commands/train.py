@@ -21,7 +21,7 @@ def train(
 ) -> None:
     """Train a model and write its bundle. After a kill, the same command resumes."""
     require("train")
-    from ...edge.terminal import console
+    from ...edge.terminal.console import console
     from ..making import make_bundle
     from ..scoring.tables import describe
     from ..search.hyperparameters import apply, load_hyperparameters

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ...edge.airframe import Airframe
 from ...edge.bundle import SHIPPED, Bundle
+from ...edge.bundle.airframe import Airframe
 from ...edge.catalog import Catalog
 from ...edge.events import Alarm
 from ..healthy import HealthyFlight

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...edge.airframe import Airframe, FittedGroup
+from ...edge.bundle.airframe import Airframe, FittedGroup
 from ...edge.conditioners.protocol import BRIDGED_ROWS
-from ...edge.layout import layout_of
-from ...edge.speeds import Speeds
-from ...edge.units import differ
+from ...edge.monitor.speeds import Speeds
 from ...stream.block import Block
+from ...stream.channels.layout import layout_of
+from ...stream.channels.units import differ
 from ...stream.errors import InputError
 from ..healthy import HealthyFlight
 from .learning import Flown

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...edge.airframe import Airframe
+from ...edge.bundle.airframe import Airframe
 from ...stream.injection import flight_range
 from .learning import Lessons
 from .rehearsal import Rehearsal

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ...edge.airframe import FittedGroup
-from ...edge.conditioners.aircraft import AircraftConditioner
-from ...edge.conditioners.experience import Experience, pooled
-from ...edge.layout import Layout
-from ...edge.manifest import Manifest
+from ...edge.bundle.airframe import FittedGroup
+from ...edge.bundle.manifest import Manifest
+from ...edge.conditioners.aircraft.conditioner import AircraftConditioner
+from ...edge.conditioners.aircraft.experience import Experience, pooled
+from ...stream.channels.layout import Layout
 
 Flown = tuple[NDArray[np.float32], NDArray[np.float32] | None]  # samples, and speeds from other groups
 

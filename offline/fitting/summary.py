@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import Group, RenderableType
 
 from ...edge.events import Alarm
-from ...edge.terminal import counted, elapsed, share, table, text
+from ...edge.terminal.console import counted, elapsed, share, table, text
 from .fit import Fitted
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...edge.speeds import LAG_S
+from ...edge.monitor.speeds import LAG_S
 from ...stream.simulators.signals import turbulence
 from .machine import Machine, Run, fidgeting, held, log_uniform, nameless, recorded
 from .sorties import Sortie, sortie

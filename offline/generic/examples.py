@@ -6,10 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...edge.airframe import Airframe, FittedGroup
-from ...edge.layout import layout_of
-from ...edge.manifest import Manifest
+from ...edge.bundle.airframe import Airframe, FittedGroup
+from ...edge.bundle.manifest import Manifest
 from ...stream.block import Block
+from ...stream.channels.layout import layout_of
 from ...stream.simulators.scenario import simulate
 from ..design import Example, Fit
 from ..fitting.learning import learn

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
 
-from ...edge.manifest import Manifest
+from ...edge.bundle.manifest import Manifest
 from ...stream.errors import InputError
 from ..healthy import HealthyFlight, read_flight, read_flights
 

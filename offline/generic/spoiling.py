@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...edge.events import ABNORMAL, NORMAL
-from ...edge.layout import Layout
-from ...edge.quantities import Quantity
+from ...stream.channels.layout import Layout
+from ...stream.channels.quantities import Quantity
 from ...stream.injection import FAULTS, flight_range, inject
 from ...stream.simulators.signals import lag
 from ..design import IGNORED

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ...edge.layout import layout_of
-from ...edge.quantities import Quantity
 from ...stream.block import Block
+from ...stream.channels.layout import layout_of
+from ...stream.channels.quantities import Quantity
 from .machine import Machine, Run, nameless
 
 _AIRBORNE_ROWS = 1200

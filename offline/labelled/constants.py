@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ...edge.bundle.manifest import Manifest
 from ...edge.conditioners import learned
-from ...edge.manifest import Manifest
 from .run import Run
 
 _RIDGE = 0.01

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...stream.errors import InputError
-from ...stream.readers.listing import Entry, read_listing
+from .listing import Entry, read_listing
 
 log = logging.getLogger("aeromon")
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...edge.bundle import Bundle
+from ...edge.bundle.manifest import Manifest
 from ...edge.catalog import Catalog
 from ...edge.events import Scores
-from ...edge.evidence import Evidence
-from ...edge.manifest import Manifest
 from ...edge.monitor import Monitor
+from ...edge.monitor.evidence import Evidence
 from ..scoring.trials import Trial
 
 _VERDICTS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96)  # sure ones in a row, to raise an alarm

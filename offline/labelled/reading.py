@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
+from ...edge.bundle.manifest import Manifest
 from ...edge.events import NO_DATA, NORMAL, UNKNOWN
-from ...edge.manifest import Manifest
-from ...edge.naming import plain_name
 from ...stream.block import Block
+from ...stream.channels.headings import key_of
+from ...stream.channels.naming import plain_name
 from ...stream.errors import InputError
-from ...stream.readers.headings import key_of
-from ...stream.readers.listing import Entry
-from ...stream.readers.takes import RUN_HEADINGS, Keys, Take, Takes, plain_cell, read_takes
 from ..data_options import DataOptions
 from ..progress import counting
 from .layout import Layout, class_key, find_layout
+from .listing import Entry
 from .run import FINGERPRINT_DIGITS, Run
 from .signals import Signals, find_signals, signal_block
+from .takes import RUN_HEADINGS, Keys, Take, Takes, plain_cell, read_takes
 
 log = logging.getLogger("aeromon")
 

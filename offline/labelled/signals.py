@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...edge.naming import plain_name
 from ...stream.block import RATE_TOLERANCE, Block
+from ...stream.channels.headings import key_of
+from ...stream.channels.naming import plain_name
 from ...stream.errors import InputError
 from ...stream.readers.detect import choose
-from ...stream.readers.headings import key_of
 from ...stream.readers.recording import Channel, Unreadable
-from ...stream.readers.stamps import time_rank
-from ...stream.readers.takes import LABEL_HEADINGS, RUN_HEADINGS, Take
+from ...stream.readers.tables.stamps import time_rank
+from .takes import LABEL_HEADINGS, RUN_HEADINGS, Take
 
 MAX_CHANNELS = 64
 _LEAST_CHANGES = 4  # in one take; a setting changes less often

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from ...edge.manifest import OwnRuns
+from ...edge.bundle.manifest import OwnRuns
+from ...stream.channels.headings import key_of
 from ...stream.errors import InputError
-from ...stream.readers.headings import key_of
-from ...stream.readers.takes import plain_cell
 from .run import Run
+from .takes import plain_cell
 
 _SHARE = 0.2  # of each class for the test, and again for validation
 _TRAINING, _VALIDATION, _TEST = range(3)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...edge.bundle import SHIPPED
+from ...edge.bundle.manifest import Manifest, OwnRuns
 from ...edge.events import NORMAL
-from ...edge.manifest import Manifest, OwnRuns
 from ...stream.errors import InputError
 from ..data_options import DataOptions
 from ..design import Example, Recipe

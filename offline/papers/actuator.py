@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...edge.backends.encode import encode
-from ...edge.encoders import Gadf
+from ...edge.bundle.encoders import Gadf
 from ..design import Architecture, Blueprint, BranchDesign, ConvDesign
 from ..networks import Classifier
 from ..search.hyperparameters import Fcnn, paper_blueprint

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...edge.backends.encode import encode
-from ...edge.encoders import PgseMap
+from ...edge.bundle.encoders import PgseMap
 from ...kernels.pgse_curve import draw_curves, pgse_curves
 from .engine_runs import JUMPS, LANES, LEVEL, RESIDUAL, SIGNAL, SPAN, SPREAD, WINDOW
 from .features import sensor_features, standing_features

@@ -12,7 +12,7 @@ from rich.console import Group
 
 from ...edge.bundle import Bundle, load_bundle
 from ...edge.catalog import Catalog
-from ...edge.terminal import table, text
+from ...edge.terminal.console import table, text
 from ...stream.errors import InputError
 from ..data_options import DataOptions
 from ..labelled.levels import window_scores

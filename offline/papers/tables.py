@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from ...edge.terminal import table, text
+from ...edge.terminal.console import table, text
 from ..scoring.accuracy import Share
 from .results import Comparison, Row
 from .study import PROTOCOLS

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ...edge.bundle.encoders import Gadf
+from ...edge.bundle.manifest import AlarmSettings, Manifest
 from ...edge.conditioners.actuator import LANES
-from ...edge.encoders import Gadf
 from ...edge.events import NORMAL, UNKNOWN
-from ...edge.manifest import AlarmSettings, Manifest
 from ...stream.simulators import actuator
 from ...stream.simulators.scenario import FAULTS, Fault, simulate
 from ...stream.simulators.signals import RATE_HZ

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ...edge.bundle.encoders import PgseMap
+from ...edge.bundle.manifest import AlarmSettings, Manifest
 from ...edge.conditioners.engine import LANES
-from ...edge.encoders import PgseMap
 from ...edge.events import NORMAL
-from ...edge.manifest import AlarmSettings, Manifest
 from ...stream.simulators.scenario import FAULTS, Fault, simulate
 from ...stream.simulators.signals import RATE_HZ
 from ...stream.simulators.turbofan import CHANNELS, draw_throttle

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ...edge.conditioners.aircraft import LANES
-from ...edge.encoders import PgseMap
-from ...edge.manifest import AlarmSettings, Manifest
+from ...edge.bundle.encoders import PgseMap
+from ...edge.bundle.manifest import AlarmSettings, Manifest
+from ...edge.conditioners.aircraft.conditioner import LANES
 from ...stream.block import Block
 from ..design import Architecture, BranchDesign, ConvDesign, Recipe, Schedule
 from ..generic.examples import Examples

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from ...edge.bundle.encoders import Encoder, Gadf, PgseMap
+from ...edge.bundle.manifest import AlarmSettings, Manifest, OwnRuns
 from ...edge.conditioners.learned import GADF_LANES, pgse_lanes
-from ...edge.encoders import Encoder, Gadf, PgseMap
-from ...edge.manifest import AlarmSettings, Manifest, OwnRuns
 from ..design import IGNORED, Architecture, BranchDesign, ConvDesign, Example, Recipe, Schedule
 from ..labelled.constants import fit_constants
 from ..labelled.run import Run

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...edge.bundle import Bundle
+from ...edge.bundle.manifest import Manifest
 from ...edge.catalog import Catalog
-from ...edge.manifest import Manifest
 from .accuracy import Accuracy, accuracy
 from .alarms import Detection, Quiet, by_severity, detection, quiet
 from .outcomes import Outcome, observe

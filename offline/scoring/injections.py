@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ...edge.layout import layout_of
-from ...edge.quantities import Quantity
 from ...stream import injection
 from ...stream.block import Block
+from ...stream.channels.layout import layout_of
+from ...stream.channels.quantities import Quantity
 from ...stream.simulators.scenario import Fault
 from ..healthy import HealthyFlight
 from .trials import Trial

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from scipy.ndimage import minimum_filter1d
 
 from ...edge.events import Alarm
-from ...edge.gaps import median_of_present
-from ...edge.layout import layout_of
-from ...edge.quantities import Quantity
+from ...edge.flights.sibling_offsets import median_of_present
 from ...stream.block import Block
+from ...stream.channels.layout import layout_of
+from ...stream.channels.quantities import Quantity
 from ..healthy import HealthyFlight
 from .trials import Trial
 

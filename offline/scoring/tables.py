@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from ...edge.terminal import counted, table, text
+from ...edge.terminal.console import counted, table, text
 from .accuracy import Accuracy, Share
 from .alarms import Detection
 from .evaluation import Evaluation

@@ -9,7 +9,7 @@ import dask
 from dask.system import CPU_COUNT
 from distributed import Client, KilledWorker, LocalCluster, as_completed
 
-from ...edge.scheduler import await_worker, client_of
+from ...edge.batch.dask_client import await_worker, client_of
 from ...stream.errors import InputError
 from ..swarm.space import Values
 from .loop import Runner

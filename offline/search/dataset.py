@@ -6,7 +6,7 @@ from itertools import repeat
 
 import numpy as np
 
-from ...edge.encoders import PgseMap
+from ...edge.bundle.encoders import PgseMap
 from ...stream.errors import InputError
 from ..design import Recipe
 from ..progress import counting

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rich.table import Table
 
-from ...edge.terminal import table
+from ...edge.terminal.console import table
 from .results import Result, best, distinct, finished
 
 _COSTS = {"multiply_adds": "Multiply-adds for one verdict", "weights": "Weights"}

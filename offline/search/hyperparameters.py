@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, get_args
 
-from ...edge.encoders import Encoder, Gadf, PgseMap
+from ...edge.bundle.encoders import Encoder, Gadf, PgseMap
 from ...kernels.network import Activation
 from ...stream.errors import InputError
 from ..design import Architecture, Blueprint, BranchDesign, ConvDesign, Optimiser, Recipe, Schedule

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ...edge.encoders import PgseMap
+from ...edge.bundle.encoders import PgseMap
 from ..design import Blueprint
 from ..networks import Classifier
 from ..swarm.space import Values

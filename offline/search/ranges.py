@@ -1,6 +1,6 @@
 """The ranges that are searched."""
 
-from ...edge.encoders import Encoder, PgseMap
+from ...edge.bundle.encoders import Encoder, PgseMap
 from ..swarm.space import Choice, Logarithmic, Space
 
 _ACTIVATION = Choice(("sigmoid", "tanh", "relu"))

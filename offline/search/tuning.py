@@ -5,7 +5,7 @@ import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ...edge.encoders import Gadf
+from ...edge.bundle.encoders import Gadf
 from ...stream.errors import InputError
 from ..design import Recipe
 from ..swarm.pso import SwarmSettings

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from rich.table import Table
 
-from ...edge.terminal import table
+from ...edge.terminal.console import table
 from ...stream.errors import InputError
 from ..progress import counting
 from .functions import LANDSCAPES

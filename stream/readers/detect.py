@@ -14,12 +14,12 @@ from ..block import Block
 from ..errors import InputError
 from ..log import Log
 from ..origins import Origins
-from . import avidyne, dashlink, frames, garmin, mcap, ntsb, parquet, plain
-from .dates import start_of
+from .formats import avidyne, dashlink, frames, garmin, mcap, ntsb, parquet, plain
 from .limits import MAX_MISSING_ROWS
 from .recording import Channel, Group, Recording, Unreadable
 from .source import Source
-from .workbook import is_workbook
+from .tables.dates import start_of
+from .tables.workbook import is_workbook
 
 _LISTED = 20
 

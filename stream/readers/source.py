@@ -6,8 +6,8 @@ from pathlib import Path
 from . import limits
 from .packing import unpacked, within_limit
 from .recording import Unreadable
-from .sheet import Sheet
-from .workbook import is_workbook, sheet_text
+from .tables.sheet import Sheet
+from .tables.workbook import is_workbook, sheet_text
 
 _FOREIGN = {
     b"%PDF": "a PDF document, not a log",

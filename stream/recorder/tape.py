@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..block import CLOCK_TOLERANCE_S, Block
-from ..wire import MAX_DT, MAX_T0, MIN_DT
+from ..transport.wire import MAX_DT, MAX_T0, MIN_DT
 
 
 @dataclass(frozen=True)

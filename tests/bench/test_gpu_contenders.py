@@ -15,7 +15,7 @@ from aeromon.bench.suite import run
 from aeromon.edge.backends import engine_cache
 from aeromon.edge.backends.device import Device
 from tests.bench.moving import assert_like_the_reference
-from tests.edge.host_tensorrt import HostTensorRt, need_tensorrt, use_host_tensorrt
+from tests.edge.backends.host_tensorrt import HostTensorRt, need_tensorrt, use_host_tensorrt
 from tests.kernels.cases import random_bundle, random_encoder, random_network
 from tests.kernels.places import ON_GPU, need_gpu, prepare, use_host_cupy
 from tests.kernels.tools import need

@@ -12,7 +12,7 @@ from aeromon.bench.replaying import replay
 from aeromon.bench.stages import STAGES, stages
 from aeromon.bench.traffic import Traffic
 from aeromon.edge.backends.protocol import BackendError
-from aeromon.stream.wire import decode_samples
+from aeromon.stream.transport.wire import decode_samples
 
 
 @pytest.fixture

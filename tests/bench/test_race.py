@@ -13,7 +13,7 @@ from aeromon.bench.numpy_encoders import numpy_encoder
 from aeromon.bench.race import CHECKED_HOPS, LEAST_CALLS, race
 from aeromon.bench.results import Report, Spread
 from aeromon.bench.suite import run
-from aeromon.edge.encoders import Gadf
+from aeromon.edge.bundle.encoders import Gadf
 from aeromon.kernels.target import LANES
 from tests import reference
 from tests.bench.moving import assert_like_the_reference

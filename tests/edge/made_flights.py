@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from aeromon.edge.events import ChannelStatus
-from aeromon.edge.flight import Flight, LoggedAlarm
+from aeromon.edge.flights.flight import Flight, LoggedAlarm
 
 PISTON = ("RPM", "Oil Press", "Oil Temp", *(f"{kind}{n}" for kind in ("EGT", "CHT") for n in range(1, 7)))
 

@@ -8,7 +8,8 @@ import json
 import os
 import sys
 
-from aeromon.edge import cli, service
+from aeromon.edge import cli
+from aeromon.edge.daemon import service
 
 if __name__ == "__main__":
     service.prepare((), "cpu", None)

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgpack
 import zmq
 
-from aeromon.stream.endpoints import free_endpoints
+from aeromon.stream.transport.endpoints import free_endpoints
 
 ROOT = Path(__file__).parents[2]
 COMMAND = (sys.executable, "-m", "aeromon.edge")

@@ -3,13 +3,13 @@
 from contextlib import contextmanager
 from dataclasses import replace
 
-from aeromon.edge.batch import replay_all
-from aeromon.edge.calls import Feed
+from aeromon.edge.batch.folders import listing_of
+from aeromon.edge.batch.job import Job
+from aeromon.edge.batch.replay_all import replay_all
+from aeromon.edge.daemon.recorder import Recorder
 from aeromon.edge.events import Alarm
-from aeromon.edge.folders import listing_of
-from aeromon.edge.job import Job
-from aeromon.edge.recorder import Recorder
-from aeromon.edge.roster import Roster
+from aeromon.edge.monitor.calls import Feed
+from aeromon.edge.monitor.offline_sources import Roster
 from aeromon.stream.recorder.rotation import Rotation
 from aeromon.stream.recorder.spooler import Spooler
 

@@ -8,13 +8,13 @@ from aeromon.edge.catalog import Catalog
 from aeromon.edge.config import load_config
 from aeromon.edge.events import Alarm, Verdict
 from aeromon.edge.monitor import Monitor
+from aeromon.edge.monitor.resampler import SPAN, Resampler
 from aeromon.edge.replay import diagnose
-from aeromon.edge.resampler import SPAN, Resampler
-from aeromon.edge.units import conversion
+from aeromon.stream.channels.units import conversion
 from aeromon.stream.csv_writer import write_csv
-from aeromon.stream.endpoints import free_endpoints
 from aeromon.stream.errors import InputError
 from aeromon.stream.simulators.scenario import Fault, simulate
+from aeromon.stream.transport.endpoints import free_endpoints
 from tests.edge.processes import aeromon, assert_refused, json_lines
 
 

@@ -13,7 +13,7 @@ import pytest
 from aeromon.edge.demo import INJECTIONS, Outcome, claim_report, summary
 from aeromon.edge.events import Alarm
 from tests.edge.processes import PATIENCE_S, ROOT, read_until, running
-from tests.edge.test_board import drawn, health
+from tests.edge.terminal.test_live_table import drawn, health
 
 
 @contextmanager

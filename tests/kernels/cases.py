@@ -3,9 +3,9 @@
 import numpy as np
 
 from aeromon.edge.bundle import Bundle
-from aeromon.edge.encoders import Gadf, PgseMap
-from aeromon.edge.manifest import AlarmSettings, Manifest
-from aeromon.edge.onnx_graph import to_onnx
+from aeromon.edge.bundle.encoders import Gadf, PgseMap
+from aeromon.edge.bundle.manifest import AlarmSettings, Manifest
+from aeromon.edge.bundle.onnx_graph import to_onnx
 from aeromon.kernels.network import Branch, Conv, Dense, Network
 from aeromon.kernels.shapes import classes, features, pooled
 from aeromon.stream.ring import Ring

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from aeromon.edge.encoders import Gadf
+from aeromon.edge.bundle.encoders import Gadf
 from aeromon.kernels.gadf import GadfEncoder
 from tests import reference
 from tests.kernels import twins

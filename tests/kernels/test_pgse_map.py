@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from aeromon.edge.backends.encode import encode
-from aeromon.edge.encoders import PgseMap
+from aeromon.edge.bundle.encoders import PgseMap
 from tests import reference
 from tests.kernels import twins
 from tests.kernels.cases import SAMPLES, random_pgse_map, random_width, samples

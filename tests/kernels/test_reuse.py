@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from aeromon.edge.backends.cpu import CpuBackend
 from aeromon.edge.backends.encode import encode
-from aeromon.edge.encoders import Gadf, PgseMap
+from aeromon.edge.bundle.encoders import Gadf, PgseMap
 from aeromon.kernels.network import Branch, Conv, Dense, Network
 from aeromon.kernels.program import MAX_KEPT_BYTES
 from aeromon.kernels.shapes import features

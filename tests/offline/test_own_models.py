@@ -13,11 +13,11 @@ from aeromon.edge.bundle import load_bundle
 from aeromon.edge.catalog import Catalog
 from aeromon.edge.cli import build_app
 from aeromon.edge.config import load_config
-from aeromon.edge.debrief import debrief
 from aeromon.edge.events import Alarm, Notice, Verdict
-from aeromon.edge.findings import MEANINGS
+from aeromon.edge.flights.findings import MEANINGS
 from aeromon.edge.monitor import Monitor
 from aeromon.edge.replay import replay_file
+from aeromon.edge.terminal.replay_summary import debrief
 from aeromon.offline.data_options import DataOptions
 from aeromon.offline.labelled.levels import with_alarm_levels
 from aeromon.offline.papers.own_runs import compare_on_runs
@@ -25,7 +25,7 @@ from aeromon.offline.scoring.trials import Trial
 from aeromon.stream.block import Block
 from aeromon.stream.errors import InputError
 from aeromon.stream.simulators.scenario import Fault
-from aeromon.stream.wire import encode_samples
+from aeromon.stream.transport.wire import encode_samples
 from tests.edge.processes import aeromon, assert_refused, daemon_in
 from tests.offline.rigs import CHANNELS, CURRENT, HEALTHY, POSITION, ROUGH, STIFF, rig_run, rig_table, save
 

@@ -5,7 +5,6 @@ import pytest
 
 from aeromon.edge.catalog import Catalog
 from aeromon.edge.events import Scores
-from aeromon.edge.layout import layout_of
 from aeromon.edge.monitor import Monitor
 from aeromon.offline import training
 from aeromon.offline.design import IGNORED, Example
@@ -15,6 +14,7 @@ from aeromon.offline.recipes import eha
 from aeromon.offline.tasks import shipped_task
 from aeromon.offline.windows import Windows, condition, encode
 from aeromon.stream.block import Block
+from aeromon.stream.channels.layout import layout_of
 
 
 def tiny(recipe, rounds=2):

@@ -8,7 +8,7 @@ import torch
 
 from aeromon.edge.backends.encode import encode
 from aeromon.edge.bundle import save_bundle
-from aeromon.edge.encoders import Gadf, PgseMap
+from aeromon.edge.bundle.encoders import Gadf, PgseMap
 from aeromon.offline.design import Architecture, Blueprint, BranchDesign, ConvDesign, Schedule
 from aeromon.offline.export import export
 from aeromon.offline.networks import Classifier

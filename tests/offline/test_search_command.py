@@ -79,7 +79,7 @@ def test_a_search_killed_on_local_workers_resumes_on_a_cluster_and_ends_as_an_un
 
 
 def test_a_scheduler_that_is_not_there_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("aeromon.edge.scheduler._CONNECT_S", 0.2)
+    monkeypatch.setattr("aeromon.edge.batch.dask_client._CONNECT_S", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"

@@ -10,9 +10,9 @@ from aeromon.stream.errors import InputError
 from aeromon.stream.injection import FAULTS
 from aeromon.stream.readers.detect import read_log
 from aeromon.stream.spoiling import spoil_file
+from tests.stream.readers.test_read_log import dashlink
 
 from .logs import avidyne_rows, g3x_rows, layout, plain_rows, save
-from .test_read_log import dashlink
 
 
 @pytest.fixture

@@ -1,0 +1,100 @@
+"""Files replayed by processes of this machine. Each has one file at a time, so a crash names its file."""
+
+import multiprocessing
+import os
+import signal
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+from ...stream.errors import InputError
+from .job import Failure, Job, Outcome
+
+# As measured on G3X logs: a process takes 250 MB, and reading up to 12 times the text, which packs tenfold.
+_PROCESS_BYTES, _READING, _PACKING = 250 << 20, 12, 10
+_PACKED = (".gz", ".bz2", ".xz", ".zst", ".xlsx", ".parquet")
+_SMALL_BYTES = 8 << 20  # two files of this much in all are done before a second process is ready
+
+
+def usual_count(files: Sequence[str]) -> int:
+    """One for each core, if the work is worth it and the largest files fit in half the memory together."""
+    sizes = sorted(map(_unpacked_bytes, files), reverse=True)
+    if len(files) < 3 and sum(sizes) < _SMALL_BYTES:
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    room = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2
+    counts = range(1, min(cores, len(files)) + 1)
+    return max((n for n in counts if n * _PROCESS_BYTES + _READING * sum(sizes[:n]) <= room), default=1)
+
+
+def _unpacked_bytes(file: str) -> int:
+    with suppress(OSError):
+        return Path(file).stat().st_size * (_PACKING if file.lower().endswith(_PACKED) else 1)
+    return 0
+
+
+def in_processes(job: Job, files: Sequence[str], count: int) -> Iterator[tuple[int, Outcome]]:
+    """Each file's place and outcome, as they finish. No process outlives the iteration."""
+    waiting = deque(range(len(files)))
+    processes: dict[Connection, BaseProcess] = {}
+    busy: dict[Connection, int] = {}
+
+    def hand_out(pipe: Connection) -> None:
+        busy[pipe] = waiting.popleft()
+        with suppress(OSError):  # a process that has died is noticed when its answer is read
+            pipe.send(files[busy[pipe]])
+
+    try:
+        while waiting or busy:
+            while waiting and len(busy) < count:
+                pipe, process = _start(job)
+                processes[pipe] = process
+                hand_out(pipe)
+            ready = wait(busy)
+            for pipe in [pipe for pipe in busy if pipe in ready]:
+                place = busy.pop(pipe)
+                try:
+                    answer = pipe.recv()
+                except (EOFError, OSError):
+                    answer = Failure(files[place], f"{files[place]}: {_death(processes[pipe])}")
+                else:
+                    if isinstance(answer, InputError):
+                        raise answer
+                    if waiting:
+                        hand_out(pipe)
+                yield place, answer
+    finally:
+        for pipe, process in processes.items():
+            process.kill()
+            process.join()
+            pipe.close()
+
+
+def _start(job: Job) -> tuple[Connection, BaseProcess]:
+    context = multiprocessing.get_context("spawn")  # a fork would copy threads' locks, and a GPU's context
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_serve, args=(job, theirs), daemon=True)
+    process.start()
+    theirs.close()
+    return ours, process
+
+
+def _death(process: BaseProcess) -> str:
+    process.join()
+    code = process.exitcode or 0
+    cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+    return f"the process that was replaying it stopped ({cause}); if memory ran out, use fewer --jobs"
+
+
+def _serve(job: Job, pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
+    with suppress(EOFError, OSError):  # the parent has gone
+        while True:
+            file = pipe.recv()
+            try:
+                pipe.send(job.replay(file))
+            except InputError as error:
+                pipe.send(error)

@@ -1,0 +1,1 @@
+"""The conditioner of `generic` and of fitted models, and its stages."""

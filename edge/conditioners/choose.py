@@ -1,0 +1,51 @@
+"""The conditioners that a manifest may name."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from numpy.typing import NDArray
+
+from ...stream.errors import InputError
+from ..bundle.manifest import Manifest
+from .actuator import ActuatorConditioner
+from .aircraft.conditioner import AircraftConditioner
+from .engine import EngineConditioner
+from .generic import GenericConditioner
+from .learned import LearnedConditioner
+from .protocol import Conditioner
+
+CONDITIONERS: dict[str, Callable[[Manifest, dict[str, NDArray], tuple[str, ...]], Conditioner]] = {
+    "actuator": ActuatorConditioner,
+    "aircraft": AircraftConditioner,
+    "engine": EngineConditioner,
+    "generic": GenericConditioner,
+    "learned": LearnedConditioner,
+}
+
+
+def make_conditioner(
+    manifest: Manifest,
+    constants: dict[str, NDArray],
+    channels: tuple[str, ...],
+    ratio: float = 1,
+    dt: float = 1,
+) -> Conditioner:
+    """A fresh conditioner for these channels, in the model's order, filtered down in rate by `ratio`.
+
+    A model for any rate is told the rate that it has got, by `dt`.
+    """
+    if manifest.rate_hz is None:
+        manifest = replace(manifest, rate_hz=1 / min(max(dt, 1e-9), 1e9))
+    try:
+        conditioner = CONDITIONERS[manifest.conditioner](manifest, constants, channels)
+    except (KeyError, ValueError) as error:
+        raise InputError(
+            f"model {manifest.name} is damaged: its conditioner cannot start ({error})"
+        ) from None
+    rows = manifest.encoder.rows(conditioner.width)
+    wanted = len(channels) if manifest.pooled else len(manifest.subjects(channels))
+    if conditioner.width != rows * manifest.encoder.lanes or rows != wanted:
+        raise InputError(f"model {manifest.name} is damaged: its conditioner does not fit its encoder")
+    if isinstance(conditioner, LearnedConditioner):
+        conditioner.expect_filtered(ratio)
+    return conditioner

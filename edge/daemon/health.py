@@ -1,0 +1,57 @@
+"""How the daemon and its sources stand, as published once a second."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ..events import NORMAL, UNKNOWN, ChannelStatus
+
+ALARM = "alarm"
+SILENT = "silent"
+SUSPECT = "suspect"
+
+
+@dataclass(frozen=True)
+class SourceHealth:
+    """`age_s` is the time since the newest samples that have been judged arrived."""
+
+    state: str
+    age_s: float
+    channels: tuple[ChannelStatus, ...]
+
+
+@dataclass(frozen=True)
+class Latency:
+    """Microseconds from taking a message off the socket to publishing a verdict that it completed."""
+
+    p50: float
+    p99: float
+    max: float
+
+
+@dataclass(frozen=True)
+class Health:
+    backend: str
+    received: int
+    lost: int
+    rejected: int
+    dropped: int
+    backlog: int
+    last_rejection: str | None
+    store_error: str | None
+    latency_us: Latency | None
+    sources: dict[str, SourceHealth]
+    lag_s: float = 0.0
+    failover: str | None = None
+    alarms: dict[str, int] = field(default_factory=dict)
+    recorder_error: str | None = None
+
+
+def source_state(channels: Sequence[ChannelStatus], *, has_alarm: bool, silent: bool, overdue: bool) -> str:
+    """`normal` only for a source whose samples are fresh and have been found normal on some channel."""
+    if silent:
+        return SILENT
+    if has_alarm:
+        return ALARM
+    if any(channel.state not in (NORMAL, UNKNOWN) for channel in channels):
+        return SUSPECT
+    return NORMAL if not overdue and any(channel.state == NORMAL for channel in channels) else UNKNOWN

@@ -1,0 +1,110 @@
+"""Which sources have stopped talking. Times are the daemon's monotonic seconds."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from ...stream.block import Block
+
+SILENT_AFTER_S = 4.5  # so that the alarm is stored and published within 5 s
+SILENT_AFTER_PERIODS = 3
+MAX_SILENT_SOURCES = 256  # remembered, so that sources which come and go never fill the monitor
+MAX_SILENT_CHANNELS = 2560
+_MAX_GROUPS = 64  # of a source: the monitor's 16, and those that it has since replaced
+
+
+@dataclass
+class _Pace:
+    """A round is the messages, one from each rate group, that begin at about the same source time."""
+
+    heard_at: float
+    span_s: float = 0.0
+    round_at: float = 0.0
+    round_t0: float = 0.0
+    intervals: deque[float] = field(default_factory=lambda: deque(maxlen=8))
+    groups: dict[tuple[str, ...], "_Pace"] = field(default_factory=dict)
+    is_heard: bool = False
+
+    def hear(self, message: Block, at: float) -> None:
+        self.heard_at, self.span_s = at, message.rows * message.dt
+        if not self.is_heard:
+            self.is_heard, self.round_at, self.round_t0 = True, at, message.t0
+        elif abs(message.t0 - self.round_t0) > self.span_s / 2:
+            self.intervals.append(at - self.round_at)
+            self.round_at, self.round_t0 = at, message.t0
+
+    @property
+    def due(self) -> float:
+        """A period is the time that the last message covers, or less if messages come faster than that."""
+        period_s = min(self.span_s, max(self.intervals, default=self.span_s))
+        return self.heard_at + max(SILENT_AFTER_S, SILENT_AFTER_PERIODS * period_s)
+
+
+class Liveness:
+    def __init__(self) -> None:
+        self._paces: dict[str, _Pace] = {}
+        self._silent: dict[str, int] = {}  # how many channels each has, the longest silent first
+        self._silent_channels = 0
+
+    def __contains__(self, source: str) -> bool:
+        return source in self._paces
+
+    def expect(self, group: Block, at: float) -> None:
+        """A rate group from before a restart. Until it is heard, its period is taken to be one row."""
+        pace = self._paces.setdefault(group.source, _Pace(at, group.dt))
+        pace.span_s, pace.groups[group.channels] = min(pace.span_s, group.dt), _Pace(at, group.dt)
+
+    def heard(self, message: Block, at: float) -> None:
+        pace = self._paces.get(message.source) or _Pace(at)
+        group = pace.groups.pop(message.channels, None) or _Pace(at)
+        self._paces[message.source], pace.groups[message.channels] = pace, group
+        pace.hear(message, at)
+        group.hear(message, at)
+        if len(pace.groups) > _MAX_GROUPS:
+            del pace.groups[next(iter(pace.groups))]
+        self._silent_channels -= self._silent.pop(message.source, 0)
+
+    def left_behind(self) -> list[tuple[str, tuple[str, ...]]]:
+        """The rate groups, each once, that have stopped while their source goes on with others."""
+        stopped = [
+            (source, channels)
+            for source, pace in self._paces.items()
+            if len(pace.groups) > 1
+            for channels, group in pace.groups.items()
+            if pace.heard_at - group.heard_at >= max(SILENT_AFTER_S, 2 * group.span_s)
+            and pace.heard_at >= group.due
+        ]
+        for source, channels in stopped:
+            del self._paces[source].groups[channels]
+        return stopped
+
+    def newly_silent(self, now: float, heard_until: Callable[[str], float]) -> Iterator[str]:
+        """The sources known to be overdue, each once and as of its turn. One with unread messages is not."""
+        quiet_since = now - SILENT_AFTER_S
+        for source in [
+            s for s, pace in self._paces.items() if pace.heard_at <= quiet_since and s not in self._silent
+        ]:
+            pace = self._paces[source]
+            if heard_until(source) >= pace.due:
+                self._silent[source] = len(set().union(*pace.groups))
+                self._silent_channels += self._silent[source]
+                yield source
+
+    def expire(self) -> str | None:
+        """If too many are silent, drop the one that has been so longest, and name it."""
+        if len(self._silent) <= MAX_SILENT_SOURCES and self._silent_channels <= MAX_SILENT_CHANNELS:
+            return None
+        source = next(iter(self._silent))
+        self._silent_channels -= self._silent.pop(source)
+        del self._paces[source]
+        return source
+
+    def is_silent(self, source: str) -> bool:
+        return source in self._silent
+
+    def is_overdue(self, source: str, now: float) -> bool:
+        """True also while it is not yet known whether the source or the daemon is late."""
+        return now >= self._paces[source].due
+
+    def age_s(self, source: str, now: float) -> float:
+        return now - self._paces[source].heard_at

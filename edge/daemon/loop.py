@@ -1,0 +1,166 @@
+"""The monitor on a ZeroMQ stream: receive, diagnose, store, publish."""
+
+import logging
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+
+import zmq
+
+from ...stream.transport.inbox import Arrival, Inbox
+from ...stream.transport.publisher import Publisher
+from ..events import NO_DATA, Alarm, Event, Notice, Refusal, Verdict
+from ..monitor.calls import Call, Feed, Forget, Retire, Silence, Witness
+from ..monitor.offline_sources import Roster
+from . import heap
+from .liveness import Liveness
+from .messages import encode_verdict
+from .outbox import Outbox
+from .periodic_tasks import Chores, Steps
+from .recorder import Recorder
+
+REMEMBER_EVERY_S = 60  # each source that has sent anything since; flash wears
+_TICK_S = 0.1  # how late silence, or a request to stop, may be noticed
+_CHORES_S = 0.0001  # between two turns, or under load a quarter of the turn's length
+_BURST_BYTES = 1 << 20  # of backlog, after which its memory is given back
+_EBB_S = 1.0  # for this long, in which the recorder lets go of its share
+_FAREWELL_S = 0.5  # for remembering, of the 2 s in which the daemon ends
+
+log = logging.getLogger(__name__)
+
+
+class Daemon:
+    """Every call on the monitor goes through `_call`, and so past the `recorder` and the `witnesses`."""
+
+    def __init__(
+        self,
+        inbox: Inbox,
+        publisher: Publisher,
+        outbox: Outbox,
+        monitor: Roster,
+        witnesses: Sequence[Witness] = (),
+        recorder: Recorder | None = None,
+    ) -> None:
+        self._inbox, self._publisher, self._outbox = inbox, publisher, outbox
+        self._monitor, self._recorder = monitor, recorder
+        self._witnesses = [*witnesses, recorder.witness] if recorder else witnesses
+        self._newcomers: list[str] = []  # remembered at once, so that a restart expects them
+        self._unremembered: dict[str, None] = {}  # sources, the longest waiting first
+        self._may_remember = 0.0  # how many of them now
+        self._ebbed_at = -math.inf  # when the backlog of the last burst was cleared
+        self.liveness, self.chores = Liveness(), Chores()
+        for group in monitor.expected():
+            self.liveness.expect(group, time.monotonic())
+        self.chores.every(_TICK_S, self._mind_silence)
+        self.chores.every(1.0, self._remember_some)
+        self.chores.every(_TICK_S, self._give_back)
+
+    def serve(self, until: Callable[[], bool]) -> None:
+        sockets = [(self._inbox.socket, int(zmq.POLLIN)), (self._publisher.socket, int(zmq.POLLIN))]
+        while not until():
+            wait_s = 0.0 if self._inbox.backlog else self.chores.idle_s
+            wait_s = min(wait_s, 0.001) if self._outbox.is_waiting else wait_s
+            for socket, _ in zmq.zmq_poll(sockets, math.ceil(1000 * wait_s)):
+                if socket is self._publisher.socket:
+                    self._publisher.admit()
+            began = time.monotonic()
+            if arrivals := self._inbox.take():
+                self._diagnose(arrivals)
+            self._outbox.release()
+            self._mind_memory()
+            self.chores.work(max(_CHORES_S, (time.monotonic() - began) / 4))
+        deadline = time.monotonic() + _FAREWELL_S
+        while self._unremembered and time.monotonic() < deadline:
+            self._remember(next(iter(self._unremembered)))
+
+    def _mind_memory(self) -> None:
+        if has_ebbed := self._inbox.most_bytes > _BURST_BYTES and not self._inbox.backlog:
+            self._inbox.most_bytes, self._ebbed_at = 0, time.monotonic()
+            self.chores.hasten(self._give_back)
+        if self._recorder and (has_ebbed or self._recorder.is_laden):
+            self.chores.hasten(self._recorder.flush)
+
+    def _give_back(self) -> None:
+        if time.monotonic() - self._ebbed_at < _EBB_S and not self._inbox.backlog:
+            heap.give_back()
+
+    def _call(self, call: Call, arrivals: Sequence[Arrival] = ()) -> list[Event]:
+        if self._recorder:
+            self._recorder.prepare(call)
+        events = call.apply(self._monitor)
+        verdicts, alarms, fed = [], [], {}
+        for event in events:
+            if isinstance(event, Verdict):
+                verdicts.append(event)
+            elif isinstance(event, Alarm):
+                alarms.append(event)
+            elif isinstance(event, Notice):
+                log.info("%s: %s", event.source, event.text)
+        if alarms:
+            self._announce(alarms, arrivals)
+        for arrival in arrivals:
+            fed[arrival.block.source, arrival.block.seq] = arrival
+        for verdict in verdicts:
+            _, at, message, _ = fed[verdict.source, verdict.seq]
+            self._outbox.send_verdict(encode_verdict(verdict, message.seq), verdict.source, at)
+        for witness in self._witnesses:
+            witness(call, events)
+        return events
+
+    def _announce(self, alarms: list[Alarm], arrivals: Sequence[Arrival]) -> None:
+        """A diagnosis is stored with what led to it, so that no restart learns the fault as normal."""
+        now, utc = time.monotonic(), datetime.now(UTC)
+        received = {arrival.block.source: utc - timedelta(seconds=now - arrival.at) for arrival in arrivals}
+        diagnosed = {alarm.source for alarm in alarms if alarm.fault != NO_DATA}
+        memories = {s: self._monitor.remember(s) for s in diagnosed if self._monitor.is_watching(s)}
+        self._outbox.announce([(alarm, received.get(alarm.source, utc)) for alarm in alarms], memories)
+
+    def _diagnose(self, arrivals: list[Arrival]) -> None:
+        events = self._call(Feed(tuple([arrival.block for arrival in arrivals])), arrivals)
+        refusals = [event for event in events if isinstance(event, Refusal)]
+        strangers = {r.source for r in refusals}.difference(self._monitor.sources) if refusals else ()
+        for arrival in arrivals:
+            if arrival.block.source not in strangers:
+                if arrival.block.source not in self.liveness:
+                    self._newcomers.append(arrival.block.source)
+                self.liveness.heard(arrival.message, arrival.at)
+                self._unremembered[arrival.block.source] = None
+        if refusals:
+            self._count_refusals(refusals, arrivals)
+
+    def _count_refusals(self, refusals: list[Refusal], arrivals: list[Arrival]) -> None:
+        """A long message comes in pieces, each of them refused, and counts once."""
+        messages = Counter(arrival.block.source for arrival in arrivals if arrival.is_first)
+        for refusal in refusals:
+            if messages[refusal.source] > 0:
+                messages[refusal.source] -= 1
+                self._inbox.tally.reject(f"{refusal.source}: {refusal.text}")
+
+    def _mind_silence(self) -> Steps:
+        for source in self.liveness.newly_silent(time.monotonic(), self._inbox.heard_until):
+            self._call(Silence(source))
+            self._remember(source)
+            while gone := self.liveness.expire():
+                self._call(Forget(gone))
+            yield
+        for source, channels in self.liveness.left_behind():
+            self._call(Silence(source, channels))
+        while surplus := self._monitor.surplus():
+            self._call(Retire(surplus))
+            yield
+
+    def _remember_some(self) -> Steps:
+        """Each second a share of the sources, so that the disk never gets them all at once."""
+        self._may_remember = self._may_remember % 1 + len(self._unremembered) / REMEMBER_EVERY_S
+        newcomers, self._newcomers = self._newcomers, []
+        for source in [*newcomers, *islice(self._unremembered, int(self._may_remember))]:
+            self._remember(source)
+            yield
+
+    def _remember(self, source: str) -> None:
+        if source in self._unremembered:
+            del self._unremembered[source]
+            self._outbox.announce((), {source: self._monitor.remember(source)})

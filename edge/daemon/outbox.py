@@ -1,0 +1,149 @@
+"""What the daemon publishes, in order: an alarm once it is on disk, and then what came after it.
+
+Only the alarm's own source, and `health`, wait for the disk.
+"""
+
+import time
+from collections import Counter, deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+import numpy as np
+
+from ...stream.transport.publisher import Publisher
+from ..events import Alarm
+from ..store.alarm_list import log_alarms
+from ..store.database import ACKNOWLEDGED, RAISED, SHELVED, Record, stamp
+from .health import Latency
+from .messages import encode
+from .store_writer import Receipt, Scribe
+
+DISK_PATIENCE_S = 2.0  # after which an alarm that nobody hears is worse than one that is not stored yet
+_LATENCIES_KEPT = 4096
+
+
+@dataclass
+class _Held:
+    """Alarms on their way to the disk, and the messages behind them, each with its samples' arrival."""
+
+    ticket: int
+    since: float
+    records: list[Record]
+    behind: list[tuple[list[bytes], float | None]] = field(default_factory=list)
+
+
+class Outbox:
+    """`still_open` are the alarms left from an earlier run."""
+
+    def __init__(self, publisher: Publisher, scribe: Scribe, still_open: Iterable[Record]) -> None:
+        self._publisher, self._scribe = publisher, scribe
+        self._held: deque[_Held] = deque()
+        self._last_held: dict[str, _Held] = {}  # of each source that has any
+        self._open: dict[int, Record] = {}
+        self._open_by_source: Counter[str] = Counter()
+        self.open_by_state = dict.fromkeys((RAISED, ACKNOWLEDGED, SHELVED), 0)
+        self._latencies_s, self._verdicts = np.zeros(_LATENCIES_KEPT), 0
+        for record in still_open:
+            self._track(record)
+
+    def announce(self, alarms: Iterable[tuple[Alarm, datetime]], memories: Mapping[str, bytes]) -> None:
+        """Store the alarms, each with its time of receipt, together with `memories`; then publish them."""
+        records = []
+        for alarm, received in alarms:
+            known = self._open.get(alarm.id) or Record(alarm, stamp(received), None)
+            cleared_utc = None if alarm.cleared_s is None else stamp(received)
+            records.append(replace(known, alarm=alarm, cleared_utc=cleared_utc))
+            self._track(records[-1])
+        ticket = self._scribe.submit(records, memories)
+        if records:
+            self._held.append(_Held(ticket, time.monotonic(), records))
+            self._last_held |= {record.alarm.source: self._held[-1] for record in records}
+
+    def send_verdict(self, frames: list[bytes], source: str, arrived_at: float) -> None:
+        if held := self._last_held.get(source):
+            held.behind.append((frames, arrived_at))
+        else:
+            self._send(frames, arrived_at)
+
+    def send_health(self, frames: list[bytes]) -> None:
+        if self._held:
+            self._held[-1].behind.append((frames, None))
+        else:
+            self._send(frames, None)
+
+    def release(self) -> None:
+        """Publish what has reached the disk or waited too long for it, and what operators have done."""
+        while self._scribe.receipts:
+            self._settle(self._scribe.receipts.popleft())
+        while self._held and (self._is_disk_slow or time.monotonic() - self._held[0].since > DISK_PATIENCE_S):
+            self._let_go({})
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._held)
+
+    def has_alarm(self, source: str) -> bool:
+        return source in self._open_by_source
+
+    @property
+    def store_error(self) -> str | None:
+        return self._scribe.error or ("the disk is not keeping up" if self._is_disk_slow else None)
+
+    @property
+    def latency_us(self) -> Latency | None:
+        ordered = 1e6 * np.sort(self._latencies_s[: self._verdicts])
+        if not len(ordered):
+            return None
+        return Latency(*ordered[[len(ordered) // 2, len(ordered) * 99 // 100, -1]].tolist())
+
+    @property
+    def _is_disk_slow(self) -> bool:
+        return time.monotonic() - self._scribe.busy_since > DISK_PATIENCE_S
+
+    def _settle(self, receipt: Receipt) -> None:
+        while self._held and self._held[0].ticket <= receipt.ticket:
+            self._let_go(receipt.stored)
+        # An alarm that has cleared since the store was read is not to be published as open again.
+        self._publish([r for r in receipt.news if r.cleared_utc or r.alarm.id in self._open])
+
+    def _let_go(self, stored: Mapping[int, Record]) -> None:
+        held = self._held.popleft()
+        self._publish([_handled(record, stored.get(record.alarm.id, record)) for record in held.records])
+        for frames, arrived_at in held.behind:
+            self._send(frames, arrived_at)
+        for source in {record.alarm.source for record in held.records}:
+            if self._last_held[source] is held:
+                del self._last_held[source]
+
+    def _publish(self, records: list[Record]) -> None:
+        for record in records:
+            if record.alarm.id in self._open:
+                self._track(record)
+            self._publisher.send(encode(record))
+        log_alarms(records)
+
+    def _send(self, frames: list[bytes], arrived_at: float | None) -> None:
+        self._publisher.send(frames)
+        if arrived_at is not None:
+            self._latencies_s[self._verdicts % _LATENCIES_KEPT] = time.monotonic() - arrived_at
+            self._verdicts += 1
+
+    def _track(self, record: Record) -> None:
+        alarm = record.alarm
+        if before := self._open.pop(alarm.id, None):
+            self.open_by_state[before.state] -= 1
+            self._open_by_source[alarm.source] -= 1
+        if alarm.cleared_s is None:
+            self._open[alarm.id] = record
+            self.open_by_state[record.state] += 1
+            self._open_by_source[alarm.source] += 1
+        elif not self._open_by_source[alarm.source]:
+            del self._open_by_source[alarm.source]
+
+
+def _handled(record: Record, stored: Record) -> Record:
+    """`stored` may be of a later moment, so only the operators' part of it is taken."""
+    return replace(
+        record, acknowledged_utc=stored.acknowledged_utc, shelved_until_utc=stored.shelved_until_utc
+    )

@@ -1,0 +1,84 @@
+"""The daemon's parts, put together."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from ...stream.keys import DaemonKeys
+from ...stream.recorder.rotation import Rotation
+from ...stream.recorder.spooler import Spooler
+from ...stream.transport import sockets
+from ...stream.transport.inbox import Inbox
+from ...stream.transport.publisher import Publisher
+from ..backends.choose import open_backend
+from ..catalog import Catalog
+from ..config import Config
+from ..monitor.offline_sources import Roster
+from ..store.addresses import Addresses
+from ..store.database import Store
+from . import heap, systemd
+from .health_monitor import HEALTH_EVERY_S, Reporter
+from .loop import Daemon
+from .messages import PICTURE, TRACE
+from .outbox import Outbox
+from .recorder import FLUSH_EVERY_S, Recorder
+from .store_writer import Scribe
+from .views import PICTURE_EVERY_S, TRACE_EVERY_S, Views
+
+log = logging.getLogger(__name__)
+
+
+def prepare(models: Sequence[str | Path], backend: str, config: Config | None) -> Catalog:
+    """Compile everything now, so that nothing waits for a compiler in flight."""
+    catalog = Catalog(models, backend, config)
+    catalog.start()
+    for model in catalog.models:
+        if model.backend.name != "cpu":  # a failover needs these kernels, and so do pictures
+            open_backend(model.bundle, "cpu")
+    return catalog
+
+
+def serve(
+    catalog: Catalog,
+    store: Store,
+    state: Path,
+    at: Addresses,
+    keys: DaemonKeys | None,
+    until: Callable[[], bool],
+    record_bytes: int = 0,
+) -> None:
+    resumed = [record.alarm for record in store.open_at_start]
+    monitor = Roster(catalog, store.first_id, resumed, memories=store.memories())
+    with ExitStack() as stack:
+        recorder = None
+        if record_bytes:  # first in and last out, so that alarms do not wait for it at the end
+            spooler = stack.enter_context(Spooler(Rotation(state / "recordings", record_bytes)))
+            recorder = Recorder(spooler, monitor, record_bytes)
+        publisher = Publisher(stack.enter_context(sockets.publisher(at.publish, keys)), (TRACE, PICTURE))
+        scribe = Scribe(store)
+        outbox = Outbox(publisher, scribe, store.open_at_start)
+        stack.callback(outbox.release)  # once the scribe has finished
+        stack.enter_context(scribe)
+        inbox = Inbox(stack.enter_context(sockets.listener(at.listen, keys)))
+        views = Views(publisher, monitor)
+        daemon = Daemon(inbox, publisher, outbox, monitor, [views.witness], recorder)
+        reporter = Reporter(inbox, outbox, monitor, catalog, daemon.liveness, recorder)
+        if recorder:
+            daemon.chores.every(FLUSH_EVERY_S, recorder.flush)
+            stack.callback(recorder.finish)
+        daemon.chores.every(HEALTH_EVERY_S, reporter.report)
+        daemon.chores.every(TRACE_EVERY_S, views.send_traces)
+        daemon.chores.every(PICTURE_EVERY_S, views.send_pictures)
+        daemon.chores.every(systemd.WATCHDOG_EVERY_S, lambda: systemd.notify("WATCHDOG=1"))
+        if at.metrics:
+            from .metrics import serving_metrics
+
+            stack.enter_context(serving_metrics(at.metrics, lambda: reporter.latest))
+            log.info("metrics at http://127.0.0.1:%d/metrics", at.metrics)
+        heap.settle()
+        log.info("listening on %s, publishing on %s, alarms in %s", at.listen, at.publish, state)
+        systemd.notify("READY=1")
+        daemon.serve(until)
+        systemd.notify("STOPPING=1")
+    log.info("stopped after %d messages, with %d unread", inbox.tally.received, inbox.backlog)

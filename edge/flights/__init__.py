@@ -1,0 +1,1 @@
+"""What a replay found, and what it means."""

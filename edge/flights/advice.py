@@ -1,0 +1,154 @@
+"""What to do, fitted to the finding and to what the channel measures."""
+
+import re
+from collections.abc import Sequence
+
+from ...stream.channels.layout import SHARED, SIDE, layout_of
+from ...stream.channels.naming import plain_name
+from ...stream.channels.quantities import TEMPERATURES, Quantity, quantity_of
+from ..events import ABNORMAL, NO_DATA, PLANT
+from .findings import listed, subject
+from .flight import Flight
+from .series import Series, cases_of
+
+# Where to look if the reading is true. The most urgent comes first.
+_CAUSES = {
+    Quantity.OIL_PRESSURE: ("oil level", "filter", "pump", "relief valve"),
+    Quantity.OIL_TEMPERATURE: ("oil level", "oil cooler", "its thermostat"),
+    Quantity.FUEL_PRESSURE: ("fuel pumps", "fuel filter", "lines"),
+    Quantity.HEAD_TEMPERATURE: ("cooling airflow", "mixture", "ignition timing"),
+    Quantity.GAS_TEMPERATURE: ("fuel metering", "ignition", "hot parts"),
+    Quantity.FUEL_FLOW: ("fuel metering", "nozzles", "lines"),
+    Quantity.POWER: ("air intake", "fuel control"),
+    Quantity.SPEED: ("governor", "fuel control"),
+    Quantity.LEVER: ("throttle linkage",),
+}
+_CYLINDER_CAUSES = "its plugs, injector, valves and compression"
+_SENSOR_REPAIRS = {
+    "open": "check the {sensor} and its wiring for a break or a loose connector",
+    "short": "check the {sensor} and its wiring for chafing or a short to ground",
+    "bias": "check the {sensor} against a known good one, and its connector for corrosion",
+    "drift": "check the {sensor} against a known good one, and replace it if it has aged",
+    "spike": "check the {sensor}'s connector, ground and wiring for a loose contact",
+    "periodic": "check the {sensor}'s shielding and ground, and its distance from ignition and power leads",
+    "stuck": "check that the {sensor} answers to a change, and that its line is not blocked",
+    NO_DATA: "check the {sensor}'s connector and power, and its input on the recorder",
+}
+_ACTUATOR_REPAIRS = {
+    "pump_leak": "Bench-test the actuator's pump for internal leakage, and overhaul it if it is worn.",
+    "air": "Bleed the actuator, check its accumulator's charge, and find where the air got in.",
+    "cylinder_leak": "Test the actuator for creep under load, and replace its piston seals if it moves.",
+    "friction": "Check the actuator's rod, bearings and linkage for binding, scoring or lost lubricant.",
+    "sensor_gain": "Measure the actuator's real travel, and recalibrate or replace its position sensor.",
+    "winding": "Measure the resistance of the motor's windings, and check its connectors for heat damage.",
+}
+_SILENCE = (
+    "These stopped together, so suspect what they share: check the source's power, its link and the recorder."
+)
+_TRUE_HEAT = (
+    "Treat the reading as true heat until the probe has been checked against another, "
+    "since a hot section or a lean cylinder can read the same."
+)
+_LASTING = ("short", "bias", "drift", "stuck")  # a true loss of pressure can look like these
+_VITAL = (Quantity.OIL_PRESSURE, Quantity.FUEL_PRESSURE)
+
+
+def actions(flight: Flight) -> dict[str, list[str]]:
+    """Each thing to do, and the channels that call for it."""
+    needs: dict[str, list[str]] = {}
+    for case in cases_of(flight.alarms):
+        names = needs.setdefault(advice(flight, case), [])
+        names += [name for series in case if (name := subject(series)) not in names]
+    return needs
+
+
+def advice(flight: Flight, case: Sequence[Series]) -> str:
+    fault, channels = case[0].fault, [series.channel for series in case if series.channel is not None]
+    if case[0].silent:
+        return _SILENCE
+    if fault in flight.own_faults:
+        return f"The signals match your own runs labelled {fault}: inspect the machine for that condition."
+    regular = bool(case[0].period_s) and len(case[0].alarms) > 3
+    upward = any((alarm.size or 0) > 0 for alarm in case[0].alarms)
+    return remedy(fault, channels, tuple(status.channel for status in flight.channels), regular, upward)
+
+
+def remedy(
+    fault: str, channels: Sequence[str], every: tuple[str, ...], regular: bool = False, upward: bool = False
+) -> str:
+    """For one of our faults on `channels`, which are among `every`; none means the whole machine."""
+    if not channels:
+        return _ACTUATOR_REPAIRS.get(
+            fault, "Treat this as real, and inspect the machine before it runs again."
+        )
+    if fault == PLANT:
+        inspection = _inspection(channels, every)
+        return f"Treat this as real, not as a bad sensor: before the next flight, {inspection}."
+    channel, quantity = channels[0], quantity_of(channels[0])
+    sensor = "probe" if quantity in TEMPERATURES else "sensor"
+    if fault == ABNORMAL or fault not in _SENSOR_REPAIRS:
+        when = "before the next flight, " if quantity in _VITAL else ""
+        return (
+            f"Treat this as real until a second gauge shows otherwise: {when}{_inspection(channels, every)}."
+        )
+    repair = _SENSOR_REPAIRS[fault].format(sensor=sensor)
+    if fault in ("spike", NO_DATA) and regular:
+        return (
+            f"A fault this regular points to the recorder or its data bus: check those first, then {repair}."
+        )
+    if quantity in _VITAL and fault in _LASTING:
+        return f"Confirm the pressure with a test gauge before the next flight; if it is good, {repair}."
+    offset = fault in ("bias", "drift")
+    warning = f"{_TRUE_HEAT} " if offset and upward and _is_hot_part(channel) else ""
+    if offset and (cylinder := _cylinder(channel, every)):
+        return (
+            f"{warning}Swap this probe with another cylinder's: replace it if the error moves with it, "
+            f"and if the error stays on cylinder {cylinder}, inspect {_CYLINDER_CAUSES}."
+        )
+    return f"{warning}{repair[0].upper()}{repair[1:]}."
+
+
+def _is_hot_part(channel: str) -> bool:
+    """A turbine's gas temperatures may be named by their stations, from T4 to T59."""
+    named = quantity_of(channel) in (Quantity.GAS_TEMPERATURE, Quantity.HEAD_TEMPERATURE)
+    return named or bool(re.search(r"(?<![a-z])t[45]\d?(?!\d)", plain_name(channel)))
+
+
+def _inspection(channels: Sequence[str], every: tuple[str, ...]) -> str:
+    """One cylinder if the sensors share it; otherwise what each kind of sensor points to."""
+    cylinders = {_cylinder(channel, every) for channel in channels}
+    if len(cylinders) == 1 and None not in cylinders:
+        return f"inspect cylinder {cylinders.pop()} itself ({_CYLINDER_CAUSES})"
+    quantities = {quantity_of(channel) for channel in channels}
+    causes = [parts for quantity, parts in _CAUSES.items() if quantity in quantities]
+    if not causes:
+        return f"inspect the part of the machine that is measured by {listed(channels, 3)}"
+    steps = [causes[0], *([part for part in parts if part not in causes[0]] for parts in causes[1:2])]
+    return f"inspect the {', then the '.join(map(listed, steps))}{_engine(channels, every)}"
+
+
+def _cylinder(channel: str, every: tuple[str, ...]) -> str | None:
+    """Such as "3", or "3 of engine 2". EGT3 is an engine's where its siblings are on other engines."""
+    layout, c = layout_of(every), every.index(channel)
+    engines = {e for f, e in zip(layout.family, layout.engines, strict=True) if f == layout.family[c]}
+    index = re.search(r"(?:egt|cht|cyl|exhaust|^[ec](?=\d$)).*?(\d+)\D*$", plain_name(channel))
+    if not index or layout.place[c] < 0 or len(engines) > 1 or not _is_piston(every):
+        return None
+    return f"{index[1]}{_engine([channel], every)}"
+
+
+def _is_piston(every: tuple[str, ...]) -> bool:
+    """A turbine's ring of probes is numbered too, but it has no head temperatures or manifold pressure."""
+    return any(re.search(r"cht|cyl|manifold|(?<![a-z])map|^c\d$", plain_name(name)) for name in every)
+
+
+def _engine(channels: Sequence[str], every: tuple[str, ...]) -> str:
+    """Named where the channels are all of one engine, and there are several."""
+    engines = layout_of(every).engines
+    own = {engines[every.index(name)] for name in channels}
+    if len(own) != 1 or SHARED in own or len(set(engines)) == 1:
+        return ""
+    engine, side = own.pop(), SIDE.search(plain_name(channels[0]))
+    if side and engine == (1 if side[1] else 2) and max(engines) <= 2:
+        return f" of the {'left' if side[1] else 'right'} engine"
+    return f" of engine {engine}"

@@ -1,0 +1,127 @@
+"""A flight's findings in words, for someone who knows aircraft and not this program."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Literal
+
+from ..events import ABNORMAL, NO_DATA, NORMAL, PLANT, UNKNOWN, Alarm
+from ..terminal.console import counted, elapsed, share
+from .flight import Flight
+from .series import Series, series_of
+
+WELL_CHECKED = 0.5
+FULLY_CHECKED = 0.9  # no flight reaches 100%, since its first window has to fill
+
+MEANINGS = {
+    PLANT: "independent sensors moved together, so the powerplant or machine itself did this, not a sensor",
+    ABNORMAL: "the reading is wrong, and nothing shows whether the sensor or the machine is to blame",
+    NO_DATA: "the channel stopped giving readings",
+    "open": "the sensor reads off the top of its scale, as with a broken wire",
+    "short": "the sensor reads zero or the bottom of its scale, as with a short circuit",
+    "bias": "the sensor reads high or low by a steady amount",
+    "spike": "the sensor's reading jumps for an instant and comes back",
+    "drift": "the sensor's reading creeps away from what the others imply",
+    "periodic": "a regular ripple rides on the sensor's reading, as with electrical interference",
+    "stuck": "the sensor's reading is frozen while its peers move",
+    "pump_leak": "oil leaks inside the actuator's pump",
+    "air": "there is air in the actuator's oil",
+    "cylinder_leak": "oil leaks past the actuator's piston",
+    "friction": "the actuator moves against more friction than it should",
+    "sensor_gain": "the actuator's position sensor reads too little travel",
+    "winding": "the resistance of the actuator's motor winding has risen",
+}
+
+Tone = Literal["alarm", "unchecked", "clear"]
+
+
+def meanings(flights: Sequence[Flight]) -> dict[str, str]:
+    """Of the findings that stand in these flights, other than users' own."""
+    faults = (
+        s.fault for f in flights for s in series_of(f.alarms) if not (s.became or s.fault in f.own_faults)
+    )
+    return {fault: MEANINGS[fault] for fault in faults if fault in MEANINGS}
+
+
+def channel_name(channel: str | None) -> str:
+    return "whole machine" if channel is None else channel
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """As in a sentence: "a, b and c", or "a, b and 9 more"."""
+    *first, last = names if len(names) <= most else (*names[: most - 1], f"{len(names) - most + 1} more")
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def subject(series: Series) -> str:
+    if series.silent[3:]:
+        return counted(len(series.silent), "channel")
+    return listed(series.silent) if series.silent else channel_name(series.channel)
+
+
+def signed(value: float, unit: str = "") -> str:
+    """To three figures, with no exponent for any size that a gauge could show."""
+    return f"{float(f'{value:.3g}'):+g} {unit}".replace(" /", "/").strip()
+
+
+def size(alarm: Alarm) -> str:
+    return "" if alarm.size is None else signed(alarm.size, alarm.size_unit or "")
+
+
+def finding(series: Series) -> str:
+    return f"{series.fault}, then {series.became}" if series.became else series.fault
+
+
+def date(flight: Flight) -> str:
+    return f"{flight.started:%Y-%m-%d %H:%M}" if flight.started else ""
+
+
+def times(series: Series) -> str:
+    return f" ×{len(series.alarms)}" if series.alarms[1:] else ""
+
+
+def repeats(series: Series) -> str:
+    """Empty for a single alarm."""
+    every = f", about every {elapsed(series.period_s)}" if series.period_s else ""
+    return f"{len(series.alarms)} times{every}" if series.alarms[1:] else ""
+
+
+def description(flight: Flight) -> str:
+    length = f"{elapsed(flight.duration_s)} long" if flight.has_samples else "No samples"
+    return (
+        f"{length}, {counted(len(flight.channels), 'channel')}, "
+        f"model {' and '.join(flight.models)} on {flight.backend}"
+    )
+
+
+def checked(flight: Flight) -> float:
+    return fmean(status.checked for status in flight.channels)
+
+
+def tone(flight: Flight) -> Tone:
+    return "alarm" if flight.alarms else "unchecked" if checked(flight) < WELL_CHECKED else "clear"
+
+
+def headline(flight: Flight) -> str:
+    """Never the alarms without how much was checked."""
+    skipped = sum(not status.checked for status in flight.channels)
+    if not checked(flight) and not flight.alarms:
+        reason = Counter(status.reason for status in flight.channels).most_common(1)[0][0]
+        return f"Not checked: {reason}. This log says nothing about the machine's health."
+    coverage = f"Channels were checked {share(checked(flight))} of the time"
+    coverage += f", and {skipped} of {len(flight.channels)} not at all." if skipped else "."
+    if flight.alarms:
+        touched = {alarm.channel for alarm in flight.alarms}
+        where = "" if None in touched else f" on {counted(len(touched), 'channel')}"
+        return f"{counted(len(flight.alarms), 'alarm')}{where}. {coverage}"
+    if tone(flight) == "unchecked":
+        return f"Mostly not checked, and no alarms in the rest. {coverage}"
+    return f"No alarms. {coverage}"
+
+
+def caution(flight: Flight) -> str | None:
+    """What the alarms might be taken to rule out, and do not."""
+    open_faults = {alarm.fault for alarm in flight.alarms if alarm.cleared_s is None}
+    if late := sorted({status.state for status in flight.channels} - {NORMAL, UNKNOWN, *open_faults}):
+        return f"The log's last window looks like {listed(late)}, with too little evidence for an alarm."
+    return None

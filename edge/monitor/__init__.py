@@ -1,0 +1,5 @@
+"""Blocks in, events out."""
+
+from .monitor import Monitor
+
+__all__ = ["Monitor"]

@@ -1,0 +1,48 @@
+"""The daemon's calls on its monitor. Applied to another in the same order, they give the same events."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ...stream.block import Block
+from ..events import Event
+from .monitor import Monitor
+from .offline_sources import Roster
+
+
+@dataclass(frozen=True)
+class Feed:
+    """A block's `seq` counts its source's blocks, and skips a number where the sender's broke."""
+
+    blocks: tuple[Block, ...]
+
+    def apply(self, monitor: Monitor) -> list[Event]:
+        return monitor.feed(*self.blocks)
+
+
+@dataclass(frozen=True)
+class Silence:
+    source: str
+    only: tuple[str, ...] | None = None
+
+    def apply(self, monitor: Monitor) -> list[Event]:
+        return monitor.silence(self.source, self.only)
+
+
+@dataclass(frozen=True)
+class Forget:
+    source: str
+
+    def apply(self, monitor: Monitor) -> list[Event]:
+        return monitor.forget(self.source)
+
+
+@dataclass(frozen=True)
+class Retire:
+    source: str
+
+    def apply(self, monitor: Roster) -> list[Event]:
+        return monitor.retire(self.source)
+
+
+Call = Feed | Silence | Forget | Retire
+Witness = Callable[[Call, list[Event]], None]  # told of each call and its events, on the daemon's thread

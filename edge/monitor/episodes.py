@@ -1,0 +1,90 @@
+"""One source's open alarms: numbers them, ends them, and sees when the machine is to blame."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ..events import ABNORMAL, NO_DATA, PLANT, Alarm
+from .sizing import Size
+
+# What a failing machine can look like to one sensor.
+_DEPARTURES = frozenset({"bias", "drift", "short", ABNORMAL, PLANT})
+_TOGETHER_S = 300.0  # between onsets on one engine; a drift is dated no better
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    fault: str
+    onset_s: float
+    confidence: float
+    size: Size | None = None
+
+
+def _together(diagnosis: Diagnosis, other: Alarm, loosely: bool) -> bool:
+    faults = {diagnosis.fault, other.fault}
+    if loosely and (abs(diagnosis.onset_s - other.onset_s) > _TOGETHER_S or not faults & {ABNORMAL, PLANT}):
+        return False
+    return faults <= _DEPARTURES
+
+
+class Episodes:
+    """A channel has at most one diagnosis and, apart from it, one `no_data` alarm."""
+
+    def __init__(self, source: str, ids: Iterator[int], resume: Sequence[Alarm] = ()) -> None:
+        self._source, self._ids = source, ids
+        self.faults = {alarm.channel: alarm for alarm in resume if alarm.fault != NO_DATA}
+        self.silences = {alarm.channel: alarm for alarm in resume if alarm.fault == NO_DATA}
+
+    def diagnose(
+        self,
+        channel: str | None,
+        diagnosis: Diagnosis | None,
+        t: float,
+        place: Mapping[str | None, Size | None] | None = None,
+        loosely: Collection[str | None] = (),
+    ) -> list[Alarm]:
+        """The channel has a new diagnosis, or None for health.
+
+        `place` has the present error of each sensor on its cylinder or engine, itself included. When
+        another of them has departed too, the machine did it, and that stands until each is healthy again.
+        Those that are `loosely` tied to it count only if they left with it, and either is unexplained.
+        """
+        if diagnosis is None:
+            return self._clear(self.faults, channel, t)
+        if channel in self.faults and self.faults[channel].fault == PLANT:
+            return []
+        others = [name for name in place or () if name != channel and name in self.faults]
+        departed = [name for name in others if _together(diagnosis, self.faults[name], name in loosely)]
+        if not (place and departed):
+            return self._raise(self.faults, channel, diagnosis, t)
+        return [
+            alarm
+            for name in (channel, *departed)
+            for alarm in self._raise(self.faults, name, replace(diagnosis, fault=PLANT, size=place[name]), t)
+        ]
+
+    def lose(self, channel: str, onset_s: float, t: float) -> list[Alarm]:
+        return self._raise(self.silences, channel, Diagnosis(NO_DATA, onset_s, 1.0), t)
+
+    def regain(self, channel: str | None, t: float) -> list[Alarm]:
+        return self._clear(self.silences, channel, t)
+
+    def _raise(
+        self, standing: dict[str | None, Alarm], channel: str | None, diagnosis: Diagnosis, t: float
+    ) -> list[Alarm]:
+        onset_s, size = diagnosis.onset_s, diagnosis.size
+        if channel in standing:
+            if standing[channel].fault == diagnosis.fault:
+                return []
+            onset_s = standing[channel].onset_s
+        events = self._clear(standing, channel, t)
+        # To the microsecond, so that rounding in t0 + i dt does not depend on where blocks were cut.
+        standing[channel] = Alarm(
+            next(self._ids), self._source, channel, diagnosis.fault, round(onset_s, 6), round(t, 6), None,
+            round(diagnosis.confidence, 4), float(f"{size.value:.3g}") if size else None,
+            size.unit if size else None,
+        )  # fmt: skip
+        return [*events, standing[channel]]
+
+    @staticmethod
+    def _clear(standing: dict[str | None, Alarm], channel: str | None, t: float) -> list[Alarm]:
+        return [replace(standing.pop(channel), cleared_s=round(t, 6))] if channel in standing else []

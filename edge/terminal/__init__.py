@@ -1,0 +1,1 @@
+"""Flights, alarms and a live daemon, shown in a terminal."""

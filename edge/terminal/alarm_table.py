@@ -1,0 +1,42 @@
+"""The stored alarms as a table."""
+
+from collections.abc import Sequence
+
+from rich.console import Group
+
+from ..events import NO_DATA
+from ..store.alarm_list import grouped, readable
+from ..store.database import ACKNOWLEDGED, RAISED, SHELVED, Record
+from .console import counted, share, table, text
+
+_STYLES = {RAISED: "bold red", ACKNOWLEDGED: "red", SHELVED: "dim"}
+
+
+def style_of(record: Record) -> str:
+    return _STYLES.get(record.state, "yellow" if record.is_listed and not record.shelved_until_utc else "dim")
+
+
+def alarm_table(records: Sequence[Record], everything: bool) -> Group:
+    """Without `everything`, those that have cleared and been acknowledged are only counted."""
+    shown = [record for record in records if everything or record.is_listed]
+    rows = table(
+        ">Id", "Raised (UTC)", "Source", "Channel", "Finding", ">Onset", ">Size", ">Confidence", "State"
+    )
+    for entry in grouped(shown):
+        record, alarm = entry.records[0], entry.records[0].alarm
+        confidence = "" if alarm.fault == NO_DATA else share(alarm.confidence)
+        cells = [entry.ids, readable(record.raised_utc), alarm.source, entry.channels, alarm.fault]
+        cells += [f"{alarm.onset_s:.1f} s", entry.size, confidence]
+        rows.add_row(*map(text, cells), text(entry.standing, style_of(record)))
+    first = (
+        rows
+        if shown
+        else text(
+            f"No alarms are {'listed' if records else 'stored'}. `aeromon watch` shows what is being checked."
+        )
+    )
+    if done := len(records) - len(shown):
+        return Group(
+            first, text(f"--all also shows {counted(done, 'alarm')} cleared and acknowledged.", "dim")
+        )
+    return Group(first)

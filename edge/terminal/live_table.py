@@ -1,0 +1,183 @@
+"""A daemon's sources, channels and alarms: a live table on a terminal, a line for each change in a pipe."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from ..daemon.health import SILENT, SUSPECT, Health, SourceHealth
+from ..daemon.messages import Message
+from ..events import NO_DATA, NORMAL, UNKNOWN
+from ..store.alarm_list import Entry, grouped
+from ..store.database import CLEARED, RAISED, Record
+from .alarm_table import style_of
+from .console import counted, share, table, text
+
+GONE_AFTER_S = 3.5  # three health messages missed
+_ALARMS_SHOWN = 8
+_ALARMS_KEPT = 4096
+_REDRAW_S = 0.2
+_STYLES = {NORMAL: "green", UNKNOWN: "yellow", SUSPECT: "magenta"}
+
+
+class Board:
+    """What is known of a daemon. Once it has gone quiet, nothing that it said about health is shown."""
+
+    def __init__(self) -> None:
+        self.health: Health | None = None
+        self._listed: dict[int, Record] = {}
+        self._unsaid: list[Record] = []  # of one silence, whose other channels may be about to follow
+        self._heard_at = -math.inf
+        self._said: dict[str | None, object] = {}
+
+    def update(self, message: Message | None, now: float) -> list[Text]:
+        """Take in `message`, or only the passing of time, and return a line for each change."""
+        if isinstance(message, Record):
+            self._list(message)
+            if message.alarm.fault == NO_DATA:
+                return []
+        lines = [_alarm_line(entry) for entry in grouped(self._unsaid)]
+        self._unsaid = []
+        if isinstance(message, Health):
+            self.health, self._heard_at = message, now
+            lines += self._changes(message)
+        elif message is None and self.health and now - self._heard_at > GONE_AFTER_S:
+            self.health, self._said = None, {}
+            lines.append(_GONE)
+        return lines
+
+    def _list(self, record: Record) -> None:
+        # What happens as we start comes from the store, and then again, perhaps older, from the wire.
+        known = self._listed.get(record.alarm.id)
+        stale = known and known.raised_utc == record.raised_utc and known.state == CLEARED != record.state
+        if stale or record == known:
+            return
+        self._unsaid.append(record)
+        self._listed[record.alarm.id] = record
+        if not record.is_listed:
+            del self._listed[record.alarm.id]
+        elif len(self._listed) > _ALARMS_KEPT:
+            del self._listed[min(self._listed.values(), key=_urgency).alarm.id]
+
+    def _changes(self, health: Health) -> list[Text]:
+        trouble = (health.store_error, health.recorder_error, health.failover)
+        said, self._said = self._said, {None: (health.lost, health.rejected, health.dropped, *trouble)}
+        lines = [] if said.get(None) == self._said[None] else [_daemon_line(health)]
+        for name, source in health.sources.items():
+            self._said[name] = line = _source_line(name, source)
+            if said.get(name) != line:
+                lines.append(line)
+        return lines
+
+    def __rich__(self) -> RenderableType:
+        """Alarms come before channels, since a short terminal cuts off the bottom."""
+        if self._heard_at == -math.inf:
+            return "Waiting for the daemon."
+        parts: list[RenderableType] = [_daemon_line(self.health) if self.health else _GONE, ""]
+        if entries := grouped(sorted(self._listed.values(), key=_urgency, reverse=True)):
+            parts += map(_alarm_line, entries[:_ALARMS_SHOWN])
+            if entries[_ALARMS_SHOWN:]:
+                parts.append(text(f"and {len(entries) - _ALARMS_SHOWN} more: see `aeromon alarms`", "dim"))
+            parts.append("")
+        if self.health:
+            parts.append(_sources(self.health) if self.health.sources else "No source has sent samples yet.")
+        return Group(*parts)
+
+
+@contextmanager
+def showing(board: Board, console: Console) -> Iterator[Callable[[Message | None], None]]:
+    """A function that gives `board` a message and shows the result."""
+
+    def write(message: Message | None) -> None:
+        for line in board.update(message, time.monotonic()):
+            console.print(Text(time.strftime("%H:%M:%S ")) + line)
+
+    if not console.is_interactive:
+        yield write
+        return
+    drawn_at = -math.inf
+
+    def draw(message: Message | None) -> None:
+        nonlocal drawn_at
+        now = time.monotonic()
+        board.update(message, now)
+        if now - drawn_at >= _REDRAW_S:
+            live.refresh()
+            drawn_at = now
+
+    with Live(board, console=console, auto_refresh=False) as live:
+        yield draw
+
+
+_GONE = Text("The daemon is not answering. Nothing is known to be healthy.", "bold white on red")
+
+
+def _urgency(record: Record) -> tuple[bool, bool, bool, int]:
+    return record.state == RAISED, record.cleared_utc is None, record.alarm.fault != NO_DATA, record.alarm.id
+
+
+def _daemon_line(health: Health) -> Text:
+    words = f"daemon on {health.backend}: {health.received} messages"
+    words += f", {health.lost} lost, {health.rejected} rejected"
+    if health.dropped:
+        words += f", {health.dropped} dropped"
+    if health.latency_us:
+        words += f", latency {health.latency_us.p50 / 1000:.1f} ms"
+    if health.lag_s >= 1:
+        words += f", {health.lag_s:.0f} s behind"
+    if still_open := sum(health.alarms.values()):
+        words += f", {counted(still_open, 'alarm')} open"
+    if health.failover:
+        words += f"; the GPU has failed: {health.failover}"
+    if health.recorder_error:
+        words += f"; samples are not being recorded: {health.recorder_error}"
+    if health.store_error:
+        return text(f"{words}; alarms are not being stored: {health.store_error}", "bold red")
+    return text(words, "bold")
+
+
+def _alarm_line(entry: Entry) -> Text:
+    return text(str(entry), style_of(entry.records[0]))
+
+
+def _source_line(name: str, source: SourceHealth) -> Text:
+    by_state = defaultdict(list)
+    for status in source.channels:
+        by_state[_channel_state(source, status.state)].append(status.channel)
+    if len(by_state) == 1:
+        detail = f"all {len(source.channels)} channels {next(iter(by_state))}"
+    else:
+        usual = len(by_state.pop(NORMAL, ()))
+        detail = "; ".join(
+            [*(f"{s}: {', '.join(names)}" for s, names in by_state.items()), f"{usual} normal"]
+        )
+    return text(f"{name}: {source.state} ({detail})", _STYLES.get(source.state, "red"))
+
+
+def _channel_state(source: SourceHealth, state: str) -> str:
+    """A channel's last verdict is not its state once the source's samples are stale."""
+    return UNKNOWN if state == NORMAL and source.state in (SILENT, UNKNOWN) else state
+
+
+def _sources(health: Health) -> Table:
+    rows = table("Source", "Channel", "State", ">Checked", "Why not the rest")
+    for name, source in health.sources.items():
+        label = text(f"{name}: {source.state}", f"bold {_STYLES.get(source.state, 'red')}")
+        for index, status in enumerate(source.channels):
+            state = _channel_state(source, status.state)
+            reason = text(status.reason or "", "dim")
+            reason.no_wrap, reason.overflow = True, "ellipsis"
+            rows.add_row(
+                "" if index else label,
+                text(status.channel),
+                text(state, _STYLES.get(state, "bold red")),
+                share(status.checked),
+                reason,
+            )
+    return rows

@@ -1,0 +1,1 @@
+"""What a channel's name and unit mean."""

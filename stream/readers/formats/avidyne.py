@@ -1,0 +1,67 @@
+"""An Avidyne Entegra engine log: a title, the date and time of the start, names, then a row every 6 s.
+
+Rows give the time of day alone, and no column gives its unit. E1 is the first cylinder's EGT, and C1 its
+CHT. The first row is written before any sensor has been read, and holds their defaults.
+"""
+
+import re
+from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...channels.headings import key_of, unit_of
+from ..recording import Recording, Unreadable
+from ..source import Source
+from ..tables.dates import moment_of
+from ..tables.numerals import NUMBER
+from ..tables.sheet import Row
+from ..tables.stamps import is_clock, read_clock
+from .plain import TimedTable, header, read_timed, recording_of
+
+_ENGINE = re.compile(r"(?:[lr] ?)?(?:(?:e|c|egt|cht) ?\d|tit ?\d?|oilt|oilp|rpm|map|ff)")
+
+
+def is_avidyne(source: Source) -> bool:
+    """By the title or, where someone took that off, by the names over a time of day."""
+    head = source.sheet.head[:20]
+    return any("avidyne engine data log" in " ".join(row.cells).lower() for row in head) or any(
+        {"TIME", "E1", "C1", "OILT"} <= set(names.cells) and is_clock(row.cell(names.cells.index("TIME")))
+        for names, row in pairwise(head)
+    )
+
+
+def read_avidyne(source: Source) -> Recording:
+    sheet, names = source.sheet, header(source.sheet)
+    timed = read_timed(sheet, names, lambda name: bool(_ENGINE.fullmatch(key_of(name))))
+    rows = timed.rows[~np.isnan(timed.data[timed.rows]).all(axis=1)]  # a title may hold a time too
+    # Placeholders that have no time lie above the table, and are out already.
+    above = (row for row in sheet.head if names.line < row.line < timed.table.first_line)
+    if len(rows) and not any(NUMBER.fullmatch(cell) for row in above for cell in row.cells):
+        rows = _without_placeholders(timed, rows)
+    if len(rows) < 2:
+        raise Unreadable("too short a log: fewer than two rows follow the first, which holds placeholders")
+    fitted = np.flatnonzero(~np.isnan(timed.data[rows]).all(axis=0))
+    channels = tuple(replace(timed.channels[i], unit=unit_of(timed.channels[i].name)) for i in fitted)
+    recording = recording_of(replace(timed, rows=rows, channels=channels, data=timed.data[:, fitted]), names)
+    titles = [row for row in sheet.head if row.line < names.line]
+    return replace(recording, started=_started(titles, timed.table.cell(rows[0], timed.time.index)))
+
+
+def _without_placeholders(timed: TimedTable, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Without the first row, and without its like after the titles of a log that was appended."""
+    engine = timed.data[:, [channel.monitored for channel in timed.channels]]
+    alike = np.isclose(engine[rows[1:]], engine[rows[0]], equal_nan=True).all(axis=1)
+    return rows[1:][~(alike & (np.abs(np.diff(rows)) > 1))]
+
+
+def _started(titles: list[Row], first_time: str) -> datetime | None:
+    """The first sample's time of day, on the day that puts it nearest to the stated start."""
+    moments = (moment_of(" ".join(row.cells).strip(), month_first=True) for row in reversed(titles))
+    stated, clock = next(filter(None, moments), None), read_clock(first_time)
+    if stated is None or clock is None:
+        return None
+    first = stated.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(seconds=clock.seconds)
+    return first + timedelta(days=round((stated - first) / timedelta(days=1)))

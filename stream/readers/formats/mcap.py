@@ -1,0 +1,179 @@
+"""The daemon's own recordings, whole or cut off."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import msgpack
+import numpy as np
+from mcap.opcode import Opcode
+from mcap.records import Channel
+
+from ...block import CLOCK_TOLERANCE_S, RATE_TOLERANCE, Block
+from ...log import Log
+from ...recorder import container
+from ...recorder.container import DAMAGE, FORMAT_VERSION, HEAD, MAGIC, MESSAGE
+from ...recorder.tape import Rows, Tape
+from ...recorder.topics import REPLAY, row_type
+from ...transport.wire import decode_samples, pack
+from .. import limits
+from ..recording import Unreadable
+from ..source import Source
+
+_Stretch = tuple[bytes, list[Rows]]
+
+
+@dataclass(eq=False)
+class Part:
+    """One file. `ending` says, in a sentence, why it was not read to its end."""
+
+    path: Path
+    about: dict[str, str]
+    stretches: dict[str, list[_Stretch]] = field(default_factory=dict)
+    size: int = 0  # unpacked
+    ending: str | None = None
+
+    @property
+    def number(self) -> float:
+        return (
+            int(self.about["part"]) if re.fullmatch("[0-9]{1,18}", self.about.get("part", "")) else math.nan
+        )
+
+
+class Series:
+    """Files that follow one another, as many as may be read at once."""
+
+    def __init__(self, only: str | None = None) -> None:
+        self._only, self._parts = only, list[Part]()
+
+    def is_continued_by(self, part: Part) -> bool:
+        last = self._parts[-1] if self._parts else None
+        return last is None or (
+            last.ending is None
+            and last.about.get("run") == part.about.get("run")
+            and last.number + 1 == part.number
+            and sum(p.size for p in (*self._parts, part)) <= limits.MAX_BYTES
+        )
+
+    def add(self, part: Part) -> None:
+        self._parts.append(part)
+
+    def logs(self) -> Iterator[Log]:
+        """A source that only fell silent here has no blocks."""
+        for source in dict.fromkeys(name for part in self._parts for name in part.stretches):
+            if self._only in (None, source):
+                parts = [part for part in self._parts if source in part.stretches]
+                tape = Tape(source, 0.0, [stretch for part in parts for stretch in part.stretches[source]])
+                notes = [f"It runs on to {parts[-1].path.name}."] if parts[1:] else []
+                notes += [ending] if (ending := self._parts[-1].ending) else []
+                yield replace(_log_of(parts[0].path, tape), notes=tuple(notes))
+
+
+def is_mcap(source: Source) -> bool:
+    return source.content.startswith(MAGIC[:5])
+
+
+def read_mcap(source: Source) -> Log:
+    series = Series()
+    series.add(read_part(source))
+    logs = [log for log in series.logs() if log.blocks]
+    if len(logs) != 1:
+        raise Unreadable(
+            f"a recording of {len(logs)} sources' samples, not of one; `replay` and `inspect` read it, "
+            "and take --source"
+        )
+    return logs[0]
+
+
+def read_part(source: Source) -> Part:
+    part = Part(source.path, container.about(source.content))
+    if "format" not in part.about:
+        raise Unreadable("not an MCAP file that aeromon recorded, or cut off in its first bytes")
+    if part.about["format"] != str(FORMAT_VERSION):
+        raise Unreadable(
+            f"recording format {part.about['format'][:20]} is newer than this aeromon, "
+            f"which reads up to {FORMAT_VERSION}; upgrade it"
+        )
+    groups: dict[int, Block | None] = {}  # by channel; None is the one for replay
+    part.ending = "The recording was cut off, or is still being written; it is read as far as it goes."
+    for opcode, at, record in container.walk(source.content, len(MAGIC)):
+        try:
+            if opcode == Opcode.CHANNEL:
+                _define(container.parsed(Channel, record), groups)
+            elif opcode == Opcode.CHUNK:
+                content = container.unpacked(record, limits.MAX_BYTES - part.size)
+                for name, stretch in list(_stretches(content, groups)):
+                    part.stretches.setdefault(name, []).append(stretch)
+                part.size += len(content)
+            elif opcode == Opcode.DATA_END:
+                part.ending = None
+                break
+        except (*DAMAGE, RecursionError):
+            part.ending = f"The recording is damaged at byte {at}; the rest of it is not read."
+            break
+    if not part.stretches:
+        raise Unreadable("the recording is cut off or damaged before its first samples")
+    return part
+
+
+def _define(channel: Channel, groups: dict[int, Block | None]) -> None:
+    if channel.topic == REPLAY:
+        groups[channel.id] = None
+    elif "channels" in channel.metadata:  # its names are held to the rules of the wire
+        fields = {key: json.loads(channel.metadata[key]) for key in ("channels", "units")}
+        topic = f"samples/{channel.metadata['source']}"
+        groups[channel.id] = decode_samples(pack(topic, {"seq": 0, "t0": 0, "dt": 1, "data": b"", **fields}))
+
+
+def _stretches(content: bytes, groups: dict[int, Block | None]) -> Iterator[tuple[str, _Stretch]]:
+    at = 0
+    while at < len(content):
+        _, length, channel, *_ = MESSAGE.unpack_from(content, at)
+        message, at = content[at + MESSAGE.size : at + HEAD.size + length], at + HEAD.size + length
+        if groups.get(channel, True) is not None:
+            continue
+        body = next(place for place in range(1, 11) if message[place] < 128 or place == 10) + 1
+        source, counts, steps = msgpack.unpackb(message[body:])
+        taken = []
+        for channel, rows in counts:
+            group = groups[channel]
+            if group is None or group.source != source or rows < 1:
+                raise ValueError("rows of another topic")
+            messages = np.frombuffer(content, row_type(len(group.channels)), rows, at)
+            taken.append(Rows(group.channels, group.units, messages["cells"]["value"].astype(np.float32)))
+            at += messages.nbytes
+        if not isinstance(source, str):
+            raise ValueError("a source has no name")
+        for _ in Tape(source, 0.0, [(steps, taken)]):  # so that it raises now or never
+            pass
+        yield source, (steps, taken)
+
+
+def _log_of(path: Path, tape: Tape) -> Log:
+    """Blocks are joined where the monitor takes them as continuous, until the clock has drifted as far."""
+    runs: list[tuple[Block, list]] = []
+    latest: dict[tuple[str, ...], tuple[Block, list, int]] = {}
+    started_s = 0.0
+    for shift, turn, block in tape.shifted():
+        if isinstance(block, Block):
+            started_s = started_s or turn - block.rows * block.dt
+            first, pieces, rows = latest.get(block.channels) or (block, [], 0)
+            late_s = block.t0 + shift - first.t0 - rows * first.dt
+            tolerance_s = max(CLOCK_TOLERANCE_S, first.dt / 2)
+            if not pieces or abs(late_s) > tolerance_s or abs(block.dt / first.dt - 1) > RATE_TOLERANCE:
+                first, pieces, rows = replace(block, t0=block.t0 + shift, seq=None), [], 0
+                runs.append((first, pieces))
+            pieces.append(block.data)
+            latest[block.channels] = (first, pieces, rows + block.rows)
+    tape.origin_s = min((first.t0 for first, _ in runs), default=0.0)
+    blocks = [
+        replace(first, t0=round(first.t0 - tape.origin_s, 9), data=np.concatenate(pieces))
+        for first, pieces in runs
+    ]
+    started = datetime(1970, 1, 1) + timedelta(seconds=round(started_s)) if started_s > 0 else None
+    log = Log(path, "mcap", tuple(sorted(blocks, key=lambda b: (b.t0, b.dt))), started=started, tape=tape)
+    return replace(log, monitored=log.channels)

@@ -1,0 +1,204 @@
+"""A plain table: a time column, and a column for each channel."""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...channels.headings import key_of, name_of, unit_of
+from ..recording import Channel, Group, Recording, Unreadable
+from ..source import Source
+from ..tables.numerals import NUMBER
+from ..tables.rates import rate_groups
+from ..tables.sheet import Row, Sheet
+from ..tables.stamps import TimeColumn, is_clock, oldest_first, read_stamps, time_cells, time_rank
+from ..tables.table import Table
+
+_UNTIMED_SHARE = 0.02  # more rows than this without a time is a spelling that we misread, not damage
+_LONGEST_TITLE = 20  # rows with numbers under a time heading; more are the table itself
+
+
+@dataclass(frozen=True, eq=False)
+class TimedTable:
+    """`stamps` and `data` go by the rows of `table`; `rows` are those with a time, oldest first."""
+
+    table: Table
+    time: TimeColumn
+    channels: tuple[Channel, ...]
+    data: NDArray[np.float32]
+    stamps: NDArray[np.float64]
+    rows: NDArray[np.intp]
+    notes: tuple[str, ...]
+
+    def groups(self, rows: NDArray[np.intp]) -> tuple[Group, ...]:
+        try:
+            return rate_groups(
+                self.stamps[rows], self.channels, self.data[rows], self.table.first_line + rows
+            )
+        except Unreadable as error:
+            raise Unreadable(f"by column {self.time.heading!r}, {error}") from None
+
+
+def read_plain(source: Source) -> Recording:
+    names = header(source.sheet)
+    return recording_of(read_timed(source.sheet, names), names)
+
+
+def recording_of(timed: TimedTable, names: Row) -> Recording:
+    refuse_long_form(timed, names, timed.rows)
+    groups = timed.groups(timed.rows)
+    placed = {channel for group in groups for channel in group.channels}
+    scattered = ", ".join(channel.name for channel in timed.channels if channel not in placed)
+    notes = (f"Columns left out for want of a steady rate: {scattered}.",) if scattered else ()
+    return Recording(groups, timed.notes + notes, time_cells(timed.table, timed.time))
+
+
+def read_timed(
+    sheet: Sheet, names: Row, monitored: Callable[[str], bool] = lambda name: True, text: Collection[int] = ()
+) -> TimedTable:
+    """The table under the header `names`. The columns in `text` are kept as written, and are not channels."""
+    below = [row for row in sheet.head if row.line > names.line]
+    first = next((row for row in below if any(_is_time(row.cell(i)) for i in time_columns(names))), None)
+    if first is None:
+        raise Unreadable(_no_times(names, below))
+    units = _units_row(below[0] if below[0] is not first else None)
+    time = _time_column(names, units, [row for row in below if row.line >= first.line])
+    return with_times(sheet.table(names, first, text, time.columns), names, units, time, monitored, text)
+
+
+def with_times(
+    table: Table,
+    names: Row,
+    units: Row,
+    time: TimeColumn,
+    monitored: Callable[[str], bool] = lambda name: True,
+    text: Collection[int] = (),
+) -> TimedTable:
+    channels, data, notes = table.samples(
+        {
+            column: Channel(
+                name_of(name) or f"column {column + 1}", unit_of(name) or units.cell(column), monitored(name)
+            )
+            for column, name in enumerate(names.cells)
+            if column not in (time.index, time.date, *text) and (name or _is_unnamed_channel(table, column))
+        }
+    )
+    if not channels:
+        raise Unreadable(f"no column but {time.heading!r} holds numbers")
+    stamps = read_stamps(table, time)
+    rows, untimed = _timed_rows(table, time, stamps, data)
+    return TimedTable(table, time, channels, data, stamps, rows, notes + untimed)
+
+
+def _is_time(cell: str) -> bool:
+    return bool(NUMBER.match(cell.lstrip("'=\""))) or is_clock(cell)
+
+
+def time_columns(row: Row) -> list[int]:
+    """The columns that may be the time, likeliest first."""
+    ranks = {i: time_rank(cell) for i, cell in enumerate(row.cells) if cell and not NUMBER.fullmatch(cell)}
+    return [i for _, i in sorted((rank, i) for i, rank in ranks.items() if rank is not None)]
+
+
+def header(sheet: Sheet) -> Row:
+    """The fullest row that names a time. A title may name one too, but is shorter or comes earlier."""
+
+    def merit(row: Row) -> tuple[int, int]:
+        labels = sum(bool(cell) and not _is_time(cell) for cell in row.cells)
+        return labels, -(time_rank(row.cells[time_columns(row)[0]]) or 0)
+
+    def beats(row: Row, earlier: Row) -> bool:
+        return row.cells != earlier.cells and merit(row) >= merit(earlier)
+
+    best, rows_of_data = None, 0
+    for row in sheet.head:
+        if best and _is_time(row.cell(time_columns(best)[0])):
+            rows_of_data += sum(map(bool, row.cells)) > 1
+        elif rows_of_data > _LONGEST_TITLE:
+            break
+        elif len(row.cells) > 1 and time_columns(row) and (not best or beats(row, best)):
+            best, rows_of_data = row, 0
+    if best is None:
+        start = " ".join(sheet.head[0].cells)[:60]
+        raise Unreadable(
+            f"not a log in a known format: no header has a 'time' column and a channel (it begins {start!r})"
+        )
+    return best
+
+
+def _no_times(names: Row, below: list[Row]) -> str:
+    if not any(NUMBER.fullmatch(cell) for row in below for cell in row.cells):
+        return "a header, but no rows of data"
+    time = time_columns(names)[0]
+    return (
+        f"not a log in a known format: line {names.line} names {names.cells[time][:40]!r}, but line "
+        f"{below[-1].line} has {below[-1].cell(time)[:40]!r} under it, which is not a time"
+    )
+
+
+def _units_row(row: Row | None) -> Row:
+    if (
+        row is None
+        or row.cells[0].startswith("#")
+        or any(NUMBER.fullmatch(c) and c != "1" for c in row.cells)
+    ):
+        return Row(0, 0, ())
+    return Row(
+        row.line,
+        row.start,
+        tuple(re.sub(r"^[(\[](.*)[)\]]$|^-+$|^NUMBER$|^%N\(.*", r"\1", c) for c in row.cells),
+    )
+
+
+def _time_column(names: Row, units: Row, rows: list[Row]) -> TimeColumn:
+    columns = [i for i in time_columns(names) if any(_is_time(row.cell(i)) for row in rows)]
+    index = columns[0]
+    return TimeColumn(index, names.cells[index], units.cell(index), date_column(names, index))
+
+
+def date_column(names: Row, time: int) -> int | None:
+    dates = (i for i, name in enumerate(names.cells) if i != time and key_of(name) in ("date", "datum"))
+    return next(dates, None)
+
+
+def _is_unnamed_channel(table: Table, column: int) -> bool:
+    """Not an empty margin, nor the row numbers that pandas and R write without a heading."""
+    values = table.numbers(column)
+    values = values[~np.isnan(values)]
+    return len(values) > 0 and not (np.diff(values) == 1).all()
+
+
+def _timed_rows(
+    table: Table, time: TimeColumn, stamps: NDArray[np.float64], data: NDArray[np.float32]
+) -> tuple[NDArray[np.intp], tuple[str, ...]]:
+    """The rows that have a time, oldest first, and a note on those with samples that have none."""
+    rows = np.flatnonzero(~np.isnan(stamps))
+    lost = np.flatnonzero(np.isnan(stamps) & ~np.isnan(data).all(axis=1))
+    if len(lost) > max(3, _UNTIMED_SHARE * len(stamps)) or (len(lost) and len(rows) < 2):
+        raise Unreadable(
+            f"{table.place(lost[0])}: {table.cell(lost[0], time.index)[:40]!r} in {time.heading!r} is "
+            f"not a time ({len(lost)} such rows); use seconds, hh:mm:ss or an ISO date and time"
+        )
+    if len(rows) < 2:
+        raise Unreadable("not a log, or too short a one: fewer than two rows have a time")
+    rows = oldest_first(stamps, rows)
+    if not len(lost):
+        return rows, ()
+    return rows, (f"Rows left out for want of a time: {len(lost)}, first on {table.place(lost[0])}.",)
+
+
+def refuse_long_form(timed: TimedTable, names: Row, rows: NDArray[np.intp]) -> None:
+    """Rows of (time, sensor, value) would read as one fast channel that jumps between the sensors."""
+    table, time = timed.table, timed.time
+    repeats = np.diff(timed.stamps[rows]) == 0
+    if repeats.mean() < 0.4:
+        return
+    for column, name in enumerate(names.cells):
+        if column != time.index and not table.is_numeric(column):
+            changes = np.diff(table.words(column)[0][rows]) != 0
+            if changes[repeats].all() and np.isnan(table.numbers(column)).all():
+                raise Unreadable(
+                    f"each time has a row for each {name!r}; pivot it to one column for each channel"
+                )

@@ -1,0 +1,1 @@
+"""The cells, numbers and clocks of any table."""

@@ -1,0 +1,1 @@
+"""How samples and results travel over ZeroMQ."""

@@ -1,0 +1,207 @@
+"""The daemon's backlog: messages leave the socket at once, and are handed on a little at a time.
+
+A PUB client drops what its peer does not take, and ZeroMQ bounds its queues in messages, not bytes.
+So the socket is kept empty, and the waiting is done here, where bytes are counted.
+"""
+
+import math
+import time
+from collections import OrderedDict, deque
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import zmq
+
+from ..block import Block
+from .sockets import INPUT_QUEUE, Socket
+from .wire import MAX_BODY_BYTES, TOO_LARGE, Malformed, decode_samples
+
+BACKLOG_BYTES = 64 << 20
+_OVERHEAD_BYTES = 192  # the Python objects around a waiting message
+_QUEUE_BYTES = 1024  # and around a topic's queue
+_SMALL_BYTES = BACKLOG_BYTES // INPUT_QUEUE  # ZeroMQ's own queue can be left to fill with these
+_COPIED_BYTES = 64 << 10
+_FLOOD_S = 1.0
+_DRAIN_S = 0.05  # so that a flood cannot keep the daemon from its work
+_TURN_VALUES = 8192  # samples × channels handed on at once: milliseconds of work
+_MESSAGE_VALUES = 128  # what a message costs however small it is, in the same coin
+_TRACKED_SOURCES = 4096
+_NOBLOCK, _READABLE = int(zmq.NOBLOCK), int(zmq.POLLIN)  # pyzmq's enums are slow
+
+_Frames = tuple[Any, ...]  # bytes, but for a large body, which is a memoryview
+
+
+class Arrival(NamedTuple):
+    """`block` is all of `message`, or one piece of a long one. `at` is when it came, by `time.monotonic`.
+
+    `block.seq` counts a source's blocks, not its messages, and skips a number where the sender's broke.
+    """
+
+    block: Block
+    at: float
+    message: Block
+    is_first: bool
+
+
+@dataclass
+class Tally:
+    """Messages since the start. `received` are those dealt with, including the `rejected`.
+
+    `lost` are the gaps in `seq`, and `dropped` found the backlog full.
+    """
+
+    received: int = 0
+    lost: int = 0
+    rejected: int = 0
+    dropped: int = 0
+    last_rejection: str | None = None
+
+    def reject(self, reason: str, messages: int = 1) -> None:
+        self.rejected += messages
+        self.last_rejection = reason
+
+
+@dataclass
+class _Queue:
+    """One topic's messages as (time of arrival, size, frames), and the pieces left of the first."""
+
+    messages: deque[tuple[float, int, _Frames]] = field(default_factory=deque)
+    pieces: list[Arrival] = field(default_factory=list)
+
+
+class Inbox:
+    """Sources take turns, so one source's burst does not hold up another's live samples."""
+
+    def __init__(self, socket: Socket, capacity_bytes: int = BACKLOG_BYTES) -> None:
+        self.tally = Tally()
+        self.backlog = 0
+        self.most_bytes = 0  # that have waited at once, since its reader last zeroed it
+        self.socket = socket
+        self._capacity = capacity_bytes
+        self._bytes = 0
+        self._queues: OrderedDict[bytes, _Queue] = OrderedDict()
+        self._due: OrderedDict[str, tuple[int, int]] = OrderedDict()
+        self._large_at = -math.inf
+        self._emptied_at = -math.inf
+
+    def take(self, wait_s: float = 0.0) -> list[Arrival]:
+        """The next few blocks, each source's in order. Waits up to `wait_s` if there are none."""
+        if wait_s and not self._queues:
+            self.socket.poll(int(wait_s * 1000))
+        if lone := self._receive():
+            at, size, frames = lone
+            if size <= _SMALL_BYTES:  # one piece, which has nothing to wait for
+                self.tally.received += 1
+                return self._pieces(at, frames)
+            self._keep(at, size, frames)
+        arrivals, values = [], 0
+        while self._queues and values < _TURN_VALUES:
+            arrival = self._next()
+            if arrival is not None:
+                arrivals.append(arrival)
+            values += max(_MESSAGE_VALUES, arrival.block.data.size if arrival else 0)
+        return arrivals
+
+    def lag_s(self, now: float) -> float:
+        """How long the oldest waiting message has waited."""
+        return now - min((queue.messages[0][0] for queue in self._queues.values()), default=now)
+
+    def heard_until(self, source: str) -> float:
+        """The time up to which everything that `source` sent has been handed on."""
+        return -math.inf if f"samples/{source}".encode() in self._queues else self._emptied_at
+
+    def drain(self) -> None:
+        """Move what the socket has into the backlog."""
+        if lone := self._receive():
+            self._keep(*lone)
+
+    def _receive(self) -> tuple[float, int, _Frames] | None:
+        """Into the backlog, but for a message that finds it empty and comes alone, which is returned.
+
+        When the backlog is full, stop, which holds senders back.
+        That would let ZeroMQ pile up gigabytes of large messages, so while those are coming, read on
+        and drop them. Small messages have a little more room, so that other sources carry on.
+        """
+        now = started = time.monotonic()
+        while now - started < _DRAIN_S and (self._bytes < self._capacity or now - self._large_at < _FLOOD_S):
+            try:
+                last = self.socket.recv(_NOBLOCK, copy=False)
+            except zmq.Again:
+                self._emptied_at = now
+                return None
+            before: _Frames = ()
+            size = _OVERHEAD_BYTES
+            while last.more:
+                if len(before) < 2:  # a third frame is enough to be rejected
+                    before, size = (*before, last.bytes), size + len(last)
+                last = self.socket.recv(copy=False)
+            now, size = time.monotonic(), size + len(last)
+            if size > _SMALL_BYTES:
+                self._large_at = now
+            if len(last) > MAX_BODY_BYTES:
+                self.tally.received += 1
+                self.tally.reject(TOO_LARGE)
+            elif self._bytes >= self._capacity * (1 if size > _SMALL_BYTES else 1.25):
+                self.tally.dropped += 1
+            else:
+                # Copying a large body lets ZeroMQ pile up more. A small one shares its read buffer.
+                frames = (*before, last.buffer if size > _COPIED_BYTES and before else last.bytes)
+                # A live message comes alone, and pyzmq takes several times as long to raise Again as to poll.
+                if not self.backlog and not zmq.zmq_poll([(self.socket, _READABLE)], 0):
+                    self._emptied_at = now
+                    return now, size, frames
+                self._keep(now, size, frames)
+        return None
+
+    def _keep(self, at: float, size: int, frames: _Frames) -> None:
+        if frames[0] not in self._queues:
+            self._queues[frames[0]] = _Queue()
+            self._bytes += _QUEUE_BYTES
+        self._queues[frames[0]].messages.append((at, size, frames))
+        self._bytes += size
+        self.backlog += 1
+        self.most_bytes = max(self.most_bytes, self._bytes)
+
+    def _next(self) -> Arrival | None:
+        topic, queue = self._queues.popitem(last=False)
+        at, size, frames = queue.messages[0]
+        if not queue.pieces:
+            queue.pieces = self._pieces(at, frames)[::-1]
+            queue.messages[0] = (at, size, ())
+        arrival = queue.pieces.pop() if queue.pieces else None
+        if not queue.pieces:
+            queue.messages.popleft()
+            self._bytes -= size
+            self.backlog -= 1
+            self.tally.received += 1
+        if queue.messages:
+            self._queues[topic] = queue
+        else:
+            self._bytes -= _QUEUE_BYTES
+        return arrival
+
+    def _pieces(self, at: float, frames: _Frames) -> list[Arrival]:
+        try:
+            message = decode_samples(frames)
+        except Malformed as error:
+            self.tally.reject(str(error))
+            return []
+        whole = 0 < message.data.size <= _TURN_VALUES
+        pieces = [message] if whole else list(message.split(_TURN_VALUES // len(message.channels)))
+        first = self._number(message.source, message.seq or 0, len(pieces))
+        if whole and first == message.seq:
+            return [Arrival(message, at, message, True)]
+        return [
+            Arrival(Block(p.source, p.t0, p.dt, p.channels, p.data, p.units, first + i), at, message, i == 0)
+            for i, p in enumerate(pieces)
+        ]
+
+    def _number(self, source: str, seq: int, pieces: int) -> int:
+        """The number of a message's first block. A `seq` that does not advance is a restart, not a loss."""
+        seq_due, number = self._due.pop(source, (seq, 0))
+        self.tally.lost += max(0, seq - seq_due)
+        number += seq != seq_due
+        self._due[source] = (seq + 1, number + pieces)
+        if len(self._due) > _TRACKED_SOURCES:
+            self._due.popitem(last=False)
+        return number

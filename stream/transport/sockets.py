@@ -1,0 +1,117 @@
+"""ZeroMQ sockets, each set up for its side of the wire. The daemon binds and everything else connects."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+
+import zmq
+
+from ..errors import InputError
+from ..keys import ClientKey, DaemonKeys
+from .endpoints import Endpoint
+from .wire import MAX_BODY_BYTES
+
+# Messages that ZeroMQ holds for each connection. In: a tenth of a second of the fastest Python
+# sender, for the moments when the daemon is not reading. Out: the verdicts of four hours of flight,
+# so that a subscriber which reads only after its burst still finds every alarm.
+INPUT_QUEUE = 8192
+OUTPUT_QUEUE = 65536
+_SENDER_QUEUE = 256
+_STALLED_SUBSCRIBER_MS = 120_000
+_FAREWELL_MS = 250
+
+Socket = zmq.Socket[bytes]
+_Options = dict[int, int | bytes]
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def _open(
+    kind: int, endpoint: Endpoint, options: _Options, keys: DaemonKeys | ClientKey | None, *, bind: bool
+) -> Iterator[Socket]:
+    if keys is None:
+        endpoint.require_local("--keys" if bind else "--key")
+    if bind:
+        endpoint.require_free()
+    options = {zmq.LINGER: 0, zmq.IPV6: int(endpoint.is_ipv6)} | options
+    with zmq.Context() as context, ExitStack() as stack:
+        if isinstance(keys, DaemonKeys):
+            stack.enter_context(_admitting(context, keys.allowed))
+            options |= {zmq.CURVE_SECRETKEY: keys.secret, zmq.CURVE_SERVER: 1, zmq.ZAP_DOMAIN: b"aeromon"}
+        elif keys is not None:
+            options |= {zmq.CURVE_PUBLICKEY: keys.public, zmq.CURVE_SECRETKEY: keys.secret}
+            options[zmq.CURVE_SERVERKEY] = keys.server
+        socket = stack.enter_context(context.socket(kind))
+        for option, value in options.items():
+            socket.set(option, value)
+        try:
+            (socket.bind if bind else socket.connect)(str(endpoint))
+        except zmq.ZMQError as error:
+            raise endpoint.unusable(error.errno or 0) from None
+        yield socket
+
+
+@dataclass(frozen=True)
+class _Guests:
+    allowed: frozenset[bytes]
+
+    def callback(self, _domain: str, key: bytes) -> bool:
+        if key not in self.allowed:
+            log.warning("refused a client whose key is not allowed: %s", key.decode())
+        return key in self.allowed
+
+
+@contextmanager
+def _admitting(context: "zmq.Context[Socket]", allowed: frozenset[bytes]) -> Iterator[None]:
+    """CURVE alone would admit any client that knows the daemon's public key, so this outlives the socket."""
+    from zmq.auth.thread import ThreadAuthenticator  # brings asyncio
+
+    authenticator = ThreadAuthenticator(context)
+    authenticator.configure_curve_callback("aeromon", _Guests(allowed))
+    authenticator.start()
+    try:
+        yield
+    finally:
+        authenticator.stop()
+
+
+def listener(endpoint: Endpoint, keys: DaemonKeys | None = None) -> AbstractContextManager[Socket]:
+    """The daemon's input. It takes every topic, so that a mistyped one is counted.
+
+    A frame past `MAXMSGSIZE` costs the sender its connection and is never seen, so that limit lies
+    above the protocol's: a message that is merely too large is rejected like any other.
+    """
+    options: _Options = {zmq.RCVHWM: INPUT_QUEUE, zmq.MAXMSGSIZE: 2 * MAX_BODY_BYTES}
+    return _open(zmq.SUB, endpoint, {**options, zmq.SUBSCRIBE: b""}, keys, bind=True)
+
+
+def publisher(endpoint: Endpoint, keys: DaemonKeys | None = None) -> AbstractContextManager[Socket]:
+    """For a `Publisher`. It never blocks, and hangs up on a subscriber that has stopped reading."""
+    options: _Options = {
+        zmq.XPUB_MANUAL: 1,
+        zmq.SNDHWM: OUTPUT_QUEUE,
+        zmq.TCP_MAXRT: _STALLED_SUBSCRIBER_MS,
+        zmq.LINGER: _FAREWELL_MS,
+    }
+    return _open(zmq.XPUB, endpoint, {**options, zmq.MAXMSGSIZE: 1024}, keys, bind=True)
+
+
+def sender(endpoint: Endpoint, key: ClientKey | None = None) -> AbstractContextManager[Socket]:
+    """A client's output. It blocks rather than drop, and reads the daemon's subscription coming and going."""
+    options: _Options = {zmq.XPUB_NODROP: 1, zmq.SNDHWM: _SENDER_QUEUE, zmq.IMMEDIATE: 1}
+    return _open(zmq.XPUB, endpoint, {**options, zmq.SNDTIMEO: 100}, key, bind=False)
+
+
+def subscriber(endpoint: Endpoint, key: ClientKey | None = None) -> AbstractContextManager[Socket]:
+    """A client's input, subscribed to nothing yet."""
+    return _open(zmq.SUB, endpoint, {zmq.RCVHWM: OUTPUT_QUEUE}, key, bind=False)
+
+
+def unanswered(endpoint: Endpoint, wait_s: float, key: ClientKey | None) -> InputError:
+    """A daemon says nothing to a client that it refuses, so the two cannot be told apart."""
+    keys = "see that it has --keys and allows this one" if key else "give --key if it has keys"
+    return InputError(
+        f"{endpoint}: no daemon answered in {wait_s:g} s; start one with `aeromon run`, or {keys}"
+    )

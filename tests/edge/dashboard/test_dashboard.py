@@ -1,0 +1,261 @@
+"""The dashboard's process, and what it keeps. test_dashboard_page.py has the browser."""
+
+import json
+import os
+import socket
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from aeromon.edge.daemon.messages import Trace
+from aeromon.edge.dashboard.alarms import Alarms
+from aeromon.edge.dashboard.history import KEPT, History
+from aeromon.edge.dashboard.lookout import MAX_FOLLOWED, Lookout
+from aeromon.edge.dashboard.view import MAX_ENTRIES, view_of
+from aeromon.edge.events import Verdict
+from aeromon.edge.handling import acknowledge
+from aeromon.edge.store import read_alarms
+from aeromon.edge.store.addresses import Addresses, leave_addresses
+from aeromon.edge.store.database import open_store
+from aeromon.stream.errors import InputError
+from aeromon.stream.transport.endpoints import free_endpoints
+from tests.edge.dashboard.dashboards import dashboard, eventually, health_of, record, source, stand_in
+from tests.edge.processes import PATIENCE_S, aeromon, assert_refused
+
+RIG = health_of({"rig": source("alarm", t45="bias", n1="normal")})
+
+
+def stored(state, *records):
+    with open_store(state) as store:
+        store.write(records, {})
+    return state
+
+
+def trace(t0, values, channels=("t45",), name="rig"):
+    values = np.tile(np.float32(values)[:, None], len(channels))
+    return Trace(name, channels, None, 0.1, tuple(t0 + 0.1 * np.arange(len(values))), values, values)
+
+
+def seen(state, *messages, **chosen):
+    lookout = Lookout(state=state)
+    for message in messages:
+        lookout.take(message)
+    view = view_of(lookout, chosen.get("source"), chosen.get("channel"), False)
+    return json.loads(json.dumps(view, allow_nan=False))
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    state = stored(tmp_path_factory.mktemp("state"), record(1))
+    with stand_in(state, RIG), dashboard("--state", state) as board:
+        board.state = state
+        yield board
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "rebound.example"},
+        {"Host": "localhost.rebound.example:80", "Origin": "http://localhost.rebound.example:80"},
+        {"Host": "127.0.0.1.rebound.example"},
+        {"Host": "0.0.0.0"},
+        {"Origin": "http://other.example"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "iframe"},
+    ],
+)
+def test_no_other_page_can_read_or_acknowledge(served, headers):
+    headers = {"Origin": served.origin} | headers
+    answers = [served.ask(path, headers) for path in ("/", "/view", "/page.js")]
+    answers.append(served.ask("/acknowledge", headers, ids=1))
+    assert [answer.status for answer in answers] == [403] * 4
+    assert read_alarms(served.state)[0].state == "raised"
+
+
+def test_a_change_needs_a_post_that_names_its_origin(served):
+    assert served.ask("/acknowledge", ids=1).status == 403
+    assert served.ask("/acknowledge?ids=1", {"Origin": served.origin}).status == 405
+    assert read_alarms(served.state)[0].state == "raised"
+
+
+def test_a_tunnel_and_a_link_reach_the_page_and_it_cannot_be_framed(served):
+    for host in ("localhost:8000", "[::1]:8000"):
+        assert served.ask("/view", {"Host": host, "Origin": f"http://{host}"}).status == 200
+    link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
+    page = served.ask("/", link)
+    policy = page.headers["Content-Security-Policy"]
+    assert page.status == 200 and served.ask("/view", link).status == 403
+    assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
+    assert served.ask("/server.py").status == 404
+
+
+@pytest.mark.parametrize(
+    ("action", "form", "cause"),
+    [
+        ("acknowledge", {"ids": "1,9"}, "no alarm 9"),
+        ("acknowledge", {"ids": "all"}, "not an alarm's id"),
+        ("shelve", {"ids": 1, "for": "99d"}, "at most 30 days"),
+        ("shelve", {"ids": 1}, "not a length of time"),
+    ],
+)
+def test_a_bad_request_is_told_why_and_changes_nothing(served, action, form, cause):
+    answer = served.ask(f"/{action}", {"Origin": served.origin}, **form)
+    assert answer.status == 400 and cause in answer.text and read_alarms(served.state)[0].state == "raised"
+
+
+def test_a_browser_that_stops_reading_holds_up_nobody(served):
+    with socket.create_connection(("127.0.0.1", served.port)) as stalled:
+        stalled.sendall(b"GET /plotly.min.js HTTP/1.1\r\nHost: localhost\r\n\r\n" * 20)
+        assert stalled.recv(12) == b"HTTP/1.1 200"
+        assert served.until(lambda view: view["daemon"])["daemon"]["received"] == 1234
+
+
+def test_other_addresses_and_a_taken_port_are_refused(served):
+    options = ("dashboard", "--state", served.state)
+    assert_refused(aeromon(*options, "--host", "0.0.0.0"), "only on loopback", "ssh -N -L")
+    assert_refused(aeromon(*options, "--port", served.port), served.port, "in use")
+
+
+def test_a_daemon_with_keys_needs_one(tmp_path):
+    leave_addresses(tmp_path, Addresses(*free_endpoints(2), None, True))
+    with pytest.raises(InputError, match="give --key"):
+        Lookout(state=tmp_path)
+
+
+def test_read_only_it_waits_for_a_daemon_follows_it_elsewhere_and_ends_on_sigterm(tmp_path):
+    with dashboard("--state", tmp_path, "--read-only") as board:
+        assert board.until(bool)["daemon"] is None
+        stored(tmp_path, record(1))
+        for received in (1, 2):
+            with stand_in(tmp_path, replace(RIG, received=received)):
+                view = board.until(
+                    lambda v, n=received: v["alarms"] and (v["daemon"] or {}).get("received") == n
+                )
+        assert not view["alarms"][0]["may_acknowledge"] and not view["warnings"]
+        assert board.ask("/acknowledge", {"Origin": board.origin}, ids=1).status == 403
+        board.process.terminate()
+        assert board.process.wait(PATIENCE_S) == 0 and read_alarms(tmp_path)[0].state == "raised"
+
+
+def test_without_the_folder_it_lists_what_it_hears_and_owns_up_to_the_rest(tmp_path):
+    health = replace(RIG, alarms={"raised": 2})
+    env = os.environ | {"XDG_STATE_HOME": str(tmp_path / "home")}
+    with stand_in(tmp_path, health, record(2)) as daemon, dashboard(daemon.endpoint, env=env) as board:
+        view = board.until(lambda view: view["warnings"])
+        assert "2 open alarms, and this list has 1" in view["warnings"][0]
+        assert [(alarm["ids"], alarm["may_acknowledge"]) for alarm in view["alarms"]] == [("2", False)]
+        assert "--state" in board.ask("/acknowledge", {"Origin": board.origin}, ids=2).text
+
+
+def test_of_200_sources_the_daemon_is_asked_for_a_few_and_for_the_one_shown(tmp_path):
+    sources = {f"rig{n}": source(n1="normal") for n in range(200)} | {"sick": source("alarm", n1="bias")}
+    with stand_in(stored(tmp_path), health_of(sources)) as daemon, dashboard("--state", tmp_path) as board:
+        eventually(lambda: len(daemon.publisher.asked) == MAX_FOLLOWED)
+        assert b"trace/sick" in daemon.publisher.asked and b"trace/rig1" not in daemon.publisher.asked
+        board.until(lambda _: b"picture/rig150/n1" in daemon.publisher.asked, source="rig150")
+        eventually(
+            lambda: (
+                b"trace/rig150" in daemon.publisher.asked and len(daemon.publisher.asked) == MAX_FOLLOWED + 1
+            )
+        )
+
+
+def test_only_what_is_fresh_and_checked_looks_normal(tmp_path):
+    sources = {
+        "good": source(a="normal"),
+        "partly": source(a="normal", b="unknown"),
+        "overdue": source("unknown", a="normal"),
+        "silent": source("silent", a="normal"),
+        "doubtful": source("suspect", a="drift"),
+        "rig": source("alarm", t45="bias", b="no_data", c="spike"),
+    }
+    view = seen(stored(tmp_path, record(1), record(2, "before the restart")), health_of(sources))
+    assert {s["name"]: (s["tone"], *(channel[1] for channel in s["channels"])) for s in view["sources"]} == {
+        "good": ("normal", "normal"),
+        "partly": ("partly", "normal", "unchecked"),
+        "overdue": ("unchecked", "unchecked"),
+        "silent": ("silent", "silent"),
+        "doubtful": ("suspect", "suspect"),
+        "rig": ("alarm", "alarm", "silent", "suspect"),
+        "before the restart": ("silent",),
+    }
+    assert (view["detail"]["source"], view["detail"]["channel"]) == ("rig", "t45")
+
+
+def test_trouble_in_the_daemon_is_a_warning(tmp_path):
+    health = replace(RIG, store_error="disk full", failover="eha moved to cpu", lag_s=12.0)
+    warnings = " ".join(seen(stored(tmp_path), health)["warnings"])
+    assert all(words in warnings for words in ("not being stored: disk full", "eha moved", "12 s old"))
+    (warning,) = seen(stored(tmp_path), replace(RIG, recorder_error="the disk is full"))["warnings"]
+    assert "not being recorded: the disk is full" in warning
+
+
+def test_advice_sees_a_whole_cylinder_and_leaves_a_users_class_alone(tmp_path):
+    piston = source("alarm", **{f"{kind}{n}": "normal" for kind in ("EGT", "CHT") for n in (1, 2)})
+    records = [
+        record(1, "rig", "EGT2", "plant"),
+        record(2, "rig", "CHT2", "plant"),
+        record(3, "rig", None, "air"),
+    ]
+    own, *plant = seen(stored(tmp_path, *records), health_of({"rig": piston}))["alarms"]
+    assert own["advice"] == own["meaning"] == "" and all("cylinder 2 itself" in a["advice"] for a in plant)
+
+
+def test_a_flood_of_alarms_is_counted_and_the_unseen_come_first(tmp_path):
+    stored(tmp_path, *(record(n) for n in range(1, 301)))
+    acknowledge(tmp_path, range(2, 301))
+    view = seen(tmp_path, RIG)
+    assert (len(view["alarms"]), view["listed"], view["unseen"]) == (MAX_ENTRIES, 300, 1)
+    assert view["alarms"][0]["ids"] == "1"
+
+
+def test_what_a_full_disk_kept_from_the_store_is_listed_until_the_store_catches_up(tmp_path):
+    alarms = Alarms()
+
+    def listed():
+        alarms.read(tmp_path)
+        return [(e.ids, e.records[0].state, alarms.is_stored(e)) for e in alarms.entries]
+
+    stored(tmp_path, record(1))
+    alarms.hear(record(1, cleared=True))
+    alarms.hear(record(2))
+    assert listed() == [("2", "raised", False), ("1", "cleared", True)]
+    stored(tmp_path, record(1, cleared=True), record(2, cleared=True))
+    acknowledge(tmp_path, [1, 2])
+    assert listed() == []
+
+
+def test_history_is_bounded_and_keeps_a_spike_and_a_gap():
+    history = History()
+    for n in (n for n in range(1000) if not 900 <= n < 920):
+        history.add(trace(n, [0] * 9 + [99 * (n == 950)]))
+    (group,) = history.groups.values()
+    drawn = group.envelope(80)
+    assert len(group.pieces) == KEPT and len(drawn.t) <= 82 and np.nanmax(drawn.high) == 99
+    assert drawn.t[np.isnan(drawn.low[:, 0])].tolist() == [920]
+    for n in range(100):
+        history.add(trace(0, [1], (f"c{n}",)))
+    assert len(history.groups) == 16
+
+
+@pytest.mark.parametrize("t0", [0, 1e9])
+def test_a_clock_that_restarts_or_leaps_starts_the_trace_afresh(tmp_path, t0):
+    messages = [trace(t, [1] * 10) for t in (100, 101, 102)]
+    assert seen(stored(tmp_path), RIG, *messages, trace(t0, [2]))["detail"]["chart"]["low"] == [2]
+
+
+def test_a_clock_that_creeps_backwards_is_still_drawn(tmp_path):
+    chart = seen(stored(tmp_path), RIG, *(trace(-0.1 * n, [n]) for n in range(3)))["detail"]["chart"]
+    assert (chart["low"], chart["high"]) == ([0], [2])
+
+
+def test_the_chart_has_the_expected_value_and_no_number_that_json_lacks(tmp_path):
+    def verdict(t, value):
+        return Verdict("rig", t, 0, "engine", "cpu", ("t45",), ("bias",), (1.0,), (value,))
+
+    messages = [trace(0, [1, np.inf]), verdict(0.1, 5.0), trace(0.2, [np.nan, 3e38]), verdict(0.3, None)]
+    chart = seen(stored(tmp_path), RIG, *messages, trace(0.4, [-3e38, 2]))["detail"]["chart"]
+    assert chart["expected"] == [5, None] and chart["high"][:3] == [1, None, None]
