@@ -9,21 +9,13 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
 from ..stream.block import RATE_TOLERANCE, Block
 from ..stream.channels.naming import plain_name
-from ..stream.channels.units import Conversion, differ
 from ..stream.errors import InputError
 from .backends.choose import open_backend
 from .backends.protocol import Backend
 from .bundle import SHIPPED, Bundle, load_bundle
-from .conditioners.choose import make_conditioner
 from .config import Config
-from .monitor.adapter import Adapter
-from .monitor.coverage import note_if_whole
-from .monitor.evidence import Evidence
-from .monitor.resampler import Resampler
 
 
 class Model:
@@ -77,17 +69,6 @@ class Model:
             causes.append(f"it needs {manifest.rate_hz:.4g} Hz or more, not {1 / dt:.4g} Hz")
         return f"model {self.name} does not fit: {'; '.join(causes)}" if causes else None
 
-    def start(self) -> None:
-        """Open the backend and compile the host's kernels, so that the first samples wait for nothing."""
-        manifest = self.bundle.manifest
-        fitted = manifest.aircraft.groups[0] if manifest.aircraft else None
-        channels, dt = (fitted.channels, fitted.dt) if fitted else (manifest.channels or ("any",), 1.0)
-        conditioner = make_conditioner(manifest, self.bundle.constants, channels, dt=dt)
-        doubts = conditioner.process(np.zeros((manifest.hop, len(channels)), np.float32)).doubts
-        probabilities = np.zeros((*doubts.shape, len(manifest.classes)), np.float32)
-        Evidence(manifest, doubts.shape[1]).weigh(probabilities, doubts, np.zeros(1))
-        _ = self.backend
-
 
 class Catalog:
     """The models asked for, in order, and after them the shipped ones."""
@@ -104,10 +85,10 @@ class Catalog:
         self.config = config or Config()
         self._check_config()
 
-    def offering(self, models: list[Model]) -> "Catalog":
-        """These models in place of its own."""
+    def offering(self, models: list[Model], config: Config | None = None) -> "Catalog":
+        """These models in place of its own, and that config if one is given."""
         other = copy.copy(self)
-        other.models, other.chosen = models, []
+        other.models, other.chosen, other.config = models, [], config or self.config
         return other
 
     def _check_config(self) -> None:
@@ -130,12 +111,6 @@ class Catalog:
                         f"{where}: cannot convert for {model}, since {error}; give scale and offset instead"
                     ) from None
 
-    def start(self) -> None:
-        Resampler(2.0, 1).process(np.zeros((1, 1), np.float32))
-        note_if_whole(np.zeros((1, 1), np.float32), np.zeros(1))
-        for model in self.models:
-            model.start()
-
     @property
     def backend(self) -> str:
         """The name of the backend in use."""
@@ -154,22 +129,6 @@ class Catalog:
                 routes.append((model, columns))
                 left = [c for c in left if c not in columns]
         return routes
-
-    def adapter(self, model: Model, columns: tuple[int, ...], first: Block) -> Adapter:
-        """For one of the block's routes. A model of any channels takes them as they are."""
-        mappings, units = self.config.mappings(first.source, first.channels), model.bundle.manifest.units
-        if aircraft := model.bundle.manifest.aircraft:
-            units = aircraft.units_of([mappings[c].name for c in columns], first.dt)
-        conversions = [mappings[c].conversion_to(unit) for c, unit in zip(columns, units, strict=False)]
-        clashes = [
-            f"{first.channels[c]} is in {first.units[c]}, not {unit} (a --config can convert it)"
-            for c, unit, conversion in zip(columns, units, conversions, strict=False)
-            if first.units
-            and differ(first.units[c], unit)
-            and not mappings[c].unit
-            and conversion == Conversion()
-        ]
-        return Adapter(columns, conversions or [Conversion()] * len(columns), model.ratio(first.dt), clashes)
 
     def near_misses(self, block: Block) -> list[str]:
         """Why not the shipped models that have most of the block's channels and yet do not take it."""

@@ -18,17 +18,18 @@ from .daemon.health import Health
 from .daemon.messages import Message
 from .daemon.signals import on_stop
 from .events import Alarm, Verdict
-from .flights.findings import MEANINGS, channel_name
+from .flights.findings import MEANINGS
 from .follow import follow
 from .store import read_alarms
 from .store.database import Record
-from .terminal.console import counted, table, text
-from .terminal.live_table import Board, showing
+from .terminal.console import table, text
+from .terminal.live_table import LiveTable, showing
+from .words import channel_name, counted
 
 _STAND_S = 5.0  # of a source's time after its first alarm, to see it stand
 _MAX_STAY_S = 600
 _GIVE_UP_S = 30.0  # after the onset
-_PATIENCE_S = 300  # for the first verdict, which a slow board may take minutes to compile
+_PATIENCE_S = 300  # for the first verdict, which a slow live_table may take minutes to compile
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,7 @@ def _show(
     while (message := next(messages)) is None:
         require_running()
     progress, judged = _Progress(), None
-    with showing(Board(), console) as show:
+    with showing(LiveTable(), console) as show:
         while True:
             show(message)
             progress.note(message)

@@ -1,13 +1,9 @@
 """What the monitor says. Times are seconds on the source's clock."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-
-if TYPE_CHECKING:  # its kernels take a second to import
-    from .monitor.pictures import Picture
 
 NORMAL = "normal"
 UNKNOWN = "unknown"
@@ -32,6 +28,12 @@ class Verdict:
     classes: tuple[str, ...]
     confidences: tuple[float, ...]
     reconstructed: tuple[float | None, ...] = ()
+
+
+@dataclass(frozen=True)
+class Size:
+    value: float
+    unit: str
 
 
 @dataclass(frozen=True)
@@ -85,12 +87,25 @@ class Scores:
 
 
 @dataclass(frozen=True, eq=False)
+class Picture:
+    """`planes` are images, planes × height × width, with one of `labels` each.
+
+    A `gadf` plane is time by time, from −1 to 1. A `pgse_map` plane is scales (finest first) by
+    segments (oldest first), from 0 up.
+    """
+
+    kind: str
+    planes: NDArray[np.float32]
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Exhibit:
     """What the network saw of an alarm's channel as it was raised. `no_data` has none."""
 
     source: str
     alarm_id: int
-    picture: "Picture"
+    picture: Picture
 
 
 Event = Verdict | Alarm | Notice | Refusal | Scores | Exhibit

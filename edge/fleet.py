@@ -9,10 +9,11 @@ from pathlib import PurePath
 import numpy as np
 from numpy.typing import NDArray
 
-from .flights.findings import channel_name, listed, signed, subject, times
+from .flights.findings import signed, subject, times
 from .flights.flight import Flight
 from .flights.series import Series, series_of
 from .flights.sibling_offsets import AT_POWER, Gap
+from .words import channel_name, listed
 
 # A gap is news beyond both of these. They are set so that on the Garmin flights of docs/flights.md, whose
 # healthy gaps move with mixture and cooling, only the cylinder that failed is news.

@@ -1,6 +1,38 @@
-"""Names come from files and from the wire, so they pass through here before they reach a terminal."""
+"""Figures and names as people read them, in a terminal, a page or a log."""
+
+import math
+from collections.abc import Sequence
 
 
 def printable(text: str) -> str:
-    """`text` on one line, with control and invisible characters written as their escapes."""
+    """`text` on one line, with control and invisible characters written as their escapes.
+
+    Names come from files and from the wire, so they pass through here before they reach a terminal.
+    """
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def elapsed(seconds: float) -> str:
+    """Minutes and seconds, with hours when there are any."""
+    minutes, second = divmod(max(0, math.floor(seconds + 1e-6)), 60)
+    hours, minute = divmod(minutes, 60)
+    return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
+
+
+def share(fraction: float) -> str:
+    """Rounded down, so that 100% is all of it, and 0% only for none."""
+    return "<1%" if 0 < fraction < 0.01 else f"{math.floor(100 * fraction + 1e-9)}%"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def channel_name(channel: str | None) -> str:
+    return "whole machine" if channel is None else channel
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """As in a sentence: "a, b and c", or "a, b and 9 more"."""
+    *first, last = names if len(names) <= most else (*names[: most - 1], f"{len(names) - most + 1} more")
+    return f"{', '.join(first)} and {last}" if first else last

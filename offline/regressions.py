@@ -15,14 +15,14 @@ from ..edge.conditioners.engine import (
     feature_count,
     unrest,
 )
-from ..stream.simulators.signals import Channel
+from ..stream.simulators.signals import Sensor
 
 _RIDGE = 1e-7
 _REWEIGHTINGS = 3
 
 
 def fit_regressions(
-    channels: Sequence[Channel], origins: NDArray, runs: Iterable[NDArray], hop: int
+    channels: Sequence[Sensor], origins: NDArray, runs: Iterable[NDArray], hop: int
 ) -> dict[str, NDArray[np.float64]]:
     """The conditioner's constants, from healthy runs. Each origin lies below its channel's range."""
     count = len(channels)

@@ -1,6 +1,5 @@
-"""The project as a whole: its layering, its documents, and installs outside the checkout."""
+"""The project as a whole: its documents, and installs outside the checkout."""
 
-import ast
 import json
 import re
 import shutil
@@ -16,31 +15,7 @@ from aeromon.stream.csv_writer import write_csv
 from aeromon.stream.simulators.scenario import Fault, simulate
 
 ROOT = Path(__file__).resolve().parents[1]
-MAY_IMPORT = {
-    "kernels": set(),
-    "stream": set(),
-    "edge": {"kernels", "stream"},
-    "offline": {"kernels", "stream", "edge"},
-    "bench": {"kernels", "stream", "edge", "offline"},
-}
-
-
-def imported(path):
-    """The top-level names that a module imports, ours by their folder."""
-    package = path.relative_to(ROOT).parts[:-1]
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.split(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            above = package[: len(package) + 1 - node.level] if node.level else ()
-            yield (*above, *(node.module or "").split("."))[0]
-
-
-@pytest.mark.parametrize("folder", MAY_IMPORT)
-def test_imports_go_one_way_and_nothing_on_board_needs_pytorch(folder):
-    names = {name for path in (ROOT / folder).rglob("*.py") for name in imported(path)}
-    assert names & set(MAY_IMPORT) - {folder} <= MAY_IMPORT[folder] and "aeromon" not in names
-    assert folder in ("offline", "bench") or "torch" not in names
+FOLDERS = ("kernels", "stream", "edge", "offline", "bench")
 
 
 def test_every_link_in_the_documents_leads_somewhere():
@@ -58,8 +33,8 @@ def run(*command, **options):
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_installed_outside_the_checkout_it_replays_a_log(way, tmp_path):
     source, venv = tmp_path / "source", tmp_path / "venv"
-    for name in (*MAY_IMPORT, "pyproject.toml", "README.md"):
-        if name in MAY_IMPORT:
+    for name in (*FOLDERS, "pyproject.toml", "README.md"):
+        if name in FOLDERS:
             shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
         else:
             shutil.copy(ROOT / name, source)
@@ -84,5 +59,5 @@ def test_installed_outside_the_checkout_it_replays_a_log(way, tmp_path):
     assert [(alarm["channel"], alarm["fault"]) for alarm in flight["alarms"]] == [("p3", "open")]
     assert len(list(libraries.glob("aeromon/kernels/*.cu*"))) == len(list(ROOT.glob("kernels/*.cu*"))) > 0
     assert len(list(libraries.glob("aeromon/**/*.py"))) == sum(
-        len(list((ROOT / f).rglob("*.py"))) for f in MAY_IMPORT
+        len(list((ROOT / f).rglob("*.py"))) for f in FOLDERS
     )

@@ -14,8 +14,9 @@ from distributed import Client, Future, KilledWorker, as_completed
 from ...stream.errors import InputError
 from ...stream.readers.limits import MAX_BYTES
 from ..bundle import SHIPPED, load_bundle
+from ..flights.flight import Failure
 from .dask_client import await_worker, client_of
-from .job import Failure, Job, Outcome
+from .job import Job, Outcome
 
 _AHEAD = 2  # files sent for each of the workers' threads, so that none waits and no memory fills
 _NO_SIZE_WARNING = {"distributed.admin.large-graph-warning-threshold": 2 * MAX_BYTES}
@@ -73,7 +74,7 @@ def _content(file: str) -> bytes | Failure:
 
 
 def _import_ours() -> None:
-    from .. import replay  # noqa: F401
+    from ..flights import replaying  # noqa: F401
 
 
 def _replay(job: Job, file: str, content: bytes) -> Outcome:

@@ -8,22 +8,13 @@ from typing import TYPE_CHECKING
 
 from ...stream.errors import InputError
 from ..config import Config
-from ..flights.flight import Flight
+from ..flights.flight import Failure, Flight
 
 if TYPE_CHECKING:  # a process that only hands out files need not wait for these
     from ..bundle import Bundle
     from ..catalog import Catalog
 
 _of_this_thread = threading.local()  # a backend has buffers, and a Dask worker has many threads
-
-
-@dataclass(frozen=True)
-class Failure:
-    """`message` names the file. `unreadable` is False where the fault was the program's or a worker's."""
-
-    file: str
-    message: str
-    unreadable: bool = False
 
 
 Outcome = Flight | Failure
@@ -42,11 +33,11 @@ class Job:
 
     def replay(self, file: str) -> Outcome:
         """Raises InputError only for what would stop every file: a model, the config or the backend."""
-        from ..replay import replay_file
+        from ..flights.replaying import replay_path
 
         catalog = self.catalog()
         try:
-            return replay_file(file, catalog, self.channels, self.illustrated)
+            return replay_path(file, catalog, self.channels, self.illustrated)
         except InputError as error:
             return Failure(file, str(error), unreadable=True)
         except Exception as error:  # a night's run must not end at one file

@@ -8,10 +8,10 @@ from itertools import groupby
 from textwrap import shorten
 
 from ...stream.errors import InputError
-from ..flights.flight import Flight
-from ..terminal.console import counted
+from ..flights.flight import Failure, Flight
+from ..words import counted
 from .folders import Listing, is_recording, meant_as_log
-from .job import Failure, Job, Outcome
+from .job import Job, Outcome
 from .workers import in_processes, usual_count
 
 log = logging.getLogger(__name__)
@@ -57,7 +57,7 @@ def replay_all(
 def _recorded(listing: Listing, files: Sequence[str], job: Job, source: str | None) -> Iterator[Outcome]:
     """Those found in one folder are joined. A flight's title puts each source in a fleet table of its own."""
     from ...stream.readers.detect import read_recordings
-    from ..replay import replay_recorded
+    from ..flights.replaying import replay_recorded
 
     catalog = job.catalog()
     for name, series in groupby(files, lambda file: listing.folders.get(file, file)):

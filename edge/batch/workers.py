@@ -11,7 +11,8 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 from ...stream.errors import InputError
-from .job import Failure, Job, Outcome
+from ..flights.flight import Failure
+from .job import Job, Outcome
 
 # As measured on G3X logs: a process takes 250 MB, and reading up to 12 times the text, which packs tenfold.
 _PROCESS_BYTES, _READING, _PACKING = 250 << 20, 12, 10

@@ -76,10 +76,10 @@ def replay(
 
 
 def _show(outcomes: "Iterator[Outcome]", as_json: bool, briefly: bool, report: Path | None) -> None:
-    from ..batch.job import Failure
     from ..fleet import fleet_of
+    from ..flights.flight import Failure
     from ..terminal.console import console
-    from ..terminal.replay_summary import debrief, fleet_debrief
+    from ..terminal.replay_summary import fleet_summary, flight_summary
 
     if report is not None:
         from ..report.page import make_room, write_report
@@ -95,7 +95,7 @@ def _show(outcomes: "Iterator[Outcome]", as_json: bool, briefly: bool, report: P
         if as_json:
             print(json.dumps(outcome.to_json()))
         else:
-            console().print(debrief(outcome, briefly))
+            console().print(flight_summary(outcome, briefly))
     if report is not None and flights:
         write_report(flights, report, failures)
         log.info("wrote %s", report)
@@ -103,7 +103,7 @@ def _show(outcomes: "Iterator[Outcome]", as_json: bool, briefly: bool, report: P
         for channel, words in (news for aircraft in fleet_of(flights) for news in aircraft.news()):
             log.info("%s %s", channel, words)
     elif len(flights) > 1 or (flights and briefly):
-        console().print(fleet_debrief(fleet_of(flights), [failure.file for failure in failures]))
+        console().print(fleet_summary(fleet_of(flights), [failure.file for failure in failures]))
     if failures:
         raise Exit(2)
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ...kernels.jit import routine, subroutine
 from ..bundle.manifest import Manifest
-from ..monitor.sizing import Size
+from ..events import Size
 from .protocol import BRIDGED_ROWS, Conditioned, Doubt
 
 LANES = 20

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from ..monitor.sizing import Size
+from ..events import Size
 
 BRIDGED_ROWS = 4  # this many missing samples in a row are held over without a doubt
 MOST_HOPS = 16  # conditioned and classified at a time

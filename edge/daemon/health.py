@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ..events import NORMAL, UNKNOWN, ChannelStatus
 
+GONE_AFTER_S = 3.5  # three health messages missed
 ALARM = "alarm"
 SILENT = "silent"
 SUSPECT = "suspect"

@@ -30,7 +30,7 @@ class Summary:
     made_at: float
 
 
-class Reporter:
+class HealthMonitor:
     """`latest` is replaced whole, so that another thread may read it."""
 
     def __init__(

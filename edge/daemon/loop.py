@@ -19,12 +19,12 @@ from . import heap
 from .liveness import Liveness
 from .messages import encode_verdict
 from .outbox import Outbox
-from .periodic_tasks import Chores, Steps
+from .periodic_tasks import PeriodicTasks, Steps
 from .recorder import Recorder
 
 REMEMBER_EVERY_S = 60  # each source that has sent anything since; flash wears
 _TICK_S = 0.1  # how late silence, or a request to stop, may be noticed
-_CHORES_S = 0.0001  # between two turns, or under load a quarter of the turn's length
+_TASKS_S = 0.0001  # between two turns, or under load a quarter of the turn's length
 _BURST_BYTES = 1 << 20  # of backlog, after which its memory is given back
 _EBB_S = 1.0  # for this long, in which the recorder lets go of its share
 _FAREWELL_S = 0.5  # for remembering, of the 2 s in which the daemon ends
@@ -51,17 +51,17 @@ class Daemon:
         self._unremembered: dict[str, None] = {}  # sources, the longest waiting first
         self._may_remember = 0.0  # how many of them now
         self._ebbed_at = -math.inf  # when the backlog of the last burst was cleared
-        self.liveness, self.chores = Liveness(), Chores()
+        self.liveness, self.tasks = Liveness(), PeriodicTasks()
         for group in monitor.expected():
             self.liveness.expect(group, time.monotonic())
-        self.chores.every(_TICK_S, self._mind_silence)
-        self.chores.every(1.0, self._remember_some)
-        self.chores.every(_TICK_S, self._give_back)
+        self.tasks.every(_TICK_S, self._mind_silence)
+        self.tasks.every(1.0, self._remember_some)
+        self.tasks.every(_TICK_S, self._give_back)
 
     def serve(self, until: Callable[[], bool]) -> None:
         sockets = [(self._inbox.socket, int(zmq.POLLIN)), (self._publisher.socket, int(zmq.POLLIN))]
         while not until():
-            wait_s = 0.0 if self._inbox.backlog else self.chores.idle_s
+            wait_s = 0.0 if self._inbox.backlog else self.tasks.idle_s
             wait_s = min(wait_s, 0.001) if self._outbox.is_waiting else wait_s
             for socket, _ in zmq.zmq_poll(sockets, math.ceil(1000 * wait_s)):
                 if socket is self._publisher.socket:
@@ -71,7 +71,7 @@ class Daemon:
                 self._diagnose(arrivals)
             self._outbox.release()
             self._mind_memory()
-            self.chores.work(max(_CHORES_S, (time.monotonic() - began) / 4))
+            self.tasks.work(max(_TASKS_S, (time.monotonic() - began) / 4))
         deadline = time.monotonic() + _FAREWELL_S
         while self._unremembered and time.monotonic() < deadline:
             self._remember(next(iter(self._unremembered)))
@@ -79,9 +79,9 @@ class Daemon:
     def _mind_memory(self) -> None:
         if has_ebbed := self._inbox.most_bytes > _BURST_BYTES and not self._inbox.backlog:
             self._inbox.most_bytes, self._ebbed_at = 0, time.monotonic()
-            self.chores.hasten(self._give_back)
+            self.tasks.hasten(self._give_back)
         if self._recorder and (has_ebbed or self._recorder.is_laden):
-            self.chores.hasten(self._recorder.flush)
+            self.tasks.hasten(self._recorder.flush)
 
     def _give_back(self) -> None:
         if time.monotonic() - self._ebbed_at < _EBB_S and not self._inbox.backlog:

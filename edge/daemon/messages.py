@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...stream.transport.wire import VERSION, Malformed, pack
-from ..events import Alarm, ChannelStatus, Verdict
+from ..events import Alarm, ChannelStatus, Picture, Verdict
 from ..store.database import Record
 from .health import Health, Latency, SourceHealth
 
@@ -31,14 +31,11 @@ class Trace:
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
-    """What the network last saw of a channel; the last three fields are those of a `Picture`."""
+class Sight(Picture):
+    """What the network last saw of a channel."""
 
     source: str
     channel: str
-    kind: str
-    labels: tuple[str, ...]
-    planes: NDArray[np.float32]
 
 
 Message = Verdict | Record | Health | Trace | Sight

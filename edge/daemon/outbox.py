@@ -17,7 +17,7 @@ from ..store.alarm_list import log_alarms
 from ..store.database import ACKNOWLEDGED, RAISED, SHELVED, Record, stamp
 from .health import Latency
 from .messages import encode
-from .store_writer import Receipt, Scribe
+from .store_writer import Receipt, StoreWriter
 
 DISK_PATIENCE_S = 2.0  # after which an alarm that nobody hears is worse than one that is not stored yet
 _LATENCIES_KEPT = 4096
@@ -36,8 +36,8 @@ class _Held:
 class Outbox:
     """`still_open` are the alarms left from an earlier run."""
 
-    def __init__(self, publisher: Publisher, scribe: Scribe, still_open: Iterable[Record]) -> None:
-        self._publisher, self._scribe = publisher, scribe
+    def __init__(self, publisher: Publisher, writer: StoreWriter, still_open: Iterable[Record]) -> None:
+        self._publisher, self._writer = publisher, writer
         self._held: deque[_Held] = deque()
         self._last_held: dict[str, _Held] = {}  # of each source that has any
         self._open: dict[int, Record] = {}
@@ -55,7 +55,7 @@ class Outbox:
             cleared_utc = None if alarm.cleared_s is None else stamp(received)
             records.append(replace(known, alarm=alarm, cleared_utc=cleared_utc))
             self._track(records[-1])
-        ticket = self._scribe.submit(records, memories)
+        ticket = self._writer.submit(records, memories)
         if records:
             self._held.append(_Held(ticket, time.monotonic(), records))
             self._last_held |= {record.alarm.source: self._held[-1] for record in records}
@@ -74,8 +74,8 @@ class Outbox:
 
     def release(self) -> None:
         """Publish what has reached the disk or waited too long for it, and what operators have done."""
-        while self._scribe.receipts:
-            self._settle(self._scribe.receipts.popleft())
+        while self._writer.receipts:
+            self._settle(self._writer.receipts.popleft())
         while self._held and (self._is_disk_slow or time.monotonic() - self._held[0].since > DISK_PATIENCE_S):
             self._let_go({})
 
@@ -88,7 +88,7 @@ class Outbox:
 
     @property
     def store_error(self) -> str | None:
-        return self._scribe.error or ("the disk is not keeping up" if self._is_disk_slow else None)
+        return self._writer.error or ("the disk is not keeping up" if self._is_disk_slow else None)
 
     @property
     def latency_us(self) -> Latency | None:
@@ -99,7 +99,7 @@ class Outbox:
 
     @property
     def _is_disk_slow(self) -> bool:
-        return time.monotonic() - self._scribe.busy_since > DISK_PATIENCE_S
+        return time.monotonic() - self._writer.busy_since > DISK_PATIENCE_S
 
     def _settle(self, receipt: Receipt) -> None:
         while self._held and self._held[0].ticket <= receipt.ticket:

@@ -61,7 +61,7 @@ class _File:
 
 
 class Recorder:
-    """Call `prepare` before each call on `monitor`, `witness` after it, and `flush` as a chore."""
+    """Call `prepare` before each call on `monitor`, `witness` after it, and `flush` as a task."""
 
     def __init__(self, spooler: Spooler, monitor: Roster, budget_bytes: int) -> None:
         self._spooler, self._monitor, self._budget = spooler, monitor, budget_bytes

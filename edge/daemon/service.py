@@ -15,15 +15,16 @@ from ..backends.choose import open_backend
 from ..catalog import Catalog
 from ..config import Config
 from ..monitor.offline_sources import Roster
+from ..monitor.warm_up import warm_up
 from ..store.addresses import Addresses
 from ..store.database import Store
 from . import heap, systemd
-from .health_monitor import HEALTH_EVERY_S, Reporter
+from .health_monitor import HEALTH_EVERY_S, HealthMonitor
 from .loop import Daemon
 from .messages import PICTURE, TRACE
 from .outbox import Outbox
 from .recorder import FLUSH_EVERY_S, Recorder
-from .store_writer import Scribe
+from .store_writer import StoreWriter
 from .views import PICTURE_EVERY_S, TRACE_EVERY_S, Views
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ log = logging.getLogger(__name__)
 def prepare(models: Sequence[str | Path], backend: str, config: Config | None) -> Catalog:
     """Compile everything now, so that nothing waits for a compiler in flight."""
     catalog = Catalog(models, backend, config)
-    catalog.start()
+    warm_up(catalog)
     for model in catalog.models:
         if model.backend.name != "cpu":  # a failover needs these kernels, and so do pictures
             open_backend(model.bundle, "cpu")
@@ -56,25 +57,25 @@ def serve(
             spooler = stack.enter_context(Spooler(Rotation(state / "recordings", record_bytes)))
             recorder = Recorder(spooler, monitor, record_bytes)
         publisher = Publisher(stack.enter_context(sockets.publisher(at.publish, keys)), (TRACE, PICTURE))
-        scribe = Scribe(store)
-        outbox = Outbox(publisher, scribe, store.open_at_start)
-        stack.callback(outbox.release)  # once the scribe has finished
-        stack.enter_context(scribe)
+        writer = StoreWriter(store)
+        outbox = Outbox(publisher, writer, store.open_at_start)
+        stack.callback(outbox.release)  # once the writer has finished
+        stack.enter_context(writer)
         inbox = Inbox(stack.enter_context(sockets.listener(at.listen, keys)))
         views = Views(publisher, monitor)
         daemon = Daemon(inbox, publisher, outbox, monitor, [views.witness], recorder)
-        reporter = Reporter(inbox, outbox, monitor, catalog, daemon.liveness, recorder)
+        health_monitor = HealthMonitor(inbox, outbox, monitor, catalog, daemon.liveness, recorder)
         if recorder:
-            daemon.chores.every(FLUSH_EVERY_S, recorder.flush)
+            daemon.tasks.every(FLUSH_EVERY_S, recorder.flush)
             stack.callback(recorder.finish)
-        daemon.chores.every(HEALTH_EVERY_S, reporter.report)
-        daemon.chores.every(TRACE_EVERY_S, views.send_traces)
-        daemon.chores.every(PICTURE_EVERY_S, views.send_pictures)
-        daemon.chores.every(systemd.WATCHDOG_EVERY_S, lambda: systemd.notify("WATCHDOG=1"))
+        daemon.tasks.every(HEALTH_EVERY_S, health_monitor.report)
+        daemon.tasks.every(TRACE_EVERY_S, views.send_traces)
+        daemon.tasks.every(PICTURE_EVERY_S, views.send_pictures)
+        daemon.tasks.every(systemd.WATCHDOG_EVERY_S, lambda: systemd.notify("WATCHDOG=1"))
         if at.metrics:
             from .metrics import serving_metrics
 
-            stack.enter_context(serving_metrics(at.metrics, lambda: reporter.latest))
+            stack.enter_context(serving_metrics(at.metrics, lambda: health_monitor.latest))
             log.info("metrics at http://127.0.0.1:%d/metrics", at.metrics)
         heap.settle()
         log.info("listening on %s, publishing on %s, alarms in %s", at.listen, at.publish, state)

@@ -22,7 +22,7 @@ class Receipt:
     news: list[Record]
 
 
-class Scribe:
+class StoreWriter:
     """Alarms that cannot be written are tried again until they are. `error` says why, meanwhile."""
 
     def __init__(self, store: Store) -> None:
@@ -35,7 +35,7 @@ class Scribe:
         self._ticket = self._tried = 0
         self._stopping = False
         self._lock, self._wake = threading.Lock(), threading.Event()
-        self._thread = threading.Thread(target=self._work, name="scribe")
+        self._thread = threading.Thread(target=self._work, name="writer")
 
     def submit(self, records: Iterable[Record], memories: Mapping[str, bytes]) -> int:
         """Have both written in one transaction; memories alone wait for the next. Returns a ticket."""
@@ -47,7 +47,7 @@ class Scribe:
                 self._wake.set()
             return self._ticket
 
-    def __enter__(self) -> "Scribe":
+    def __enter__(self) -> "StoreWriter":
         self._thread.start()
         return self
 

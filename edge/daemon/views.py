@@ -50,9 +50,7 @@ class Views:
                     left -= 1
                     # The source may have gone between two steps.
                     if source in self._monitor.sources and (seen := self._monitor.picture(source, channel)):
-                        self._publisher.send(
-                            encode(Sight(source, channel, seen.kind, seen.labels, seen.planes))
-                        )
+                        self._publisher.send(encode(Sight(**vars(seen), source=source, channel=channel)))
                     yield
             yield
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ..daemon.messages import Trace
 from ..events import Verdict
+from ..monitor.capacity import MAX_GROUPS
 
 KEPT = 240  # trace messages of a rate group: a minute of a live source, or 240 samples of a slow one
-_MAX_GROUPS = 16  # as in the daemon
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class _Piece:
     expected: NDArray[np.float64]
 
 
-class Group:
+class GroupHistory:
     """The channels of one rate."""
 
     def __init__(self, first: Trace) -> None:
@@ -69,7 +69,7 @@ class Group:
 
 class History:
     def __init__(self) -> None:
-        self.groups: dict[tuple[str, ...], Group] = {}
+        self.groups: dict[tuple[str, ...], GroupHistory] = {}
         self._expected: dict[str | None, tuple[float, float]] = {}
 
     def add(self, trace: Trace) -> None:
@@ -79,8 +79,8 @@ class History:
         restarts = np.flatnonzero(np.diff(t, prepend=group.pieces[-1].t[-1] if group else t[0]) < -0.2)
         if group is None or len(restarts):
             others = [item for item in self.groups.items() if set(item[0]).isdisjoint(trace.channels)]
-            group = Group(trace)
-            self.groups = dict([*others[1 - _MAX_GROUPS :], (trace.channels, group)])
+            group = GroupHistory(trace)
+            self.groups = dict([*others[1 - MAX_GROUPS :], (trace.channels, group)])
             self._expected.clear()
         since = slice(restarts.max(initial=0), None)
         t = np.maximum.accumulate(t[since]).clip(group.pieces[-1].t[-1] if group.pieces else -np.inf)

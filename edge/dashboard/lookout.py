@@ -10,13 +10,12 @@ from pathlib import Path
 from ...stream.errors import InputError
 from ...stream.keys import ClientKey
 from ...stream.transport.endpoints import DEFAULT_PUBLISH, Endpoint
-from ..daemon.health import ALARM, Health
+from ..daemon.health import ALARM, GONE_AFTER_S, Health
 from ..daemon.messages import Message, Sight, Trace
 from ..events import Verdict
 from ..follow import follow, usual_state
 from ..store.addresses import find_daemon
 from ..store.database import Record
-from ..terminal.live_table import GONE_AFTER_S
 from .alarms import Alarms
 from .history import History
 

@@ -12,8 +12,8 @@ from ..flights.findings import MEANINGS, size
 from ..flights.images import images_of
 from ..store.alarm_list import Entry, readable
 from ..store.database import CLEARED, SHELVED, Record
-from ..terminal.console import counted, share
-from .history import Group
+from ..words import counted, share
+from .history import GroupHistory
 from .lookout import Lookout
 
 MAX_ENTRIES = 100
@@ -191,7 +191,7 @@ def _detail(
     }
 
 
-def _sparks(group: Group) -> dict[str, Json]:
+def _sparks(group: GroupHistory) -> dict[str, Json]:
     """Each channel's latest value, and its extremes as heights from 0 to 100."""
     drawn, newest = group.envelope(_SPARK_COLUMNS), group.pieces[-1]
     with np.errstate(all="ignore"):  # a channel may be all NaN, or flat
@@ -205,7 +205,7 @@ def _sparks(group: Group) -> dict[str, Json]:
     }
 
 
-def _chart(group: Group, channel: str) -> Json:
+def _chart(group: GroupHistory, channel: str) -> Json:
     c = group.channels.index(channel)
     drawn, expected = group.envelope(_CHART_COLUMNS, slice(c, c + 1)), group.expected(c)
     lines: dict[str, NDArray[Any]] = {"t": drawn.t, "low": drawn.low[:, 0], "high": drawn.high[:, 0]}

@@ -7,7 +7,8 @@ from ...stream.channels.layout import SHARED, SIDE, layout_of
 from ...stream.channels.naming import plain_name
 from ...stream.channels.quantities import TEMPERATURES, Quantity, quantity_of
 from ..events import ABNORMAL, NO_DATA, PLANT
-from .findings import listed, subject
+from ..words import listed
+from .findings import subject
 from .flight import Flight
 from .series import Series, cases_of
 

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Literal
 
 from ..events import ABNORMAL, NO_DATA, NORMAL, PLANT, UNKNOWN, Alarm
-from ..terminal.console import counted, elapsed, share
+from ..words import channel_name, counted, elapsed, listed, share
 from .flight import Flight
 from .series import Series, series_of
 
@@ -41,16 +41,6 @@ def meanings(flights: Sequence[Flight]) -> dict[str, str]:
         s.fault for f in flights for s in series_of(f.alarms) if not (s.became or s.fault in f.own_faults)
     )
     return {fault: MEANINGS[fault] for fault in faults if fault in MEANINGS}
-
-
-def channel_name(channel: str | None) -> str:
-    return "whole machine" if channel is None else channel
-
-
-def listed(names: Sequence[str], most: int = 6) -> str:
-    """As in a sentence: "a, b and c", or "a, b and 9 more"."""
-    *first, last = names if len(names) <= most else (*names[: most - 1], f"{len(names) - most + 1} more")
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def subject(series: Series) -> str:

@@ -4,16 +4,15 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..events import Alarm, ChannelStatus
+from .illustrations import Illustrations
 from .sibling_offsets import StandingGaps
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from .illustrations import Illustrations
 
 _ALARM_KEYS = (
     "channel", "fault", "onset_s", "raised_s", "cleared_s", "confidence", "size", "size_unit",
@@ -54,7 +53,7 @@ class Flight:
     left_out: Mapping[str, str] = field(default_factory=dict, hash=False, repr=False)
     notes: tuple[str, ...] = field(default=(), repr=False)
     gaps: StandingGaps = field(default=StandingGaps(), repr=False)
-    illustrations: "Illustrations | None" = field(default=None, compare=False, repr=False)
+    illustrations: Illustrations | None = field(default=None, compare=False, repr=False)
     source: str | None = None
     origin_s: float = 0.0
     path: str | None = None  # where `file` is a title that also names the source
@@ -90,11 +89,14 @@ class Flight:
         numbers = dict.fromkeys(("onset_s", "raised_s", "cleared_s", "confidence", "size"), "float64")
         return pd.DataFrame(self._alarm_records(), columns=_ALARM_KEYS).astype(numbers | {"row": "Int64"})
 
-    def write_report(self, path: str | Path) -> None:
-        """The page of `replay --report`."""
-        from ..report.page import write_report
-
-        write_report([self], path)
-
     def _alarm_records(self) -> list[dict[str, Any]]:
         return [{key: getattr(alarm, key) for key in _ALARM_KEYS} for alarm in self.alarms]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """`message` names the file. `unreadable` is False where the fault was the program's or a worker's."""
+
+    file: str
+    message: str
+    unreadable: bool = False

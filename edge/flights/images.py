@@ -4,16 +4,12 @@ import base64
 import struct
 import zlib
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..bundle.encoders import Gadf
-
-if TYPE_CHECKING:  # its kernels take a second to import
-    from ..daemon.messages import Sight
-    from ..monitor.pictures import Picture
+from ..events import Picture
 
 _DARK_TO_BRIGHT = ((13, 17, 48), (84, 39, 132), (190, 62, 104), (247, 146, 56), (253, 244, 176))
 _BLUE_TO_RED = ((28, 84, 160), (128, 178, 216), (246, 246, 244), (240, 156, 120), (176, 32, 40))
@@ -41,7 +37,7 @@ class Image:
         return f"data:image/png;base64,{base64.b64encode(self.png).decode()}"
 
 
-def images_of(picture: "Picture | Sight") -> tuple[Image, ...]:
+def images_of(picture: Picture) -> tuple[Image, ...]:
     """One for each plane. A map is scaled to its brightest value, but a quiet one stays dark."""
     planes = np.nan_to_num(picture.planes)
     if picture.kind == Gadf.kind:

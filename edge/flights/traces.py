@@ -11,7 +11,7 @@ _COLUMNS = 400  # about two pixels each on a page
 
 
 @dataclass(frozen=True, eq=False)
-class Trace:
+class Curve:
     """A NaN among `values` lifts the pen."""
 
     name: str
@@ -19,7 +19,7 @@ class Trace:
     values: NDArray[np.float32]
 
 
-def trace_of(log: Log, channel: str, start_s: float, end_s: float) -> Trace:
+def trace_of(log: Log, channel: str, start_s: float, end_s: float) -> Curve:
     times, values = [np.empty(0)], [np.empty(0, np.float32)]
     for block in log.blocks:
         if channel in block.channels and block.t0 <= end_s and block.end_s >= start_s:
@@ -31,14 +31,14 @@ def trace_of(log: Log, channel: str, start_s: float, end_s: float) -> Trace:
     return thinned(channel, np.concatenate(times), np.concatenate(values), start_s, end_s)
 
 
-def thinned(name: str, times: NDArray[np.float64], values: NDArray, start_s: float, end_s: float) -> Trace:
+def thinned(name: str, times: NDArray[np.float64], values: NDArray, start_s: float, end_s: float) -> Curve:
     """Each column keeps its lowest and its highest value, so that a spike of one sample still shows."""
     within = slice(np.searchsorted(times, start_s), np.searchsorted(times, end_s, "right"))
     times, values = times[within], values[within]
     step = float(np.median(np.diff(times[:100]))) if len(times) > 1 else 0.0
     times, values = times[np.isfinite(values)], values[np.isfinite(values)]
     if not len(times):
-        return Trace(name, times, values)
+        return Curve(name, times, values)
     width = max(end_s - start_s, 1e-9) / _COLUMNS
     firsts = np.unique(np.searchsorted(times, start_s + width * np.arange(_COLUMNS)).clip(max=len(times) - 1))
     lasts = np.append(firsts[1:], len(times)) - 1
@@ -47,4 +47,4 @@ def thinned(name: str, times: NDArray[np.float64], values: NDArray, start_s: flo
     at = np.column_stack((times[firsts], times[lasts])).ravel()
     kept = np.column_stack((np.where(rising, low, high), np.where(rising, high, low))).ravel()
     breaks = 2 * (np.flatnonzero(times[firsts[1:]] - times[lasts[:-1]] > max(width, 1.5 * step)) + 1)
-    return Trace(name, np.insert(at, breaks, at[breaks]), np.insert(kept.astype(np.float32), breaks, np.nan))
+    return Curve(name, np.insert(at, breaks, at[breaks]), np.insert(kept.astype(np.float32), breaks, np.nan))

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...stream.block import Block
-from ...stream.channels.units import Conversion
+from ...stream.channels.units import Conversion, differ
+from ..catalog import Model
+from ..config import Config
 from .resampler import Resampler
 
 
@@ -50,3 +52,20 @@ class Adapter:
     def as_read(self, values: NDArray) -> NDArray:
         """Rows of the model's channels, back in the source's units."""
         return values if self._idle else (values - self._offsets) / self._scales
+
+
+def adapter_for(config: Config, model: Model, columns: tuple[int, ...], first: Block) -> Adapter:
+    """For one of the block's routes. A model of any channels takes them as they are."""
+    mappings, units = config.mappings(first.source, first.channels), model.bundle.manifest.units
+    if aircraft := model.bundle.manifest.aircraft:
+        units = aircraft.units_of([mappings[c].name for c in columns], first.dt)
+    conversions = [mappings[c].conversion_to(unit) for c, unit in zip(columns, units, strict=False)]
+    clashes = [
+        f"{first.channels[c]} is in {first.units[c]}, not {unit} (a --config can convert it)"
+        for c, unit, conversion in zip(columns, units, conversions, strict=False)
+        if first.units
+        and differ(first.units[c], unit)
+        and not mappings[c].unit
+        and conversion == Conversion()
+    ]
+    return Adapter(columns, conversions or [Conversion()] * len(columns), model.ratio(first.dt), clashes)

@@ -10,11 +10,11 @@ from ...stream.ring import Ring
 from ..bundle.manifest import Manifest
 from ..conditioners.aircraft.conditioner import AircraftConditioner
 from ..conditioners.protocol import Conditioned, Conditioner, Gauge
-from ..events import PLANT, Alarm
+from ..events import PLANT, Alarm, Size
 from .blame import fairly_named
 from .episodes import Diagnosis, Episodes
 from .evidence import Change
-from .sizing import Size, sensor_fault_size
+from .sizing import sensor_fault_size
 
 
 class Diagnoser:

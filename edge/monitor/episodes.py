@@ -3,8 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ..events import ABNORMAL, NO_DATA, PLANT, Alarm
-from .sizing import Size
+from ..events import ABNORMAL, NO_DATA, PLANT, Alarm, Size
 
 # What a failing machine can look like to one sensor.
 _DEPARTURES = frozenset({"bias", "drift", "short", ABNORMAL, PLANT})

@@ -1,5 +1,6 @@
 """One source's rate groups: which of them a block continues, after what gap, or which it replaces."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,13 +10,15 @@ from ...stream.block import CLOCK_TOLERANCE_S, RATE_TOLERANCE, Block
 from ..catalog import Catalog
 from ..conditioners.protocol import BRIDGED_ROWS
 from ..events import Alarm, Event, Notice
+from . import capacity
+from .adapter import adapter_for
 from .episodes import Episodes
 from .speeds import Speeds
 from .track import Track
 
 
 @dataclass
-class Group:
+class RateGroup:
     dt: float
     units: tuple[str, ...] | None
     tracks: list[Track]
@@ -44,11 +47,11 @@ class Group:
 
 
 @dataclass
-class Source:
+class WatchedSource:
     """`groups` are by their channels, and `seq` is that of the last block."""
 
     episodes: Episodes
-    groups: dict[tuple[str, ...], Group] = field(default_factory=dict)
+    groups: dict[tuple[str, ...], RateGroup] = field(default_factory=dict)
     seq: int | None = None
     speeds: Speeds = field(default_factory=Speeds)
 
@@ -64,7 +67,7 @@ class Source:
     def channel_count(self) -> int:
         return sum(map(len, self.groups))
 
-    def continued(self, block: Block) -> Group | None:
+    def continued(self, block: Block) -> RateGroup | None:
         """The group that the block continues, unless it is new, has a new rate, or has restarted."""
         group = self.groups.get(block.channels)
         if group is None or abs(block.dt / group.dt - 1) > RATE_TOLERANCE:
@@ -80,7 +83,7 @@ class Source:
         """The groups that a new one of the block's channels would replace."""
         return [channels for channels in self.groups if not set(channels).isdisjoint(block.channels)]
 
-    def open(self, block: Block, catalog: Catalog, events: list[Event]) -> Group:
+    def open(self, block: Block, catalog: Catalog, events: list[Event]) -> RateGroup:
         """A new group that begins with the block, and a track for each model that takes part of it."""
         for channels in self.displaced(block):
             gone = self.groups.pop(channels)
@@ -90,12 +93,28 @@ class Source:
         events += [Notice(block.source, cause) for cause in causes]
         tracks = []
         for model, columns in catalog.route(block.channels, block.dt, block.source):
-            adapter = catalog.adapter(model, columns, block)
+            adapter = adapter_for(catalog.config, model, columns, block)
             tracks.append(Track(model, block, columns, self.episodes, adapter, self.speeds))
             text = f"model {model.name} watches {len(columns)} channels at {1 / block.dt:.4g} Hz"
             if adapter.ratio != 1:
                 text += f", filtered down to {model.bundle.manifest.rate_hz:.4g} Hz"
             events.append(Notice(block.source, text))
         self.seq = block.seq
-        self.groups[block.channels] = Group(block.dt, block.units, tracks, block.t0)
+        self.groups[block.channels] = RateGroup(block.dt, block.units, tracks, block.t0)
         return self.groups[block.channels]
+
+
+def over_limit(block: Block, sources: Mapping[str, WatchedSource], channels_in_all: int) -> str | None:
+    """Why a new group may not be opened for the block."""
+    source = sources.get(block.source)
+    if source is None and len(sources) >= capacity.MAX_SOURCES:
+        return f"at most {capacity.MAX_SOURCES} sources can be watched"
+    groups, displaced = (source.groups, source.displaced(block)) if source else ({}, [])
+    growth = len(block.channels) - sum(map(len, displaced))
+    if len(groups) - len(displaced) >= capacity.MAX_GROUPS:
+        return f"a source may have at most {capacity.MAX_GROUPS} rate groups"
+    if sum(map(len, groups)) + growth > capacity.MAX_CHANNELS:
+        return f"a source may have at most {capacity.MAX_CHANNELS} channels"
+    if channels_in_all + growth > capacity.MAX_TOTAL_CHANNELS:
+        return f"at most {capacity.MAX_TOTAL_CHANNELS} channels can be watched in all"
+    return None

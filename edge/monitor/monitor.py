@@ -8,15 +8,13 @@ import numpy as np
 from ...stream.block import Block
 from ..backends.protocol import Window
 from ..catalog import Catalog, Model
-from ..events import Alarm, ChannelStatus, Event, Notice, Refusal
+from ..events import Alarm, ChannelStatus, Event, Notice, Picture, Refusal
 from . import source_memory
 from .absentees import Absentees
-from .capacity import over_limit
 from .episodes import Episodes
-from .groups import Group, Source
-from .pictures import Picture
+from .groups import RateGroup, WatchedSource, over_limit
 from .speeds import Speeds
-from .track import Batch, Track
+from .track import Advance, Track
 
 
 class Monitor:
@@ -42,9 +40,9 @@ class Monitor:
         self._catalog, self._wanted = catalog, (verdicts, scores, exhibits)
         self.absent = Absentees(resume, memories or {})
         self._ids = itertools.count(first_alarm_id)
-        self._sources: dict[str, Source] = {}
+        self._sources: dict[str, WatchedSource] = {}
         self._channel_count = 0
-        self.watched: Mapping[str, Source] = self._sources
+        self.watched: Mapping[str, WatchedSource] = self._sources
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -135,7 +133,7 @@ class Monitor:
     def recall(self, source: str, events: list[Event]) -> None:
         """Open the source's groups as they were. Its next blocks continue them, or replace them."""
 
-        def opened(first: Block) -> Source:
+        def opened(first: Block) -> WatchedSource:
             if refusal := over_limit(first, self._sources, self._channel_count):
                 raise ValueError(refusal)
             self.open_group(first, events)
@@ -148,11 +146,11 @@ class Monitor:
                 self.release(source)
             events.append(Notice(source, f"what was learned before is not used: {error}"))
 
-    def open_group(self, block: Block, events: list[Event]) -> Group:
+    def open_group(self, block: Block, events: list[Event]) -> RateGroup:
         """Every group begins here, with its first block."""
         if block.source not in self._sources:
             episodes = Episodes(block.source, self._ids, self.absent.drop(block.source))
-            self._sources[block.source] = Source(episodes)
+            self._sources[block.source] = WatchedSource(episodes)
         source = self._sources[block.source]
         self._channel_count -= source.channel_count
         try:
@@ -163,7 +161,7 @@ class Monitor:
     def _drain(self, busy: dict[Track, None]) -> list[Event]:
         events: list[Event] = []
         while busy:
-            batches: dict[Model, tuple[list[tuple[Track, Batch]], list[Window]]] = {}
+            batches: dict[Model, tuple[list[tuple[Track, Advance]], list[Window]]] = {}
             for track in list(busy):
                 if batch := track.advance():
                     pairs, windows = batches.setdefault(track.model, ([], []))

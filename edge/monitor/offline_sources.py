@@ -6,9 +6,8 @@ from itertools import chain
 
 from ...stream.block import Block
 from ..events import NO_DATA, Alarm, Event, Notice
-from ..store.database import MAX_MEMORIES, MAX_MEMORY_BYTES
-from .capacity import MAX_CHANNELS, MAX_TOTAL_CHANNELS
-from .groups import Group
+from .capacity import MAX_CHANNELS, MAX_MEMORIES, MAX_MEMORY_BYTES, MAX_TOTAL_CHANNELS
+from .groups import RateGroup
 from .monitor import Monitor
 from .source_memory import groups_in
 
@@ -50,7 +49,7 @@ class Roster(Monitor):
             self.release(source)
         return events
 
-    def open_group(self, block: Block, events: list[Event]) -> Group:
+    def open_group(self, block: Block, events: list[Event]) -> RateGroup:
         """A source that keeps renaming its channels leaves a `no_data` on each. The oldest are closed."""
         group, source = super().open_group(block, events), self.watched[block.source]
         episodes = source.episodes

@@ -1,28 +1,14 @@
 """The images that a network saw, for people to look at."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ..backends.encode import encode
 from ..bundle.encoders import Gadf
 from ..bundle.manifest import Manifest
+from ..events import Picture
 
 _MAP_PLANES = ("pattern spectrum", "entropy", "residual's spectrum")
-
-
-@dataclass(frozen=True, eq=False)
-class Picture:
-    """`planes` are images, planes × height × width, with one of `labels` each.
-
-    A `gadf` plane is time by time, from −1 to 1. A `pgse_map` plane is scales (finest first) by
-    segments (oldest first), from 0 up.
-    """
-
-    kind: str
-    planes: NDArray[np.float32]
-    labels: tuple[str, ...]
 
 
 def picture_of(manifest: Manifest, window: NDArray[np.float32], row: int) -> Picture:

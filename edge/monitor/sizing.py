@@ -1,17 +1,12 @@
 """How large a fault is, from the window in which its alarm is raised."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-
-@dataclass(frozen=True)
-class Size:
-    value: float
-    unit: str
+from ..events import Size
 
 
 def sensor_fault_size(

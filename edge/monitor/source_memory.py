@@ -9,13 +9,13 @@ import numpy as np
 
 from ...stream.block import Block
 from ..catalog import Catalog
-from .groups import Source
+from .groups import WatchedSource
 from .memory import FORMAT_VERSION
 
 UNUSABLE = (KeyError, TypeError, ValueError, ArithmeticError, msgpack.UnpackException)
 
 
-def remember(source: Source, exactly: bool) -> bytes:
+def remember(source: WatchedSource, exactly: bool) -> bytes:
     groups = [
         {
             "channels": channels, "units": group.units, "dt": group.dt, "due_s": group.due_s,
@@ -41,7 +41,7 @@ def _first_block(name: str, saved: dict[str, Any]) -> Block:
     return Block(name, saved["due_s"], saved["dt"], saved["channels"], nothing, saved["units"])
 
 
-def recall(name: str, content: bytes, catalog: Catalog, open_group: Callable[[Block], Source]) -> None:
+def recall(name: str, content: bytes, catalog: Catalog, open_group: Callable[[Block], WatchedSource]) -> None:
     """Have each group opened anew, and fill it as it was. Raises one of UNUSABLE, perhaps halfway."""
     memory = msgpack.unpackb(content, use_list=False)
     if memory["format"] != FORMAT_VERSION:

@@ -18,7 +18,7 @@ from ..conditioners.aircraft.conditioner import AircraftConditioner
 from ..conditioners.aircraft.impossible import FINDINGS
 from ..conditioners.choose import make_conditioner
 from ..conditioners.protocol import MOST_HOPS, REASONS, Conditioned, Doubt
-from ..events import NO_DATA, NORMAL, UNKNOWN, ChannelStatus, Event, Exhibit, Notice, Scores
+from ..events import NO_DATA, NORMAL, UNKNOWN, ChannelStatus, Event, Exhibit, Notice, Picture, Scores
 from .adapter import Adapter
 from .coverage import Absences, Coverage
 from .diagnoser import Diagnoser
@@ -26,7 +26,7 @@ from .episodes import Episodes
 from .evidence import Evidence
 from .intake import Hops, Intake
 from .memory import capture, restore
-from .pictures import Picture, picture_of
+from .pictures import picture_of
 from .speeds import Speeds
 from .verdicts import Verdicts
 
@@ -34,7 +34,7 @@ _LEAST_PROBABILITY = 1e-4  # so that no channel has a veto
 _NO_DOUBT, _FOREIGN = int(Doubt.NONE), int(Doubt.FOREIGN)  # an enum's members are slow to look up
 
 
-class Batch(NamedTuple):
+class Advance(NamedTuple):
     """The hops last written to the ring. Those in `judged` have a window to classify."""
 
     hops: Hops
@@ -104,7 +104,7 @@ class Track:
         """Whether any are queued, so that advancing may give another batch."""
         return self._intake.is_waiting
 
-    def advance(self) -> Batch | None:
+    def advance(self) -> Advance | None:
         """Condition the next queued hops. Conclude the batch before advancing again."""
         hops = self._intake.take()
         if hops is None:
@@ -130,7 +130,7 @@ class Track:
             if _NO_DOUBT in causes:
                 judged.append(h)
                 windows.append((self._ring, start + (h + 1) * hop))
-        return Batch(hops, conditioned, judged, windows)
+        return Advance(hops, conditioned, judged, windows)
 
     def _condition(self, hops: Hops) -> Conditioned:
         if not self._aircraft:
@@ -144,7 +144,7 @@ class Track:
         return self._aircraft.process(hops.samples, speeds)
 
     def conclude(
-        self, batch: Batch, classified: NDArray[np.float32], verdicts: bool, scores: bool, exhibits: bool
+        self, batch: Advance, classified: NDArray[np.float32], verdicts: bool, scores: bool, exhibits: bool
     ) -> list[Event]:
         """The events of a batch, given the probabilities of its windows."""
         doubts, times = batch.conditioned.doubts, batch.hops.times
@@ -178,7 +178,7 @@ class Track:
                 events += [Exhibit(a.source, a.id, self.picture(a.channel, later_rows)) for a in raised]
         return events
 
-    def _probabilities(self, batch: Batch, classified: NDArray[np.float32]) -> NDArray[np.float32]:
+    def _probabilities(self, batch: Advance, classified: NDArray[np.float32]) -> NDArray[np.float32]:
         """Hops × verdict rows × classes: the network's, but for what is certain without it."""
         doubts, findings = batch.conditioned.doubts, batch.conditioned.findings
         shape = doubts.shape[1], len(self._manifest.classes)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..flights.illustrations import Plot
-from ..flights.traces import Trace
-from ..terminal.console import elapsed
+from ..flights.traces import Curve
+from ..words import elapsed
 
 _WIDTH, _HEIGHT = 2000, 500  # the grid that points are rounded to, as in the template's viewBox
 _CLOCK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200)
@@ -61,12 +61,12 @@ def chart_of(plot: Plot) -> Chart:
 def history_chart(gaps: Sequence[float | None]) -> Chart:
     """One point for each flight that has a gap, beside the line of none."""
     x, places = Axis(-0.5, len(gaps) - 0.5), [place for place, gap in enumerate(gaps) if gap is not None]
-    history = Trace("gap", np.array(places, float), np.array([gaps[place] for place in places], np.float32))
-    none = Trace("no gap", np.array([x.low, x.high]), np.zeros(2, np.float32))
+    history = Curve("gap", np.array(places, float), np.array([gaps[place] for place in places], np.float32))
+    none = Curve("no gap", np.array([x.low, x.high]), np.zeros(2, np.float32))
     return _chart(x, [("sibling", none), ("reading", history)])
 
 
-def _chart(x: Axis, traces: Sequence[tuple[str, Trace]]) -> Chart:
+def _chart(x: Axis, traces: Sequence[tuple[str, Curve]]) -> Chart:
     values = np.concatenate([trace.values for _, trace in traces])
     low, high = (float(np.nanmin(values)), float(np.nanmax(values))) if len(values) else (0, 0)
     margin = max(0.08 * (high - low), 1e-4 * abs(high)) or 1
@@ -74,7 +74,7 @@ def _chart(x: Axis, traces: Sequence[tuple[str, Trace]]) -> Chart:
     return Chart(x, y, tuple((role, _path(trace, x, y)) for role, trace in traces if len(trace.values)))
 
 
-def _path(trace: Trace, x: Axis, y: Axis) -> str:
+def _path(trace: Curve, x: Axis, y: Axis) -> str:
     across = (trace.times - x.low) / (x.high - x.low) * _WIDTH
     down = (y.high - trace.values.astype(float)) / (y.high - y.low) * _HEIGHT
     strokes = np.split(np.column_stack((across, down)).round(), np.flatnonzero(np.isnan(down)))

@@ -11,13 +11,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...stream.errors import InputError
 from ...stream.whole_file import written_whole
-from ..batch.job import Failure
+from .. import words
 from ..fleet import fleet_of
 from ..flights import findings
 from ..flights.advice import actions, advice
-from ..flights.flight import Flight
+from ..flights.flight import Failure, Flight
 from ..flights.series import cases_of, series_of
-from ..terminal import console
 from ..words import printable
 from .charts import chart_of, history_chart
 from .destination import require_writable
@@ -66,8 +65,11 @@ def _page(flights: Sequence[Flight], failures: Sequence[Failure]) -> str:
         lstrip_blocks=True,
     )
     functions = (actions, advice, cases_of, series_of, chart_of, history_chart)
-    environment.globals |= {function.__name__: function for function in functions} | {"findings": findings}
-    environment.filters |= {"elapsed": console.elapsed, "share": console.share, "counted": console.counted}
+    environment.globals |= {function.__name__: function for function in functions} | {
+        "findings": findings,
+        "listed": words.listed,
+    }
+    environment.filters |= {"elapsed": words.elapsed, "share": words.share, "counted": words.counted}
     return environment.get_template("page.html").render(
         fleet=fleet,
         flights=ordered,

@@ -9,7 +9,7 @@ from itertools import chain, groupby
 
 from ...stream.errors import InputError
 from ..events import NO_DATA
-from ..flights.findings import channel_name
+from ..words import channel_name
 from .database import RAISED, Record
 
 _CHANNELS_NAMED = 3

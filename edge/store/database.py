@@ -15,10 +15,9 @@ import platformdirs
 
 from ...stream.errors import InputError
 from ..events import Alarm
+from ..monitor.capacity import MAX_MEMORIES, MAX_MEMORY_BYTES
 
 RAISED, ACKNOWLEDGED, SHELVED, CLEARED = "raised", "acknowledged", "shelved", "cleared"
-MAX_MEMORIES = 1024  # as many sources as a monitor watches
-MAX_MEMORY_BYTES = 128 << 20
 _APPLICATION_ID = int.from_bytes(b"AERO")
 _DATABASE = "alarms.sqlite"
 _DAEMON_WAITS_S, _OPERATOR_WAITS_S = 2.0, 10.0  # for each other's transactions

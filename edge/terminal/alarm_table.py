@@ -7,7 +7,8 @@ from rich.console import Group
 from ..events import NO_DATA
 from ..store.alarm_list import grouped, readable
 from ..store.database import ACKNOWLEDGED, RAISED, SHELVED, Record
-from .console import counted, share, table, text
+from ..words import counted, share
+from .console import table, text
 
 _STYLES = {RAISED: "bold red", ACKNOWLEDGED: "red", SHELVED: "dim"}
 

@@ -1,6 +1,5 @@
 """Text and tables for people. Every string goes in as plain, printable text, never as markup."""
 
-import math
 import sys
 
 from rich.console import Console
@@ -28,19 +27,3 @@ def table(*headings: str) -> Table:
         for heading in headings
     ]
     return Table(*columns, box=None, pad_edge=False, header_style="bold underline")
-
-
-def elapsed(seconds: float) -> str:
-    """Minutes and seconds, with hours when there are any."""
-    minutes, second = divmod(max(0, math.floor(seconds + 1e-6)), 60)
-    hours, minute = divmod(minutes, 60)
-    return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
-
-
-def share(fraction: float) -> str:
-    """Rounded down, so that 100% is all of it, and 0% only for none."""
-    return "<1%" if 0 < fraction < 0.01 else f"{math.floor(100 * fraction + 1e-9)}%"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

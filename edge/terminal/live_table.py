@@ -11,22 +11,22 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from ..daemon.health import SILENT, SUSPECT, Health, SourceHealth
+from ..daemon.health import GONE_AFTER_S, SILENT, SUSPECT, Health, SourceHealth
 from ..daemon.messages import Message
 from ..events import NO_DATA, NORMAL, UNKNOWN
 from ..store.alarm_list import Entry, grouped
 from ..store.database import CLEARED, RAISED, Record
+from ..words import counted, share
 from .alarm_table import style_of
-from .console import counted, share, table, text
+from .console import table, text
 
-GONE_AFTER_S = 3.5  # three health messages missed
 _ALARMS_SHOWN = 8
 _ALARMS_KEPT = 4096
 _REDRAW_S = 0.2
 _STYLES = {NORMAL: "green", UNKNOWN: "yellow", SUSPECT: "magenta"}
 
 
-class Board:
+class LiveTable:
     """What is known of a daemon. Once it has gone quiet, nothing that it said about health is shown."""
 
     def __init__(self) -> None:
@@ -91,11 +91,11 @@ class Board:
 
 
 @contextmanager
-def showing(board: Board, console: Console) -> Iterator[Callable[[Message | None], None]]:
-    """A function that gives `board` a message and shows the result."""
+def showing(live_table: LiveTable, console: Console) -> Iterator[Callable[[Message | None], None]]:
+    """A function that gives `live_table` a message and shows the result."""
 
     def write(message: Message | None) -> None:
-        for line in board.update(message, time.monotonic()):
+        for line in live_table.update(message, time.monotonic()):
             console.print(Text(time.strftime("%H:%M:%S ")) + line)
 
     if not console.is_interactive:
@@ -106,12 +106,12 @@ def showing(board: Board, console: Console) -> Iterator[Callable[[Message | None
     def draw(message: Message | None) -> None:
         nonlocal drawn_at
         now = time.monotonic()
-        board.update(message, now)
+        live_table.update(message, now)
         if now - drawn_at >= _REDRAW_S:
             live.refresh()
             drawn_at = now
 
-    with Live(board, console=console, auto_refresh=False) as live:
+    with Live(live_table, console=console, auto_refresh=False) as live:
         yield draw
 
 

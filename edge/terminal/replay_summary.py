@@ -10,18 +10,19 @@ from ..events import ChannelStatus
 from ..fleet import Aircraft, Trend
 from ..flights import findings
 from ..flights.advice import actions
-from ..flights.findings import WELL_CHECKED, listed, repeats, signed, subject
+from ..flights.findings import WELL_CHECKED, repeats, signed, subject
 from ..flights.flight import Flight, LoggedAlarm
 from ..flights.series import Series, series_of
-from .console import counted, elapsed, share, table, text
-from .wide_table import Rows
+from ..words import counted, elapsed, listed, share
+from .console import table, text
+from .wide_table import WideTable
 
 _STYLES = {"alarm": "bold red", "unchecked": "bold yellow", "clear": "bold green"}
 _MOST_REPEATS = 12  # of one series; --json has them all
 _MOST_GAPS = 4  # columns of a fleet table
 
 
-def debrief(flight: Flight, briefly: bool = False) -> Group:
+def flight_summary(flight: Flight, briefly: bool = False) -> Group:
     """`briefly` lists only the channels that were mostly not checked."""
     return Group(*_parts(flight, briefly))
 
@@ -46,8 +47,8 @@ def _parts(flight: Flight, briefly: bool) -> Iterator[RenderableType]:
         yield from (text(caution, "yellow"), "")
 
 
-def _alarms(every: Sequence[Series]) -> Rows:
-    rows = Rows(
+def _alarms(every: Sequence[Series]) -> WideTable:
+    rows = WideTable(
         (">Began", ">Raised", ">Cleared", "Channel", "Finding", ">Size", ">Confidence", ">Row", "Timestamp"),
         titles=("Channel", "Finding"),
     )
@@ -90,7 +91,7 @@ def _coverage(channels: Sequence[ChannelStatus]) -> Table:
     return rows
 
 
-def fleet_debrief(fleet: Sequence[Aircraft], not_replayed: Sequence[str] = ()) -> Group:
+def fleet_summary(fleet: Sequence[Aircraft], not_replayed: Sequence[str] = ()) -> Group:
     parts = [part for aircraft in fleet for part in _aircraft(aircraft)]
     if not_replayed:
         parts.append(text(f"Not replayed: {listed(not_replayed, 12)}.", "bold yellow"))
@@ -101,7 +102,9 @@ def _aircraft(aircraft: Aircraft) -> Iterator[RenderableType]:
     yield text(f"Fleet table: {counted(len(aircraft.flights), 'flight')} in {aircraft.folder}", "bold")
     trends, dated = aircraft.widened[:_MOST_GAPS], any(flight.started for flight in aircraft.flights)
     gaps = (f">{trend.channel} gap" for trend in trends)
-    rows = Rows((*["Date"] * dated, "File", ">Length", ">Checked", *gaps, "Alarms"), titles=("Date", "File"))
+    rows = WideTable(
+        (*["Date"] * dated, "File", ">Length", ">Checked", *gaps, "Alarms"), titles=("Date", "File")
+    )
     for place, flight in enumerate(aircraft.flights):
         alarms = [
             text(f"{words}{' !' * again}", "bold red" * again) for words, again in aircraft.alarms(place)

@@ -11,7 +11,7 @@ from ..follow import await_daemon, follow, usual_state
 from ..store import read_alarms
 from ..store.addresses import find_daemon
 from .console import console
-from .live_table import Board, showing
+from .live_table import LiveTable, showing
 
 
 def watch_daemon(
@@ -27,7 +27,7 @@ def watch_daemon(
     state = state or usual_state(endpoint)
     listed = read_alarms(state, listed_only=True) if state else []
     stops: list[int] = []
-    with on_stop(stops.append), showing(Board(), console()) as show:
+    with on_stop(stops.append), showing(LiveTable(), console()) as show:
         for message in (*listed, first):
             show(message)
         while not stops:

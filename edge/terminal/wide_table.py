@@ -10,7 +10,7 @@ from ..words import printable
 from .console import table, text
 
 
-class Rows:
+class WideTable:
     """A `terminal.table` where it fits. Elsewhere each row is its `titles`, and below them labelled cells."""
 
     def __init__(self, headings: Sequence[str], titles: Collection[str]) -> None:

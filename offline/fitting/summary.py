@@ -7,7 +7,8 @@ from typing import Any
 from rich.console import Group, RenderableType
 
 from ...edge.events import Alarm
-from ...edge.terminal.console import counted, elapsed, share, table, text
+from ...edge.terminal.console import table, text
+from ...edge.words import counted, elapsed, share
 from .fit import Fitted
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from ...edge.terminal.console import counted, table, text
+from ...edge.terminal.console import table, text
+from ...edge.words import counted
 from .accuracy import Accuracy, Share
 from .alarms import Detection
 from .evaluation import Evaluation

@@ -95,7 +95,7 @@ def read_recordings(paths: Sequence[str | Path], only: str | None = None) -> Ite
 
 
 def _joined(paths: Sequence[str | Path], only: str | None) -> Iterator[Log | InputError]:
-    series = mcap.Series(only)
+    series = mcap.FileSeries(only)
     for path in map(Path, paths):
         try:
             with reading(path) as source:
@@ -105,7 +105,7 @@ def _joined(paths: Sequence[str | Path], only: str | None) -> Iterator[Log | Inp
             continue
         if not series.is_continued_by(part):
             yield from series.logs()
-            series = mcap.Series(only)
+            series = mcap.FileSeries(only)
         series.add(part)
     yield from series.logs()
 

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiled import compiled
-from .signals import DT, Channel, spread, turbulence
+from .signals import DT, Sensor, spread, turbulence
 
 NOISE = 0.005  # of full scale
 CHANNELS = tuple(
-    Channel(name, unit, -full_scale, full_scale, NOISE * full_scale)
+    Sensor(name, unit, -full_scale, full_scale, NOISE * full_scale)
     for name, unit, full_scale in (
         ("displacement", "m", 0.25),
         ("velocity", "m/s", 1.0),

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .signals import DT, Channel
+from .signals import DT, Sensor
 
 FAULTS = ("open", "short", "bias", "spike", "drift", "periodic")
 
@@ -12,7 +12,7 @@ _SIZES = {"bias": (5, 50), "drift": (5, 50), "spike": (8, 60), "periodic": (3, 3
 
 
 def corrupt(
-    healthy: NDArray[np.float64], channel: Channel, fault: str, severity: float, rng: np.random.Generator
+    healthy: NDArray[np.float64], channel: Sensor, fault: str, severity: float, rng: np.random.Generator
 ) -> NDArray[np.float64]:
     """What the sensor reads when `fault` starts at the first of the `healthy` readings."""
     rows = len(healthy)

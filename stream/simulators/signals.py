@@ -12,7 +12,7 @@ DT = 1 / RATE_HZ
 
 
 @dataclass(frozen=True)
-class Channel:
+class Sensor:
     """A sensor: what it can read, and the standard deviation of its noise, all in `unit`."""
 
     name: str

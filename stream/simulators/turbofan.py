@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiled import compiled
-from .signals import DT, Channel, lag, turbulence
+from .signals import DT, Sensor, lag, turbulence
 
 # Name, unit, range, noise as a share of the range, and the sensor's natural frequency in rad/s.
 _SENSORS = (
@@ -21,7 +21,7 @@ _SENSORS = (
     ("t5", "K", 250.0, 1200.0, 0.002, 4.0),
 )
 CHANNELS = tuple(
-    Channel(name, unit, low, high, share * (high - low)) for name, unit, low, high, share, _ in _SENSORS
+    Sensor(name, unit, low, high, share * (high - low)) for name, unit, low, high, share, _ in _SENSORS
 )
 _DAMPING = 0.8
 _IDLE_DEG, _FULL_DEG = 10.0, 90.0

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from aeromon.edge.events import ChannelStatus
-from aeromon.edge.flights.flight import Flight, LoggedAlarm
+from aeromon.edge.flights.flight import LoggedAlarm
+from aeromon.edge.replay import DiagnosedFlight
 
 PISTON = ("RPM", "Oil Press", "Oil Temp", *(f"{kind}{n}" for kind in ("EGT", "CHT") for n in range(1, 7)))
 
@@ -37,4 +38,4 @@ def alarm(channel, fault, onset_s=100, raised_s=None, cleared_s=None, id=1, **mo
 
 def found(*alarms, channels=PISTON, file="a.csv", **more):
     statuses = tuple(ChannelStatus(name, "generic", "normal", 1, None) for name in channels)
-    return Flight(file, "csv", 9000, "cpu", statuses, alarms, **more)
+    return DiagnosedFlight(file, "csv", 9000, "cpu", statuses, alarms, **more)

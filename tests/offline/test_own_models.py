@@ -17,7 +17,7 @@ from aeromon.edge.events import Alarm, Notice, Verdict
 from aeromon.edge.flights.findings import MEANINGS
 from aeromon.edge.monitor import Monitor
 from aeromon.edge.replay import replay_file
-from aeromon.edge.terminal.replay_summary import debrief
+from aeromon.edge.terminal.replay_summary import flight_summary
 from aeromon.offline.data_options import DataOptions
 from aeromon.offline.labelled.levels import with_alarm_levels
 from aeromon.offline.papers.own_runs import compare_on_runs
@@ -75,7 +75,7 @@ def test_replay_names_the_fault_once_in_the_users_own_words(fault, catalog, tmp_
         (name, fault) for name in CHANNELS
     ]
     console = Console(width=300, record=True)
-    console.print(debrief(flight))
+    console.print(flight_summary(flight))
     assert fault in (told := console.export_text()) and MEANINGS["friction"] not in told
 
 

@@ -44,7 +44,7 @@ class Part:
         )
 
 
-class Series:
+class FileSeries:
     """Files that follow one another, as many as may be read at once."""
 
     def __init__(self, only: str | None = None) -> None:
@@ -78,7 +78,7 @@ def is_mcap(source: Source) -> bool:
 
 
 def read_mcap(source: Source) -> Log:
-    series = Series()
+    series = FileSeries()
     series.add(read_part(source))
     logs = [log for log in series.logs() if log.blocks]
     if len(logs) != 1:

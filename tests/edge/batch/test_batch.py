@@ -11,10 +11,10 @@ import pytest
 
 from aeromon.edge import diagnose
 from aeromon.edge.batch.folders import listing_of
-from aeromon.edge.batch.job import Failure, Job
+from aeromon.edge.batch.job import Job
 from aeromon.edge.batch.replay_all import replay_all
 from aeromon.edge.batch.workers import in_processes, usual_count
-from aeromon.edge.flights.flight import Flight
+from aeromon.edge.flights.flight import Failure, Flight
 from aeromon.stream.errors import InputError
 from tests.edge.made_flights import found, piston, without_oil_pressure
 from tests.edge.processes import aeromon
@@ -102,7 +102,7 @@ def test_what_would_stop_every_file_is_one_error_and_leaves_no_process():
 
 
 def test_a_fault_of_ours_in_one_file_stops_no_other(folder, monkeypatch):
-    monkeypatch.setattr("aeromon.edge.replay.standing_gaps", lambda *_: 1 / 0)
+    monkeypatch.setattr("aeromon.edge.flights.replaying.standing_gaps", lambda *_: 1 / 0)
     outcomes = replay_all(listing_of([str(folder / "2025"), str(folder / LOGS[1])]), Job())
     assert ["ZeroDivisionError" in outcome.message for outcome in outcomes] == [True, True]
 

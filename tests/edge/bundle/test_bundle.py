@@ -11,6 +11,7 @@ from aeromon.edge.bundle import SHIPPED, load_bundle, save_bundle
 from aeromon.edge.catalog import Catalog
 from aeromon.edge.events import Scores
 from aeromon.edge.monitor import Monitor
+from aeromon.edge.monitor.warm_up import warm_up
 from aeromon.stream.block import Block
 from aeromon.stream.errors import InputError
 
@@ -62,7 +63,7 @@ def test_a_manifest_that_is_newer_or_wrong_is_refused(change, cause, tmp_path):
 def test_constants_that_do_not_fit_the_conditioner_are_refused_before_any_sample():
     bundle = load_bundle("engine")
     with pytest.raises(InputError, match="damaged"):
-        Catalog([replace(bundle, constants=bundle.constants | {"weights": np.zeros(3)})], "cpu").start()
+        warm_up(Catalog([replace(bundle, constants=bundle.constants | {"weights": np.zeros(3)})], "cpu"))
 
 
 def test_a_bundle_of_format_1_gives_the_answers_that_it_gave_when_it_was_stored():

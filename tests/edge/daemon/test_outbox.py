@@ -10,7 +10,7 @@ import pytest
 
 from aeromon.edge.daemon import outbox as outbox_module
 from aeromon.edge.daemon.outbox import Outbox
-from aeromon.edge.daemon.store_writer import Scribe
+from aeromon.edge.daemon.store_writer import StoreWriter
 from aeromon.edge.store import read_alarms
 from aeromon.edge.store.database import open_store
 from tests.edge.processes import PATIENCE_S
@@ -24,8 +24,8 @@ def published():
 
 @pytest.fixture
 def outbox(tmp_path, published):
-    with open_store(tmp_path) as store, Scribe(store) as scribe:
-        yield Outbox(SimpleNamespace(send=lambda frames: published.append(frames[0])), scribe, ())
+    with open_store(tmp_path) as store, StoreWriter(store) as writer:
+        yield Outbox(SimpleNamespace(send=lambda frames: published.append(frames[0])), writer, ())
 
 
 def release_until(outbox, done):

@@ -40,7 +40,7 @@ def test_each_limit_refuses_the_first_block_past_it_and_no_other(limit, sources,
 def test_a_process_that_is_stuck_still_ends_on_sigterm():
     script = """
 import signal, threading
-from aeromon.edge.signals import stopping_within
+from aeromon.edge.daemon.signals import stopping_within
 with stopping_within(0.05):
     signal.raise_signal(signal.SIGTERM)
     threading.Event().wait()

@@ -85,7 +85,7 @@ def test_a_dashboard_that_hangs_or_dies_leaves_nothing_green(page, tmp_path):
 
 def test_names_from_the_wire_stay_text(page, tmp_path):
     name, channel, unit = "<img src=x>&source=#/\u202e", '<a href="/x">b</a>\x1b', "<i>$K$</i>"
-    sight = Sight(name, channel, "gadf", (channel,), np.zeros((1, 4, 4), np.float32))
+    sight = Sight("gadf", np.zeros((1, 4, 4), np.float32), (channel,), name, channel)
     samples = replace(trace(1.8e9, [1, 2, 3, 4, 5], (channel,), name), units=(unit,))
     health = health_of({"a": source(n1="normal"), name: source("alarm", **{channel: unit})})
     stored(tmp_path, record(1, name, channel, unit))

@@ -9,7 +9,7 @@ from aeromon.edge.fleet import fleet_of
 from aeromon.edge.flights.advice import actions
 from aeromon.edge.flights.sibling_offsets import standing_gaps
 from aeromon.edge.terminal.console import console
-from aeromon.edge.terminal.replay_summary import debrief, fleet_debrief
+from aeromon.edge.terminal.replay_summary import fleet_summary, flight_summary
 from aeromon.stream.channels.naming import families
 from aeromon.stream.readers.detect import read_log, read_table
 from tests.edge.made_flights import PISTON, alarm, found, piston
@@ -92,7 +92,7 @@ def test_only_flights_of_one_aircraft_are_compared():
 def test_the_table_marks_what_recurs_and_what_has_widened(capsys):
     alarms = [(), (alarm("CHT2 (degF)", "spike"), alarm("RPM", "spike")), (), (alarm("CHT2 (degF)", "open"),)]
     flights = [replace(flown(day, EGT6=40 * day), alarms=these) for day, these in enumerate(alarms, 1)]
-    console().print(fleet_debrief(fleet_of(flights[::-1]), ["bad.csv"]))
+    console().print(fleet_summary(fleet_of(flights[::-1]), ["bad.csv"]))
     output = capsys.readouterr().out
     rows = [line for line in output.splitlines() if line.startswith("2025-05-")]
     assert [row.split()[2] for row in rows] == ["98.csv", "97.csv", "96.csv", "95.csv"]
@@ -114,7 +114,7 @@ def test_of_the_real_aircraft_cylinder_6_stands_out_from_the_flight_before_it_di
 def test_a_silence_is_one_row_that_blames_no_probe_and_a_probe_that_stays_dead_has_its_own(capsys):
     silence = [alarm(name, "no_data", 100, 110 + (name == "RPM"), 200) for name in reversed(PISTON[:-1])]
     flight = found(alarm("CHT6", "no_data"), *silence)
-    console().print(debrief(flight))
+    console().print(flight_summary(flight))
     assert capsys.readouterr().out.count("no_data") == 3  # two rows, and its meaning
     (probe, dead), (link, silent) = actions(flight).items()
     assert (dead, silent) == (["CHT6"], ["14 channels"]) and "probe" in probe and "probe" not in link

@@ -13,9 +13,10 @@ from aeromon.edge.catalog import Catalog
 from aeromon.edge.events import Alarm, ChannelStatus
 from aeromon.edge.flights.findings import MEANINGS
 from aeromon.edge.flights.flight import Flight, LoggedAlarm
+from aeromon.edge.flights.replaying import flight_of
 from aeromon.edge.monitor import Monitor
-from aeromon.edge.replay import flight_of, replay_file
-from aeromon.edge.terminal.replay_summary import debrief
+from aeromon.edge.replay import replay_file
+from aeromon.edge.terminal.replay_summary import flight_summary
 from aeromon.stream.csv_writer import write_csv
 from aeromon.stream.errors import InputError
 from aeromon.stream.readers.detect import read_table
@@ -41,7 +42,7 @@ def faulty(tmp_path_factory):
 def told(flight, width=300):
     console = Console(width=width, color_system=None)
     with console.capture() as capture:
-        console.print(debrief(flight))
+        console.print(flight_summary(flight))
     return capture.get()
 
 
@@ -217,7 +218,7 @@ def test_a_path_a_dataframe_and_an_array_give_the_alarms_of_the_command(faulty, 
 
 
 def test_keeping_traces_for_a_report_changes_no_finding(catalog, tmp_path, monkeypatch):
-    monkeypatch.setattr("aeromon.edge.replay._PIECES_AT_ONCE", 2)
+    monkeypatch.setattr("aeromon.edge.flights.replaying._PIECES_AT_ONCE", 2)
     table = without_oil_pressure(piston(seconds=900)).drop(index=range(500, 520))
     table.loc[600:, "EGT3 (degF)"] = 0
     table.loc[table.index % 2 == 1, "CHT1 (degF)":] = np.nan

@@ -9,9 +9,10 @@ import pytest
 from aeromon.edge.bundle import load_bundle
 from aeromon.edge.bundle.manifest import AlarmSettings
 from aeromon.edge.conditioners.protocol import Doubt, Standing
+from aeromon.edge.events import Size
 from aeromon.edge.monitor.episodes import Diagnosis, Episodes
 from aeromon.edge.monitor.evidence import Evidence
-from aeromon.edge.monitor.sizing import Size, sensor_fault_size
+from aeromon.edge.monitor.sizing import sensor_fault_size
 
 CLASSES = ("normal", "bias", "drift", "open", "spike", "stuck", "abnormal", "unknown")
 PLACE = {"EGT6": Size(-900, ""), "CHT6": Size(-80, "")}

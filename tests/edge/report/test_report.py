@@ -8,15 +8,14 @@ import numpy as np
 import pytest
 
 from aeromon.edge import diagnose
-from aeromon.edge.batch.job import Failure
 from aeromon.edge.catalog import Catalog
-from aeromon.edge.events import Alarm
-from aeromon.edge.flights.illustrations import Illustrator
+from aeromon.edge.events import Alarm, Picture
+from aeromon.edge.flights.flight import Failure
+from aeromon.edge.flights.illustrator import Illustrator
 from aeromon.edge.flights.images import images_of
+from aeromon.edge.flights.replaying import flight_of
 from aeromon.edge.flights.traces import thinned
 from aeromon.edge.monitor import Monitor
-from aeromon.edge.monitor.pictures import Picture
-from aeromon.edge.replay import flight_of
 from aeromon.edge.report import page as pages
 from aeromon.edge.report.destination import require_writable
 from aeromon.stream.errors import InputError

@@ -3,12 +3,12 @@ import io
 import pytest
 from rich.console import Console
 
-from aeromon.edge.daemon.health import Health, Latency, SourceHealth, source_state
+from aeromon.edge.daemon.health import GONE_AFTER_S, Health, Latency, SourceHealth, source_state
 from aeromon.edge.daemon.messages import decode, encode
 from aeromon.edge.dashboard.alarms import Alarms
 from aeromon.edge.events import Alarm, ChannelStatus
 from aeromon.edge.store.database import Record
-from aeromon.edge.terminal.live_table import GONE_AFTER_S, Board
+from aeromon.edge.terminal.live_table import LiveTable
 
 NORMAL = ChannelStatus("n1", "engine", "normal", 0.9, "warming up")
 UNKNOWN = ChannelStatus("n2", "engine", "unknown", 0.0, "no samples")
@@ -45,46 +45,50 @@ def test_health_survives_the_wire():
 
 
 def test_a_pipe_gets_a_line_only_when_something_changes():
-    board = Board()
-    assert "rig: normal" in drawn(*board.update(health(), 0))
-    assert board.update(health(received=2), 1) == []
-    assert "normal" not in drawn(*board.update(health("silent"), 2), board)
+    live_table = LiveTable()
+    assert "rig: normal" in drawn(*live_table.update(health(), 0))
+    assert live_table.update(health(received=2), 1) == []
+    assert "normal" not in drawn(*live_table.update(health("silent"), 2), live_table)
 
 
 def test_nothing_is_healthy_once_the_daemon_is_quiet():
-    board = Board()
-    board.update(health(), 0)
-    assert board.update(None, GONE_AFTER_S - 0.1) == [] and "normal" in drawn(board)
-    assert "not answering" in drawn(*board.update(None, GONE_AFTER_S + 0.1))
-    assert "not answering" in drawn(board) and "normal" not in drawn(board)
-    assert "rig: normal" in drawn(*board.update(health(), 10))
+    live_table = LiveTable()
+    live_table.update(health(), 0)
+    assert live_table.update(None, GONE_AFTER_S - 0.1) == [] and "normal" in drawn(live_table)
+    assert "not answering" in drawn(*live_table.update(None, GONE_AFTER_S + 0.1))
+    assert "not answering" in drawn(live_table) and "normal" not in drawn(live_table)
+    assert "rig: normal" in drawn(*live_table.update(health(), 10))
 
 
 def test_names_become_neither_markup_nor_control_codes():
     name = "[/red]:smile:\x1b[2J\x9b\n\u202e"
-    board = Board()
-    lines = board.update(health(name=name, channels=(NORMAL, ChannelStatus(name, name, "bias", 1, name))), 0)
-    lines += board.update(Record(Alarm(1, name, name, "bias", 0, 1, None, 1), "", None), 0)
-    for output in (drawn(*lines), drawn(board)):
+    live_table = LiveTable()
+    lines = live_table.update(
+        health(name=name, channels=(NORMAL, ChannelStatus(name, name, "bias", 1, name))), 0
+    )
+    lines += live_table.update(Record(Alarm(1, name, name, "bias", 0, 1, None, 1), "", None), 0)
+    for output in (drawn(*lines), drawn(live_table)):
         assert r"[/red]:smile:\x1b[2J\x9b\n\u202e" in output
         assert output.replace("\n", "").isprintable()
 
 
 def test_a_silence_is_one_line_and_a_cleared_alarm_is_shown_until_it_is_acknowledged():
-    board = Board()
-    board.update(health(), 0)
+    live_table = LiveTable()
+    live_table.update(health(), 0)
     for number in range(1, 10):
         assert (
-            board.update(Record(Alarm(number, "rig", f"c{number}", "no_data", 0, 1, None, 1), "", None), 0)
+            live_table.update(
+                Record(Alarm(number, "rig", f"c{number}", "no_data", 0, 1, None, 1), "", None), 0
+            )
             == []
         )
-    (line,) = board.update(None, 0)
+    (line,) = live_table.update(None, 0)
     assert "ALARM 1-9  rig, 9 channels: no_data" in drawn(line)
     bias = Alarm(10, "rig", "t45", "bias", 0, 1, 2, 1)
-    board.update(Record(bias, "", "then"), 0)
-    assert "t45: bias, cleared then, unseen" in drawn(board)
-    board.update(Record(bias, "", "then", "now"), 0)
-    assert "t45" not in drawn(board)
+    live_table.update(Record(bias, "", "then"), 0)
+    assert "t45: bias, cleared then, unseen" in drawn(live_table)
+    live_table.update(Record(bias, "", "then", "now"), 0)
+    assert "t45" not in drawn(live_table)
 
 
 def test_an_alarm_that_comes_from_the_store_and_from_the_wire_is_told_once():
@@ -94,8 +98,8 @@ def test_an_alarm_that_comes_from_the_store_and_from_the_wire_is_told_once():
         for t, utc in ((None, None), (2, "now"))
     )
     heard = [decode(encode(record)) for record in (*silence, raised, cleared)]
-    board, dashboard = Board(), Alarms()
-    lines = [line for message in (cleared, *silence, *heard, None) for line in board.update(message, 0)]
+    live_table, dashboard = LiveTable(), Alarms()
+    lines = [line for message in (cleared, *silence, *heard, None) for line in live_table.update(message, 0)]
     assert len(lines) == 2 and "ALARM 1-5  rig, 5 channels" in drawn(lines[1])
     for record in (*silence, *heard):
         dashboard.hear(record)

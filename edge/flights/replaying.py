@@ -1,0 +1,182 @@
+"""A recorded flight through the monitor."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from ...stream.block import Block
+from ...stream.errors import InputError
+from ...stream.log import Log
+from ...stream.readers.detect import choose, narrowed, read_log
+from ...stream.readers.recording import Channel, Unreadable
+from ...stream.recorder.tape import Tape
+from ..catalog import Catalog
+from ..events import Alarm, Event, Notice, Refusal
+from ..monitor import Monitor
+from ..monitor.source_memory import UNUSABLE
+from .flight import Flight, LoggedAlarm
+from .illustrator import Illustrator
+from .playback import Playback
+from .sibling_offsets import standing_gaps
+
+_DISAGREES = "The daemon raised other alarms than these; give the --model and --config that it had."
+_PIECES_AT_ONCE = 256  # of 1,024 values each: some 20 MB of verdicts at most
+
+
+def replay_path(
+    path: str | Path, catalog: Catalog, channels: Sequence[str] | None, illustrated: bool
+) -> Flight:
+    return replace(replay_log(partial(read_log, path), catalog, channels, illustrated), file=str(path))
+
+
+def replay_recorded(
+    log: Log, catalog: Catalog, channels: Sequence[str] | None = None, illustrated: bool = False
+) -> Flight:
+    """One of the logs of `read_recordings`. With only some `channels` it is replayed as any log is."""
+    assert log.tape
+    if not log.blocks:
+        return _played_back(log, log.tape, catalog, illustrated)
+    flight = replay_log(partial(narrowed, log), catalog, channels, illustrated)
+    return replace(flight, source=log.tape.source, origin_s=log.tape.origin_s)
+
+
+def _played_back(log: Log, tape: Tape, catalog: Catalog, illustrated: bool) -> Flight:
+    illustrator = Illustrator() if illustrated and log.blocks else None
+    try:
+        playback = Playback(tape, catalog, illustrator is not None)
+        flight = flight_of(log, playback.events(), playback, catalog, illustrator, tape.source)
+        notes = flight.notes if playback.agrees else (_DISAGREES, *flight.notes)
+    except UNUSABLE as error:
+        raise InputError(f"{log.path}: the recording is damaged ({error})") from None
+    alarms = tuple(replace(alarm, carried=alarm.id in playback.carried) for alarm in flight.alarms)
+    flight = replace(flight, alarms=alarms, notes=notes, has_samples=bool(log.blocks))
+    return replace(flight, source=tape.source, origin_s=tape.origin_s)
+
+
+def replay_log(
+    read: Callable[..., Log], catalog: Catalog, channels: Sequence[str] | None, illustrated: bool
+) -> Flight:
+    log, left_out = _read_all(read, channels) if illustrated else (read(channels=channels), {})
+    if log.tape:
+        return _played_back(log, log.tape, catalog, illustrated)
+    groups = _groups(log)
+    if causes := catalog.misfits(groups):
+        raise InputError(f"{log.path}: {'. And '.join(causes)}")
+    if not channels and (unused := _not_signals(groups, catalog)):
+        note = f"Not checked, since they were not signals in training: {', '.join(unused)}."
+        log = replace(log.without(unused), notes=(*log.notes, note))
+        left_out |= dict.fromkeys(unused, "not signals in the model's training")
+    monitor = Monitor(catalog, verdicts=illustrated, exhibits=illustrated)
+    illustrator = Illustrator() if illustrated else None
+    flight = flight_of(log, _events(monitor, log.blocks, illustrated), monitor, catalog, illustrator)
+    return replace(flight, left_out=left_out)
+
+
+def _events(monitor: Monitor, blocks: Sequence[Block], in_pieces: bool) -> Iterator[Event]:
+    """Verdicts take some fifty times the memory of their samples, so they are made a few at a time."""
+    pieces: Iterable[Block] = blocks
+    if in_pieces:
+        from ...stream.sender import interleave
+
+        pieces = interleave(blocks, math.inf)
+    # Numbered as a sender would, so that a short gap is judged here as a daemon judges it.
+    numbered = (replace(piece, seq=seq) for seq, piece in enumerate(pieces))
+    while some := list(islice(numbered, _PIECES_AT_ONCE if in_pieces else None)):
+        yield from monitor.feed(*some)
+
+
+def flight_of(
+    log: Log,
+    events: Iterable[Event],
+    monitor: Monitor,
+    catalog: Catalog,
+    illustrator: Illustrator | None = None,
+    source: str | None = None,
+) -> Flight:
+    """From the events of the log's one source, however the monitor was driven.
+
+    The monitor is asked about the source once the events have run out. For an `illustrator` they
+    include verdicts and exhibits.
+    """
+    alarms: dict[int, Alarm] = {}
+    notes = list(log.notes)
+    for event in events:
+        if isinstance(event, Alarm):
+            alarms[event.id] = event
+        elif isinstance(event, Notice):
+            notes.append(event.text)
+        elif isinstance(event, Refusal):
+            raise InputError(f"{log.path}: {event.text}; choose fewer with --channels")
+        elif illustrator:
+            illustrator.take(event)
+    source, groups = source or log.blocks[0].source, _groups(log)
+    statuses = {status.channel: status for status in monitor.status(source)}
+    # A recording may begin after some channels have gone.
+    siblings = {c: alike for c, alike in monitor.siblings(source).items() if {c, *alike} <= {*log.channels}}
+    units = {
+        name: unit for b in groups for name, unit in zip(b.channels, b.units or (), strict=False) if unit
+    }
+    places: dict[str | None, int] = {name: place for place, name in enumerate(log.channels)}
+    in_order = sorted(alarms.values(), key=lambda a: (a.raised_s, places.get(a.channel, -1), a.id))
+    manifests = [m.bundle.manifest for b in groups for m, _ in catalog.route(b.channels, b.dt, source)]
+    flight = Flight(
+        file=str(log.path),
+        format=log.format,
+        duration_s=log.duration_s,
+        backend=catalog.backend,
+        channels=tuple(statuses[channel] for channel in log.channels or statuses),
+        alarms=tuple(_logged(alarm, log, units.get(alarm.channel or "", "")) for alarm in in_order),
+        own_faults=frozenset(
+            name for manifest in manifests if manifest.own_runs for name in manifest.classes
+        ),
+        started=log.started,
+        units=units,
+        notes=tuple(notes),
+        gaps=standing_gaps(log, siblings),
+    )
+    if illustrator is None:
+        return flight
+    within = tuple(a for a in flight.alarms if a.raised_s > 0 and a.channel in (None, *log.channels))
+    return replace(
+        flight, illustrations=illustrator.illustrate(log, replace(flight, alarms=within), siblings)
+    )
+
+
+def _logged(alarm: Alarm, log: Log, unit: str) -> LoggedAlarm:
+    if alarm.size_unit in ("", "/s"):  # measured in the channel's own unit, whatever that is
+        alarm = replace(alarm, size_unit=f"{unit}{alarm.size_unit}")
+    origin = log.locate(alarm.channel, alarm.onset_s)
+    return LoggedAlarm(**vars(alarm), row=origin.row, timestamp=origin.timestamp)
+
+
+def _groups(log: Log) -> list[Block]:
+    return list({block.channels: block for block in log.blocks}.values())
+
+
+def _read_all(read: Callable[..., Log], channels: Sequence[str] | None) -> tuple[Log, dict[str, str]]:
+    """What `read` would give for these channels, and the numeric channels that it would leave out."""
+    whole = read(channels=["*"])
+    every = [Channel(name, "", name in whole.monitored) for name in whole.channels]
+    try:
+        chosen = choose(every, [channels] if isinstance(channels, str) else channels)
+    except Unreadable as error:
+        raise InputError(f"{whole.path}: {error}") from None
+    reason = "not among --channels" if channels else "not monitored by default; --channels can name them"
+    left_out = {name: reason for name in whole.channels if name not in chosen}
+    return whole.without(left_out), left_out
+
+
+def _not_signals(groups: Sequence[Block], catalog: Catalog) -> list[str]:
+    """Labels, run numbers and settings are no sensors, and `generic` would find their steps faulty."""
+    routes = [
+        (b, model, columns) for b in groups for model, columns in catalog.route(b.channels, b.dt, b.source)
+    ]
+    own_runs = (model.bundle.manifest.own_runs for _, model, _ in routes)
+    passed_over = {name for runs in own_runs if runs for name in runs.passed_over}
+    spare = (
+        block.channels[c] for block, model, columns in routes if not model.plain_channels for c in columns
+    )
+    return [name for name in spare if name in passed_over]
