@@ -1,17 +1,16 @@
 """Where a message's time goes: the daemon's work without its sockets, on the same schedule."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..edge.backends.protocol import Backend, BackendError, Window
+from ..edge.backends.protocol import Backend, BackendError
 from ..edge.catalog import Catalog
 from ..edge.daemon.messages import encode_verdict
 from ..edge.events import Verdict
 from ..edge.monitor import Monitor
+from ..stream.ring import Ring
 from ..stream.transport.wire import decode_samples
 from .results import Stages
 from .traffic import PACED_SOURCES, Traffic
@@ -19,22 +18,23 @@ from .traffic import PACED_SOURCES, Traffic
 STAGES = ("decode", "condition", "inference", "evidence", "pack")
 
 
-@dataclass
-class _Clocked:
-    backend: Backend
-    name: str
-    marks: list[float] = field(default_factory=list)
+class _Clocked(Backend):
+    def __init__(self, backend: Backend) -> None:
+        super().__init__(backend.encoder, backend.classes)
+        self.name, self._backend, self.marks = backend.name, backend, list[float]()
 
-    def classify(self, windows: Sequence[Window]) -> NDArray[np.float32]:
+    def attach(self, ring: Ring) -> int:
+        return self._backend.attach(ring)
+
+    def run(self, handles: NDArray[np.int64], ends: NDArray[np.int64], out: NDArray[np.float32]) -> None:
         self.marks.append(time.perf_counter())
-        probabilities = self.backend.classify(windows)
+        self._backend.run(handles, ends, out)
         self.marks.append(time.perf_counter())
-        return probabilities
 
 
 def stages(plant: str, backend: str, seconds: float) -> Stages:
     catalog, traffic = Catalog([plant], backend), Traffic(plant)
-    clocked = catalog.models[0].backend = _Clocked(catalog.models[0].backend, backend)
+    clocked = catalog.models[0].backend = _Clocked(catalog.models[0].backend)
     monitor, rows = Monitor(catalog), []
     monitor.feed(*(decode_samples(message.frames) for message in traffic.priming(range(PACED_SOURCES))))
     messages, start = traffic.evenly(seconds), time.perf_counter()

@@ -8,33 +8,36 @@ class Ring:
     """The last `capacity` rows of a float32 stream, allocated once.
 
     Rows are numbered from 0 as they are written, and a number is never used twice, so whatever was
-    computed from a range of rows stays true. Each row is stored twice, `capacity` apart, which is
-    what lets a window cross the wrap without a copy.
+    computed from a range of rows stays true. Row n lies in `storage` twice, at n % capacity and `capacity`
+    further on, which is what lets a window cross the wrap without a copy. `counter` holds the `count` of
+    rows written, in an array so that compiled code can write rows too.
     """
 
     def __init__(self, capacity: int, width: int) -> None:
-        self.capacity = capacity
-        self.width = width
-        self.count = 0
-        self._rows = np.zeros((2 * capacity, width), np.float32)
+        self.capacity, self.width = capacity, width
+        self.storage = np.zeros((2 * capacity, width), np.float32)
+        self.counter = np.zeros(1, np.int64)
+
+    @property
+    def count(self) -> int:
+        return self.counter.item()
 
     def write(self, rows: NDArray[np.float32]) -> None:
         """Append at most `capacity` rows."""
-        capacity, n = self.capacity, len(rows)
-        if n > capacity:
-            raise ValueError(f"{n} rows do not fit a ring of {capacity}")
-        start = self.count % capacity
-        before_wrap = min(n, capacity - start)
-        self._rows[start : start + n] = rows
-        self._rows[start + capacity : start + capacity + before_wrap] = rows[:before_wrap]
-        if before_wrap < n:
-            self._rows[: n - before_wrap] = rows[before_wrap:]
-        self.count += n
+        if len(rows) > self.capacity:
+            raise ValueError(f"{len(rows)} rows do not fit a ring of {self.capacity}")
+        places = (self.count + np.arange(len(rows))) % self.capacity
+        self.storage[places] = self.storage[places + self.capacity] = rows
+        self.counter += len(rows)
+
+    def require(self, end: int, length: int) -> None:
+        """Raise an IndexError unless it holds rows `end - length` to `end - 1`."""
+        start, count = end - length, self.counter.item()
+        if start < 0 or start < count - self.capacity or end > count:
+            raise IndexError(f"rows {start} to {end} are not in a ring at {count} of {self.capacity}")
 
     def window(self, end: int, length: int) -> NDArray[np.float32]:
-        """Rows `end - length` to `end - 1`, as a C-contiguous view that later writes overwrite."""
-        start = end - length
-        if start < max(0, self.count - self.capacity) or end > self.count:
-            raise IndexError(f"rows {start} to {end} are not in a ring at {self.count} of {self.capacity}")
-        start %= self.capacity
-        return self._rows[start : start + length]
+        """Those rows, as a C-contiguous view that later writes overwrite."""
+        self.require(end, length)
+        start = (end - length) % self.capacity
+        return self.storage[start : start + length]

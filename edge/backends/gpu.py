@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +11,11 @@ from ...kernels.cuda_encoders import CudaGadf, CudaPgseMap
 from ...kernels.launch import Memory
 from ...kernels.network import Network
 from ...kernels.shapes import classes
+from ...stream.ring import Ring
 from ..bundle.encoders import Encoder, Gadf
 from .device import Device
 from .mirrors import Mirrors
-from .protocol import BackendError, Window, describe
+from .protocol import Backend, BackendError, Window, describe
 
 # A graph's shapes are frozen, so there is one for each of these numbers of network rows. A batch takes the
 # smallest that holds it, or several of the largest. An engine has nine sensors.
@@ -31,7 +33,7 @@ def cuda_encoder(memory: Memory, capacity: int, encoder: Encoder) -> CudaGadf | 
     return CudaPgseMap(memory, capacity, encoder.segment, encoder.segments, encoder.scales, encoder.lanes)
 
 
-class GpuBackend:
+class GpuBackend(Backend):
     """Every graph is captured at the start. Later it allocates only a mirror for each new ring.
 
     `bind(inputs, results)` is given the device addresses of the network's inputs, and the pinned array
@@ -39,7 +41,9 @@ class GpuBackend:
     """
 
     def __init__(self, name: str, device: Device, encoder: Encoder, network: Network, bind: Bind) -> None:
+        super().__init__(encoder, classes(network))
         self.name = name
+        self._rings: WeakValueDictionary[int, Ring] = WeakValueDictionary()
         self._device, self._encoder, self._span = device, encoder, encoder.span
         self._mirrors = Mirrors(device, encoder, CAPACITY)
         self._results = device.pinned(CAPACITY, classes(network))
@@ -48,11 +52,18 @@ class GpuBackend:
         graphs = {rows: device.capture(functools.partial(self._enqueue, rows)) for rows in BATCHES}
         self._graphs = [graphs[min(n for n in BATCHES if n >= rows)] for rows in range(CAPACITY + 1)]
 
-    def classify(self, windows: Sequence[Window]) -> NDArray[np.float32]:
-        for ring, end in windows:
-            ring.window(end, self._span)  # which raises unless the ring, and so its mirror, holds the window
+    def attach(self, ring: Ring) -> int:
+        if ring.width != self.encoder.rows(ring.width) * self.encoder.lanes:
+            raise ValueError(f"{ring.width} columns do not fit {self.encoder.lanes} lanes")
+        self._rings[id(ring)] = ring
+        return id(ring)
+
+    def run(self, handles: NDArray[np.int64], ends: NDArray[np.int64], out: NDArray[np.float32]) -> None:
+        windows = [
+            (self._rings[handle], end) for handle, end in zip(handles.tolist(), ends.tolist(), strict=True)
+        ]
         try:
-            return self._classify(windows)
+            out[:] = self._classify(windows)
         except BaseException as error:
             self._mirrors.forget()
             if isinstance(error, RuntimeError | MemoryError):  # the bases of CuPy's errors

@@ -223,7 +223,7 @@ class Track:
             rows = np.frombuffer(content, np.float32).reshape(-1, ring.width)
             if ring is self._ring and self._unbroken_rows and len(rows) != self._manifest.encoder.span:
                 raise ValueError("it is damaged")
-            ring.count = -len(rows) % self._manifest.hop  # so that windows still end on whole hops
+            ring.counter[0] = -len(rows) % self._manifest.hop  # so that windows still end on whole hops
             ring.write(rows)
 
     def status(self) -> list[ChannelStatus]:

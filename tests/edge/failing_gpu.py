@@ -8,11 +8,11 @@ from aeromon.edge.backends.protocol import BackendError
 class Failing(cpu.CpuBackend):
     name, windows = "cuda", 0
 
-    def classify(self, windows):
-        self.windows += len(windows)
+    def run(self, handles, ends, out):
+        self.windows += len(handles)
         if self.windows > 100:
             raise BackendError("the device fell off the bus")
-        return super().classify(windows)
+        super().run(handles, ends, out)
 
 
 if __name__ == "__main__":
