@@ -2,53 +2,86 @@
 
 import functools
 import logging
+import re
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 from .target import TARGET
 
 # No fastmath: it deletes NaN checks, and would let a result depend on where a loop was cut.
-# No runtime: a kernel cannot allocate, and its slices count no references.
+# No runtime: compiled code cannot allocate, and its slices count no references.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
-_PART_OPTIONS: dict[str, Any] = _INNER_OPTIONS | {"forceinline": True}
-
-# Numba's cache watches only the file that defines a kernel. These are the other files compiled into one.
-_CALLEES = ("jit.py", "limits.py", "simd.py", "target.py", "tile.py")
-_STAMP = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _CALLEES))
+_RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls, on first use, and keep the result on disk if possible."""
-    function.__qualname__ += f"_{TARGET.name}_{_STAMP:08x}"  # Numba names the cache file after this
-    return _cached(function, _OPTIONS)
-
-
-def routine(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Like `kernel`, for scalar code that may allocate, and that calls compiled code of its own file only."""
-    return _cached(function, {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True})
-
-
-def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a function that only routines call. It cannot allocate, so its arrays count no references."""
-    return numba.njit(**_INNER_OPTIONS)(function)
-
-
-def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Callable[..., Any]:
+    # Numba names the cache file after this, and by itself watches only the file that defines the function.
+    function.__qualname__ += f"_{TARGET.name}_{_stamp(Path(function.__code__.co_filename)):08x}"
     try:
-        return numba.njit(cache=True, **options)(function)
+        return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # neither the install nor the user's cache folder is writable
         _warn_uncached()
-        return numba.njit(**options)(function)
+        return numba.njit(**_OPTIONS)(function)
 
 
 def part(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a function that only kernels call."""
-    return numba.njit(**_PART_OPTIONS)(function)
+    """Compile a function that only compiled code calls, into each of its callers."""
+    options: dict[str, Any] = {
+        "no_cpython_wrapper": True,
+        "forceinline": True,
+        "pipeline_class": _PartCompiler,
+    }
+    return numba.njit(**_OPTIONS | options)(function)
+
+
+class _PartLibrary(JITCodeLibrary):
+    """Numba optimises a function and makes its machine code, and then does both again in each caller.
+
+    A part never runs by itself, so that is left to its kernel, which compiles it in much less time.
+    """
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _PartCompiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _PartLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.flags.no_compile = True
+        result = super().compile_extra(function)
+        # Callers find a function under its entry point, of which there is none without machine code.
+        self.state.targetctx.insert_user_function(
+            function_key := list[int]().append, result.fndesc, [result.library]
+        )
+        return result._replace(entry_point=function_key)
+
+
+@functools.cache
+def _stamp(path: Path) -> int:
+    """A checksum of a module and of all that it imports of ours, any of which may be compiled into it."""
+    text = path.read_text(encoding="utf-8")
+    stamp = zlib.crc32(text.encode())
+    for dots, module, names in _RELATIVE_IMPORT.findall(text):
+        origin = path.parents[len(dots) - 1].joinpath(*module.split("."))
+        for imported in (
+            (origin / name for name in re.findall(r"\w+", names)) if origin.is_dir() else [origin]
+        ):
+            if (file := imported.with_suffix(".py")).is_file():
+                stamp = zlib.crc32(_stamp(file).to_bytes(4), stamp)
+    return stamp
 
 
 @functools.cache

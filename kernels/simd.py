@@ -1,4 +1,4 @@
-"""One native vector of float32 as a Numba type, for loops that the auto-vectoriser gives up on.
+"""A native vector of float32, or eight float64, as a Numba type, for loops that LLVM would not vectorise.
 
 Vectors take + − * / with each other and with scalars. Every operation works lane by lane and rounds
 once, so a lane's result does not depend on its neighbours or on the vector width.
@@ -11,47 +11,55 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from .jit import part
 from .limits import LIMIT
+from .structs import intrinsic
 from .target import LANES
 
+DOUBLES = 8  # in a vector of float64, on any processor
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _LN2 = math.log(2)
 
-intrinsic: Any = extending.intrinsic  # its stubs describe the typing function, not the call in a kernel
 Vector = Any  # in annotations: values of this type exist only inside compiled code
 
 
 class _VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(f"float32x{LANES}")
+    def __init__(self, scalar: types.Float, held: ir.VectorType) -> None:
+        self.scalar, self.held = scalar, held
+        super().__init__(f"{scalar}x{held.count}")
 
 
-_vector = _VectorType()
+_vector = _VectorType(types.float32, FLOATS)
+_VECTORS = {
+    types.float32: _vector,
+    types.float64: _VectorType(types.float64, ir.VectorType(ir.DoubleType(), DOUBLES)),
+}
 
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: types.Type) -> None:
-        super().__init__(manager, numba_type, FLOATS)
+    def __init__(self, manager: Any, numba_type: _VectorType) -> None:
+        super().__init__(manager, numba_type, numba_type.held)
 
 
-def emit_splat(builder: ir.IRBuilder, scalar: ir.Value) -> ir.Value:
-    first = builder.insert_element(FLOATS(ir.Undefined), scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, _INTEGERS(None))
+def emit_splat(builder: ir.IRBuilder, scalar: ir.Value, held: ir.VectorType = FLOATS) -> ir.Value:
+    first = builder.insert_element(held(ir.Undefined), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), held.count)(None))
 
 
-def emit_load(builder: ir.IRBuilder, floats: ir.Value, index: ir.Value) -> ir.Value:
-    return builder.load(builder.bitcast(builder.gep(floats, [index]), FLOATS.as_pointer()), align=4)
+def emit_load(
+    builder: ir.IRBuilder, floats: ir.Value, index: ir.Value, held: ir.VectorType = FLOATS
+) -> ir.Value:
+    return builder.load(builder.bitcast(builder.gep(floats, [index]), held.as_pointer()), align=4)
 
 
 def emit_store(builder: ir.IRBuilder, floats: ir.Value, index: ir.Value, value: ir.Value) -> None:
-    builder.store(value, builder.bitcast(builder.gep(floats, [index]), FLOATS.as_pointer()), align=4)
+    builder.store(value, builder.bitcast(builder.gep(floats, [index]), value.type.as_pointer()), align=4)
 
 
 def emit_maximum(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
@@ -74,10 +82,11 @@ def _lowering(emit: Callable[..., ir.Value]) -> Callable[..., ir.Value]:
     """Code generation for `emit(builder, *vectors)`, with scalar arguments spread over the lanes."""
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        made = signature.return_type
         vectors = [
             value
-            if kind == _vector
-            else emit_splat(builder, context.cast(builder, value, kind, types.float32))
+            if kind == made
+            else emit_splat(builder, context.cast(builder, value, kind, made.scalar), made.held)
             for kind, value in zip(signature.args, values, strict=True)
         ]
         return emit(builder, *vectors)
@@ -94,7 +103,9 @@ def _binary(emit: Callable[..., ir.Value]) -> Any:
 
 
 def _define_operator(symbol: Callable[..., Any], emit: Callable[..., ir.Value]) -> None:
-    type_callable(symbol)(lambda _: lambda a, b: _vector if _vector in (a, b) else None)
+    type_callable(symbol)(
+        lambda _: lambda a, b: next((v for v in (a, b) if isinstance(v, _VectorType)), None)
+    )
     for operands in ((_VectorType, _VectorType), (_VectorType, types.Number), (types.Number, _VectorType)):
         lower_builtin(symbol, *operands)(_lowering(emit))
 
@@ -129,25 +140,26 @@ _power_of_two = _unary(_emit_power_of_two)  # of a whole number from −126 to 1
 
 
 def _is_floats(array: types.Type) -> bool:
-    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+    return isinstance(array, types.Array) and array.dtype in _VECTORS and array.layout == "C"
 
 
 @intrinsic
-def load(_: Any, array: types.Type, index: types.Type) -> Any:
+def load(_: Any, array: types.Array, index: types.Type) -> Any:
     """The vector that starts `index` floats into a C-contiguous array of any shape."""
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        return emit_load(builder, context.make_array(array)(context, builder, values[0]).data, values[1])
+        floats = context.make_array(array)(context, builder, values[0]).data
+        return emit_load(builder, floats, values[1], signature.return_type.held)
 
-    return (_vector(array, types.intp), lower) if _is_floats(array) else None
+    return (_VECTORS[array.dtype](array, types.intp), lower) if _is_floats(array) else None
 
 
 @intrinsic
-def store(_: Any, array: types.Type, index: types.Type, value: types.Type) -> Any:
+def store(_: Any, array: types.Array, index: types.Type, value: types.Type) -> Any:
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
         emit_store(builder, context.make_array(array)(context, builder, values[0]).data, *values[1:])
 
-    return (types.void(array, types.intp, _vector), lower) if _is_floats(array) else None
+    return (types.void(array, types.intp, _VECTORS[array.dtype]), lower) if _is_floats(array) else None
 
 
 @intrinsic

@@ -6,7 +6,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .simd import emit_barrier, emit_call, emit_load, emit_maximum, emit_splat, emit_store, intrinsic
+from .simd import emit_barrier, emit_call, emit_load, emit_maximum, emit_splat, emit_store
+from .structs import intrinsic
 from .target import CACHE_LINE, LANES, TARGET
 
 WIDEST = 3  # vectors of output channels in a tile

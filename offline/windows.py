@@ -1,6 +1,5 @@
 """Labelled runs to network inputs, through the monitor's own conditioner and encoder kernels."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,9 +7,8 @@ from numpy.typing import NDArray
 
 from ..edge.backends.encode import encode
 from ..edge.backends.protocol import Backend
-from ..edge.conditioners.aircraft.conditioner import AircraftConditioner
 from ..edge.conditioners.choose import make_conditioner
-from ..edge.conditioners.protocol import Conditioned, Doubt
+from ..edge.conditioners.protocol import Doubt
 from ..stream.ring import Ring
 from .design import IGNORED, Example, Recipe
 
@@ -33,29 +31,15 @@ def condition(recipe: Recipe, example: Example) -> tuple[NDArray[np.float32], ND
     """The ring as the monitor would fill it, each hop's end in it, and the labels of what it would judge."""
     manifest = recipe.manifest
     hop, span = manifest.hop, manifest.encoder.span
-    whole = len(example.samples) // hop * hop
-    parts = list(_conditioned(recipe, example, np.ascontiguousarray(example.samples[:whole], np.float32)))
-    doubts = np.concatenate([part.doubts for part in parts])
-    ends = np.arange(hop, whole + 1, hop)
-    judged = (doubts == Doubt.NONE) & (ends >= manifest.warmup)[:, None]
-    ring = np.concatenate([np.repeat(parts[0].lanes[:1], span, axis=0), *(part.lanes for part in parts)])
-    return ring, ends + span, np.where(judged, example.labels[ends - 1], IGNORED).astype(np.int8)
-
-
-def _conditioned(recipe: Recipe, example: Example, samples: NDArray[np.float32]) -> Iterator[Conditioned]:
-    manifest, constants, speeds = recipe.manifest, recipe.constants, example.speeds
+    constants = recipe.constants
     if example.fit:
         manifest, constants = replace(manifest, aircraft=example.fit.aircraft), example.fit.constants
     conditioner = make_conditioner(manifest, constants, example.channels, dt=example.dt)
-    if not isinstance(conditioner, AircraftConditioner):
-        yield conditioner.process(samples)
-        return
-    alarmed = np.zeros(samples.shape, bool) if example.alarmed is None else example.alarmed
-    rows = conditioner.review_hops * manifest.hop
-    for start in range(0, len(samples), rows):
-        conditioner.review(alarmed[start])
-        part = slice(start, min(start + rows, len(samples)))
-        yield conditioner.process(samples[part], None if speeds is None else speeds[part])
+    hops = conditioner.process(example.samples, example.speeds, example.alarmed)
+    ends = np.arange(hop, len(hops.lanes) + 1, hop)
+    judged = (hops.doubts == Doubt.NONE) & (ends >= manifest.warmup)[:, None]
+    ring = np.concatenate([np.repeat(hops.lanes[:1], span, axis=0), hops.lanes])
+    return ring, ends + span, np.where(judged, example.labels[ends - 1], IGNORED).astype(np.int8)
 
 
 class _Whole(Ring):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ...stream.errors import InputError
@@ -36,6 +37,7 @@ def make_conditioner(
     """
     if manifest.rate_hz is None:
         manifest = replace(manifest, rate_hz=1 / min(max(dt, 1e-9), 1e9))
+    constants = {name: np.asarray(values, np.float64, order="C") for name, values in constants.items()}
     try:
         conditioner = CONDITIONERS[manifest.conditioner](manifest, constants, channels)
     except (KeyError, ValueError) as error:
@@ -44,8 +46,11 @@ def make_conditioner(
         ) from None
     rows = manifest.encoder.rows(conditioner.width)
     wanted = len(channels) if manifest.pooled else len(manifest.subjects(channels))
-    if conditioner.width != rows * manifest.encoder.lanes or rows != wanted:
+    has_each = not conditioner.predicts or len(conditioner.subjects) == len(
+        channels
+    )  # its doubts are by channel
+    if conditioner.width != rows * manifest.encoder.lanes or rows != wanted or not has_each:
         raise InputError(f"model {manifest.name} is damaged: its conditioner does not fit its encoder")
-    if isinstance(conditioner, LearnedConditioner):
+    if ratio > 1:
         conditioner.expect_filtered(ratio)
     return conditioner

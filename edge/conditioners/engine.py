@@ -6,20 +6,31 @@ bundle holds a regression for each set of up to two sensors left out, and after 
 that best explains the rest takes over.
 """
 
+import functools
 import math
+from collections.abc import Sequence
 from itertools import combinations
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.jit import routine, subroutine
+from ...kernels.jit import kernel, part
+from ...kernels.structs import (
+    Bools2,
+    Doubles1,
+    Doubles2,
+    Doubles4,
+    Floats3,
+    Ints1,
+    Record,
+    Single,
+    by_field,
+    struct_at,
+)
 from ..bundle.manifest import Manifest
-from .protocol import BRIDGED_ROWS, Conditioned, Doubt
+from .protocol import BRIDGED_ROWS, Conditioner, Doubt, write_lanes
 
-# Signal; residual; level; the residual's healthy spread; jumps; the residual's move from this engine's
-# usual; the same, averaged over calm moments; and the sum of the steps that the signal has taken.
-LANES = 8
-_SIGNAL, _RESIDUAL, _SHARE_OF_RANGE, _SPREAD, _JUMPS, _UNUSUAL, _CALM_UNUSUAL, _STEPS = range(LANES)
 RATES = (0.1, 0.02, 0.005)  # of each sensor's exponential averages, a sample
 LEVEL, CHANGE = 0, 1  # a CHANGE regression also knows the sensor's own slowest average
 
@@ -31,11 +42,56 @@ _USUAL_HOPS = 1200.0
 _PROVEN = 6  # hops of making sense
 _EXPLAINED = 70.0  # a cost below this leaves nothing gross unexplained
 _FOREIGN_GAP = 80.0  # noises; the largest bias is 50
-_HELD, _MISSING_RUN, _SINCE_MISSING, _BELIEVED, _STARTED, _SLOPE, _STANDING, _STEPPING, _STEPPED = range(9)
 _SIDE = 8  # samples on each side of a step
 _STEP_MEMORY = 1 - 1 / 12_000  # a sample
 
 
+class _Lanes(Record):
+    signal: Single  # in units of noise
+    residual: Single
+    share_of_range: Single
+    spread: Single  # of a healthy residual
+    jumps: Single
+    unusual: Single  # the residual's move from this engine's usual one
+    calm_unusual: Single  # the same, averaged over calm moments
+    steps: Single  # the sum of those that the signal has taken
+
+
+LANES = len(_Lanes.FIELDS)
+
+
+class _Rating(Record):
+    """The regressions see ln(x − origin) − centre. Healthy readings lie from `least` to `most`."""
+
+    low: float
+    high: float
+    noise: float
+    origin: float
+    centre: float
+    least: float
+    most: float
+
+
+class _Reading(Record):
+    held: float
+    missing_run: float
+    since_missing: float
+    believed: float  # hops in which it has made sense
+    started: float  # samples since a break, up to a hop
+    slope: float
+    standing: float  # the lane `calm_unusual`
+    stepping: float  # the step that is under way
+    stepped: float
+
+
+class _Check(Record):
+    """Of one sensor in the present hop."""
+
+    unusable: bool
+    gap: float  # from its prediction
+
+
+@functools.cache
 def exclusions(channels: int) -> NDArray[np.bool_]:
     """Sets × channels: none, each one and each pair left out."""
     sets = [chosen for size in range(3) for chosen in combinations(range(channels), size)]
@@ -46,7 +102,7 @@ def feature_count(channels: int) -> int:
     return 1 + len(RATES) * channels + channels * (channels + 1) // 2
 
 
-@subroutine
+@part
 def advance_features(logs: NDArray, averages: NDArray, features: NDArray) -> None:
     """Take in one row of centred logarithms. Features are 1, the averages, and products of the fastest."""
     channels = len(logs)
@@ -62,7 +118,7 @@ def advance_features(logs: NDArray, averages: NDArray, features: NDArray) -> Non
             index += 1
 
 
-@subroutine
+@part
 def unrest(averages: NDArray, left_out: NDArray[np.bool_], but: int) -> float:
     """How fast the engine is changing, by the trusted sensors other than `but`."""
     total = 0.0
@@ -72,176 +128,133 @@ def unrest(averages: NDArray, left_out: NDArray[np.bool_], but: int) -> float:
     return total
 
 
-class EngineConditioner:
-    """Constants: `sensors`, whose rows are low, high, noise, origin, centre (the regressions see
-    ln(x − origin) − centre) and the least and most of healthy readings;
-    `weights`, sets × 2 × channels × features; and `spreads`, the same by 2:
-    a healthy hop's mean residual is about spreads[0] + spreads[1] × unrest, in units of noise."""
+class EngineConditioner(Conditioner):
+    """Constants: `sensors`, with a row for each field of `_Rating`; `weights`, sets × 2 × channels ×
+    features; and `spreads`, the same by 2: a healthy hop's mean residual is about spreads[0] + spreads[1] ×
+    unrest, in units of noise."""
 
-    REMEMBERED = ("_averages", "_state", "_recent", "_usual", "_chosen")
+    REMEMBERED: ClassVar = {
+        "_averages": "averages", "_state": "stored_readings", "_recent": "recent", "_usual": "usual",
+        "_chosen": "chosen",
+    }  # fmt: skip
+    predicts = True
+    sets: Bools2
+    weights: Doubles4
+    spreads: Doubles4
+    ratings: Annotated[NDArray, _Rating, 1]
+    readings: Annotated[NDArray, _Reading, 1]
+    averages: Doubles2
+    recent: Doubles2  # each signal's last samples
+    usual: Doubles1  # the usual features, then the usual logarithms, then their weight
+    chosen: Ints1  # the set in use
+    # The rest is of the present hop: each row's features and then logarithms, and their means.
+    rows: Doubles2
+    means: Doubles1
+    checks: Annotated[NDArray, _Check, 1]
+    lanes: Annotated[NDArray, _Lanes, 2]
+    lane_values: Floats3
 
     def __init__(self, manifest: Manifest, constants: dict[str, NDArray], channels: tuple[str, ...]) -> None:
-        count = len(channels)
-        self.width = LANES * count
-        self._hop, self._window = manifest.hop, manifest.encoder.window
-        self._sets = exclusions(count)
-        self._sensors = constants["sensors"].reshape(7, count)
-        self._weights = constants["weights"].reshape(len(self._sets), 2, count, feature_count(count))
-        self._spreads = constants["spreads"].reshape(len(self._sets), 2, count, 2)
-        self._averages = np.zeros((len(RATES), count))
-        self._state = np.zeros((9, count))
-        self._recent = np.zeros((count, 2 * _SIDE))
-        self._state[_HELD] = self._sensors[3] + np.exp(self._sensors[4])
-        self._usual = np.zeros(feature_count(count) + count + 1)  # features, logarithms, their weight
-        self._chosen = np.zeros(1, np.int64)
-        self.resume()
+        count, features = len(channels), feature_count(len(channels))
+        super().__init__(manifest, channels, LANES * count)
+        self.sets = exclusions(count)
+        self.weights = constants["weights"].reshape(len(self.sets), 2, count, features)
+        self.spreads = constants["spreads"].reshape(len(self.sets), 2, count, 2)
+        self.ratings = _Rating.over(constants["sensors"].reshape(len(_Rating.FIELDS), count).T.copy())
+        self.readings, self.checks = _Reading.zeros(count), _Check.zeros(count)
+        self.readings["held"] = self.ratings["origin"] + np.exp(self.ratings["centre"])
+        self.stored_readings = by_field(self.readings)
+        self.averages, self.recent = np.zeros((len(RATES), count)), np.zeros((count, 2 * _SIDE))
+        self.usual, self.chosen = np.zeros(features + count + 1), np.zeros(1, np.int64)
+        self.rows, self.means = np.zeros((self.hop, features + count)), np.zeros(features + count)
+        self.lane_values = np.zeros((self.hop, count, LANES), np.float32)
+        self.lanes = _Lanes.over(self.lane_values)
 
     def is_sound(self) -> bool:
-        return 0 <= int(self._chosen[0]) < len(self._sets)
+        return 0 <= int(self.chosen[0]) < len(self.sets)
 
-    def resume(self) -> None:
-        self._state[_STARTED] = 0
-        self._state[_SINCE_MISSING] = self._window
-
-    def process(self, samples: NDArray[np.float32]) -> Conditioned:
-        lanes = np.empty((len(samples), LANES, samples.shape[1]), np.float32)
-        doubts = np.empty((len(samples) // self._hop, samples.shape[1]), np.uint8)
-        reconstructed = np.empty(samples.shape, np.float32)
-        _condition(
-            samples, self._hop, self._window, self._sets, self._sensors, self._weights, self._spreads,
-            self._averages, self._state, self._recent, self._usual, self._chosen, lanes, doubts,
-            reconstructed,
-        )  # fmt: skip
-        return Conditioned(lanes.reshape(len(samples), self.width), doubts, reconstructed)
+    @classmethod
+    def condition_each(cls, conditioners: Sequence[Self], addresses: NDArray[np.int64]) -> None:
+        _condition_each(conditioners[0], addresses)
 
 
-@routine
-def _condition(
-    samples: NDArray[np.float32],
-    hop: int,
-    window: int,
-    sets: NDArray[np.bool_],
-    sensors: NDArray,
-    weights: NDArray,
-    spreads: NDArray,
-    averages: NDArray,
-    state: NDArray,
-    recent: NDArray,
-    usual: NDArray,
-    chosen: NDArray[np.int64],
-    lanes: NDArray[np.float32],
-    doubts: NDArray[np.uint8],
-    reconstructed: NDArray[np.float32],
-) -> None:
-    channels = samples.shape[1]
-    low, high, noise, origin, centre = sensors[0], sensors[1], sensors[2], sensors[3], sensors[4]
-    features = np.empty((hop, weights.shape[3]))
-    logs = np.empty((hop, channels))
-    mean_features, mean_logs = np.empty(weights.shape[3]), np.empty(channels)
-    unusable, in_range = np.empty(channels, np.bool_), np.empty(channels, np.bool_)
-    gaps = np.empty(channels)
-    for h in range(len(doubts)):
-        in_range[:] = True
-        for i in range(hop):
-            t = h * hop + i
-            for c in range(channels):
-                before = state[_HELD, c]
-                in_range[c] &= _take(samples[t, c], low[c], high[c], state[:, c])
-                logs[i, c] = math.log(state[_HELD, c] - origin[c]) - centre[c]
-                if state[_STARTED, c] == 0:
-                    before = state[_HELD, c]
-                if state[_STARTED, c] < hop:  # the averages begin as a plain mean, not as one noisy sample
-                    for k in range(len(RATES)):
-                        averages[k, c] += (logs[i, c] - averages[k, c]) / (state[_STARTED, c] + 1)
-                    state[_STARTED, c] += state[_MISSING_RUN, c] == 0
-                # A sensor's lag keeps true changes smooth, so a step beyond the recent slope is a fault's.
-                jump = (state[_HELD, c] - before) / noise[c] - state[_SLOPE, c]
-                state[_SLOPE, c] += 0.3 * jump if abs(jump) < 5 else math.copysign(1.5, jump)
-                lanes[t, _JUMPS, c] = math.copysign(min(max(abs(jump) - 4, 0.0), 20.0), jump)
-                lanes[t, _SIGNAL, c] = (state[_HELD, c] - low[c]) / noise[c]
-                _follow_steps(lanes[t, _SIGNAL, c], recent[c], state[:, c])
-                lanes[t, _STEPS, c] = min(max(state[_STEPPED, c] / 5, -3.0), 3.0)
-                lanes[t, _SHARE_OF_RANGE, c] = 2 * (state[_HELD, c] - low[c]) / (high[c] - low[c]) - 1
-            advance_features(logs[i], averages, features[i])
-        _column_means(features, mean_features)
-        _column_means(logs, mean_logs)
+@kernel
+def _condition_each(like: EngineConditioner, addresses: Ints1) -> None:
+    for i in range(len(addresses)):
+        engine = struct_at(like, addresses[i])
+        for c in range(len(engine.readings) if engine.hops.fresh else 0):
+            engine.readings[c].started, engine.readings[c].since_missing = 0, engine.window
+        for h in range(engine.hops.count):
+            _read(engine, h * engine.hop)
+            misfit = _choose(engine)
+            if engine.chosen[0] == 0:
+                _learn_usual(engine.usual, engine.means, unrest(engine.averages, engine.sets[0], -1))
+            _predict(engine, h * engine.hop)
+            if misfit < _EXPLAINED:
+                _believe(engine)
+            _doubt(engine, engine.hops.doubts[h])
+            for row in range(engine.hop):
+                for c in range(len(engine.readings)):
+                    write_lanes(engine.hops, h * engine.hop + row, c, engine.lane_values[row, c], LANES)
+
+
+@part
+def _read(engine: EngineConditioner, first: int) -> None:
+    """Take in a hop: the lanes that need no prediction, and the regressions' inputs."""
+    hop, averages, means, samples = engine.hop, engine.averages, engine.means, engine.hops.samples
+    channels, features = len(engine.readings), engine.weights.shape[3]
+    for j in range(len(means)):
+        means[j] = 0
+    for c in range(channels):
+        engine.checks[c].unusable = False
+    for i in range(hop):
+        row = engine.rows[i]
         for c in range(channels):
-            unusable[c] = state[_MISSING_RUN, c] > BRIDGED_ROWS or not in_range[c]
-        best, misfit = _choose(
-            chosen[0], sets, unusable, weights, spreads, mean_features, mean_logs, averages, sensors, state
-        )
-        chosen[0] = best
-        if best == 0:
-            _learn_usual(usual, mean_features, mean_logs, unrest(averages, sets[0], -1))
-        for c in range(channels):
-            spread = spreads[best, LEVEL, c, 0] + spreads[best, LEVEL, c, 1] * unrest(averages, sets[best], c)
-            expected, habit = 0.0, usual[len(mean_features) + c] - _dot(weights[best, LEVEL, c], usual)
-            usual_ratio, log_spread, pull = (
-                math.exp(habit),
-                math.log(spread),
-                0.0015 / (1 + (spread / 6) ** 2),
-            )
-            for i in range(hop):
-                t = h * hop + i
-                expected = math.exp(min(_dot(weights[best, LEVEL, c], features[i]), 5.0) + centre[c])
-                reconstructed[t, c] = min(max(origin[c] + expected * usual_ratio, low[c]), high[c])
-                gap = math.exp(logs[i, c] + centre[c]) - expected
-                lanes[t, _RESIDUAL, c] = gap / noise[c]
-                lanes[t, _SPREAD, c] = log_spread
-                lanes[t, _UNUSUAL, c] = min(max((gap - habit * expected) / noise[c] / 5, -4), 4)
-                state[_STANDING, c] += pull * min(max(lanes[t, _UNUSUAL, c] - state[_STANDING, c], -1.0), 1.0)
-                lanes[t, _CALM_UNUSUAL, c] = state[_STANDING, c]
-            gaps[c] = abs(state[_HELD, c] - origin[c] - expected)
-        if misfit < _EXPLAINED:
-            _believe(sets[best], unusable, gaps, sensors, state)
-        lost = 0
-        for c in range(channels):
-            lost += unusable[c] or state[_BELIEVED, c] < _PROVEN
-        for c in range(channels):
-            if state[_SINCE_MISSING, c] < window:
-                doubts[h, c] = Doubt.MISSING
-            elif lost > 2:
-                doubts[h, c] = Doubt.MISSING if state[_MISSING_RUN].max() > BRIDGED_ROWS else Doubt.FOREIGN
-            else:
-                doubts[h, c] = Doubt.NONE if state[_BELIEVED, c] == _PROVEN else Doubt.FOREIGN
+            reading, rating, lanes = engine.readings[c], engine.ratings[c], engine.lanes[i, c]
+            before = reading.held
+            engine.checks[c].unusable |= not _hold(samples[first + i, c], rating, reading)
+            log = row[features + c] = math.log(reading.held - rating.origin) - rating.centre
+            if reading.started == 0:
+                before = reading.held
+            if reading.started < hop:  # the averages begin as a plain mean, not as one noisy sample
+                for k in range(len(RATES)):
+                    averages[k, c] += (log - averages[k, c]) / (reading.started + 1)
+                reading.started += reading.missing_run == 0
+            # A sensor's lag keeps true changes smooth, so a step beyond the recent slope is a fault's.
+            jump = (reading.held - before) / rating.noise - reading.slope
+            reading.slope += 0.3 * jump if abs(jump) < 5 else math.copysign(1.5, jump)
+            lanes.jumps = math.copysign(min(max(abs(jump) - 4, 0.0), 20.0), jump)
+            lanes.signal = (reading.held - rating.low) / rating.noise
+            _follow_steps(lanes.signal, engine.recent[c], reading)
+            lanes.steps = min(max(reading.stepped / 5, -3.0), 3.0)
+            lanes.share_of_range = 2 * (reading.held - rating.low) / (rating.high - rating.low) - 1
+        advance_features(row[features:], averages, row)
+        for j in range(len(means)):
+            means[j] += row[j] / hop
+    for c in range(channels):
+        engine.checks[c].unusable |= engine.readings[c].missing_run > BRIDGED_ROWS
 
 
-@subroutine
-def _believe(
-    left_out: NDArray[np.bool_], unusable: NDArray[np.bool_], gaps: NDArray, sensors: NDArray, state: NDArray
-) -> None:
-    """Until a sensor has made sense for a while, it is more likely in another unit than faulty.
-
-    It makes sense when it agrees with the rest at a healthy value. So does a fault from the first
-    sample, if it is the only sensor in doubt and sits at a rail or within a bias of its prediction.
-    """
-    low, high, noise, least, most = sensors[0], sensors[1], sensors[2], sensors[5], sensors[6]
-
-    def agrees(c: int) -> bool:
-        healthy = least[c] - 5 * noise[c] <= state[_HELD, c] <= most[c] + 5 * noise[c]
-        return healthy and not left_out[c] and not unusable[c]
-
-    doubted = 0
-    for c in range(len(gaps)):
-        doubted += state[_BELIEVED, c] < _PROVEN and not agrees(c) and state[_MISSING_RUN, c] <= BRIDGED_ROWS
-    for c in range(len(gaps)):
-        at_rail = min(state[_HELD, c] - low[c], high[c] - state[_HELD, c]) <= 0.021 * (high[c] - low[c])
-        faulty = left_out[c] and not unusable[c] and (at_rail or gaps[c] < _FOREIGN_GAP * noise[c])
-        if agrees(c) or (doubted == 1 and faulty):
-            state[_BELIEVED, c] = min(state[_BELIEVED, c] + 1, _PROVEN)
-        elif state[_BELIEVED, c] < _PROVEN:
-            state[_BELIEVED, c] = max(state[_BELIEVED, c] - 1, 0)
+@part
+def _hold(value: float, rating: _Rating, reading: _Reading) -> bool:
+    """Hold a reading, clipped to the sensor's range; False if it lay well outside."""
+    reading.missing_run = 0 if math.isfinite(value) else reading.missing_run + 1
+    reading.since_missing = 0 if reading.missing_run > BRIDGED_ROWS else reading.since_missing + 1
+    if reading.missing_run:
+        return True
+    reading.held = min(max(value, rating.low), rating.high)
+    return abs(reading.held - value) <= 0.02 * (rating.high - rating.low)
 
 
-@subroutine
-def _follow_steps(signal: float, recent: NDArray, state: NDArray) -> None:
+@part
+def _follow_steps(signal: float, recent: NDArray, reading: _Reading) -> None:
     """Remember a step after it has left the window, since only that tells a small bias from a drift.
 
     A line is fitted on each side of the middle of the recent samples. A step is a gap between the lines
     while both fit; the corner of a true move bends one of them.
     """
     for i in range(2 * _SIDE - 1):
-        recent[i] = recent[i + 1] if state[_STARTED] > 1 else signal
+        recent[i] = recent[i + 1] if reading.started > 1 else signal
     recent[-1] = signal
     middle, moment = (_SIDE - 1) / 2, _SIDE * (_SIDE**2 - 1) / 12
     gap = bend = misfit = 0.0
@@ -254,17 +267,48 @@ def _follow_steps(signal: float, recent: NDArray, state: NDArray) -> None:
         gap += sign * total / _SIDE - _SIDE / 2 * tilt / moment
         bend += sign * tilt / moment
         misfit += (square - total**2 / _SIDE - tilt**2 / moment) / (2 * _SIDE - 4)
-    state[_STEPPED] *= _STEP_MEMORY
+    reading.stepped *= _STEP_MEMORY
     # White noise of 1 gives a gap of 1 and a bend of 0.22.
     if gap**2 > 20 * max(misfit, 1.0) and misfit < 5 and abs(bend) < 0.6:
-        state[_STEPPING] = gap if abs(gap) > abs(state[_STEPPING]) else state[_STEPPING]
+        reading.stepping = gap if abs(gap) > abs(reading.stepping) else reading.stepping
     else:
-        state[_STEPPED] += state[_STEPPING]
-        state[_STEPPING] = 0
+        reading.stepped += reading.stepping
+        reading.stepping = 0
 
 
-@subroutine
-def _learn_usual(usual: NDArray, features: NDArray, logs: NDArray, moving: float) -> None:
+@part
+def _choose(engine: EngineConditioner) -> float:
+    """Take the set whose absence best explains this hop's means, and give its cost."""
+    sets, spreads, means, current, least = (
+        engine.sets,
+        engine.spreads,
+        engine.means,
+        engine.chosen[0],
+        math.inf,
+    )
+    channels, features = len(engine.readings), engine.weights.shape[3]
+    for s in range(len(sets)):
+        cost = 0.0 if s == current else _LOYALTY
+        for c in range(channels):
+            cost += _SUSPICION if sets[s, c] else 1e4 * engine.checks[c].unusable
+        for c in range(channels):
+            if cost >= least:
+                break
+            if sets[s, c]:
+                continue
+            moving = unrest(engine.averages, sets[s], c)
+            noises_per_log = (engine.readings[c].held - engine.ratings[c].origin) / engine.ratings[c].noise
+            for kind in range(2):
+                gap = (means[features + c] - _dot(engine.weights[s, kind, c], means)) * noises_per_log
+                misfit = gap / (spreads[s, kind, c, 0] + spreads[s, kind, c, 1] * moving)
+                cost += _WORST_MISFIT * math.log1p(misfit**2 / _WORST_MISFIT) / 2
+        if cost < least:
+            engine.chosen[0], least = s, cost
+    return least
+
+
+@part
+def _learn_usual(usual: NDArray, means: NDArray, moving: float) -> None:
     """Average the calm hops in which no sensor is suspect.
 
     The regressions are linear, so these means give this engine's usual residual under any of them.
@@ -272,66 +316,82 @@ def _learn_usual(usual: NDArray, features: NDArray, logs: NDArray, moving: float
     weight = 1 / (1 + (moving / _CALM) ** 2)
     # Quick at first and then very slow, so that a fault too slight to suspect is not soon made usual.
     usual[-1] = min(usual[-1] + weight * (1 + usual[-1] / 15), _USUAL_HOPS)
-    for i in range(len(usual) - 1):
-        value = features[i] if i < len(features) else logs[i - len(features)]
-        usual[i] += weight / usual[-1] * (value - usual[i])
+    for i in range(len(means)):
+        usual[i] += weight / usual[-1] * (means[i] - usual[i])
 
 
-@subroutine
-def _take(value: float, low: float, high: float, state: NDArray) -> bool:
-    """Hold a reading, clipped to the sensor's range; False if it lay well outside."""
-    state[_MISSING_RUN] = 0 if math.isfinite(value) else state[_MISSING_RUN] + 1
-    state[_SINCE_MISSING] = 0 if state[_MISSING_RUN] > BRIDGED_ROWS else state[_SINCE_MISSING] + 1
-    if state[_MISSING_RUN]:
-        return True
-    state[_HELD] = min(max(value, low), high)
-    return abs(state[_HELD] - value) <= 0.02 * (high - low)
+@part
+def _predict(engine: EngineConditioner, first: int) -> None:
+    """Each sensor's expected value under the chosen set, and the lanes of its gap to that."""
+    best, features, reconstructed = engine.chosen[0], engine.weights.shape[3], engine.hops.expected
+    for c in range(len(engine.readings)):
+        reading, rating, weights = engine.readings[c], engine.ratings[c], engine.weights[best, LEVEL, c]
+        spreads = engine.spreads[best, LEVEL, c]
+        spread = spreads[0] + spreads[1] * unrest(engine.averages, engine.sets[best], c)
+        expected, habit = 0.0, engine.usual[features + c] - _dot(weights, engine.usual)
+        usual_ratio, log_spread, pull = math.exp(habit), math.log(spread), 0.0015 / (1 + (spread / 6) ** 2)
+        for i in range(engine.hop):
+            row, lanes = engine.rows[i], engine.lanes[i, c]
+            expected = math.exp(min(_dot(weights, row), 5.0) + rating.centre)
+            reconstructed[first + i, c] = min(
+                max(rating.origin + expected * usual_ratio, rating.low), rating.high
+            )
+            gap = math.exp(row[features + c] + rating.centre) - expected
+            lanes.residual, lanes.spread = gap / rating.noise, log_spread
+            lanes.unusual = min(max((gap - habit * expected) / rating.noise / 5, -4.0), 4.0)
+            reading.standing += pull * min(max(lanes.unusual - reading.standing, -1.0), 1.0)
+            lanes.calm_unusual = reading.standing
+        engine.checks[c].gap = abs(reading.held - rating.origin - expected)
 
 
-@subroutine
-def _choose(
-    current: int,
-    sets: NDArray[np.bool_],
-    unusable: NDArray[np.bool_],
-    weights: NDArray,
-    spreads: NDArray,
-    features: NDArray,
-    logs: NDArray,
-    averages: NDArray,
-    sensors: NDArray,
-    state: NDArray,
-) -> tuple[int, float]:
-    """The set whose absence best explains this hop's means, and its cost."""
-    best, least = current, math.inf
-    for s in range(len(sets)):
-        cost = 0.0 if s == current else _LOYALTY
-        for c in range(len(logs)):
-            cost += _SUSPICION if sets[s, c] else 1e4 * unusable[c]
-        for c in range(len(logs)):
-            if cost >= least:
-                break
-            if sets[s, c]:
-                continue
-            moving = unrest(averages, sets[s], c)
-            noises_per_log = (state[_HELD, c] - sensors[3, c]) / sensors[2, c]
-            for kind in (LEVEL, CHANGE):
-                gap = (logs[c] - _dot(weights[s, kind, c], features)) * noises_per_log
-                misfit = gap / (spreads[s, kind, c, 0] + spreads[s, kind, c, 1] * moving)
-                cost += _WORST_MISFIT * math.log1p(misfit**2 / _WORST_MISFIT) / 2
-        if cost < least:
-            best, least = s, cost
-    return best, least
+@part
+def _believe(engine: EngineConditioner) -> None:
+    """Until a sensor has made sense for a while, it is more likely in another unit than faulty.
+
+    It makes sense when it agrees with the rest at a healthy value. So does a fault from the first
+    sample, if it is the only sensor in doubt and sits at a rail or within a bias of its prediction.
+    """
+    left_out, doubted = engine.sets[engine.chosen[0]], 0
+    for c in range(len(left_out)):
+        reading = engine.readings[c]
+        doubted += (
+            reading.believed < _PROVEN and not _agrees(engine, c) and reading.missing_run <= BRIDGED_ROWS
+        )
+    for c in range(len(left_out)):
+        reading, rating, check = engine.readings[c], engine.ratings[c], engine.checks[c]
+        at_rail = min(reading.held - rating.low, rating.high - reading.held) <= 0.021 * (
+            rating.high - rating.low
+        )
+        faulty = left_out[c] and not check.unusable and (at_rail or check.gap < _FOREIGN_GAP * rating.noise)
+        if _agrees(engine, c) or (doubted == 1 and faulty):
+            reading.believed = min(reading.believed + 1, _PROVEN)
+        elif reading.believed < _PROVEN:
+            reading.believed = max(reading.believed - 1, 0.0)
 
 
-@subroutine
-def _column_means(rows: NDArray, means: NDArray) -> None:
-    means[:] = 0
-    for i in range(len(rows)):
-        for j in range(len(means)):
-            means[j] += rows[i, j] / len(rows)
+@part
+def _agrees(engine: EngineConditioner, c: int) -> bool:
+    rating = engine.ratings[c]
+    healthy = rating.least - 5 * rating.noise <= engine.readings[c].held <= rating.most + 5 * rating.noise
+    return healthy and not engine.sets[engine.chosen[0], c] and not engine.checks[c].unusable
 
 
-@subroutine
+@part
+def _doubt(engine: EngineConditioner, doubts: NDArray[np.int8]) -> None:
+    lost, missing = 0, False
+    for c in range(len(doubts)):
+        lost += engine.checks[c].unusable or engine.readings[c].believed < _PROVEN
+        missing |= engine.readings[c].missing_run > BRIDGED_ROWS
+    for c in range(len(doubts)):
+        if engine.readings[c].since_missing < engine.window or (lost > 2 and missing):
+            doubts[c] = Doubt.MISSING.value
+        elif lost > 2 or engine.readings[c].believed != _PROVEN:
+            doubts[c] = Doubt.FOREIGN.value
+        else:
+            doubts[c] = Doubt.NONE.value
+
+
+@part
 def _dot(a: NDArray, b: NDArray) -> float:
     """Over the length of `a`. Four sums, so that each addition need not wait for the last."""
     s0 = s1 = s2 = s3 = 0.0

@@ -1,15 +1,23 @@
 """What every conditioner is."""
 
+from collections.abc import Sequence
 from enum import IntEnum
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...kernels.jit import part
+from ...kernels.structs import Bools1, Bytes2, Floats2, Struct
+from ...stream.channels.layout import Layout
+from ...stream.channels.naming import families
+from ...stream.channels.quantities import Quantity
+from ..bundle.manifest import Manifest
 from ..events import Size
 
 BRIDGED_ROWS = 4  # this many missing samples in a row are held over without a doubt
-MOST_HOPS = 16  # conditioned and classified at a time
+MOST_HOPS = 16  # of a live track, conditioned and classified at a time
+NO_FINDING = -1
 
 
 class Doubt(IntEnum):
@@ -38,6 +46,15 @@ class Standing(IntEnum):
     IN_RANGE = 8
 
 
+class Finding(IntEnum):
+    """A fault that needs no network, named as its class."""
+
+    SPIKE = 0
+    SHORT = 1
+    OPEN = 2
+    STUCK = 3
+
+
 REASONS = {
     Doubt.TOO_SHORT: "too few samples in a row to judge",
     Doubt.MISSING: "samples are missing",
@@ -48,42 +65,105 @@ REASONS = {
 }
 
 
-class Conditioned(NamedTuple):
-    """`lanes` are ring rows, all finite. `doubts` has a `Doubt` for each hop and verdict row.
-    `expected` is each sample as the other channels would have it, where a conditioner can say.
+class Hops(Struct):
+    """`count` whole hops for a conditioner, and room for what it makes of them.
 
-    For each hop and channel, `standings` has a `Standing`, and `findings` has what needs no network:
-    an index of `impossible.FINDINGS`, or −1.
+    They are `fresh` if they do not follow the hops before, and `opening` if they begin a round.
     """
 
-    lanes: NDArray[np.float32]
-    doubts: NDArray[np.uint8]
-    expected: NDArray[np.float32] | None = None
-    standings: NDArray[np.uint8] | None = None
-    findings: NDArray[np.int8] | None = None
+    count: int
+    fresh: bool
+    opening: bool
+    samples: Floats2  # rows × channels; a sample that is not finite is missing
+    speeds: Floats2  # rows × the conditioner's witnesses, NaN where not known
+    alarmed: Bools1  # for each verdict row, whether it had a lasting fault as the round opened
+    lanes: Floats2  # the conditioner writes ring rows here, all finite, from `first_row` on
+    first_row: int
+    expected: Floats2  # each sample as the other channels would have it, if the conditioner `predicts`
+    doubts: Bytes2  # this and the next two are hops × verdict rows
+    standings: Bytes2
+    findings: Bytes2
+
+    def __init__(self, conditioner: "Conditioner", most_hops: int, lanes: NDArray[np.float32]) -> None:
+        rows, shape = most_hops * conditioner.hop, (most_hops, len(conditioner.subjects))
+        self.samples = np.zeros((rows, len(conditioner.channels)), np.float32)
+        self.speeds = np.full((rows, len(conditioner.witnesses)), np.nan, np.float32)
+        self.expected = np.zeros((rows * conditioner.predicts, len(conditioner.channels)), np.float32)
+        self.doubts, self.standings = np.zeros((2, *shape), np.int8)
+        self.findings, self.alarmed = np.full(shape, NO_FINDING, np.int8), np.zeros(shape[1], bool)
+        self.lanes, self.fresh = lanes, True
 
 
-class Conditioner(Protocol):
-    """The long memory of one rate group. It uses only the past, and lists its state in `REMEMBERED`."""
-
-    width: int  # columns of the ring that it fills
-
-    def process(self, samples: NDArray[np.float32]) -> Conditioned:
-        """Take whole hops of raw samples, of which any that is not finite is missing.
-
-        The result does not depend on how many hops come in one call.
-        """
-        ...
-
-    def resume(self) -> None:
-        """The next sample does not follow the last. What was learned about the machine is kept."""
-        ...
+@part
+def write_lanes(hops: Hops, t: int, c: int, values: NDArray[np.float32], lanes: int) -> None:
+    """One channel's share of the ring row of sample `t`. Its lane l is column l · channels + c."""
+    row, channels = hops.lanes[hops.first_row + t], hops.samples.shape[1]
+    for lane in range(lanes):
+        row[lane * channels + c] = values[lane]
 
 
-@runtime_checkable
-class Gauge(Protocol):
-    """A conditioner whose lanes measure the faults of a whole machine."""
+class Conditioner(Struct):
+    """The long memory of one track, which turns its samples into lanes.
+
+    It uses only the past, and its result does not depend on how many hops come at once. After a break it
+    keeps what it has learned of the machine. `REMEMBERED` gives the attribute for each key of stored memory.
+    """
+
+    REMEMBERED: ClassVar[dict[str, str]]
+    predicts: ClassVar[bool] = False  # whether it fills `hops.expected`
+    knows_engines: ClassVar[bool] = False  # whether its layout says what each channel measures
+    hop: int
+    window: int
+    hops: Hops
+
+    def __init__(self, manifest: Manifest, channels: tuple[str, ...], width: int) -> None:
+        self.manifest, self.channels, self.subjects = manifest, channels, manifest.subjects(channels)
+        self.hop, self.window, self.width = manifest.hop, manifest.encoder.window, width
+        self.round_hops: int | None = None  # it is told of alarms every so many hops, if it heeds them
+        self.witnesses: tuple[int, ...] = ()  # the engines whose speed it wants from other rate groups
+        self.patience = np.ones(len(self.subjects))  # an alarm takes this many times the usual evidence
+
+    @classmethod
+    def condition_each(cls, conditioners: Sequence[Self], addresses: NDArray[np.int64]) -> None:
+        """Take the `hops` of conditioners of this class, which lie at these addresses."""
+        raise NotImplementedError
+
+    @property
+    def layout(self) -> Layout:
+        """A user's classes mean what the user meant, so no channel of a model of fixed ones has siblings."""
+        none = (-1,) * len(self.channels)
+        family, place = (none, none) if self.manifest.channels else map(tuple, families(self.channels))
+        return Layout((Quantity.UNKNOWN,) * len(none), none, family, place)
+
+    def expect_filtered(self, ratio: float) -> None:
+        """Its samples are filtered down from a rate this many times as high."""
 
     def size(self, fault: str, lanes: NDArray[np.float32]) -> Size | None:
-        """From the ring rows since the onset."""
-        ...
+        """A fault of the whole machine, from the ring rows since its onset, if the lanes measure it."""
+        return None
+
+    def process(
+        self, samples: NDArray, speeds: NDArray | None = None, alarmed: NDArray[np.bool_] | None = None
+    ) -> Hops:
+        """The whole hops of a run, as a monitor would take them. `alarmed` has a row for each sample."""
+        count = len(samples) // self.hop
+        whole = Hops(self, count, np.zeros((count * self.hop, self.width), np.float32))
+        whole.samples[:] = samples[: len(whole.samples)]
+        if speeds is not None:
+            whole.speeds[:] = speeds[: len(whole.samples)]
+        step = self.round_hops or max(count, 1)
+        part = self.hops = Hops(self, 0, whole.lanes)
+        for first in range(0, count, step):
+            row, part.count = first * self.hop, min(step, count - first)
+            part.fresh, part.opening, part.first_row = first == 0, True, row
+            part.samples, part.speeds, part.expected = (
+                whole.samples[row:],
+                whole.speeds[row:],
+                whole.expected[row:],
+            )
+            part.doubts, part.standings = whole.doubts[first:], whole.standings[first:]
+            part.findings = whole.findings[first:]
+            if alarmed is not None:
+                part.alarmed[:] = alarmed[row]
+            self.condition_each([self], np.array([self.address]))
+        return whole

@@ -13,8 +13,8 @@ import zmq
 from ...stream.transport.inbox import Arrival, Inbox
 from ...stream.transport.publisher import Publisher
 from ..events import NO_DATA, Alarm, Event, Notice, Refusal, Verdict
+from ..monitor import Monitor
 from ..monitor.calls import Call, Feed, Forget, Retire, Silence, Witness
-from ..monitor.offline_sources import Roster
 from . import heap
 from .liveness import Liveness
 from .messages import encode_verdict
@@ -40,7 +40,7 @@ class Daemon:
         inbox: Inbox,
         publisher: Publisher,
         outbox: Outbox,
-        monitor: Roster,
+        monitor: Monitor,
         witnesses: Sequence[Witness] = (),
         recorder: Recorder | None = None,
     ) -> None:
@@ -52,7 +52,7 @@ class Daemon:
         self._may_remember = 0.0  # how many of them now
         self._ebbed_at = -math.inf  # when the backlog of the last burst was cleared
         self.liveness, self.tasks = Liveness(), PeriodicTasks()
-        for group in monitor.expected():
+        for group in monitor.offline.expected():
             self.liveness.expect(group, time.monotonic())
         self.tasks.every(_TICK_S, self._mind_silence)
         self.tasks.every(1.0, self._remember_some)
@@ -115,7 +115,7 @@ class Daemon:
         now, utc = time.monotonic(), datetime.now(UTC)
         received = {arrival.block.source: utc - timedelta(seconds=now - arrival.at) for arrival in arrivals}
         diagnosed = {alarm.source for alarm in alarms if alarm.fault != NO_DATA}
-        memories = {s: self._monitor.remember(s) for s in diagnosed if self._monitor.is_watching(s)}
+        memories = {s: self._monitor.remember(s) for s in diagnosed if s in self._monitor.watched}
         self._outbox.announce([(alarm, received.get(alarm.source, utc)) for alarm in alarms], memories)
 
     def _diagnose(self, arrivals: list[Arrival]) -> None:
@@ -148,7 +148,7 @@ class Daemon:
             yield
         for source, channels in self.liveness.left_behind():
             self._call(Silence(source, channels))
-        while surplus := self._monitor.surplus():
+        while surplus := self._monitor.offline.surplus():
             self._call(Retire(surplus))
             yield
 

@@ -20,8 +20,8 @@ from ...stream.recorder.spooler import SLOW, Batch, Spooler
 from ...stream.recorder.tape import Mark, Step
 from ...stream.recorder.topics import MAX_TOPICS, Topics
 from ..events import NO_DATA, Alarm, Event, Notice, Refusal, Verdict
+from ..monitor import Monitor
 from ..monitor.calls import Call, Feed, Forget, Retire, Silence
-from ..monitor.offline_sources import Roster
 from .periodic_tasks import Steps
 
 FLUSH_EVERY_S = 0.5  # which leaves the disk the other half of the second that may be lost
@@ -63,7 +63,7 @@ class _File:
 class Recorder:
     """Call `prepare` before each call on `monitor`, `witness` after it, and `flush` as a task."""
 
-    def __init__(self, spooler: Spooler, monitor: Roster, budget_bytes: int) -> None:
+    def __init__(self, spooler: Spooler, monitor: Monitor, budget_bytes: int) -> None:
         self._spooler, self._monitor, self._budget = spooler, monitor, budget_bytes
         self._files = [_File(uuid.uuid4().hex, 0)]  # calls go to the last; there is none during a pause
         self._leaving: _File | None = None  # or to the one before, for its sources that have yet to move
@@ -103,7 +103,7 @@ class Recorder:
         memory, alarms = self._monitor.checkpoint(source)
         file.pending[source].append((time.time(), Mark(BEGIN, (memory, list(map(astuple, alarms))))))
         file.bytes += _MARK_BYTES * (1 + len(alarms))
-        if self._monitor.is_watching(source):
+        if source in self._monitor.watched:
             file.checkpoint_bytes += len(memory or b"")
         else:  # there is no bound on how many such sources a file has
             file.bytes += len(memory or b"")
@@ -140,7 +140,7 @@ class Recorder:
 
     def _was_taken(self, block: Block) -> bool:
         """A replay has one source, so it would not refuse what passed a limit of the whole daemon."""
-        statuses = self._monitor.status(block.source) if self._monitor.is_watching(block.source) else ()
+        statuses = self._monitor.status(block.source) if block.source in self._monitor.watched else ()
         return {status.channel for status in statuses}.issuperset(block.channels)
 
     def flush(self) -> Steps:

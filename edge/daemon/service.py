@@ -14,7 +14,7 @@ from ...stream.transport.publisher import Publisher
 from ..backends.choose import open_backend
 from ..catalog import Catalog
 from ..config import Config
-from ..monitor.offline_sources import Roster
+from ..monitor import Monitor
 from ..monitor.warm_up import warm_up
 from ..store.addresses import Addresses
 from ..store.database import Store
@@ -50,7 +50,7 @@ def serve(
     record_bytes: int = 0,
 ) -> None:
     resumed = [record.alarm for record in store.open_at_start]
-    monitor = Roster(catalog, store.first_id, resumed, memories=store.memories())
+    monitor = Monitor(catalog, store.first_id, resumed, memories=store.memories())
     with ExitStack() as stack:
         recorder = None
         if record_bytes:  # first in and last out, so that alarms do not wait for it at the end

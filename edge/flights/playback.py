@@ -9,7 +9,7 @@ from ...stream.recorder.tape import Mark, Tape
 from ..catalog import Catalog
 from ..daemon.recorder import ALARM, BEGIN, CALLS
 from ..events import NO_DATA, Alarm, ChannelStatus, Event, Verdict
-from ..monitor.offline_sources import Roster
+from ..monitor import Monitor
 
 
 def _episode(alarm: Alarm) -> tuple[str | None, bool, float]:
@@ -17,7 +17,7 @@ def _episode(alarm: Alarm) -> tuple[str | None, bool, float]:
     return alarm.channel, alarm.fault == NO_DATA, alarm.onset_s
 
 
-class Playback(Roster):
+class Playback(Monitor):
     """It answers for every channel that the tape has, also for those that the source no longer sends.
 
     Raises a TypeError or ValueError, now or as it plays, for marks that no recorder made.
@@ -91,7 +91,7 @@ class Playback(Roster):
 
     def _look(self) -> None:
         """Before a channel can go."""
-        if self.is_watching(source := self._tape.source):
+        if (source := self._tape.source) in self.watched:
             self._statuses |= {status.channel: status for status in super().status(source)}
             self._siblings |= super().siblings(source)
 

@@ -69,7 +69,7 @@ def replay_log(
         note = f"Not checked, since they were not signals in training: {', '.join(unused)}."
         log = replace(log.without(unused), notes=(*log.notes, note))
         left_out |= dict.fromkeys(unused, "not signals in the model's training")
-    monitor = Monitor(catalog, verdicts=illustrated, exhibits=illustrated)
+    monitor = Monitor(catalog, verdicts=illustrated, exhibits=illustrated, long_steps=True)
     illustrator = Illustrator() if illustrated else None
     flight = flight_of(log, _events(monitor, log.blocks, illustrated), monitor, catalog, illustrator)
     return replace(flight, left_out=left_out)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from ...stream.block import Block
 from ..events import Event
 from .monitor import Monitor
-from .offline_sources import Roster
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,8 @@ class Forget:
 class Retire:
     source: str
 
-    def apply(self, monitor: Roster) -> list[Event]:
-        return monitor.retire(self.source)
+    def apply(self, monitor: Monitor) -> list[Event]:
+        return monitor.offline.retire(self.source)
 
 
 Call = Feed | Silence | Forget | Retire

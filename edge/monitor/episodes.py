@@ -3,11 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ..events import ABNORMAL, NO_DATA, PLANT, Alarm, Size
-
-# What a failing machine can look like to one sensor.
-_DEPARTURES = frozenset({"bias", "drift", "short", ABNORMAL, PLANT})
-_TOGETHER_S = 300.0  # between onsets on one engine; a drift is dated no better
+from ..events import NO_DATA, PLANT, Alarm, Size
+from .rules import depart_together
 
 
 @dataclass(frozen=True)
@@ -18,13 +15,6 @@ class Diagnosis:
     size: Size | None = None
 
 
-def _together(diagnosis: Diagnosis, other: Alarm, loosely: bool) -> bool:
-    faults = {diagnosis.fault, other.fault}
-    if loosely and (abs(diagnosis.onset_s - other.onset_s) > _TOGETHER_S or not faults & {ABNORMAL, PLANT}):
-        return False
-    return faults <= _DEPARTURES
-
-
 class Episodes:
     """A channel has at most one diagnosis and, apart from it, one `no_data` alarm."""
 
@@ -32,6 +22,10 @@ class Episodes:
         self._source, self._ids = source, ids
         self.faults = {alarm.channel: alarm for alarm in resume if alarm.fault != NO_DATA}
         self.silences = {alarm.channel: alarm for alarm in resume if alarm.fault == NO_DATA}
+
+    @property
+    def open(self) -> list[Alarm]:
+        return [*self.faults.values(), *self.silences.values()]
 
     def diagnose(
         self,
@@ -52,7 +46,11 @@ class Episodes:
         if channel in self.faults and self.faults[channel].fault == PLANT:
             return []
         others = [name for name in place or () if name != channel and name in self.faults]
-        departed = [name for name in others if _together(diagnosis, self.faults[name], name in loosely)]
+        departed = [
+            name
+            for name in others
+            if depart_together(diagnosis.fault, diagnosis.onset_s, self.faults[name], name in loosely)
+        ]
         if not (place and departed):
             return self._raise(self.faults, channel, diagnosis, t)
         return [

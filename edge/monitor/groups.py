@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from ...stream.block import CLOCK_TOLERANCE_S, RATE_TOLERANCE, Block
 from ..catalog import Catalog
 from ..conditioners.protocol import BRIDGED_ROWS
-from ..events import Alarm, Event, Notice
+from ..events import Event, Notice
 from . import capacity
-from .adapter import adapter_for
+from .adapter import Adapter
 from .episodes import Episodes
 from .speeds import Speeds
 from .track import Track
@@ -32,18 +33,18 @@ class RateGroup:
 
     def put(self, block: Block) -> None:
         """Pass the block on: as continuous, after a few missing rows, or after a break."""
-        late_s = block.t0 - self.due_s
+        samples, late_s = np.ascontiguousarray(block.data, np.float32), block.t0 - self.due_s
         tolerance = block.dt / 2 if self.after_loss else max(CLOCK_TOLERANCE_S, block.dt / 2)
         follows = abs(late_s) <= tolerance
         skipped = 0 if follows else round(min(max(late_s / block.dt, 0), 2**53))
         if 0 < skipped <= BRIDGED_ROWS:
             nothing = np.full((skipped, len(block.channels)), np.nan, np.float32)
             for track in self.tracks:
-                track.put(replace(block, t0=self.due_s, data=nothing), True, 0)
+                track.put(replace(block, t0=self.due_s), nothing, True, 0)
             follows, skipped = True, 0
         for track in self.tracks:
-            track.put(block, follows, skipped)
-        self.due_s, self.after_loss = block.end_s, False
+            track.put(block, samples, follows, skipped)
+        self.due_s, self.after_loss = block.t0 + len(samples) * block.dt, False
 
 
 @dataclass
@@ -58,10 +59,6 @@ class WatchedSource:
     @property
     def tracks(self) -> list[Track]:
         return [track for group in self.groups.values() for track in group.tracks]
-
-    @property
-    def open_alarms(self) -> list[Alarm]:
-        return [*self.episodes.faults.values(), *self.episodes.silences.values()]
 
     @property
     def channel_count(self) -> int:
@@ -83,7 +80,7 @@ class WatchedSource:
         """The groups that a new one of the block's channels would replace."""
         return [channels for channels in self.groups if not set(channels).isdisjoint(block.channels)]
 
-    def open(self, block: Block, catalog: Catalog, events: list[Event]) -> RateGroup:
+    def open(self, block: Block, catalog: Catalog, events: list[Event], long_steps: bool) -> RateGroup:
         """A new group that begins with the block, and a track for each model that takes part of it."""
         for channels in self.displaced(block):
             gone = self.groups.pop(channels)
@@ -93,15 +90,29 @@ class WatchedSource:
         events += [Notice(block.source, cause) for cause in causes]
         tracks = []
         for model, columns in catalog.route(block.channels, block.dt, block.source):
-            adapter = adapter_for(catalog.config, model, columns, block)
-            tracks.append(Track(model, block, columns, self.episodes, adapter, self.speeds))
+            adapter = Adapter(model, columns, block, catalog.config)
+            tracks.append(Track(model, block, adapter, self.episodes, self.speeds, long_steps))
             text = f"model {model.name} watches {len(columns)} channels at {1 / block.dt:.4g} Hz"
             if adapter.ratio != 1:
                 text += f", filtered down to {model.bundle.manifest.rate_hz:.4g} Hz"
             events.append(Notice(block.source, text))
         self.seq = block.seq
         self.groups[block.channels] = RateGroup(block.dt, block.units, tracks, block.t0)
+        # A source that keeps renaming its channels leaves a `no_data` on each. The oldest are closed.
+        if (excess := len(self.episodes.open) - capacity.MAX_SOURCE_ALARMS) > 0:
+            sent = {None, *chain(*self.groups)}
+            for name in [name for name in self.episodes.silences if name not in sent][:excess]:
+                events += self.episodes.regain(name, block.t0) + self.episodes.diagnose(name, None, block.t0)
         return self.groups[block.channels]
+
+    def silence(self, only: tuple[str, ...] | None) -> list[Event]:
+        events: list[Event] = []
+        for channels, group in self.groups.items():
+            if only in (None, channels):
+                events += (a for name in channels for a in self.episodes.lose(name, group.due_s, group.due_s))
+                for track in group.tracks:
+                    track.absences.is_lost[:] = True
+        return events
 
 
 def over_limit(block: Block, sources: Mapping[str, WatchedSource], channels_in_all: int) -> str | None:

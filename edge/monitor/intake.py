@@ -1,91 +1,125 @@
 """Regroups blocks of any length into whole hops, so that how they were cut cannot matter."""
 
-from collections import deque
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...stream.block import Block
+from ...kernels.jit import kernel, part
+from ...kernels.structs import Doubles1, Floats2, Ints1, Record, Struct, floats_at
+from ..conditioners.protocol import MOST_HOPS, Hops
+from .coverage import Coverage
 
 
-class Hops(NamedTuple):
-    """Whole hops of samples, with the time and message of each hop's last sample.
+class _Piece(Record):
+    """What is left of a block that waits."""
 
-    `fresh` says that they do not follow the hops before. Every `most_hops` hops are a round, which no
-    Hops overruns, and `opening` says that these begin one.
-    """
-
-    samples: NDArray[np.float32]
-    times: NDArray[np.float64]
-    seqs: list[int | None]
-    fresh: bool
-    opening: bool
+    address: int  # of its first sample
+    rows: int
+    t0: float
+    dt: float
+    follows: bool  # the piece before it
 
 
-class Intake:
-    REMEMBERED = ("_staged", "_count", "_fresh", "_round_rows")
+class Intake(Struct):
+    """Stages samples in `hops`. A full load of those is a round, which the hops of one step never overrun."""
 
-    def __init__(self, hop: int, most_hops: int, columns: tuple[int, ...]) -> None:
-        run = range(columns[0], columns[-1] + 1)  # a slice is copied several times faster than a selection
-        self._hop = hop
-        self._columns = slice(run.start, run.stop) if tuple(run) == tuple(columns) else np.array(columns)
-        self._staged = np.zeros((hop * most_hops, len(columns)), np.float32)
-        self._count = self._round_rows = 0
-        self._fresh = True
-        self._waiting: deque[tuple[Block, bool]] = deque()
+    REMEMBERED: ClassVar = {
+        "_staged": "stored",
+        "_count": "staged",
+        "_fresh": "is_broken",
+        "_round_rows": "round_rows",
+    }
+    hop: int
+    width: int  # of the blocks
+    columns: Ints1  # of the blocks, which it takes
+    pieces: Annotated[NDArray, _Piece, 1]  # those from `first` to `last − 1` wait
+    first: int
+    last: int
+    hops: Hops
+    staged: int  # rows
+    round_rows: int  # taken so far
+    is_broken: bool  # the next hop does not follow the last
+    times: Doubles1  # of each hop's last sample
+    endings: Ints1  # the piece that it came from
+    coverage: Coverage
+
+    def __init__(self, hop: int, hops: Hops, columns: tuple[int, ...], width: int) -> None:
+        self.hop, self.hops, self.columns, self.width = hop, hops, np.array(columns), width
+        self.pieces, self.is_broken, self.stored = _Piece.zeros(2), True, hops.samples[: MOST_HOPS * hop]
+        self.times, self.endings = np.zeros(len(hops.doubts)), np.zeros(len(hops.doubts), np.int64)
+        self.coverage = Coverage(hops.doubts.shape[1])
+        self.queued: list[tuple[NDArray[np.float32], int | None]] = []  # each piece's samples and `seq`
 
     def is_sound(self) -> bool:
-        whole_hops = self._round_rows % self._hop == 0
-        return 0 <= self._count < self._hop and 0 <= self._round_rows < len(self._staged) and whole_hops
+        whole_hops = self.round_rows % self.hop == 0
+        return 0 <= self.staged < self.hop and 0 <= self.round_rows < len(self.stored) and whole_hops
 
-    def put(self, block: Block, follows: bool) -> None:
-        """Queue a block, which is read in place: take all hops before its data changes."""
-        self._waiting.append((block, follows))
+    def put(self, samples: NDArray[np.float32], t0: float, dt: float, follows: bool, seq: int | None) -> None:
+        """Queue C-contiguous samples, which are read in place: take all hops before they change."""
+        if len(self.queued) == len(self.pieces):
+            self.pieces = np.concatenate((self.pieces, self.pieces))
+        _put(self, len(self.queued), samples, t0, dt, follows)
+        self.queued.append((samples, seq))
 
-    @property
-    def is_waiting(self) -> bool:
-        return bool(self._waiting)
 
-    def take(self) -> Hops | None:
-        """The next run of hops, or None once less than a hop is left. A break drops that remainder."""
-        if not self._count and len(self._waiting) == 1:
-            block, follows = self._waiting[0]
-            if len(block.data) == self._hop:  # as a live message is, which need not be staged
-                self._waiting.clear()
-                samples = np.array(block.data[:, self._columns], np.float32, order="C")
-                self._fresh |= not follows
-                return self._hand_out(samples, [block.t0 + (self._hop - 1) * block.dt], [block.seq])
-        times: list[float] = []
-        seqs: list[int | None] = []
-        room = len(self._staged) - self._round_rows
-        while self._waiting and self._count < room:
-            block, follows = self._waiting[0]
-            if not follows:
-                if times:
-                    break
-                self._count, self._fresh = 0, True
-            rows = min(block.rows, room - self._count)
-            self._staged[self._count : self._count + rows] = block.data[:rows, self._columns]
-            for row in range((-self._count - 1) % self._hop, rows, self._hop):
-                times.append(block.t0 + row * block.dt)
-                seqs.append(block.seq)
-            self._count += rows
-            if rows == block.rows:
-                self._waiting.popleft()
-            else:
-                self._waiting[0] = replace(block, t0=block.t0 + rows * block.dt, data=block.data[rows:]), True
-        if not times:
-            return None
-        whole = len(times) * self._hop
-        samples = self._staged[:whole].copy()
-        if self._count > whole:
-            self._staged[: self._count - whole] = self._staged[whole : self._count]
-        self._count -= whole
-        return self._hand_out(samples, times, seqs)
+@kernel
+def _put(intake: Intake, place: int, samples: Floats2, t0: float, dt: float, follows: bool) -> None:
+    piece = intake.pieces[place]
+    piece.address, piece.rows, piece.t0, piece.dt, piece.follows = (
+        samples.ctypes.data,
+        len(samples),
+        t0,
+        dt,
+        follows,
+    )
+    intake.first, intake.last = intake.first if place else 0, place + 1
+    intake.coverage.total += len(samples)
 
-    def _hand_out(self, samples: NDArray[np.float32], times: list[float], seqs: list[int | None]) -> Hops:
-        hops = Hops(samples, np.array(times), seqs, self._fresh, not self._round_rows)
-        self._round_rows, self._fresh = (self._round_rows + len(samples)) % len(self._staged), False
-        return hops
+
+@part
+def take_hops(intake: Intake) -> None:
+    """Stage the next run of hops, if a whole one waits. A break drops what is left over before it."""
+    hops, hop, columns, count = intake.hops, intake.hop, intake.columns, 0
+    staging, room = hops.samples, len(hops.samples) - intake.round_rows
+    while intake.first < intake.last and intake.staged < room:
+        piece = intake.pieces[intake.first]
+        if not piece.follows:
+            if count:
+                break
+            intake.staged, intake.is_broken, piece.follows = 0, True, True
+        rows, samples, staged, width = (
+            min(piece.rows, room - intake.staged),
+            floats_at(piece.address),
+            intake.staged,
+            intake.width,
+        )
+        for row in range(rows):
+            for c in range(len(columns)):
+                staging[staged + row, c] = samples[row * width + columns[c]]
+        for row in range(hop - 1 - staged % hop, rows, hop):
+            intake.times[count], intake.endings[count] = piece.t0 + row * piece.dt, intake.first
+            count += 1
+        intake.staged, intake.first = staged + rows, intake.first + (rows == piece.rows)
+        piece.address, piece.rows, piece.t0 = (
+            piece.address + 4 * rows * width,
+            piece.rows - rows,
+            piece.t0 + rows * piece.dt,
+        )
+    hops.count, hops.fresh, hops.opening = (
+        count,
+        count > 0 and intake.is_broken,
+        count > 0 and intake.round_rows == 0,
+    )
+    intake.is_broken &= count == 0
+    intake.round_rows = (intake.round_rows + count * hop) % len(staging)
+
+
+@part
+def drop_hops(intake: Intake) -> None:
+    """Once they have been judged, move what is left over to the front."""
+    staging, used = intake.hops.samples, intake.hops.count * intake.hop
+    intake.staged -= used
+    for row in range(intake.staged if used else 0):
+        for c in range(staging.shape[1]):
+            staging[row, c] = staging[used + row, c]

@@ -1,9 +1,11 @@
 """What a monitor has learned, as plain values that MessagePack can hold.
 
-A class lists its changing attributes in `REMEMBERED`. Each is an array, a number, None, or another
-such object. If its compiled code takes any of them as an index, it has a method `is_sound` too.
+A class gives its changing attributes in `REMEMBERED`, each under its stored key. Each is an array, a number,
+None, or another such object. The keys, and the order of the arrays' axes and fields, are a stored format.
+If its compiled code takes any of them as an index, it has a method `is_sound` too.
 """
 
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ _MOST_COUNTED = 2**53  # so that no counter overflows in compiled code
 
 def capture(thing: Any) -> Any:
     if hasattr(thing, "REMEMBERED"):
-        return {name: capture(getattr(thing, name)) for name in thing.REMEMBERED}
+        return {key: capture(attrgetter(name)(thing)) for key, name in thing.REMEMBERED.items()}
     if isinstance(thing, np.ndarray):
         return thing.tobytes()
     return thing.item() if isinstance(thing, np.generic) else thing
@@ -22,14 +24,14 @@ def capture(thing: Any) -> Any:
 
 def restore(thing: Any, saved: dict[str, Any]) -> None:
     """Into an object made as the captured one was. Raises KeyError, TypeError or ValueError if not."""
-    for name in thing.REMEMBERED:
-        present = getattr(thing, name)
+    for key, name in thing.REMEMBERED.items():
+        present = attrgetter(name)(thing)
         if hasattr(present, "REMEMBERED"):
-            restore(present, saved[name])
+            restore(present, saved[key])
         elif isinstance(present, np.ndarray):
-            present[...] = np.frombuffer(_like(b"", saved[name]), present.dtype).reshape(present.shape)
+            present[...] = np.frombuffer(_like(b"", saved[key]), present.dtype).reshape(present.shape)
         elif present is not None:
-            setattr(thing, name, _like(capture(present), saved[name]))
+            setattr(thing, name, _like(capture(present), saved[key]))
     if hasattr(thing, "is_sound") and not thing.is_sound():
         raise ValueError("it is damaged")
 

@@ -3,12 +3,16 @@
 Oil pressure that falls to nothing is a shutdown or a disaster, and only the engine's speed says which.
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...kernels.jit import kernel, part
+from ...kernels.structs import Doubles1, Floats1, Floats2, Struct
 from ...stream.block import Block
 from ...stream.channels.layout import layout_of
 from ...stream.channels.quantities import Quantity
@@ -25,39 +29,106 @@ def _speed_columns(channels: tuple[str, ...]) -> dict[int, int]:
     return {layout.engines[c]: c for c in sorted(speeds, key=channels.__getitem__)}
 
 
+class SpeedHistory(Struct):
+    """One engine's speeds, from the channel `teller`. The entries from `first` to `last − 1` hold them."""
+
+    times: Doubles1
+    speeds: Floats1
+    first: int
+    last: int
+
+    def __init__(self) -> None:
+        self.teller = ""
+        self.hold(np.empty((2, 0)), 0)
+
+    @property
+    def told(self) -> NDArray[np.float64]:
+        """A row of times and one of speeds."""
+        return np.stack((self.times[self.first : self.last], self.speeds[self.first : self.last]))
+
+    def hold(self, told: NDArray[np.float64], more: int) -> None:
+        """With room for `more`, and enough besides that they are seldom moved."""
+        times, speeds = np.pad(told, ((0, 0), (0, more + told.shape[1] // 4 + 16)))
+        self.times, self.speeds, self.first, self.last = (
+            times.copy(),
+            speeds.astype(np.float32),
+            0,
+            told.shape[1],
+        )
+
+
 class Speeds:
     def __init__(self) -> None:
-        self._teller: dict[int, str] = {}
-        self._histories: dict[int, NDArray[np.float64]] = {}  # by engine: a row of times and one of speeds
+        self.histories: defaultdict[int, SpeedHistory] = defaultdict(SpeedHistory)  # by engine
 
     def post(self, block: Block) -> None:
         for engine, c in _speed_columns(block.channels).items():
-            told = self._histories.get(engine, np.empty((2, 0)))
-            heard_lately = told.size and told[0, -1] > block.t0 - _KEPT_S
-            if heard_lately and block.channels[c] < self._teller.get(engine, ""):
+            history = self.histories[engine]
+            if block.channels[c] < history.teller and history.times[history.last - 1] > block.t0 - _KEPT_S:
                 continue
-            self._teller[engine] = block.channels[c]
-            news = np.stack((block.t0 + block.dt * np.arange(block.rows), block.data[:, c]))
-            self._histories[engine] = np.hstack(
-                (told[:, : told[0].searchsorted(block.t0 - block.dt / 2)], news)
-            )
+            history.teller = block.channels[c]
+            while not _tell(
+                history, np.ascontiguousarray(block.data, np.float32), c, float(block.t0), float(block.dt)
+            ):
+                history.hold(history.told, block.rows)
 
     def trim(self) -> None:
-        for engine, told in self._histories.items():
-            self._histories[engine] = told[:, told[0].searchsorted(told[0, -1] - _KEPT_S) :].copy()
+        for history in self.histories.values():
+            _trim(history)
 
     def at(self, engines: Sequence[int], times: NDArray[np.float64]) -> NDArray[np.float32]:
-        """Times × engines: the latest speed as of LAG_S before, or NaN."""
-        speeds = np.full((len(times), len(engines)), np.nan, np.float32)
-        for column, told in ((c, self._histories[e]) for c, e in enumerate(engines) if e in self._histories):
-            latest = told[0].searchsorted(times - LAG_S + 1e-4) - 1  # the margin is for rounding in t0 + i dt
-            fresh = (latest >= 0) & (times - told[0, latest] < _STALE_S + 1e-4)
-            speeds[fresh, column] = told[1, latest[fresh]]
-        return speeds
+        """Times × engines, as `speed_at` gives them."""
+        speeds = np.empty((len(engines), len(times)), np.float32)
+        for engine, found in zip(engines, speeds, strict=True):
+            _look_up(self.histories[engine], times, found)
+        return speeds.T
 
     def remember(self) -> list[tuple[int, str, bytes]]:
-        return [(engine, self._teller[engine], told.tobytes()) for engine, told in self._histories.items()]
+        return [(engine, h.teller, h.told.tobytes()) for engine, h in self.histories.items() if h.teller]
 
     def recall(self, saved: Sequence[tuple[int, str, bytes]]) -> None:
         for engine, teller, told in saved:
-            self._teller[engine], self._histories[engine] = teller, np.frombuffer(told).reshape(2, -1)
+            self.histories[engine].teller = teller
+            self.histories[engine].hold(np.frombuffer(told).reshape(2, -1), 0)
+
+
+@part
+def _count_before(history: SpeedHistory, t: float) -> int:
+    """The place of the first entry that is not earlier than `t`."""
+    low, high = history.first, history.last
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if history.times[middle] < t else (low, middle)
+    return low
+
+
+@kernel
+def _tell(history: SpeedHistory, samples: Floats2, c: int, t0: float, dt: float) -> bool:
+    """These replace any that are not earlier. False if there is no room for them."""
+    history.last = _count_before(history, t0 - dt / 2)
+    if history.last + len(samples) > len(history.times):
+        return False
+    for row in range(len(samples)):
+        history.times[history.last], history.speeds[history.last] = t0 + dt * row, samples[row, c]
+        history.last += 1
+    return True
+
+
+@kernel
+def _trim(history: SpeedHistory) -> None:
+    if history.last:
+        history.first = _count_before(history, history.times[history.last - 1] - _KEPT_S)
+
+
+@part
+def speed_at(history: SpeedHistory, t: float) -> float:
+    """The latest speed as of LAG_S before `t`, or NaN."""
+    latest = _count_before(history, t - LAG_S + 1e-4) - 1  # the margin is for rounding in t0 + i dt
+    is_fresh = latest >= history.first and t - history.times[latest] < _STALE_S + 1e-4
+    return history.speeds[latest] if is_fresh else math.nan
+
+
+@kernel
+def _look_up(history: SpeedHistory, times: Doubles1, speeds: Floats1) -> None:
+    for i in range(len(times)):
+        speeds[i] = speed_at(history, times[i])

@@ -1,241 +1,172 @@
-"""One model watching some channels of one rate group: samples to windows, probabilities to events.
-
-A live message brings one hop, on which a NumPy reduction or selection costs far more than its arithmetic.
-So the usual path, here and in what it calls, reads the small arrays as lists or bytes.
-"""
+"""One model watching some channels of one rate group: all that a step needs of it, and what it can tell."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...kernels.structs import Bools1, Doubles2, Floats2, Ints1, Ints2, Struct
 from ...stream.block import Block
 from ...stream.ring import Ring
-from ..backends.protocol import Window
 from ..catalog import Model
-from ..conditioners.aircraft.conditioner import AircraftConditioner
-from ..conditioners.aircraft.impossible import FINDINGS
 from ..conditioners.choose import make_conditioner
-from ..conditioners.protocol import MOST_HOPS, REASONS, Conditioned, Doubt
-from ..events import NO_DATA, NORMAL, UNKNOWN, ChannelStatus, Event, Exhibit, Notice, Picture, Scores
+from ..conditioners.protocol import MOST_HOPS, Conditioner, Finding, Hops
+from ..events import NO_DATA, NORMAL, UNKNOWN, ChannelStatus, Picture
 from .adapter import Adapter
-from .coverage import Absences, Coverage
-from .diagnoser import Diagnoser
 from .episodes import Episodes
-from .evidence import Evidence
-from .intake import Hops, Intake
+from .intake import Intake
 from .memory import capture, restore
 from .pictures import picture_of
-from .speeds import Speeds
-from .verdicts import Verdicts
-
-_LEAST_PROBABILITY = 1e-4  # so that no channel has a veto
-_NO_DOUBT, _FOREIGN = int(Doubt.NONE), int(Doubt.FOREIGN)  # an enum's members are slow to look up
+from .rules import Absences, Evidence
+from .speeds import SpeedHistory, Speeds
 
 
-class Advance(NamedTuple):
-    """The hops last written to the ring. Those in `judged` have a window to classify."""
+class Track(Struct):
+    """A verdict row is a channel, or the whole machine. `subjects` names each, and `names` each class."""
 
+    REMEMBERED: ClassVar = {
+        "_conditioner": "conditioner", "_adapter": "adapter", "_intake": "intake", "_evidence": "evidence",
+        "_absences": "absences", "_unbroken_rows": "unbroken_rows", "_began_s": "began_s",
+    }  # fmt: skip
+    dt: float
+    span: int
+    warmup: int
+    adapter: Adapter
+    intake: Intake
+    speeds: Annotated[NDArray, SpeedHistory, 1]  # of the conditioner's witnesses
+    conditioner: Conditioner
     hops: Hops
-    conditioned: Conditioned
-    judged: list[int]
-    windows: list[Window]
-
-
-def _pooled(probabilities: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Windows × channels × classes to their product over channels: one that cannot tell changes nothing."""
-    logs = np.log(np.maximum(probabilities, _LEAST_PROBABILITY)).sum(axis=1)
-    odds = np.exp(logs - logs.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
-
-
-class Track:
-    REMEMBERED = (
-        "_conditioner", "_adapter", "_intake", "_evidence", "_absences", "_unbroken_rows", "_began_s",
-    )  # fmt: skip
+    ring_counter: Ints1
+    handle: int  # the backend's, for the ring
+    network_rows: int  # for each window
+    is_pooled: bool
+    has_clash: bool  # of units
+    certain: Ints1  # the class of each finding, or −1
+    evidence: Evidence
+    absences: Absences
+    unbroken_rows: int
+    began_s: float  # when those did
+    readings: Floats2  # a ring of the samples as read and then as expected, if the conditioner predicts
+    reading_count: int
+    has_seen_foreign: bool
+    # What the last step found: whether each hop had a window, and then each verdict row's class (−1 for
+    # `unknown`), its probability, and its expected value in the source's unit. `latest` is the last classes.
+    is_judged: Bools1
+    classes: Ints2
+    confidences: Doubles2
+    reconstructed: Doubles2
+    latest: Ints1
 
     def __init__(
         self,
         model: Model,
         first: Block,
-        columns: tuple[int, ...],
-        episodes: Episodes,
         adapter: Adapter,
+        episodes: Episodes,
         speeds: Speeds,
+        long_steps: bool,
     ) -> None:
-        self.model, self._adapter = model, adapter
-        self.channels = tuple(first.channels[column] for column in columns)
-        self._source, self._dt, self._episodes = first.source, first.dt * adapter.ratio, episodes
-        manifest = self._manifest = model.bundle.manifest
-        self._subjects = manifest.subjects(self.channels)
-        self._verdicts = Verdicts(first.source, model, self._subjects, adapter)
+        manifest, encoder, taken = (
+            model.bundle.manifest,
+            model.bundle.manifest.encoder,
+            adapter.taken.tolist(),
+        )
+        self.model, self.manifest, self.adapter, self.episodes = model, manifest, adapter, episodes
+        self.source, self.channels = first.source, tuple(first.channels[c] for c in taken)
+        self.subjects, self.names = manifest.subjects(self.channels), (*manifest.classes, UNKNOWN)
+        self.dt, self.span, self.warmup = first.dt * adapter.ratio, encoder.span, manifest.warmup
         conditioner = make_conditioner(
-            manifest, model.bundle.constants, self.channels, adapter.ratio, self._dt
+            manifest, model.bundle.constants, self.channels, adapter.ratio, self.dt
         )
-        self._conditioner, self._speeds = conditioner, speeds
-        # The one conditioner that is told of alarms and of other groups, and that finds siblings itself.
-        aircraft = self._aircraft = conditioner if isinstance(conditioner, AircraftConditioner) else None
-        self._intake = Intake(manifest.hop, aircraft.review_hops if aircraft else MOST_HOPS, adapter.columns)
-        self.network_rows = manifest.encoder.rows(self._conditioner.width)  # for each window
-        self._ring = Ring(manifest.encoder.span + MOST_HOPS * manifest.hop, self._conditioner.width)
-        self._diagnoser = Diagnoser(manifest, self.channels, self._dt, conditioner, self._ring, episodes)
-        self._evidence = Evidence(
-            manifest, len(self._subjects), self._dt, aircraft.patience if aircraft else 1
+        self.network_rows, self.is_pooled = encoder.rows(conditioner.width), manifest.pooled
+        wanted_hops = model.backend.batch_rows // self.network_rows if long_steps else 0
+        most_hops = conditioner.round_hops or max(MOST_HOPS, wanted_hops)
+        self.ring = Ring(encoder.span + most_hops * manifest.hop, conditioner.width)
+        self.ring_counter, self.handle = self.ring.counter, model.backend.attach(self.ring)
+        self.conditioner = conditioner
+        self.hops = conditioner.hops = Hops(conditioner, most_hops, self.ring.storage)
+        columns, width = (taken, len(first.channels)) if adapter.is_idle else (range(len(taken)), len(taken))
+        self.intake, self.has_clash = (
+            Intake(manifest.hop, self.hops, tuple(columns), width),
+            bool(adapter.clashes),
         )
-        for row, subject in enumerate(self._subjects):
+        self._histories = [speeds.histories[engine] for engine in conditioner.witnesses]
+        self.speeds = np.array([history.address for history in self._histories], np.int64)
+        self.readings = np.zeros((self.ring.capacity * conditioner.predicts, 2 * len(taken)), np.float32)
+
+        found = [finding.name.lower() for finding in Finding]
+        self.certain = np.array([manifest.classes.index(f) if f in manifest.classes else -1 for f in found])
+        self.evidence = Evidence(manifest, len(self.subjects), self.dt, conditioner.patience)
+        for row, subject in enumerate(self.subjects):
             if subject in episodes.faults:
-                self._evidence.assume(row, episodes.faults[subject].fault)
-        self._coverage = Coverage(len(self._subjects), manifest.hop)
-        self._absences = Absences(self.channels, self._dt, episodes)
-        self._unbroken_rows, self._began_s = 0, float(first.t0)
-        self._latest = np.full((1, len(self._subjects)), -1)  # the last batch's classes
-        self._told_foreign = False
+                self.evidence.assume(row, episodes.faults[subject].fault)
+        self.absences = Absences([channel in episodes.silences for channel in self.channels], self.dt)
+        self.began_s = first.t0
+        self.is_judged, self.latest = np.zeros(most_hops, bool), np.full(len(self.subjects), -1)
+        self.classes = np.zeros(self.hops.doubts.shape, np.int64)
+        self.confidences, self.reconstructed = np.full((2, *self.classes.shape), np.nan)
 
-    def put(self, block: Block, follows: bool, skipped_rows: int) -> None:
-        """Queue a block that comes after `skipped_rows` of nothing."""
-        adapted = self._adapter.adapt(block, follows)
-        if adapted.rows or not follows:
-            self._intake.put(adapted, follows)
-        self._coverage.expect(adapted.rows, math.ceil(skipped_rows / self._adapter.ratio))
+    def put(self, block: Block, samples: NDArray[np.float32], follows: bool, skipped_rows: int) -> None:
+        """Queue a block that comes after `skipped_rows` of nothing. `samples` are its data, C-contiguous."""
+        t0, dt = float(block.t0), float(block.dt)
+        if not self.adapter.is_idle:
+            samples, due = self.adapter.adapt(samples, follows)
+            t0, dt = t0 + due * dt, dt * self.adapter.ratio
+        self.intake.put(samples, t0, dt, follows, block.seq)
+        if skipped_rows:
+            self.intake.coverage.skip(math.ceil(skipped_rows / self.adapter.ratio))
 
-    @property
-    def has_samples(self) -> bool:
-        """Whether any are queued, so that advancing may give another batch."""
-        return self._intake.is_waiting
-
-    def advance(self) -> Advance | None:
-        """Condition the next queued hops. Conclude the batch before advancing again."""
-        hops = self._intake.take()
-        if hops is None:
-            return None
-        hop, span = self._manifest.hop, self._manifest.encoder.span
-        if hops.fresh:
-            self._conditioner.resume()
-        conditioned = self._condition(hops)
-        lanes, doubts = conditioned.lanes, conditioned.doubts
-        if hops.fresh:  # missing history repeats the first row
-            self._ring.write(np.broadcast_to(lanes[0], (span + -span % hop, lanes.shape[1])))
-            self._unbroken_rows, self._began_s = 0, float(hops.times[0] - (hop - 1) * self._dt)
-        if self._unbroken_rows < self._manifest.warmup:
-            doubts[: (self._manifest.warmup - self._unbroken_rows - 1) // hop] = Doubt.TOO_SHORT
-        if self._adapter.clashes:
-            doubts[:] = Doubt.FOREIGN
-        start = self._ring.count
-        self._ring.write(lanes)
-        self._diagnoser.note(hops.samples, conditioned.expected)
-        self._unbroken_rows += len(lanes)
-        judged, windows = [], []
-        for h, causes in enumerate(doubts.tolist()):
-            if _NO_DOUBT in causes:
-                judged.append(h)
-                windows.append((self._ring, start + (h + 1) * hop))
-        return Advance(hops, conditioned, judged, windows)
-
-    def _condition(self, hops: Hops) -> Conditioned:
-        if not self._aircraft:
-            return self._conditioner.process(hops.samples)
-        if hops.opening:  # only then, so that how samples were cut cannot change when an alarm is heeded
-            self._aircraft.review(self._evidence.faulty)
-        speeds = None
-        if self._aircraft.witnesses:
-            times = hops.times[:, None] - self._dt * np.arange(self._manifest.hop)[::-1]
-            speeds = self._speeds.at(self._aircraft.witnesses, times.ravel())
-        return self._aircraft.process(hops.samples, speeds)
-
-    def conclude(
-        self, batch: Advance, classified: NDArray[np.float32], verdicts: bool, scores: bool, exhibits: bool
-    ) -> list[Event]:
-        """The events of a batch, given the probabilities of its windows."""
-        doubts, times = batch.conditioned.doubts, batch.hops.times
-        probabilities = self._probabilities(batch, classified)
-        classes, changes = self._evidence.weigh(probabilities, doubts, times, batch.conditioned.standings)
-        self._coverage.count(doubts)
-        self._latest = classes
-        events: list[Event] = []
-        if not self._told_foreign and _FOREIGN in doubts.tobytes():
-            self._told_foreign = True
-            reason = "; ".join(self._adapter.clashes) or REASONS[Doubt.FOREIGN]
-            events.append(
-                Notice(self._source, f"some samples are not checked by {self.model.name}: {reason}")
-            )
-        if verdicts:
-            events += self._verdicts.of(batch.hops, batch.conditioned, classes, probabilities)
-        if scores:
-            judged = batch.judged
-            events.append(
-                Scores(self._source, self.model.name, self._subjects, times[judged], probabilities[judged])
-            )
-        events += self._absences.watch(batch.hops)
-        for change in changes:
-            alarms = self._diagnoser.diagnose(
-                change, float(times[change.hop]), batch.conditioned, self._began_s, self._unbroken_rows
-            )
-            events += alarms
-            if exhibits:
-                later_rows = (len(times) - 1 - change.hop) * self._manifest.hop
-                raised = (alarm for alarm in alarms if alarm.cleared_s is None)
-                events += [Exhibit(a.source, a.id, self.picture(a.channel, later_rows)) for a in raised]
-        return events
-
-    def _probabilities(self, batch: Advance, classified: NDArray[np.float32]) -> NDArray[np.float32]:
-        """Hops × verdict rows × classes: the network's, but for what is certain without it."""
-        doubts, findings = batch.conditioned.doubts, batch.conditioned.findings
-        shape = doubts.shape[1], len(self._manifest.classes)
-        if self._manifest.pooled:
-            classified = _pooled(classified.reshape(-1, self.network_rows, shape[1]))
-        probabilities = classified = classified.reshape(-1, *shape)
-        if len(classified) < len(doubts):
-            probabilities = np.zeros((len(doubts), *shape), np.float32)
-            probabilities[batch.judged] = classified
-        if findings is not None and findings.max() >= 0 and not self._adapter.clashes:
-            certain = np.array([self._manifest.classes.index(name) for name in FINDINGS])
-            doubts[findings >= 0] = Doubt.NONE
-            probabilities[findings >= 0] = np.eye(shape[1])[certain[findings[findings >= 0]]]
-        return probabilities
-
-    @property
-    def has_window(self) -> bool:
-        return self._ring.count > 0
+    def recent_readings(self, rows: int, rows_ago: int = 0) -> NDArray[np.float32]:
+        end = self.reading_count - rows_ago
+        return self.readings.take(np.arange(max(end - rows, 0), end), axis=0, mode="wrap")
 
     def picture(self, channel: str | None, rows_ago: int = 0) -> Picture:
-        window = self._ring.window(self._ring.count - rows_ago, self._manifest.encoder.span)
-        return picture_of(self._manifest, window, self.channels.index(channel) if channel else 0)
+        window = self.ring.window(self.ring.count - rows_ago, self.span)
+        return picture_of(self.manifest, window, self.channels.index(channel) if channel else 0)
 
     def siblings(self) -> dict[str, tuple[str, ...]]:
-        members = list(zip(self.channels, self._diagnoser.layout.family, strict=True))
+        members = list(zip(self.channels, self.conditioner.layout.family, strict=True))
         return {c: tuple(o for o, theirs in members if theirs == own >= 0 and o != c) for c, own in members}
 
     def remember(self, exactly: bool) -> dict[str, Any]:
         if not exactly:
-            return {"learned": capture(self._conditioner)}
-        rings = (self._ring, self._diagnoser.readings)
-        rows = [ring.window(ring.count, min(ring.count, self._manifest.encoder.span)) for ring in rings]
-        return {"exact": capture(self), "rings": [capture(window) for window in rows]}
+            return {"learned": capture(self.conditioner)}
+        lanes = self.ring.window(self.ring.count, min(self.ring.count, self.span))
+        return {"exact": capture(self), "rings": [capture(lanes), capture(self.recent_readings(self.span))]}
 
     def recall(self, saved: dict[str, Any]) -> None:
         """Into a new track. Raises KeyError, TypeError or ValueError for another kind's memory."""
         if "learned" in saved:
-            restore(self._conditioner, saved["learned"])
+            restore(self.conditioner, saved["learned"])
             return
         restore(self, saved["exact"])
-        for ring, content in zip((self._ring, self._diagnoser.readings), saved["rings"], strict=True):
-            rows = np.frombuffer(content, np.float32).reshape(-1, ring.width)
-            if ring is self._ring and self._unbroken_rows and len(rows) != self._manifest.encoder.span:
-                raise ValueError("it is damaged")
-            ring.counter[0] = -len(rows) % self._manifest.hop  # so that windows still end on whole hops
-            ring.write(rows)
+        widths = self.ring.width, self.readings.shape[1]
+        lanes, readings = (
+            np.frombuffer(rows, np.float32).reshape(-1, w)
+            for rows, w in zip(saved["rings"], widths, strict=True)
+        )
+        if self.unbroken_rows < 0 or (
+            len(lanes) != self.span and (self.unbroken_rows or not self.intake.is_broken)
+        ):
+            raise ValueError("it is damaged")
+        self.ring_counter[0] = -len(lanes) % self.manifest.hop  # so that windows still end on whole hops
+        self.ring.write(lanes)
+        self.readings[: len(readings)], self.reading_count = readings, len(readings)
 
     def status(self) -> list[ChannelStatus]:
-        statuses = []
-        silent = [channel in self._episodes.silences for channel in self.channels]
-        for c, channel in enumerate(self.channels):
-            row = min(c, len(self._subjects) - 1)
-            alarm = self._episodes.faults.get(self._subjects[row])
-            state = alarm.fault if alarm else self._verdicts.names[self._latest[-1, row]]
-            if silent[c]:
-                state = NO_DATA
-            elif state == NORMAL and self._subjects[row] is None and any(silent):
-                state = UNKNOWN
-            statuses.append(ChannelStatus(channel, self.model.name, state, *self._coverage.share(row)))
-        return statuses
+        faults, silences, name = self.episodes.faults, self.episodes.silences, self.model.name
+        rows = [
+            (faults[subject].fault if subject in faults else self.names[latest], *share)
+            for subject, latest, share in zip(
+                self.subjects, self.latest.tolist(), self.intake.coverage.shares(), strict=True
+            )
+        ]
+        if self.subjects[0] is None:
+            ((state, checked, reason),) = rows
+            is_partial = state == NORMAL and not silences.keys().isdisjoint(self.channels)
+            rows = [(UNKNOWN if is_partial else state, checked, reason)] * len(self.channels)
+        return [
+            ChannelStatus(channel, name, NO_DATA if channel in silences else state, checked, reason)
+            for channel, (state, checked, reason) in zip(self.channels, rows, strict=True)
+        ]

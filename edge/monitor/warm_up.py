@@ -6,16 +6,19 @@ from ...stream.block import Block
 from ..catalog import Catalog
 from ..config import Config
 from .monitor import Monitor
-from .resampler import Resampler
 
 
 def warm_up(catalog: Catalog) -> None:
     """Open every backend, and put a hop through every model. Raises InputError for a damaged one."""
-    Resampler(2.0, 1).process(np.zeros((1, 1), np.float32))
     for model in catalog.models:
         manifest, _ = model.bundle.manifest, model.backend
         channels, dt = manifest.channels or ("RPM",), 1 / (manifest.rate_hz or 1)
         if manifest.aircraft:
             channels, dt = manifest.aircraft.groups[0].channels, manifest.aircraft.groups[0].dt
         zeros = np.zeros((manifest.hop, len(channels)), np.float32)
-        Monitor(catalog.offering([model], Config())).feed(Block("", 0.0, dt, channels, zeros))
+        monitor = Monitor(catalog.offering([model], Config()))
+        # The second source is filtered down, where the model has a rate.
+        monitor.feed(
+            Block("a", 0.0, dt, channels, zeros),
+            Block("b", 0.0, dt / (1 + bool(manifest.rate_hz)), channels, zeros),
+        )

@@ -37,12 +37,7 @@ def learn(manifest: Manifest, group: FittedGroup, flights: Sequence[Flown]) -> L
         )
         if family:
             conditioner.keep_families(family)
-        samples, speeds = flight
-        whole, rows = len(samples) - len(samples) % manifest.hop, conditioner.review_hops * manifest.hop
-        for start in range(0, whole, rows):
-            conditioner.review(np.zeros(len(group.channels), bool))
-            part = slice(start, min(start + rows, whole))
-            conditioner.process(samples[part], None if speeds is None else speeds[part])
+        conditioner.process(*flight)
         return conditioner
 
     flown = [fly(flight, None) for flight in flights]

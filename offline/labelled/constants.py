@@ -19,15 +19,15 @@ def fit_constants(manifest: Manifest, runs: Sequence[Run]) -> dict[str, NDArray[
     constants = _scales(
         [run.healthy for run in runs if len(run.healthy) > 1], [run.block.data for run in runs]
     )
-    open_bounds = np.full((len(manifest.channels), learned.STATISTICS), np.inf)
+    open_bounds = np.full((len(manifest.channels), len(learned.Statistics.FIELDS)), np.inf)
     constants |= {"low": -open_bounds, "high": open_bounds}
     seen = []
     for run in runs:
         conditioner = learned.LearnedConditioner(manifest, constants, manifest.channels)
-        _, statistics, missing = conditioner.measure(
-            run.block.data[: run.block.rows // manifest.hop * manifest.hop]
-        )
-        seen.append(statistics[~missing.any(axis=1) & ~np.isnan(statistics).any(axis=(1, 2))])
+        conditioner.keep_statistics(run.block.rows // manifest.hop)
+        judged = np.flatnonzero(~conditioner.process(run.block.data).doubts.any(axis=1))
+        statistics = conditioner.statistic_values[judged]
+        seen.append(statistics[~np.isnan(statistics).any(axis=(1, 2))])
     return constants | _bounds(
         np.concatenate(seen), by_channel=None not in manifest.subjects(manifest.channels)
     )
@@ -52,7 +52,7 @@ def _scales(healthy: list[NDArray], every: list[NDArray]) -> dict[str, NDArray[n
     return {
         "scales": np.stack((centre, spread, step, _first_positive(residual_step, step)), axis=1),
         "regression": regression,
-        "partners": alike[:, np.arange(learned.PARTNERS) % count].astype(float),
+        "partners": alike[:, np.arange(learned.PARTNERS) % count].astype(float, order="C"),
     }
 
 
@@ -76,7 +76,8 @@ def _bounds(statistics: NDArray, by_channel: bool) -> dict[str, NDArray[np.float
     if by_channel:  # a fault seen on one sensor may come on any
         low[:], high[:] = low.min(axis=0), high.max(axis=0)
     margin = np.full(low.shape, np.log(_FACTOR))
-    spread = np.exp(np.median(statistics[..., learned.SPREAD], axis=0))
-    margin[:, learned.MEAN] = (high - low)[:, learned.MEAN] + 0.2 * spread + learned.LEAST
-    margin[:, learned.AGREEMENT] = 2 if by_channel else _AGREEMENT
+    named = learned.Statistics.over
+    spread = np.exp(np.median(named(statistics)["spread"], axis=0))
+    named(margin)["mean"] = named(high - low)["mean"] + 0.2 * spread + learned.LEAST
+    named(margin)["agreement"] = 2 if by_channel else _AGREEMENT
     return {"low": low - margin, "high": high + margin}

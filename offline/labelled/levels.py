@@ -11,7 +11,7 @@ from ...edge.bundle.manifest import Manifest
 from ...edge.catalog import Catalog
 from ...edge.events import Scores
 from ...edge.monitor import Monitor
-from ...edge.monitor.evidence import Evidence
+from ...edge.monitor.rules import Evidence
 from ..scoring.trials import Trial
 
 _VERDICTS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96)  # sure ones in a row, to raise an alarm
@@ -55,8 +55,7 @@ def _at(manifest: Manifest, verdicts: float) -> Manifest:
 def _raises(manifest: Manifest, trial: Trial, times: NDArray, probabilities: NDArray) -> tuple[bool, bool]:
     """Whether there is a false alarm, and whether there is a true one."""
     subjects = manifest.subjects(trial.block.channels)
-    doubts = np.zeros(probabilities.shape[:2], np.uint8)
-    _, changes = Evidence(manifest, len(subjects)).weigh(probabilities, doubts, times)
+    changes = Evidence(manifest, len(subjects)).weigh_all(probabilities, times)
     true = [
         any(
             fault.channel == subjects[change.row] and times[change.hop] >= fault.onset_s

@@ -1,33 +1,46 @@
 """The conditioner of `generic`, and of the models that `fit` makes from it.
 
-It joins each channel's habits, its relations to the others and what its name says. A fitted model begins with
-the experience of other flights; any other begins with nothing.
+It joins each channel's statistics, its relations to the others and what its name says. A fitted model begins
+with the experience of other flights; any other begins with nothing.
 """
 
 import math
+from collections.abc import Sequence
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ....kernels.jit import kernel, part
+from ....kernels.structs import Ints1, by_field, struct_at
 from ....stream.channels.layout import Layout, layout_of
 from ....stream.channels.quantities import Quantity
 from ...bundle.manifest import Manifest
-from ..protocol import MOST_HOPS, Conditioned
-from . import channel_statistics, marks, relations
+from ..protocol import MOST_HOPS, Conditioner
+from . import channel_statistics, impossible, marks, relations, siblings, standings
+from .channel_statistics import ChannelStatistics
 from .experience import Experience
 from .impossible import Impossible
-from .siblings import Kinship, regrouped
-from .standings import standings
-from .stillness import Stillness
+from .marks import Marks
+from .relations import Relations
+from .row import Lanes, Row, begin_row, end_row
+from .siblings import SiblingFinder
+from .standings import Engines
+from .stillness import Stillness, find_stuck
 
-_SPEED, _SPEED_TREND, _RATE, _FITTED, _KIND = range(marks.LANES, marks.LANES + 5)
-LANES = _KIND + 5
-# Two quantities share a lane, as +1 and −1.
-_KINDS = (
-    Quantity.SPEED, Quantity.LEVER, Quantity.GAS_TEMPERATURE, Quantity.FUEL_PRESSURE,
-    Quantity.HEAD_TEMPERATURE, Quantity.OIL_PRESSURE, Quantity.OIL_TEMPERATURE, Quantity.FUEL_FLOW,
-    Quantity.POWER,
-)  # fmt: skip
+LANES = len(Lanes.FIELDS)
+# The lane that says what a channel measures, and its value there.
+_KINDS = {
+    Quantity.SPEED: ("speed_or_lever", 1),
+    Quantity.LEVER: ("speed_or_lever", -1),
+    Quantity.GAS_TEMPERATURE: ("gas_or_fuel_pressure", 1),
+    Quantity.FUEL_PRESSURE: ("gas_or_fuel_pressure", -1),
+    Quantity.HEAD_TEMPERATURE: ("head_or_oil_pressure", 1),
+    Quantity.OIL_PRESSURE: ("head_or_oil_pressure", -1),
+    Quantity.OIL_TEMPERATURE: ("oil_temperature_or_flow", 1),
+    Quantity.FUEL_FLOW: ("oil_temperature_or_flow", -1),
+    Quantity.POWER: ("power", 1),
+}
 _REVIEW_S = 64.0
 
 
@@ -46,58 +59,60 @@ def _with_witnesses(layout: Layout, engines: tuple[int, ...]) -> Layout:
     )
 
 
-class AircraftConditioner:
-    """Its own columns are the channels (a fitted model's are all that it was fitted on), and then the speed
-    of each of `witnesses`, the engines whose speed another rate group may have."""
+class AircraftConditioner(Conditioner):
+    """Its row's columns are the channels (a fitted model's are all that it was fitted on), and then the speed
+    of each of its `witnesses`."""
 
-    REMEMBERED = (
-        "family", "_habits", "_relations", "_marks", "_kinship", "_impossible", "_stillness", "_faulty",
-        "_facts",
-    )  # fmt: skip
+    REMEMBERED: ClassVar = {
+        "family": "family", "_habits": "statistics", "_relations": "relations", "_marks": "marks",
+        "_kinship": "finder", "_impossible": "impossible", "_stillness": "stillness",
+        "_faulty": "stored_faulty", "_facts": "stored_facts",
+    }  # fmt: skip
+    predicts = knows_engines = True
+    row: Row
+    impossible: Impossible
+    statistics: ChannelStatistics
+    relations: Relations
+    marks: Marks
+    engines: Engines
+    finds_siblings: bool
+    finder: SiblingFinder | None
+    stillness: Stillness | None  # only a fitted model has it
 
     def __init__(self, manifest: Manifest, constants: dict[str, NDArray], channels: tuple[str, ...]) -> None:
-        self.width, self._manifest = LANES * len(channels), manifest
+        super().__init__(manifest, channels, LANES * len(channels))
         self._dt = min(max(1 / manifest.fixed_rate_hz, 1e-3), 30.0)
-        self.review_hops = min(max(round(_REVIEW_S / (manifest.hop * self._dt)), 2), MOST_HOPS)
-        experience, self._columns = None, np.arange(len(channels))
+        self.round_hops = min(max(round(_REVIEW_S / (manifest.hop * self._dt)), 2), MOST_HOPS)
+        experience, columns = None, np.arange(len(channels))
         if manifest.aircraft:
-            group, columns = manifest.aircraft.group_of(channels, 1 / manifest.fixed_rate_hz)
-            experience, self._columns = Experience.from_constants(constants, group), np.array(columns)
+            group, found = manifest.aircraft.group_of(channels, 1 / manifest.fixed_rate_hz)
+            experience, columns = Experience.from_constants(constants, group), np.array(found)
             channels = manifest.aircraft.groups[group].channels
         self.witnesses = layout_of(channels).engines_without_speed
         self._named = _with_witnesses(layout_of(channels), self.witnesses)
-        count, self._fitted = len(self._named.family), experience is not None
-        self._layout = regrouped(self._named, experience.family) if experience else self._named
-        self._habits = channel_statistics.Habits(manifest, self._layout.family, self._layout.place, self._dt)
-        self._relations = relations.Relations(self._layout, manifest.hop, self._dt)
-        self._marks = marks.Marks(self._layout)
-        self._kinship = None if experience else Kinship(self._named, self.review_hops)
-        self._impossible = Impossible(self._named.quantities, manifest.hop, self._dt)
-        self._faulty, self._facts = np.zeros(count, bool), np.zeros((4, count))
-        self.patience = np.ones(len(self._columns))
+        if experience and len(experience.family) != len(self._named.family):
+            raise ValueError("its experience is of other channels")
+        self._layout = siblings.regrouped(self._named, experience.family) if experience else self._named
+        self.row = Row(len(self._named.family), columns)
+        self.stored_faulty, self.stored_facts = self.row.status["is_faulty"], by_field(self.row.facts)
+        self.impossible, self.engines = (
+            Impossible(self._named.quantities, self._dt),
+            Engines(self._named, columns),
+        )
+        self.statistics = ChannelStatistics(manifest, self._layout.family, self._layout.place, self._dt)
+        self.relations, self.marks = Relations(self._layout, self._dt), Marks(self._layout)
+        self.finds_siblings, self.stillness = not experience, None
+        self.finder = None if experience else SiblingFinder(self._named, self.round_hops)
         if experience:
-            self._habits.assume(experience.habits)
-            self._relations.assume(experience.moments)
-            self.patience = experience.patience[self._columns]
-        self._stillness = Stillness(self._columns, self.patience, manifest.hop) if experience else None
-        self._speeds, self._constant = self._engine_speeds(), self._constant_lanes()
-        self._quantities = np.array(self._named.quantities)
-
-    def _engine_speeds(self) -> NDArray[np.int64]:
-        """For each channel, another column with its engine's speed, or −1."""
-        engines, quantities = self._named.engines, self._named.quantities
-        speeds = [c for c, quantity in enumerate(quantities) if quantity == Quantity.SPEED]
-        own = ([s for s in speeds if engines[s] == engines[c] and s != c] for c in self._columns)
-        return np.array([found[-1] if found else -1 for found in own])
-
-    def _constant_lanes(self) -> NDArray[np.float32]:
-        lanes = np.zeros((LANES - _RATE, len(self._columns)), np.float32)
-        lanes[0], lanes[_FITTED - _RATE] = 0.5 * math.log(max(self._dt, 0.01)), self._fitted
-        for c, quantity in enumerate(self._named.quantities[column] for column in self._columns):
+            self.statistics.assume(experience.habits)
+            self.relations.assume(experience.moments)
+            self.patience = experience.patience[columns]
+            self.stillness = Stillness(self.patience, manifest.hop)
+        lanes = self.row.lanes
+        lanes["rate"], lanes["fitted"] = 0.5 * math.log(max(self._dt, 0.01)), bool(experience)
+        for c, quantity in enumerate(self._named.quantities):
             if quantity in _KINDS:
-                lane, second = divmod(_KINDS.index(quantity), 2)
-                lanes[_KIND - _RATE + lane, c] = -1 if second else 1
-        return lanes
+                lanes[_KINDS[quantity][0]][c] = _KINDS[quantity][1]
 
     @property
     def family(self) -> tuple[int, ...]:
@@ -108,11 +123,12 @@ class AircraftConditioner:
         """Other siblings make other quantities, so their relations are learned afresh."""
         if not all(-1 <= number < 2 * len(family) for number in family):
             raise ValueError("a family's number is out of range")
+        if self.relations.fitted and family != self._layout.family:
+            raise ValueError("a fitted model's families cannot change")
         if family != self._layout.family:
-            self._layout = regrouped(self._named, family)
-            self._habits.regroup(self._layout.family, self._layout.place)
-            self._relations = relations.Relations(self._layout, self._manifest.hop, self._dt)
-            self._marks = marks.Marks(self._layout)
+            self._layout = siblings.regrouped(self._named, family)
+            self.statistics.regroup(self._layout.family, self._layout.place)
+            self.relations, self.marks = Relations(self._layout, self._dt), Marks(self._layout)
 
     @property
     def regrouped(self) -> bool:
@@ -121,63 +137,82 @@ class AircraftConditioner:
     @property
     def layout(self) -> Layout:
         """Of the channels, with the siblings found so far."""
-        return Layout(*(tuple(part[c] for c in self._columns) for part in vars(self._layout).values()))
+        return Layout(*(tuple(each[c] for c in self.row.columns) for each in vars(self._layout).values()))
 
     @property
     def regression_of(self) -> NDArray[np.int64]:
-        return self._relations.regression_of
+        return self.relations.slots["regression"]
 
     def experience(self) -> Experience:
         """What this flight has taught, which ends it."""
         return Experience(
-            self.family, self._habits.lasting, self._relations.finish(), np.ones(len(self.family))
+            self.family, self.statistics.lasting, self.relations.finish(), np.ones(len(self.family))
         )
 
     def keep_families(self, family: tuple[int, ...]) -> None:
-        self.family, self._kinship = family, None
+        self.family, self.finds_siblings = family, False
 
-    def review(self, faulty: NDArray[np.bool_]) -> None:
-        self._faulty[self._columns] = faulty
-        if self._kinship:
-            scale = self._facts[channel_statistics.SCALE]
-            family = self._kinship.review(self.family, scale, scale * self._facts[channel_statistics.GRAIN])
-            self.family = self.family if faulty.any() else family
-        self._habits.distrust(self._faulty)
-        self._relations.distrust(self._faulty)
+    @classmethod
+    def condition_each(cls, conditioners: Sequence[Self], addresses: NDArray[np.int64]) -> None:
+        """Compiled code cannot make new arrays, so it stops before one whose families have to change."""
+        done = 0
+        while (done := _condition_each(conditioners[0], addresses, done)) < len(addresses):
+            aircraft = conditioners[done]
+            assert aircraft.finder
+            aircraft.family = aircraft.finder.regroup(aircraft.family, aircraft.row)
 
-    def resume(self) -> None:
-        self._habits.resume()
-        self._marks.resume()
-        self._impossible.resume()
 
-    def process(self, samples: NDArray[np.float32], speeds: NDArray[np.float32] | None = None) -> Conditioned:
-        rows, count, hop = len(samples), len(self._faulty), self._manifest.hop
-        readings = np.full((rows, count), np.nan, np.float32)
-        readings[:, self._columns] = samples
-        if speeds is not None:
-            readings[:, count - len(self.witnesses) :] = speeds
-        findings = self._impossible.sift(readings)
-        lanes = np.zeros((rows, LANES, count), np.float32)
-        observed = self._habits.process(readings, lanes)
-        departed = self._relations.process(observed, self._fitted, lanes)
-        self._marks.process(readings, observed, lanes)
-        steady, own = observed.facts[:, channel_statistics.STEADY], self._columns
-        self._facts[:] = observed.facts[-1]
-        if self._kinship:
-            self._kinship.note(steady[hop - 1 :: hop])
-        running = np.isfinite(steady[:, self._speeds]) & (self._speeds >= 0) & ~self._faulty[self._speeds]
-        speed = np.where(running, lanes[:, channel_statistics.SHARE_OF_PEAK, self._speeds], -1)
-        trend = running * lanes[:, relations.TREND, self._speeds]
-        stand = standings(
-            lanes, speed, departed, own, self._speeds, self._quantities, self._relations.family, hop
-        )
-        findings = findings.take(own, 1)
-        if self._stillness:
-            self._stillness.add_findings(lanes, observed.facts, speed, stand, self._faulty, findings)
-        if len(own) < count or self._fitted:
-            lanes = lanes.take(own, axis=2)
-        lanes[:, _SPEED], lanes[:, _SPEED_TREND], lanes[:, _RATE:] = speed, trend, self._constant
-        return Conditioned(
-            lanes.reshape(rows, self.width), observed.doubts.take(own, 1), observed.expected.take(own, 1),
-            stand, findings,
-        )  # fmt: skip
+@kernel
+def _condition_each(like: AircraftConditioner, addresses: Ints1, first: int) -> int:
+    for i in range(first, len(addresses)):
+        aircraft = struct_at(like, addresses[i])
+        if aircraft.hops.opening and not _review(aircraft):
+            return i
+        if aircraft.hops.fresh:
+            impossible.resume(aircraft.impossible)
+            channel_statistics.resume(aircraft.statistics)
+            marks.resume(aircraft.marks)
+        for t in range(aircraft.hops.count * aircraft.hop):
+            _condition(aircraft, t)
+    return len(addresses)
+
+
+@part
+def _review(aircraft: AircraftConditioner) -> bool:
+    """Heed the alarms that stand. False if the families must change first, which they do not during one.
+
+    It is done only as a round opens, so that how samples were cut cannot change when an alarm is heeded.
+    """
+    row, is_alarmed = aircraft.row, False
+    for k in range(len(row.columns)):
+        row.status[row.columns[k]].is_faulty = aircraft.hops.alarmed[k]
+        is_alarmed |= aircraft.hops.alarmed[k]
+    if (
+        aircraft.finds_siblings
+        and siblings.review(aircraft.finder, row, aircraft.relations.family)
+        and not is_alarmed
+    ):
+        return False
+    channel_statistics.distrust(aircraft.statistics, row)
+    relations.distrust(aircraft.relations, row)
+    return True
+
+
+@part
+def _condition(aircraft: AircraftConditioner, t: int) -> None:
+    row, hops, h = aircraft.row, aircraft.hops, t // aircraft.hop
+    begin_row(row, hops, t)
+    impossible.sift(aircraft.impossible, row)
+    channel_statistics.observe(aircraft.statistics, row)
+    relations.relate(aircraft.relations, row)
+    marks.mark(aircraft.marks, row)
+    standings.write_speeds(aircraft.engines, row)
+    if (t + 1) % aircraft.hop == 0:
+        if aircraft.finds_siblings:
+            siblings.note(aircraft.finder, row)
+        standings.find_standings(aircraft.engines, row, aircraft.relations.family, hops.standings[h])
+        for k in range(len(row.columns)):
+            if aircraft.relations.fitted:
+                find_stuck(aircraft.stillness, row, k, hops.standings[h, k])
+            hops.findings[h, k] = row.status[row.columns[k]].finding
+    end_row(row, hops, t, h, LANES)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import NDArray
 
-from . import channel_statistics
+from .channel_statistics import LASTING
 from .relations import Moments
 
 _WEIGHT_S = 5400.0  # what all of it counts for, beside the flight in hand
@@ -15,7 +15,7 @@ _WEIGHT_S = 5400.0  # what all of it counts for, beside the flight in hand
 
 @dataclass(frozen=True, eq=False)
 class Experience:
-    """`habits` is `Habits.lasting`. An alarm on a channel takes `patience` times the usual evidence."""
+    """`habits` is `ChannelStatistics.lasting`. An alarm takes `patience` times the usual evidence."""
 
     family: tuple[int, ...]
     habits: NDArray[np.float64]
@@ -79,14 +79,10 @@ def _usual_habits(flights: Sequence[Experience], seconds: NDArray) -> NDArray[np
     each = np.array([flight.habits for flight in flights])
     usual = _centred(each, seconds)[0]
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a channel that no flight has
-        for column, percent in (
-            (channel_statistics.LOW, 15),
-            (channel_statistics.HIGH, 85),
-            (channel_statistics.LONGEST, 85),
-        ):
-            usual[:, column] = np.nanpercentile(each[..., column], percent, axis=0)
-        steps = each[..., channel_statistics.QUANTUM]
-        usual[:, channel_statistics.QUANTUM] = np.nan_to_num(
+        for name, percent in (("low", 15), ("high", 85), ("longest", 85)):
+            usual[:, LASTING.index(name)] = np.nanpercentile(each[..., LASTING.index(name)], percent, axis=0)
+        steps = each[..., LASTING.index("quantum")]
+        usual[:, LASTING.index("quantum")] = np.nan_to_num(
             np.nanmin(np.where(steps > 0, steps, np.nan), axis=0)
         )
     return usual

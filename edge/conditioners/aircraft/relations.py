@@ -17,20 +17,17 @@ put the expected values in their place.
 import math
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ....kernels.jit import routine, subroutine
+from ....kernels.jit import kernel, part
+from ....kernels.structs import Doubles1, Doubles2, Doubles3, Doubles4, Ints1, Ints2, Record, Struct, by_field
 from ....stream.channels.layout import Layout
-from . import channel_statistics
+from .channel_statistics import MOST_SIBLINGS, nearest
+from .row import Row
 from .scalars import ranked, squash
-
-(
-    _MISFIT, _SHIFT, _NOVELTY, _SPREAD, _GAP_MISFIT, _GAP_SPREAD, _SURPRISE, _PARTNERS_MISFIT, TREND,
-    OTHERS_TREND, _OTHERS, _EXPERIENCE, _STILLNESS,
-) = range(channel_statistics.LANES, channel_statistics.LANES + 13)  # fmt: skip
-LANES = _STILLNESS + 1
 
 _BLOCK = 4  # features of a quantity
 _MOST_QUANTITIES = 12  # in one regression, whose cost is their square
@@ -38,13 +35,55 @@ _TICK_S = 2.0  # between the samples that are learned
 _DELAY_S, _DELAY_ROWS = 240.0, 56  # whichever is longer: a drift takes about that to raise its alarm
 _MEMORY_S = 3 * 3600.0
 _TICKS_A_SOLVE = 8
+_SLOW_S = 150.0  # of the slow averages
 _RIDGE, _VAST = 1e-3, 1e4  # in squared scales; the first was best on the training flights
 _DEPARTED = 0.05  # of scale: half of the least fault
 
-# The rows of `Relations._clock`, of `_quantities` and of `_channels`.
-_ROWS, _QUEUED, _LEARNED, _SECONDS = range(4)
-_STARTED, _USABLE, _SCALE, _UNIT, _RESIDUAL, _NOVEL, _USUAL, _VARIANCE = range(8)
-_GAP_MEAN, _GAP_SQUARE, _GAP_KNOWN, _GAP_VARIANCE, _GAP, _GAP_ERROR, _SLOW, _WORST, _FAULTY = range(9)
+
+class _Clock(Record):
+    rows: float
+    queued: float  # ticks
+    learned: float
+    seconds: float  # that what has been learned counts for
+
+
+class _Quantity(Record):
+    started: float  # 1 once it has been read; until then −1 if other flights knew it, or else 0
+    usable: float
+    scale: float
+    unit: float  # its scale at the last solve
+    residual: float
+    novelty: float  # of the others
+    usual: float  # residual
+    variance: float
+
+
+class _Gap(Record):
+    """A channel's gap to its family's median, and the rest of what is kept of it."""
+
+    mean: float
+    square: float
+    known: float
+    variance: float  # that the features leave
+    now: float
+    error: float
+    slow: float  # an average of its reading
+    worst: float  # of its departure, while it is faulty
+    faulty: float
+
+
+class _Slot(Record):
+    """Where a channel is a quantity."""
+
+    regression: int
+    quantity: int
+    is_median: int  # of its family
+
+
+class _Centre(Record):
+    median: float
+    trusted: int  # the members that made it; with none, the faulty ones do
+    scale: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,87 +98,78 @@ class Moments:
     gap_covariance: NDArray[np.float64]
 
 
-class Relations:
-    REMEMBERED = (
-        "_clock", "_features", "_mean", "_covariance", "_precision", "_inverses", "_quantities", "_channels",
-        "_crossed", "_gap_weights", "_queue", "_gap_queue",
-    )  # fmt: skip
+class Relations(Struct):
+    """Most arrays have an entry for each regression. A queue has two for a tick: as read, and as expected."""
 
-    def __init__(self, layout: Layout, hop: int, dt: float) -> None:
-        self._hop, self._dt, self._tick = hop, dt, max(1, round(_TICK_S / dt))
-        self.family = np.array(layout.family)
-        self._members = _table(
-            [np.flatnonzero(self.family == f).tolist() for f in range(max(layout.family) + 1)]
-        )
-        self._members = np.ascontiguousarray(self._members[:, : channel_statistics.MOST_SIBLINGS + 1])
-        self._partners = channel_statistics.nearest(layout.place, channel_statistics.MOST_SIBLINGS)
-        self._heads, self._slots = _quantities(layout)
-        count, (regressions, most) = len(self.family), self._heads.shape
-        size, delay = _BLOCK * most, round(max(_DELAY_S / dt, _DELAY_ROWS) / self._tick)
-        self._clock = np.zeros(4)
-        self._features, self._mean = np.zeros((2, regressions, size))
-        self._covariance, self._precision = np.zeros((2, regressions, size, size))
-        self._inverses = np.zeros((regressions, most, _BLOCK, _BLOCK))
-        self._quantities = np.zeros((8, regressions, most))
-        self._channels = np.zeros((9, count))
-        self._crossed, self._gap_weights = np.zeros((2, count, size))
-        # What waits to be learned: as read, and as expected.
-        self._queue, self._gap_queue = np.zeros((delay, 2, regressions, size)), np.zeros((delay, 2, count))
+    REMEMBERED: ClassVar = {
+        "_clock": "clock", "_features": "features", "_mean": "mean", "_covariance": "covariance",
+        "_precision": "precision", "_inverses": "inverses", "_quantities": "stored_quantities",
+        "_channels": "stored_gaps", "_crossed": "crossed", "_gap_weights": "gap_weights", "_queue": "queue",
+        "_gap_queue": "gap_queue",
+    }  # fmt: skip
+    dt: float
+    tick: int  # rows
+    fitted: bool
+    family: Ints1
+    members: Ints2  # of each family
+    partners: Ints2
+    heads: Ints2  # a channel of each quantity
+    slots: Annotated[NDArray, _Slot, 1]
+    centres: Annotated[NDArray, _Centre, 1]
+    clock: _Clock
+    quantities: Annotated[NDArray, _Quantity, 2]
+    features: Doubles2
+    mean: Doubles2
+    covariance: Doubles3
+    precision: Doubles3
+    inverses: Doubles4
+    shifts: Doubles2  # d
+    pulls: Doubles2  # u
+    implied: Doubles2
+    gaps: Annotated[NDArray, _Gap, 1]
+    crossed: Doubles2  # each gap's covariance with the features
+    gap_weights: Doubles2
+    queue: Doubles4
+    gap_queue: Doubles3
+    scratch: Doubles1
+
+    def __init__(self, layout: Layout, dt: float) -> None:
+        self.dt, self.tick, self.family = dt, max(1, round(_TICK_S / dt)), np.array(layout.family)
+        families = (np.flatnonzero(self.family == f).tolist() for f in range(max(layout.family) + 1))
+        self.members = _table([members[: MOST_SIBLINGS + 1] for members in families])
+        self.partners, (self.heads, self.slots) = nearest(layout.place, MOST_SIBLINGS), _quantities(layout)
+        count, (regressions, most) = len(self.family), self.heads.shape
+        size, delay = _BLOCK * most, round(max(_DELAY_S / dt, _DELAY_ROWS) / self.tick)
+        self.clock, self.centres = _Clock.zeros(), _Centre.zeros(len(self.members))
+        self.quantities, self.gaps = _Quantity.zeros(regressions, most), _Gap.zeros(count)
+        self.stored_quantities, self.stored_gaps = by_field(self.quantities), by_field(self.gaps)
+        self.features, self.mean, self.shifts, self.pulls, self.implied = np.zeros((5, regressions, size))
+        self.covariance, self.precision = np.zeros((2, regressions, size, size))
+        self.inverses = np.zeros((regressions, most, _BLOCK, _BLOCK))
+        self.crossed, self.gap_weights = np.zeros((2, count, size))
+        self.queue, self.gap_queue = np.zeros((delay, 2, regressions, size)), np.zeros((delay, 2, count))
+        self.scratch = np.zeros(max(size, MOST_SIBLINGS + 1))
 
     def is_sound(self) -> bool:
-        learned, queued = self._clock[_LEARNED], self._clock[_QUEUED]
-        return 0 <= learned <= queued <= min(learned + len(self._queue) + 1, 2**53)
-
-    @property
-    def regression_of(self) -> NDArray[np.int64]:
-        return self._slots[:, 0]
+        learned, queued = float(self.clock["learned"]), float(self.clock["queued"])
+        return 0 <= learned <= queued <= min(learned + len(self.queue) + 1, 2**53)
 
     def finish(self) -> Moments:
         """Learn what still waits. A quantity or a gap that was never read has a mean of NaN."""
-        while self._clock[_LEARNED] < self._clock[_QUEUED]:
-            _learn(
-                self._tick * self._dt, self._clock, self._queue, self._gap_queue, self._slots, self._mean,
-                self._covariance, self._precision, self._inverses, self._quantities, self._channels,
-                self._crossed, np.empty_like(self._mean), np.empty(self._mean.shape[1]),
-            )  # fmt: skip
-        started = np.repeat(self._quantities[_STARTED] > 0, _BLOCK, axis=1)
-        gap_mean = np.where(self._channels[_GAP_KNOWN] > 0, self._channels[_GAP_MEAN], np.nan)
+        _learn_all(self)
+        started = np.repeat(self.quantities["started"] > 0, _BLOCK, axis=1)
+        gap_mean = np.where(self.gaps["known"] > 0, self.gaps["mean"], np.nan)
         return Moments(
-            float(self._clock[_SECONDS]), np.where(started, self._mean, np.nan), self._covariance.copy(),
-            gap_mean, self._channels[_GAP_SQUARE].copy(), self._crossed.copy(),
+            float(self.clock["seconds"]), np.where(started, self.mean, np.nan), self.covariance.copy(),
+            gap_mean, self.gaps["square"].copy(), self.crossed.copy(),
         )  # fmt: skip
 
     def assume(self, moments: Moments) -> None:
-        self._clock[_SECONDS] = moments.seconds
-        self._mean[:], self._covariance[:] = np.nan_to_num(moments.mean), moments.covariance
-        self._quantities[_STARTED] = -1.0 * np.isfinite(moments.mean[:, ::_BLOCK])  # known, and not yet read
-        self._channels[_GAP_KNOWN] = np.isfinite(moments.gap_mean)
-        self._channels[_GAP_MEAN] = np.nan_to_num(moments.gap_mean)
-        self._channels[_GAP_SQUARE], self._crossed[:] = moments.gap_variance, moments.gap_covariance
-
-    def distrust(self, faulty: NDArray[np.bool_]) -> None:
-        newly = faulty & (self._channels[_FAULTY] == 0)
-        self._channels[_FAULTY] = faulty
-        for c in np.flatnonzero(newly).tolist():
-            self._gap_queue[:, 0, c], self._channels[_WORST, c] = self._gap_queue[:, 1, c], 0
-            if faulty[(self._slots == self._slots[c]).all(axis=1)].all():
-                regression, slot, _ = self._slots[c]
-                block = self._queue[:, :, regression, _BLOCK * slot : _BLOCK * (slot + 1)]
-                block[:, 0] = block[:, 1]
-
-    def process(
-        self, observed: channel_statistics.Observed, fitted: bool, lanes: NDArray[np.float32]
-    ) -> NDArray[np.bool_]:
-        """Writes its lanes, betters `observed.expected`, and says at each hop which channels stand apart."""
-        departed = np.empty(observed.doubts.shape, np.bool_)
-        _relate(
-            observed.facts, self._hop, self._dt, self._tick, fitted, self.family, self._members,
-            self._partners, self._heads, self._slots, self._clock, self._features, self._mean,
-            self._covariance, self._precision, self._inverses, self._quantities, self._channels,
-            self._crossed, self._gap_weights, self._queue, self._gap_queue, lanes, observed.expected,
-            departed,
-        )  # fmt: skip
-        return departed
+        self.fitted, self.clock["seconds"] = True, moments.seconds
+        self.mean[:], self.covariance[:] = np.nan_to_num(moments.mean), moments.covariance
+        self.quantities["started"] = -1.0 * np.isfinite(moments.mean[:, ::_BLOCK])
+        self.gaps["known"], self.gaps["mean"] = np.isfinite(moments.gap_mean), np.nan_to_num(moments.gap_mean)
+        self.gaps["square"], self.crossed[:] = moments.gap_variance, moments.gap_covariance
 
 
 def _table(rows: list[list[int]]) -> NDArray[np.int64]:
@@ -149,9 +179,8 @@ def _table(rows: list[list[int]]) -> NDArray[np.int64]:
     return table
 
 
-def _quantities(layout: Layout) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """A channel of each quantity of each regression; and each channel's regression, its quantity there,
-    and whether that is its family's median."""
+def _quantities(layout: Layout) -> tuple[NDArray[np.int64], NDArray]:
+    """A channel of each quantity of each regression, and each channel's slot."""
     engines_of = defaultdict(set)
     for family, engine in zip(layout.family, layout.engines, strict=True):
         engines_of[family].add(engine)
@@ -159,204 +188,156 @@ def _quantities(layout: Layout) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     for c, (family, engine) in enumerate(zip(layout.family, layout.engines, strict=True)):
         by_engine[engine][family if family >= 0 and len(engines_of[family]) == 1 else -1 - c].append(c)
     heads: list[list[int]] = []
-    slots = np.zeros((len(layout.family), 3), np.int64)
+    slots = _Slot.zeros(len(layout.family))
     for quantities in (list(found.values()) for found in by_engine.values()):
-        for part in np.array_split(np.arange(len(quantities)), -(-len(quantities) // _MOST_QUANTITIES)):
-            for slot, q in enumerate(part):
+        for some in np.array_split(np.arange(len(quantities)), -(-len(quantities) // _MOST_QUANTITIES)):
+            for slot, q in enumerate(some):
                 slots[quantities[q]] = len(heads), slot, len(quantities[q]) > 1
-            heads.append([quantities[q][0] for q in part])
+            heads.append([quantities[q][0] for q in some])
     return _table(heads), slots
 
 
-@routine
-def _relate(
-    facts: NDArray,
-    hop: int,
-    dt: float,
-    tick: int,
-    fitted: bool,
-    family: NDArray[np.int64],
-    members: NDArray[np.int64],
-    partners: NDArray[np.int64],
-    heads: NDArray[np.int64],
-    slots: NDArray[np.int64],
-    clock: NDArray,
-    features: NDArray,
-    mean: NDArray,
-    covariance: NDArray,
-    precision: NDArray,
-    inverses: NDArray,
-    quantities: NDArray,
-    channels: NDArray,
-    crossed: NDArray,
-    gap_weights: NDArray,
-    queue: NDArray,
-    gap_queue: NDArray,
-    lanes: NDArray[np.float32],
-    expected: NDArray[np.float32],
-    departed: NDArray[np.bool_],
-) -> None:
-    regressions, size = features.shape
-    centres, scratch = np.empty((len(members), 3)), np.empty(max(size, members.shape[1]))
-    pulls, implied, shifts = (
-        np.empty((regressions, size)),
-        np.empty((regressions, size)),
-        np.empty(features.shape),
-    )
-    fast, slow = min(dt / min(15.0, 15 * math.sqrt(dt)), 1.0), dt / 150
-    for t in range(len(facts)):
-        steady, scale = facts[t, channel_statistics.STEADY], facts[t, channel_statistics.SCALE]
-        _find_centres(steady, scale, channels[_FAULTY], members, scratch, centres)
-        due = clock[_ROWS] % (tick * _TICKS_A_SOLVE) == 0
-        for m in range(regressions):
-            changed = _take(
-                m,
-                steady,
-                scale,
-                family,
-                heads,
-                slots,
-                centres,
-                channels,
-                fast,
-                slow,
-                features,
-                mean,
-                quantities,
+@part
+def distrust(relations: Relations, row: Row) -> None:
+    """What waits to be learned of a newly faulty channel or quantity is replaced by what was expected."""
+    slots, queue, gap_queue = relations.slots, relations.queue, relations.gap_queue
+    for c in range(len(slots)):
+        gap, m, q = relations.gaps[c], slots[c].regression, slots[c].quantity
+        is_new = is_whole = row.status[c].is_faulty and gap.faulty == 0
+        gap.faulty, gap.worst = row.status[c].is_faulty, 0.0 if is_new else gap.worst
+        for other in range(len(slots) if is_new else 0):
+            is_whole &= (
+                row.status[other].is_faulty or slots[other].regression != m or slots[other].quantity != q
             )
-            if due or changed:
-                _solve(m, covariance[m], precision[m], inverses[m], quantities, scratch)
-                _solve_gaps(m, slots, precision[m], crossed, channels, gap_weights)
-            _pull(m, features[m], mean[m], precision[m], quantities, shifts[m], pulls[m])
-            _imply(m, features[m], mean[m], inverses[m], quantities, shifts[m], pulls[m], implied[m])
-        _measure_gaps(steady, family, slots, centres, gap_weights, shifts, channels)
-        for c in range(len(family)):
-            apart = _write(
-                c, facts[t], fitted, slow, heads, slots, partners, features, quantities, channels, lanes[t]
-            )
-            lanes[t, _EXPERIENCE, c] = 0.5 * math.log1p(clock[_SECONDS] / 60)
-            residual = quantities[_RESIDUAL, slots[c, 0], slots[c, 1]]
-            if lanes[t, channel_statistics.SIBLINGS, c] == 0:
-                expected[t, c] = steady[c] - residual + quantities[_USUAL, slots[c, 0], slots[c, 1]]
-            elif slots[c, 2] and abs(lanes[t, _SHIFT, c]) > 1 and lanes[t, _NOVELTY, c] < 1.5:
-                expected[t, c] -= residual  # the whole family has moved, and the rest of the engine has not
-            departed[t // hop, c] = apart
-        clock[_ROWS] += 1
-        if clock[_ROWS] % tick == 0:
-            # Until the queue has filled, half of what has been seen is learned.
-            if clock[_LEARNED] < max(clock[_QUEUED] + 1 - len(queue), clock[_QUEUED] // 2):
-                _learn(
-                    tick * dt, clock, queue, gap_queue, slots, mean, covariance, precision, inverses,
-                    quantities, channels, crossed, pulls, scratch,
-                )  # fmt: skip
-            newest = int(clock[_QUEUED]) % len(queue)
-            _enqueue(
-                features, implied, scale, partners, quantities, channels, queue[newest], gap_queue[newest]
-            )
-            clock[_QUEUED] += 1
+        for tick in range(len(queue) if is_new else 0):
+            gap_queue[tick, 0, c] = gap_queue[tick, 1, c]
+            for i in range(_BLOCK * q, _BLOCK * (q + is_whole)):
+                queue[tick, 0, m, i] = queue[tick, 1, m, i]
 
 
-@subroutine
-def _find_centres(
-    steady: NDArray, scale: NDArray, faulty: NDArray, members: NDArray, scratch: NDArray, centres: NDArray
-) -> None:
-    """Each family's median, how many trusted members made it (with none, the faulty do), and its scale."""
+@part
+def relate(relations: Relations, row: Row) -> None:
+    """Write its lanes, better each expected value, and say which channels stand apart."""
+    clock, dt = relations.clock, relations.dt
+    _find_centres(relations, row)
+    due = clock.rows % (relations.tick * _TICKS_A_SOLVE) == 0
+    for m in range(len(relations.heads)):
+        if _take(relations, row, m) or due:
+            _solve(relations, m)
+        _pull(relations, m, relations.features[m], relations.shifts[m])
+        _imply(relations, m)
+    _measure_gaps(relations, row)
+    experience = 0.5 * math.log1p(clock.seconds / 60)
+    for c in range(len(relations.slots)):
+        slot, lanes, status = relations.slots[c], row.lanes[c], row.status[c]
+        quantity = relations.quantities[slot.regression, slot.quantity]
+        status.is_apart, lanes.experience = _write(relations, row, c, dt / _SLOW_S), experience
+        if lanes.siblings == 0:
+            status.expected = row.facts[c].steady - quantity.residual + quantity.usual
+        elif slot.is_median and abs(lanes.shift) > 1 and lanes.novelty < 1.5:
+            status.expected -= (
+                quantity.residual
+            )  # the whole family has moved, and the rest of the engine has not
+    clock.rows += 1
+    if clock.rows % relations.tick == 0:
+        # Until the queue has filled, half of what has been seen is learned.
+        if clock.learned < max(clock.queued + 1 - len(relations.queue), clock.queued // 2):
+            _learn(relations)
+        _enqueue(relations, row)
+
+
+@part
+def _find_centres(relations: Relations, row: Row) -> None:
+    members, scratch = relations.members, relations.scratch
     for f in range(len(members)):
-        centres[f, 0], centres[f, 1] = math.nan, 0
+        centre = relations.centres[f]
+        centre.median, centre.trusted = math.nan, 0
         for any_will_do in range(2):
             count = 0
-            for c in members[f]:
-                if c >= 0 and math.isfinite(steady[c]) and (any_will_do or not faulty[c]):
-                    scratch[count], centres[f, 2] = steady[c], scale[c]
+            for k in range(members.shape[1]):
+                c = members[f, k]
+                if (
+                    c >= 0
+                    and math.isfinite(row.facts[c].steady)
+                    and (any_will_do or not relations.gaps[c].faulty)
+                ):
+                    scratch[count], centre.scale = row.facts[c].steady, row.facts[c].scale
                     count += 1
             if count:
-                centres[f, 0] = 0.5 * (ranked(scratch, count, count // 2) + scratch[(count - 1) // 2])
-                centres[f, 1] = 0 if any_will_do else count
+                centre.median = 0.5 * (ranked(scratch, count, count // 2) + scratch[(count - 1) // 2])
+                centre.trusted = 0 if any_will_do else count
                 break
 
 
-@subroutine
-def _take(
-    m: int,
-    steady: NDArray,
-    scale: NDArray,
-    family: NDArray,
-    heads: NDArray,
-    slots: NDArray,
-    centres: NDArray,
-    channels: NDArray,
-    fast: float,
-    slow: float,
-    features: NDArray,
-    mean: NDArray,
-    quantities: NDArray,
-) -> bool:
+@part
+def _take(relations: Relations, row: Row, m: int) -> bool:
     """Bring a regression's features up to date. True if a quantity has become usable, or ceased to be."""
-    changed = False
-    for q in range(heads.shape[1]):
-        c, at = heads[m, q], _BLOCK * q
+    features, dt, changed = relations.features[m], relations.dt, False
+    fast, slow = min(dt / min(15.0, 15 * math.sqrt(dt)), 1.0), dt / _SLOW_S
+    for q in range(relations.heads.shape[1]):
+        c, at, quantity = relations.heads[m, q], _BLOCK * q, relations.quantities[m, q]
         if c < 0:
             continue
-        value = centres[family[c], 0] if slots[c, 2] else steady[c]
-        usable = (
-            centres[family[c], 1] > 0 if slots[c, 2] else math.isfinite(value) and not channels[_FAULTY, c]
-        )
+        value, scale = row.facts[c].steady, row.facts[c].scale
+        usable = math.isfinite(value) and not relations.gaps[c].faulty
+        if relations.slots[c].is_median:
+            centre = relations.centres[relations.family[c]]
+            value, scale, usable = centre.median, centre.scale, centre.trusted > 0
         if math.isfinite(value):
-            features[m, at], features[m, at + 1] = value, value * value
-            if quantities[_STARTED, m, q] <= 0 or usable > quantities[_USABLE, m, q]:
-                features[m, at + 2] = features[m, at + 3] = value  # so that no fault lingers in the averages
-            features[m, at + 2] += fast * (value - features[m, at + 2])
-            features[m, at + 3] += slow * (value - features[m, at + 3])
-            if quantities[_STARTED, m, q] == 0:
-                for i in range(at, at + _BLOCK):
-                    mean[m, i] = features[m, i]
-            changed |= quantities[_STARTED, m, q] <= 0
-            quantities[_STARTED, m, q] = 1
-            quantities[_SCALE, m, q] = centres[family[c], 2] if slots[c, 2] else scale[c]
-        changed |= usable != quantities[_USABLE, m, q]
-        quantities[_USABLE, m, q] = usable
+            features[at], features[at + 1] = value, value * value
+            if quantity.started <= 0 or usable > quantity.usable:
+                features[at + 2] = features[at + 3] = value  # so that no fault lingers in the averages
+            features[at + 2] += fast * (value - features[at + 2])
+            features[at + 3] += slow * (value - features[at + 3])
+            for i in range(at, at + _BLOCK * (quantity.started == 0)):
+                relations.mean[m, i] = features[i]
+            changed |= quantity.started <= 0
+            quantity.started, quantity.scale = 1, scale
+        changed |= usable != quantity.usable
+        quantity.usable = usable
     return changed
 
 
-@subroutine
-def _solve(
-    m: int,
-    covariance: NDArray,
-    precision: NDArray,
-    inverses: NDArray,
-    quantities: NDArray,
-    units: NDArray,
-) -> None:
-    """P and each (P_BB)⁻¹, inverted in units of scale and kept in the channels' own."""
-    size = len(covariance)
+@part
+def _solve(relations: Relations, m: int) -> None:
+    """P and each (P_BB)⁻¹, inverted in units of scale and kept in the channels' own. Then each gap's weights
+    on the features, and the variance that they leave."""
+    covariance, precision, units = relations.covariance[m], relations.precision[m], relations.scratch
+    quantities, size = relations.quantities[m], len(covariance)
     for i in range(size):
-        q = i // _BLOCK
-        unit = quantities[_UNIT, m, q] = quantities[_SCALE, m, q] if quantities[_STARTED, m, q] > 0 else 1.0
+        quantity = quantities[i // _BLOCK]
+        unit = quantity.unit = quantity.scale if quantity.started > 0 else 1.0
         units[i] = unit * unit if i % _BLOCK == 1 else unit
     for i in range(size):
         for j in range(size):
-            started = min(quantities[_STARTED, m, i // _BLOCK], quantities[_STARTED, m, j // _BLOCK]) > 0
+            started = quantities[i // _BLOCK].started > 0 and quantities[j // _BLOCK].started > 0
             precision[i, j] = covariance[i, j] / (units[i] * units[j]) if started else 0.0
         # The last term keeps the matrix invertible in float64 where a wild reading has been learned.
-        precision[i, i] += (_RIDGE if quantities[_USABLE, m, i // _BLOCK] else _VAST) + 1e-9 * precision[i, i]
+        precision[i, i] += (_RIDGE if quantities[i // _BLOCK].usable else _VAST) + 1e-9 * precision[i, i]
     _invert(precision)
-    for q in range(len(inverses)):
-        at = _BLOCK * q
+    for q in range(len(quantities)):
+        at, inverse = _BLOCK * q, relations.inverses[m, q]
         for i in range(_BLOCK):
             for j in range(_BLOCK):
-                inverses[q, i, j] = precision[at + i, at + j]
-        _invert(inverses[q])
-        ridge = _RIDGE if quantities[_USABLE, m, q] else _VAST
-        quantities[_VARIANCE, m, q] = max(inverses[q, 0, 0] - ridge, 0.0) + 0.01**2
+                inverse[i, j] = precision[at + i, at + j]
+        _invert(inverse)
+        quantities[q].variance = (
+            max(inverse[0, 0] - (_RIDGE if quantities[q].usable else _VAST), 0.0) + 0.01**2
+        )
         for i in range(_BLOCK):
             for j in range(_BLOCK):
-                inverses[q, i, j] *= units[at + i] * units[at + j]
+                inverse[i, j] *= units[at + i] * units[at + j]
     for i in range(size):
         for j in range(size):
             precision[i, j] /= units[i] * units[j]
+    for c in range(len(relations.gaps)):
+        gap, crossed, weights = relations.gaps[c], relations.crossed[c], relations.gap_weights[c]
+        if relations.slots[c].regression == m and gap.known:
+            _multiply(precision, crossed, weights)
+            gap.variance = max(gap.square - _dot(crossed, weights, 0), 0.0)
 
 
-@subroutine
+@part
 def _invert(matrix: NDArray) -> None:
     """Gauss-Jordan, in place. A positive definite matrix needs no pivoting."""
     for k in range(len(matrix)):
@@ -372,7 +353,7 @@ def _invert(matrix: NDArray) -> None:
                     other[j] -= factor * row[j]
 
 
-@subroutine
+@part
 def _multiply(symmetric: NDArray, vector: NDArray, out: NDArray) -> None:
     for j in range(len(symmetric)):
         out[j] = 0
@@ -382,223 +363,183 @@ def _multiply(symmetric: NDArray, vector: NDArray, out: NDArray) -> None:
             out[j] += weight * row[j]
 
 
-@subroutine
-def _dot(left: NDArray, right: NDArray) -> float:
+@part
+def _dot(left: NDArray, right: NDArray, start: int) -> float:
     total = 0.0
     for i in range(len(left)):
-        total += left[i] * right[i]
+        total += left[i] * right[start + i]
     return total
 
 
-@subroutine
-def _solve_gaps(
-    m: int, slots: NDArray, precision: NDArray, crossed: NDArray, channels: NDArray, weights: NDArray
-) -> None:
-    """Each gap's weights on the features, and the variance that they leave."""
-    for c in range(len(slots)):
-        if slots[c, 0] == m and channels[_GAP_KNOWN, c]:
-            _multiply(precision, crossed[c], weights[c])
-            channels[_GAP_VARIANCE, c] = max(channels[_GAP_SQUARE, c] - _dot(crossed[c], weights[c]), 0.0)
-
-
-@subroutine
-def _pull(
-    m: int, features: NDArray, mean: NDArray, precision: NDArray, quantities: NDArray, d: NDArray, u: NDArray
-) -> None:
+@part
+def _pull(relations: Relations, m: int, features: NDArray, d: NDArray) -> None:
     """d, limited so that a wild reading spoils nothing beyond repair, and u = P d."""
     for i in range(len(features)):
-        unit = quantities[_UNIT, m, i // _BLOCK] * (quantities[_STARTED, m, i // _BLOCK] > 0)
+        quantity = relations.quantities[m, i // _BLOCK]
+        unit = quantity.unit * (quantity.started > 0)
         limit = 400 * unit * unit if i % _BLOCK == 1 else 20 * unit
-        d[i] = min(max(features[i] - mean[i], -limit), limit)
-    _multiply(precision, d, u)
+        d[i] = min(max(features[i] - relations.mean[m, i], -limit), limit)
+    _multiply(relations.precision[m], d, relations.pulls[m])
 
 
-@subroutine
-def _imply(
-    m: int,
-    features: NDArray,
-    mean: NDArray,
-    inverses: NDArray,
-    quantities: NDArray,
-    d: NDArray,
-    u: NDArray,
-    implied: NDArray,
-) -> None:
+@part
+def _imply(relations: Relations, m: int) -> None:
     """Each quantity's features as the others imply them, its residual, and the others' novelty."""
-    distance = _dot(d, u)
-    for q in range(len(inverses)):
-        at, own = _BLOCK * q, 0.0
+    d, u, implied = relations.shifts[m], relations.pulls[m], relations.implied[m]
+    distance = _dot(d, u, 0)
+    for q in range(relations.heads.shape[1]):
+        at, own, quantity = _BLOCK * q, 0.0, relations.quantities[m, q]
         for i in range(_BLOCK):
-            residual = _dot(inverses[q, i], u[at:])
+            residual = _dot(relations.inverses[m, q, i], u, at)
             own += residual * u[at + i]
-            implied[at + i] = mean[at + i] + d[at + i] - residual
-        quantities[_RESIDUAL, m, q] = features[at] - implied[at]
-        quantities[_NOVEL, m, q] = max(distance - own, 0.0)
+            implied[at + i] = relations.mean[m, at + i] + d[at + i] - residual
+        quantity.residual, quantity.novelty = (
+            relations.features[m, at] - implied[at],
+            max(distance - own, 0.0),
+        )
 
 
-@subroutine
-def _measure_gaps(
-    steady: NDArray,
-    family: NDArray,
-    slots: NDArray,
-    centres: NDArray,
-    weights: NDArray,
-    shifts: NDArray,
-    channels: NDArray,
-) -> None:
+@part
+def _measure_gaps(relations: Relations, row: Row) -> None:
     """Each gap and its departure from the expected; for one that cannot be measured, the expected and 0."""
-    for c in range(len(family)):
-        f = family[c]
-        if f < 0:
+    for c in range(len(relations.gaps)):
+        if relations.family[c] < 0:
             continue
-        usual = channels[_GAP_MEAN, c] + _dot(weights[c], shifts[slots[c, 0]])
-        gap = steady[c] - centres[f, 0]
-        if not math.isfinite(gap) or centres[f, 1] + channels[_FAULTY, c] < 2:
-            gap = usual
-        elif centres[f, 1] == 2 and not channels[_FAULTY, c]:  # the median of two lies halfway
-            gap *= 2
-        if not channels[_GAP_KNOWN, c] and gap != usual:
-            channels[_GAP_KNOWN, c] = 1
-            channels[_GAP_MEAN, c] = usual = gap
-        channels[_GAP, c], channels[_GAP_ERROR, c] = gap, gap - usual
+        gap, centre = relations.gaps[c], relations.centres[relations.family[c]]
+        usual = gap.mean + _dot(relations.gap_weights[c], relations.shifts[relations.slots[c].regression], 0)
+        now = row.facts[c].steady - centre.median
+        if not math.isfinite(now) or centre.trusted + gap.faulty < 2:
+            now = usual
+        elif centre.trusted == 2 and not gap.faulty:  # the median of two lies halfway
+            now *= 2
+        if not gap.known and now != usual:
+            gap.known = 1
+            gap.mean = usual = now
+        gap.now, gap.error = now, now - usual
 
 
-@subroutine
-def _write(
-    c: int,
-    facts: NDArray,
-    fitted: bool,
-    slow: float,
-    heads: NDArray,
-    slots: NDArray,
-    partners: NDArray,
-    features: NDArray,
-    quantities: NDArray,
-    channels: NDArray,
-    lanes: NDArray,
-) -> bool:
+@part
+def _write(relations: Relations, row: Row, c: int, slow: float) -> bool:
     """The channel's lanes. True if it stands apart from what is expected of it."""
-    steady, scale, m, q = (
-        facts[channel_statistics.STEADY, c],
-        facts[channel_statistics.SCALE, c],
-        slots[c, 0],
-        slots[c, 1],
+    slot, gap, lanes, steady, scale = (
+        relations.slots[c],
+        relations.gaps[c],
+        row.lanes[c],
+        row.facts[c].steady,
+        row.facts[c].scale,
     )
     if not math.isfinite(steady):
-        channels[_SLOW, c] = 0
+        gap.slow = 0
         return False
-    misfit, gap = quantities[_RESIDUAL, m, q] / scale, channels[_GAP_ERROR, c] / scale
-    shift = misfit - quantities[_USUAL, m, q] / scale
-    spread = math.sqrt(quantities[_VARIANCE, m, q]) * quantities[_UNIT, m, q] / scale
-    gap_spread = math.sqrt(channels[_GAP_VARIANCE, c] / scale**2 + 0.005**2)
-    others, trend = 0, 0.0
-    for k in range(heads.shape[1]):
-        if k != q and quantities[_USABLE, m, k]:
-            others += 1
-            trend += min(
-                abs(features[m, _BLOCK * k] - features[m, _BLOCK * k + 3]) / quantities[_UNIT, m, k], 0.5
-            )
-    compared, novelty = lanes[channel_statistics.SIBLINGS, c] > 0, quantities[_NOVEL, m, q]
-    surprise = (gap / gap_spread if compared else misfit / spread) / math.sqrt(1 + novelty / (8 * others + 8))
-    channels[_SLOW, c] += slow * (steady - channels[_SLOW, c]) if channels[_SLOW, c] else steady
-    lanes[_MISFIT, c], lanes[_SHIFT, c] = squash(10 * misfit), squash(10 * shift)
-    lanes[_NOVELTY, c], lanes[_SPREAD, c] = 0.5 * math.log1p(novelty), squash(30 * spread)
-    lanes[_GAP_MISFIT, c], lanes[_GAP_SPREAD, c] = squash(20 * gap), compared * squash(40 * gap_spread)
-    lanes[_SURPRISE, c] = squash(0.3 * surprise)
-    lanes[TREND, c] = squash(10 * (steady - channels[_SLOW, c]) / scale)
-    lanes[OTHERS_TREND, c], lanes[_OTHERS, c] = squash(20 * trend / max(others, 1)), min(others, 6) / 3
-    lanes[_STILLNESS, c] = squash(facts[channel_statistics.STILLNESS, c])
-    lanes[_PARTNERS_MISFIT, c] = squash(
-        20 * _partners_misfit(c, partners, facts[channel_statistics.SCALE], channels)
+    quantities, features = relations.quantities[slot.regression], relations.features[slot.regression]
+    own = quantities[slot.quantity]
+    misfit, error = own.residual / scale, gap.error / scale
+    shift = misfit - own.usual / scale
+    spread, gap_spread = (
+        math.sqrt(own.variance) * own.unit / scale,
+        math.sqrt(gap.variance / scale**2 + 0.005**2),
     )
+    others, trend = 0, 0.0
+    for k in range(len(quantities)):
+        if k != slot.quantity and quantities[k].usable:
+            others += 1
+            trend += min(abs(features[_BLOCK * k] - features[_BLOCK * k + 3]) / quantities[k].unit, 0.5)
+    compared = lanes.siblings > 0
+    surprise = (error / gap_spread if compared else misfit / spread) / math.sqrt(
+        1 + own.novelty / (8 * others + 8)
+    )
+    gap.slow += slow * (steady - gap.slow) if gap.slow else steady
+    lanes.misfit, lanes.shift = squash(10 * misfit), squash(10 * shift)
+    lanes.novelty, lanes.spread = 0.5 * math.log1p(own.novelty), squash(30 * spread)
+    lanes.gap_misfit, lanes.gap_spread = squash(20 * error), compared * squash(40 * gap_spread)
+    lanes.surprise, lanes.trend = squash(0.3 * surprise), squash(10 * (steady - gap.slow) / scale)
+    lanes.others_trend, lanes.others = squash(20 * trend / max(others, 1)), min(others, 6) / 3
+    lanes.stillness = squash(row.facts[c].stillness)
+    lanes.partners_misfit = squash(20 * _partners_misfit(relations, row, c))
 
-    together = not compared or (slots[c, 2] and abs(shift) > 4 * _DEPARTED)
-    away = abs(shift) if together else abs(lanes[channel_statistics.RESIDUAL, c]) / 100
-    channels[_WORST, c] = max(channels[_WORST, c], min(away, 1.0)) * channels[_FAULTY, c]
-    return away > max(_DEPARTED, 0.4 * channels[_WORST, c]) or (fitted and abs(surprise) > 4)
+    together = not compared or (slot.is_median and abs(shift) > 4 * _DEPARTED)
+    away = abs(shift) if together else abs(lanes.residual) / 100
+    gap.worst = max(gap.worst, min(away, 1.0)) * gap.faulty
+    return away > max(_DEPARTED, 0.4 * gap.worst) or (relations.fitted and abs(surprise) > 4)
 
 
-@subroutine
-def _partners_misfit(c: int, partners: NDArray, scale: NDArray, channels: NDArray) -> float:
+@part
+def _partners_misfit(relations: Relations, row: Row, c: int) -> float:
     count, total = 0, 0.0
-    for other in partners[c]:
-        if other >= 0 and scale[other] > 0:
+    for k in range(relations.partners.shape[1]):
+        other = relations.partners[c, k]
+        if other >= 0 and row.facts[other].scale > 0:
             count += 1
-            total += min(abs(channels[_GAP_ERROR, other]) / scale[other], 0.3)
+            total += min(abs(relations.gaps[other].error) / row.facts[other].scale, 0.3)
     return total / max(count, 1)
 
 
-@subroutine
-def _enqueue(
-    features: NDArray,
-    implied: NDArray,
-    scale: NDArray,
-    partners: NDArray,
-    quantities: NDArray,
-    channels: NDArray,
-    entry: NDArray,
-    gap_entry: NDArray,
-) -> None:
-    for m in range(len(features)):
-        for i in range(features.shape[1]):
-            expected = implied[m, i] if quantities[_STARTED, m, i // _BLOCK] > 0 else math.nan
-            entry[0, m, i] = features[m, i] if quantities[_USABLE, m, i // _BLOCK] else expected
-            entry[1, m, i] = expected
+@part
+def _enqueue(relations: Relations, row: Row) -> None:
+    newest, partners = int(relations.clock.queued) % len(relations.queue), relations.partners
+    entry, gap_entry = relations.queue[newest], relations.gap_queue[newest]
+    relations.clock.queued += 1
+    for m in range(entry.shape[1]):
+        for i in range(entry.shape[2]):
+            quantity = relations.quantities[m, i // _BLOCK]
+            expected = relations.implied[m, i] if quantity.started > 0 else math.nan
+            entry[0, m, i], entry[1, m, i] = (
+                relations.features[m, i] if quantity.usable else expected,
+                expected,
+            )
     for c in range(len(partners)):
         # A whole engine at another setting than its siblings says nothing of how their gauges agree.
-        apart = (
-            partners.shape[1] > 1
-            and partners[c, 1] >= 0
-            and _partners_misfit(c, partners, scale, channels) > 0.08
+        apart = partners.shape[1] > 1 and partners[c, 1] >= 0 and _partners_misfit(relations, row, c) > 0.08
+        gap = relations.gaps[c]
+        expected = gap.now - gap.error if gap.known else math.nan
+        gap_entry[0, c], gap_entry[1, c] = (
+            expected if apart or gap.faulty or not gap.known else gap.now,
+            expected,
         )
-        gap_entry[1, c] = channels[_GAP, c] - channels[_GAP_ERROR, c] if channels[_GAP_KNOWN, c] else math.nan
-        gap_entry[0, c] = channels[_GAP, c]
-        if apart or channels[_FAULTY, c] or not channels[_GAP_KNOWN, c]:
-            gap_entry[0, c] = gap_entry[1, c]
 
 
-@routine
-def _learn(
-    tick_s: float,
-    clock: NDArray,
-    queue: NDArray,
-    gap_queue: NDArray,
-    slots: NDArray,
-    mean: NDArray,
-    covariance: NDArray,
-    precision: NDArray,
-    inverses: NDArray,
-    quantities: NDArray,
-    channels: NDArray,
-    crossed: NDArray,
-    pulls: NDArray,
-    d: NDArray,
-) -> None:
+@kernel
+def _learn_all(relations: Relations) -> None:
+    while relations.clock.learned < relations.clock.queued:
+        _learn(relations)
+
+
+@part
+def _learn(relations: Relations) -> None:
     """Welford's update with the oldest sample; and the residual that it has now, as the usual one of late."""
-    size, oldest = mean.shape[1], int(clock[_LEARNED]) % len(queue)
-    entry, gaps = queue[oldest, 0], gap_queue[oldest, 0]
-    clock[_LEARNED] += 1
-    clock[_SECONDS] = min(clock[_SECONDS] + tick_s, _MEMORY_S)
-    rate, usual_rate = tick_s / clock[_SECONDS], max(1 / clock[_LEARNED], tick_s / 60)
-    for m in range(len(mean)):
+    clock, d, size, tick_s = (
+        relations.clock,
+        relations.scratch,
+        relations.mean.shape[1],
+        relations.tick * relations.dt,
+    )
+    oldest = int(clock.learned) % len(relations.queue)
+    clock.learned += 1
+    clock.seconds = min(clock.seconds + tick_s, _MEMORY_S)
+    rate, usual_rate = tick_s / clock.seconds, max(1 / clock.learned, tick_s / 60)
+    for m in range(len(relations.mean)):
+        entry, mean, quantities = relations.queue[oldest, 0, m], relations.mean[m], relations.quantities[m]
         for i in range(size):
-            if math.isnan(entry[m, i]):
-                entry[m, i] = mean[m, i]
-        _pull(m, entry[m], mean[m], precision[m], quantities, d, pulls[m])
-        for q in range(inverses.shape[1]):
-            if quantities[_USABLE, m, q]:
-                residual = _dot(inverses[m, q, 0], pulls[m, _BLOCK * q :])
-                quantities[_USUAL, m, q] += usual_rate * (residual - quantities[_USUAL, m, q])
+            entry[i] = mean[i] if math.isnan(entry[i]) else entry[i]
+        _pull(relations, m, entry, d)
+        for q in range(len(quantities)):
+            if quantities[q].usable:
+                residual = _dot(relations.inverses[m, q, 0], relations.pulls[m], _BLOCK * q)
+                quantities[q].usual += usual_rate * (residual - quantities[q].usual)
         for i in range(size):
-            mean[m, i] += rate * d[i]
-            row, weight = covariance[m, i], rate * d[i]
-            for j in range(size):
-                row[j] = (1 - rate) * (row[j] + weight * d[j])
-        for c in range(len(slots)):
-            if slots[c, 0] == m and math.isfinite(gaps[c]):
-                limit = 2 * quantities[_UNIT, m, slots[c, 1]]
-                gap = min(max(gaps[c] - channels[_GAP_MEAN, c], -limit), limit)
-                channels[_GAP_MEAN, c] += rate * gap
-                channels[_GAP_SQUARE, c] = (1 - rate) * (channels[_GAP_SQUARE, c] + rate * gap * gap)
-                for j in range(size):
-                    crossed[c, j] = (1 - rate) * (crossed[c, j] + rate * gap * d[j])
+            mean[i] += rate * d[i]
+            _blend(relations.covariance[m, i], rate, rate * d[i], d)
+        for c in range(len(relations.gaps)):
+            gap, slot, learned = relations.gaps[c], relations.slots[c], relations.gap_queue[oldest, 0, c]
+            if slot.regression == m and math.isfinite(learned):
+                limit = 2 * quantities[slot.quantity].unit
+                shift = min(max(learned - gap.mean, -limit), limit)
+                gap.mean += rate * shift
+                gap.square = (1 - rate) * (gap.square + rate * shift * shift)
+                _blend(relations.crossed[c], rate, rate * shift, d)
+
+
+@part
+def _blend(covariances: NDArray, rate: float, weight: float, d: NDArray) -> None:
+    for j in range(len(covariances)):
+        covariances[j] = (1 - rate) * (covariances[j] + weight * d[j])

@@ -1,20 +1,17 @@
-"""Compiled arithmetic that `habits` and `relations` share.
-
-Released bundles depend on these, and Numba's cache would not notice a change in them: add, never edit.
-"""
+"""Compiled arithmetic that the stages share. Released bundles depend on its exact results."""
 
 from numpy.typing import NDArray
 
-from ....kernels.jit import subroutine
+from ....kernels.jit import part
 
 
-@subroutine
+@part
 def squash(value: float) -> float:
     """Linear near zero, and never beyond ±4."""
     return value / (1 + 0.25 * abs(value))
 
 
-@subroutine
+@part
 def ranked(values: NDArray, count: int, rank: int) -> float:
     """The value of this rank, from 0, among the first `count`, which are reordered."""
     for i in range(rank + 1):

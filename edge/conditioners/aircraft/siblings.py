@@ -1,13 +1,18 @@
 """Siblings by behaviour: channels that read alike whatever their names, and namesakes that do not."""
 
+import math
 from collections import defaultdict
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ....kernels.jit import part
+from ....kernels.structs import Bools2, Doubles1, Doubles2, Ints1, Struct
 from ....stream.channels.layout import Layout
 from ....stream.channels.quantities import Quantity
+from .row import Row
 
 _FIRST_HOPS, _LEAST_HOPS = 8, 48  # before namesakes are parted, and before strangers are joined
 _UNLIKE = 0.35  # of scale, from the namesakes' median
@@ -29,79 +34,118 @@ def regrouped(layout: Layout, family: tuple[int, ...]) -> Layout:
     return replace(layout, family=family, place=tuple(place))
 
 
-class Kinship:
-    """Notes one reading a hop of each channel whose kin its name leaves in doubt."""
+class SiblingFinder(Struct):
+    """Notes one reading a hop of each of `columns`, the channels whose names leave their kin in doubt."""
 
-    REMEMBERED = ("_noted", "_waiting", "_hops", "_origin", "_sums", "_products")
+    REMEMBERED: ClassVar = {
+        "_noted": "noted", "_waiting": "waiting", "_hops": "hops", "_origin": "origin", "_sums": "sums",
+        "_products": "products",
+    }  # fmt: skip
+    named: Ints1  # each channel's family by its name
+    columns: Ints1
+    alike: Bools2  # the pairs that could be siblings
+    noted: Doubles2  # its first `waiting` rows are the readings since the last review
+    waiting: int
+    hops: int  # in the sums, which are of the readings less `origin`
+    origin: Doubles1
+    sums: Doubles1
+    products: Doubles2
+    is_parting: bool  # this and the next are what the last review found
+    joining: Bools2
 
     def __init__(self, layout: Layout, most_hops: int) -> None:
-        quantities, self._named = np.array(layout.quantities), np.array(layout.family)
-        doubtful = (quantities == Quantity.UNKNOWN) | (self._named < 0) & ~np.isin(quantities, _NEVER_ALIKE)
+        quantities, self.named = np.array(layout.quantities), np.array(layout.family)
+        doubtful = (quantities == Quantity.UNKNOWN) | (self.named < 0) & ~np.isin(quantities, _NEVER_ALIKE)
         kinds = np.where(
-            doubtful, quantities * 1000 + np.array(layout.engines), -1 - np.arange(len(doubtful)) - 1
+            doubtful, quantities * 1000 + np.array(layout.engines), -2 - np.arange(len(doubtful))
         )
         alike = kinds[:, None] == kinds
-        self._columns = np.flatnonzero((alike.sum(axis=1) > 1) | doubtful & (self._named >= 0))
-        self._alike, count = alike[np.ix_(self._columns, self._columns)], len(self._columns)
-        self._noted, self._waiting, self._hops = np.zeros((most_hops, count)), 0, 0
-        self._origin, self._sums, self._products = (
+        self.columns = np.flatnonzero((alike.sum(axis=1) > 1) | doubtful & (self.named >= 0))
+        self.alike, count = alike[np.ix_(self.columns, self.columns)], len(self.columns)
+        self.noted, self.joining = np.zeros((most_hops, count)), np.zeros((count, count), bool)
+        self.origin, self.sums, self.products = (
             np.full(count, np.nan),
             np.zeros(count),
             np.zeros((count, count)),
         )
 
     def is_sound(self) -> bool:
-        return 0 <= self._waiting <= len(self._noted)
+        return 0 <= self.waiting <= len(self.noted)
 
-    def note(self, readings: NDArray[np.float64]) -> None:
-        if len(self._columns):
-            kept = readings[: len(self._noted) - self._waiting, self._columns]
-            self._noted[self._waiting : self._waiting + len(kept)] = kept
-            self._waiting += len(kept)
-
-    def review(self, family: tuple[int, ...], scale: NDArray, grain: NDArray) -> tuple[int, ...]:
-        """The families as they should be now. `grain` is the least step that means anything."""
-        noted, before = self._noted[: self._waiting], self._hops
-        self._waiting = 0
-        if not len(noted):
-            return family
-        self._origin = np.where(np.isnan(self._origin), noted[-1], self._origin)
-        moves = np.nan_to_num(noted - self._origin)
-        self._hops += len(noted)
-        self._sums += moves.sum(axis=0)
-        self._products += moves.T @ moves
-        numbers = np.array(family)
-        if before < _FIRST_HOPS <= self._hops:
-            self._part(numbers, scale[self._columns])
-        if self._hops >= _LEAST_HOPS:
-            self._join(numbers, grain[self._columns])
-        return tuple(numbers.tolist())
+    def regroup(self, before: tuple[int, ...], row: Row) -> tuple[int, ...]:
+        """The families as the last review would have them."""
+        family = np.array(before)
+        if self.is_parting:
+            self._part(family, row.facts["scale"][self.columns])
+        for pair in self.columns[np.argwhere(self.joining)]:
+            joined = np.isin(family, family[pair]) & (family >= 0)
+            joined[pair] = True
+            family[joined] = len(family) + joined.argmax()
+        return tuple(family.tolist())
 
     def _part(self, family: NDArray, scale: NDArray) -> None:
         """Only at the start: namesakes that disagree later on have a fault."""
-        means = self._origin + self._sums / self._hops
-        for f in set(family[self._columns].tolist()) - {-1}:
-            own = (family[self._columns] == f) & np.isfinite(means)
+        means = self.origin + self.sums / self.hops
+        for f in set(family[self.columns].tolist()) - {-1}:
+            own = (family[self.columns] == f) & np.isfinite(means)
             if own.sum() > 1:
                 near = np.abs(means[own] - np.median(means[own])) <= _UNLIKE * np.median(scale[own])
                 if 2 * near.sum() <= own.sum():
                     family[family == f] = -1
 
-    def _join(self, family: NDArray, grain: NDArray) -> None:
-        shift = self._sums / self._hops
-        covariance = self._products / self._hops - np.outer(shift, shift)
-        variance, means = covariance.diagonal(), self._origin + shift
-        moved = variance > (_MOVED * grain) ** 2
-        # A family that its names made is complete.
-        free = moved & (grain > 0) & ((family != self._named) | (family < 0))[self._columns]
-        gap = (means[:, None] - means) ** 2 + variance[:, None] + variance - 2 * covariance
-        close = gap < _CLOSE**2 * np.minimum(variance[:, None], variance)
-        linked = covariance > _CORRELATION * np.sqrt(np.abs(np.outer(variance, variance)))
-        numbers = family[self._columns]
-        apart = (numbers[:, None] != numbers) | (numbers < 0)
-        for pair in self._columns[
-            np.argwhere(np.triu(self._alike & np.outer(free, free) & close & linked & apart, 1))
-        ]:
-            joined = np.isin(family, family[pair]) & (family >= 0)
-            joined[pair] = True
-            family[joined] = len(family) + joined.argmax()
+
+@part
+def note(finder: SiblingFinder, row: Row) -> None:
+    if len(finder.columns) and finder.waiting < len(finder.noted):
+        for i in range(len(finder.columns)):
+            finder.noted[finder.waiting, i] = row.facts[finder.columns[i]].steady
+        finder.waiting += 1
+
+
+@part
+def review(finder: SiblingFinder, row: Row, family: NDArray[np.int64]) -> bool:
+    """Sum what has been noted. True if the families may have to change."""
+    noted, origin, waiting, count = finder.noted, finder.origin, finder.waiting, len(finder.columns)
+    for i in range(count if waiting else 0):
+        origin[i] = noted[waiting - 1, i] if math.isnan(origin[i]) else origin[i]
+    for h in range(waiting):
+        for i in range(count):
+            noted[h, i] = 0.0 if math.isnan(noted[h, i]) or math.isnan(origin[i]) else noted[h, i] - origin[i]
+            finder.sums[i] += noted[h, i]
+        for i in range(count):
+            for j in range(count):
+                finder.products[i, j] += noted[h, i] * noted[h, j]
+    finder.is_parting = changes = finder.hops < _FIRST_HOPS <= finder.hops + waiting
+    finder.hops, finder.waiting = finder.hops + waiting, 0
+    for i in range(count if waiting and finder.hops >= _LEAST_HOPS else 0):
+        is_free = _is_free(finder, row, family, i)
+        for j in range(i + 1, count):
+            own, other = family[finder.columns[i]], family[finder.columns[j]]
+            may_join = is_free and finder.alike[i, j] and (own != other or other < 0)
+            finder.joining[i, j] = may_join and _is_free(finder, row, family, j) and _read_alike(finder, i, j)
+            changes |= finder.joining[i, j]
+    return changes
+
+
+@part
+def _is_free(finder: SiblingFinder, row: Row, family: NDArray[np.int64], i: int) -> bool:
+    """Whether it has moved enough to be judged, and is in no family that names made, which is complete."""
+    c = finder.columns[i]
+    grain = row.facts[c].scale * row.facts[c].grain
+    has_moved = grain > 0 and _covariance(finder, i, i) > (_MOVED * grain) ** 2
+    return has_moved and (family[c] != finder.named[c] or family[c] < 0)
+
+
+@part
+def _read_alike(finder: SiblingFinder, i: int, j: int) -> bool:
+    own, other, shared = _covariance(finder, i, i), _covariance(finder, j, j), _covariance(finder, i, j)
+    apart = (
+        finder.origin[i] + finder.sums[i] / finder.hops - (finder.origin[j] + finder.sums[j] / finder.hops)
+    )
+    is_close = apart**2 + own + other - 2 * shared < _CLOSE**2 * min(own, other)
+    return is_close and shared > _CORRELATION * math.sqrt(abs(own * other))
+
+
+@part
+def _covariance(finder: SiblingFinder, i: int, j: int) -> float:
+    return finder.products[i, j] / finder.hops - finder.sums[i] / finder.hops * (finder.sums[j] / finder.hops)

@@ -1,12 +1,16 @@
 """When an engine's doings excuse what would otherwise be a fault."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ....kernels.jit import routine
+from ....kernels.jit import part
+from ....kernels.structs import Bools1, Ints1, Struct
+from ....stream.channels.layout import Layout
 from ....stream.channels.quantities import Quantity
 from ..protocol import Standing
-from . import channel_statistics
+from .row import Row
 
 # In the lane of speed, which is about twice its share of the peak. An engine idles at 0.4 to 1.
 _STOPPED, _TAXIING = 0.2, 1.05
@@ -14,46 +18,52 @@ _TOP = 0.85  # in the lane of level: 4% of the range above the highest reading
 _LEVER_LEFT = 2.0  # percent of scale from its expected value
 
 
-@routine
-def standings(
-    lanes: NDArray[np.float32],
-    speeds: NDArray[np.float32],
-    departed: NDArray[np.bool_],
-    columns: NDArray[np.int64],
-    tachometers: NDArray[np.int64],
-    quantities: NDArray[np.int64],
-    family: NDArray[np.int64],
-    hop: int,
-) -> NDArray[np.uint8]:
-    """For each hop and each of `columns`, which have these lanes of `speeds` (−1 for unknown)."""
-    found = np.empty((len(departed), len(columns)), np.uint8)
-    one_stopped = np.zeros(max(family.max(), 0) + 2, np.bool_)
-    for h in range(len(departed)):
-        now, speed = lanes[(h + 1) * hop - 1], speeds[(h + 1) * hop - 1]
-        one_stopped[:] = False
-        for k, c in enumerate(columns):
-            found[h, k] = Standing.APART.value if departed[h, c] else Standing.USUAL.value
-            if (
-                quantities[c] == Quantity.LEVER.value
-                and abs(now[channel_statistics.RESIDUAL, c]) < _LEVER_LEFT
-            ):
-                found[h, k] |= Standing.LEFT_ALONE.value
-            if now[channel_statistics.LEVEL, c] < _TOP and not now[channel_statistics.SIBLINGS, c]:
-                found[h, k] |= Standing.IN_RANGE.value
-            # A tachometer that has never moved is believed only while the channel has hardly moved either.
-            believed = (
-                now[channel_statistics.RANGE_TO_SCALE, tachometers[k]] > 0
-                or now[channel_statistics.RANGE_TO_SCALE, c] < 0.5
-            )
-            if quantities[c] != Quantity.UNKNOWN.value and abs(speed[k]) < _STOPPED and believed:
-                found[h, k] |= Standing.STOPPED.value
-                one_stopped[family[c]] = family[c] >= 0
-        # Those that taxi on carry the stopped engines' loads, and have lost them as a reference.
-        for k, c in enumerate(columns):
-            if (
-                one_stopped[family[c]]
-                and 0 < speed[k] < _TAXIING
-                and quantities[c] != Quantity.OIL_PRESSURE.value
-            ):
-                found[h, k] |= Standing.STOPPED.value
-    return found
+class Engines(Struct):
+    tachometers: Ints1  # for each channel, another column with its engine's speed, or −1
+    quantities: Ints1
+    one_stopped: Bools1  # by family, whose numbers are under twice the columns; the last is for none
+
+    def __init__(self, layout: Layout, columns: NDArray[np.int64]) -> None:
+        speeds = [c for c, quantity in enumerate(layout.quantities) if quantity == Quantity.SPEED]
+        own = ([s for s in speeds if layout.engines[s] == layout.engines[c] and s != c] for c in columns)
+        self.tachometers = np.array([found[-1] if found else -1 for found in own])
+        self.quantities = np.array(layout.quantities, np.int64)
+        self.one_stopped = np.zeros(2 * len(layout.quantities) + 1, bool)
+
+
+@part
+def write_speeds(engines: Engines, row: Row) -> None:
+    for k in range(len(row.columns)):
+        lanes, tachometer = row.lanes[row.columns[k]], engines.tachometers[k]
+        lanes.speed = -1
+        if (
+            tachometer >= 0
+            and math.isfinite(row.facts[tachometer].steady)
+            and not row.status[tachometer].is_faulty
+        ):
+            lanes.speed, lanes.speed_trend = row.lanes[tachometer].share_of_peak, row.lanes[tachometer].trend
+
+
+@part
+def find_standings(engines: Engines, row: Row, family: NDArray[np.int64], found: NDArray[np.int8]) -> None:
+    columns, quantities, one_stopped = row.columns, engines.quantities, engines.one_stopped
+    for f in range(len(one_stopped)):
+        one_stopped[f] = False
+    for k in range(len(columns)):
+        c, lanes = columns[k], row.lanes[columns[k]]
+        standing = Standing.APART.value if row.status[c].is_apart else Standing.USUAL.value
+        if quantities[c] == Quantity.LEVER.value and abs(lanes.residual) < _LEVER_LEFT:
+            standing |= Standing.LEFT_ALONE.value
+        if lanes.level < _TOP and not lanes.siblings:
+            standing |= Standing.IN_RANGE.value
+        # A tachometer that has never moved is believed only while the channel has hardly moved either.
+        believed = row.lanes[engines.tachometers[k]].range_to_scale > 0 or lanes.range_to_scale < 0.5
+        if quantities[c] != Quantity.UNKNOWN.value and abs(lanes.speed) < _STOPPED and believed:
+            standing |= Standing.STOPPED.value
+            one_stopped[family[c]] = family[c] >= 0
+        found[k] = standing
+    # Those that taxi on carry the stopped engines' loads, and have lost them as a reference.
+    for k in range(len(columns)):
+        c, taxies = columns[k], 0 < row.lanes[columns[k]].speed < _TAXIING
+        if one_stopped[family[c]] and taxies and quantities[c] != Quantity.OIL_PRESSURE.value:
+            found[k] |= Standing.STOPPED.value

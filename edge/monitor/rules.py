@@ -1,0 +1,394 @@
+"""The alarm rules, under the numbers that docs/alarms.md gives them.
+
+Rules 1 to 7, 9 and 10 are a CUSUM test with hysteresis on each verdict row. They run compiled, for every
+verdict, as does the rule for `no_data`. Rules 8 and 11 run only when a diagnosis changes.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...kernels.jit import kernel, part
+from ...kernels.structs import Bools1, Doubles1, Doubles2, Doubles3, Ints1, Record, Struct
+from ...stream.channels.quantities import Quantity
+from ..bundle.manifest import Manifest
+from ..conditioners.protocol import Doubt, Standing
+from ..events import ABNORMAL, NORMAL, PLANT, UNKNOWN, Alarm
+
+_MAJORITY = 0.75  # of the recent votes for any fault, before one is named
+_VOTE_MEMORY = 0.8  # per verdict
+_SURE_OF_HEALTH = 0.7  # for a verdict of `normal`; a fault needs the bundle's `min_confidence`
+_DECAY_WHEN_UNKNOWN = 0.98  # per verdict, so that weak evidence cannot add up over hours
+_PROBATION = 8  # verdicts; a flipped sign does not show in the first moments of movement
+_FOREIGN_HOLD, _FOREIGN_MOST = 4, 160  # verdicts distrusted for each foreign one, and in all
+_TOGETHER_S = 300.0  # between onsets on one engine; a drift is dated no better
+_NO_DATA_S, _NO_DATA_ROWS = 2.0, 8  # a channel is lost when it has been missing for both
+
+_LIKE_A_FAILURE = ("bias", "drift", "short", "stuck")  # of the machine, once it has run its course
+_OFFSETS = ("bias", "drift", ABNORMAL)
+_NOISES = ("spike", "periodic")
+_DEPARTURES = frozenset({"bias", "drift", "short", ABNORMAL, PLANT})  # what a failing machine can look like
+# Rule 10: the standings in which each class raises nothing.
+_EXCUSES: dict[str, int] = {
+    "stuck": Standing.STOPPED | Standing.LEFT_ALONE,
+    "open": Standing.IN_RANGE,
+    **dict.fromkeys(_OFFSETS, Standing.STOPPED),
+}
+
+# Rule 11: the way in which each quantity goes when the engine fails, with no other gauge to show it.
+_DANGER = {
+    Quantity.OIL_PRESSURE: -1,
+    Quantity.FUEL_PRESSURE: -1,
+    Quantity.OIL_TEMPERATURE: 1,
+    Quantity.HEAD_TEMPERATURE: 1,
+}
+_GAUGE_LAG_S = 2.0  # oil takes about this to lose its pressure, however suddenly the pump fails
+_OF_A_FLAME = (Quantity.GAS_TEMPERATURE, Quantity.HEAD_TEMPERATURE)
+_DYING = 0.13  # of the expected reading in a minute; the steepest drift that is trained on is 0.1
+_HEATING = 0.02  # of the reading in a minute, by all the cylinders
+_FOLLOWING = 0.05  # of its expected reading, by which a cylinder's other probe has gone the same way
+
+LOST, REGAINED = -1, -2  # in place of a class, for a channel's samples
+Traces = tuple[NDArray, NDArray]  # a channel's last window, as read and as expected
+
+
+class Change(NamedTuple):
+    """At this hop, a verdict row's diagnosis became the class `fault`, which is 0 for health; or a channel's
+    samples were LOST or REGAINED. The evidence began at `since_s`."""
+
+    hop: int
+    row: int
+    fault: int
+    since_s: float
+    confidence: float
+
+
+class Changes(Struct):
+    """Where compiled code notes them. Its caller sees that there is room."""
+
+    noted: Doubles2
+    count: int
+
+    def __init__(self, room: int) -> None:
+        self.noted = np.zeros((room, len(Change._fields)))
+
+    def between(self, first: int, last: int) -> list[Change]:
+        return [Change(*map(int, row[:3]), *row[3:]) for row in self.noted[first:last].tolist()]
+
+
+class _Tally(Record):
+    active: float  # the class of the alarm that is up, or 0
+    fault: float  # the evidence for any fault
+    health: float
+    since_s: float
+    challenger: float  # the class that may replace the active one
+    challenge: float
+    foreign: float  # verdicts still to be distrusted
+    seen: float
+
+
+class Evidence(Struct):
+    """The standing diagnosis of each verdict row of one track."""
+
+    REMEMBERED: ClassVar = {"_state": "state"}
+    tallies: Annotated[NDArray, _Tally, 1]
+    state: Doubles2  # each row's tally, and then its recent votes for each class
+    raise_at: Doubles2  # rows × classes
+    replace_at: (
+        Doubles3  # rows × challengers × standing faults; infinite for one that never replaces the other
+    )
+    clear_at: float
+    step: float
+    min_confidence: float
+    foreign: int  # this and the next are classes, or −1 for a model without them
+    abnormal: int
+    is_offset: Bools1  # this and the next two are by class
+    is_lasting: Bools1
+    excuses: Ints1
+
+    def __init__(self, manifest: Manifest, rows: int, dt: float = 1.0, patience: ArrayLike = 1.0) -> None:
+        classes = self._classes = manifest.classes
+        alarms = manifest.alarms
+        self.state = np.zeros((rows, _VOTES_AT + len(classes)))
+        self.tallies = _Tally.over(self.state)
+        self.clear_at, self.step, self.min_confidence = alarms.clear_at, alarms.step, alarms.min_confidence
+        self.foreign, self.abnormal = self._index(UNKNOWN), self._index(ABNORMAL)
+        self.raise_at = np.outer(np.broadcast_to(patience, rows), alarms.levels(dt)).astype(float)
+        self.replace_at = self._replacing_levels()
+        self.is_offset = np.array([name in _OFFSETS for name in classes])
+        self.is_lasting = np.array([name not in (NORMAL, "spike") for name in classes])
+        self.excuses = np.array([_EXCUSES.get(name, 0) for name in classes], np.int64)
+
+    def _replacing_levels(self) -> NDArray[np.float64]:
+        """Rules 6 and 7."""
+        classes, usual = self._classes, self.raise_at[:, :, None]
+        strong = np.maximum(2 * usual, self.clear_at)
+        levels = np.where(np.eye(len(classes)), math.inf, strong)
+        if self.abnormal < 0:
+            return levels
+        # Once its onset has left the window, any departure is just a standing offset. So `abnormal`
+        # neither replaces nor is replaced by one.
+        levels[:, self.abnormal] = math.inf
+        levels[:, np.isin(classes, _LIKE_A_FAILURE), self.abnormal] = math.inf
+        # A sensor that only flickers must not hide a lasting fault behind its alarm.
+        noisy = np.isin(classes, _NOISES)
+        return np.where(np.outer(~noisy, noisy), usual, levels)
+
+    def _index(self, name: str) -> int:
+        return self._classes.index(name) if name in self._classes else -1
+
+    def is_sound(self) -> bool:
+        return set(self.tallies["active"].tolist()) <= set(range(len(self._classes)))
+
+    def assume(self, row: int, fault: str) -> None:
+        """Start with an alarm already up, to be cleared only on evidence of health."""
+        index = self._index(fault)
+        self.tallies["active"][row] = index if index > 0 else max(self.abnormal, 1)
+
+    def weigh_all(
+        self, probabilities: NDArray, times: NDArray, doubts: ArrayLike = 0, standings: ArrayLike = 0
+    ) -> list[Change]:
+        """What these verdicts change, away from a monitor. `probabilities` are hops × rows × classes."""
+        shape = probabilities.shape[:2]
+        changes, (doubts, standings) = (
+            Changes(math.prod(shape)),
+            (np.full(shape, x, int) for x in (doubts, standings)),
+        )
+        _weigh_all(self, np.ascontiguousarray(probabilities), times, doubts, standings, changes)
+        return changes.between(0, changes.count)
+
+
+_VOTES_AT = len(_Tally.FIELDS)
+
+
+@kernel
+def _weigh_all(
+    evidence: Evidence, p: NDArray, times: NDArray, doubts: NDArray, standings: NDArray, changes: Changes
+) -> None:
+    for hop in range(len(p)):
+        for row in range(p.shape[1]):
+            doubt = doubt_of(evidence, row, p[hop, row], doubts[hop, row], standings[hop, row])
+            if doubt == Doubt.NONE.value:
+                weigh(evidence, row, p[hop, row], standings[hop, row], (hop, times[hop]), changes)
+
+
+@part
+def doubt_of(evidence: Evidence, row: int, p: NDArray[np.float32], doubt: int, standing: int) -> int:
+    """Why a verdict is `unknown`, if it is; `doubt` is the conditioner's. Only other verdicts are weighed."""
+    tally, foreign = evidence.tallies[row], evidence.foreign
+    if doubt == Doubt.NONE.value:
+        # Rule 5.
+        if foreign >= 0 and p[foreign] > 0.5:
+            tally.foreign = min(tally.foreign + _FOREIGN_HOLD, float(_FOREIGN_MOST))
+        else:
+            tally.foreign = max(tally.foreign - 1, 0.0)
+        faulty = 1 - p[0] - (p[foreign] if foreign >= 0 else 0)
+        is_excused = p[0] < 0.5 and standing & evidence.excuses[_leader(p, foreign)] != 0  # rule 10
+        if tally.foreign:
+            doubt = Doubt.FOREIGN.value
+        elif foreign >= 0 and tally.seen < _PROBATION:
+            tally.seen += 1
+            doubt = Doubt.TOO_SHORT.value
+        elif is_excused or not (p[0] >= _SURE_OF_HEALTH or faulty >= evidence.min_confidence):
+            doubt = Doubt.UNSURE.value
+    if doubt != Doubt.NONE.value:  # rule 4
+        is_stale = doubt == Doubt.FOREIGN.value or tally.fault < 0.1 * evidence.step
+        tally.fault = 0 if is_stale else _DECAY_WHEN_UNKNOWN * tally.fault
+    return doubt
+
+
+@part
+def weigh(
+    evidence: Evidence,
+    row: int,
+    p: NDArray[np.float32],
+    standing: int,
+    when: tuple[int, float],
+    changes: Changes,
+) -> int:
+    """Add one verdict to a row's evidence, and give its class. `when` is its hop and its time."""
+    tally, top = evidence.tallies[row], _leader(p, evidence.foreign)
+    weight, before = _log_odds(1 - p[0], p[0], evidence.step), int(tally.active)
+    if before:
+        if evidence.is_offset[before] and standing & (Standing.APART.value | Standing.STOPPED.value):
+            tally.health = 0  # rules 9 and 10
+        after = _hold(evidence, row, p, weight, top)
+        confidence = float(p[after])
+    else:
+        after, confidence = _gather(evidence, row, p, weight, top, when[1])
+    if after != before:
+        _note(changes, when[0], row, after, tally.since_s, confidence)
+        tally.active = after
+        tally.fault = tally.health = tally.challenge = 0
+    return top if weight > 0 else 0
+
+
+@part
+def _gather(
+    evidence: Evidence, row: int, p: NDArray[np.float32], weight: float, top: int, t: float
+) -> tuple[int, float]:
+    """Rules 1 and 2. With no alarm up: a running sum of the evidence for any fault, and a vote on which."""
+    tally, votes, raise_at = evidence.tallies[row], evidence.state[row, _VOTES_AT:], evidence.raise_at[row]
+    is_new, total = tally.fault == 0, 0.0
+    tally.since_s, tally.fault = t if is_new else tally.since_s, max(tally.fault + weight, 0.0)
+    for k in range(len(p)):
+        votes[k] = (0.0 if is_new else _VOTE_MEMORY * votes[k]) + p[k]
+        total += votes[k]
+    lead = _leader(votes, evidence.foreign)
+    if weight <= 0 or tally.fault < raise_at[lead]:
+        return 0, 0.0
+    if lead == top and votes[lead] >= _MAJORITY * (total - votes[0]):
+        return lead, votes[lead] / total
+    if tally.fault < 2 * raise_at[_leader(raise_at, evidence.foreign)]:
+        return 0, 0.0
+    return (
+        (evidence.abnormal, 1 - votes[0] / total) if evidence.abnormal >= 0 else (lead, votes[lead] / total)
+    )
+
+
+@part
+def _hold(evidence: Evidence, row: int, p: NDArray[np.float32], weight: float, top: int) -> int:
+    """Rules 3 and 6. With an alarm up: evidence for health clears it, and for another fault replaces it."""
+    tally, active = evidence.tallies[row], int(evidence.tallies[row].active)
+    tally.health, level = max(tally.health - weight, 0.0), evidence.replace_at[row, top, active]
+    if tally.health >= evidence.clear_at:
+        return 0
+    if weight > 0 and level < math.inf:
+        carried = tally.challenge if tally.challenger == top else 0.0
+        tally.challenger, tally.challenge = (
+            top,
+            max(carried + _log_odds(p[top], 1 - p[top], evidence.step), 0.0),
+        )
+        return top if tally.challenge >= level else active
+    tally.challenge = max(tally.challenge - evidence.step, 0.0)
+    return active
+
+
+@part
+def _leader(scores: NDArray, foreign: int) -> int:
+    """The likeliest fault."""
+    lead = 1
+    for k in range(2, len(scores)):
+        if k != foreign and scores[k] > scores[lead]:
+            lead = k
+    return lead
+
+
+@part
+def _log_odds(yes: float, no: float, limit: float) -> float:
+    return min(max(math.log((max(yes, 0.0) + 1e-9) / (max(no, 0.0) + 1e-9)), -limit), limit)
+
+
+@part
+def _note(changes: Changes, hop: int, row: int, fault: int, since_s: float, confidence: float) -> None:
+    noted = changes.noted[changes.count]
+    noted[0], noted[1], noted[2], noted[3], noted[4] = hop, row, fault, since_s, confidence
+    changes.count += 1
+
+
+class Absences(Struct):
+    """A channel that had samples and has only NaN gets `no_data`, until they return."""
+
+    REMEMBERED: ClassVar = {"_missing": "missing"}
+    dt: float
+    limit: float  # samples
+    missing: Doubles1  # samples in a row; a channel that was never heard has −∞, and is not lost
+    is_lost: Bools1
+
+    def __init__(self, is_lost: Sequence[bool], dt: float) -> None:
+        self.dt, self.limit = dt, max(_NO_DATA_ROWS, _NO_DATA_S / dt)
+        self.missing, self.is_lost = np.full(len(is_lost), -math.inf), np.array(is_lost)
+
+
+@part
+def watch_absences(
+    absences: Absences, samples: NDArray[np.float32], when: tuple[int, float], changes: Changes
+) -> None:
+    """Take the samples of one hop."""
+    missing, is_lost, rows = absences.missing, absences.is_lost, len(samples)
+    for c in range(len(missing)):
+        run = 0
+        while run < rows and not math.isfinite(samples[rows - 1 - run, c]):
+            run += 1
+        missing[c] = run if run < rows else missing[c] + rows
+        if missing[c] >= absences.limit and not is_lost[c]:
+            is_lost[c] = True
+            _note(changes, when[0], c, LOST, when[1] - (missing[c] - 1) * absences.dt, 1.0)
+    for c in range(len(missing)):
+        if is_lost[c] and 0 <= missing[c] < rows:
+            is_lost[c] = False
+            _note(changes, when[0], c, REGAINED, when[1], 1.0)
+
+
+def depart_together(fault: str, onset_s: float, other: Alarm, loosely: bool) -> bool:
+    """Rule 8, for a new diagnosis and another sensor's alarm. Those tied `loosely` share only an engine."""
+    faults = {fault, other.fault}
+    if loosely and (abs(onset_s - other.onset_s) > _TOGETHER_S or not faults & {ABNORMAL, PLANT}):
+        return False
+    return faults <= _DEPARTURES
+
+
+def fairly_named(
+    fault: str,
+    quantity: Quantity,
+    siblings: Sequence[NDArray],
+    own: Traces,
+    dt: float,
+    partner: Traces | None = None,
+) -> str:
+    """Rule 11: `fault`, or `abnormal` where a failing engine would read the same, or `bias` for `open`.
+
+    `siblings` are their readings in the same window, and `partner` is the other probe of the same cylinder.
+    """
+    known = np.isfinite(own[0])
+    if fault not in ("open", "bias", "drift", "short", "stuck") or known.sum() < 2:
+        return fault
+    readings, expected = (trace[known].astype(float) for trace in own)
+    errors = np.nan_to_num(readings - expected)
+    error = np.median(errors[-8:]) or readings[-1] - readings[0]
+    usual = np.median(readings[-8:] - errors[-8:])
+    if fault == "open":
+        return _unless_on_scale(readings, error, usual)
+    at_once = -np.diff(readings).min() > 0.8 * min(readings.max() - readings[-1], -error) > 0
+    if quantity in _OF_A_FLAME and error < 0 and not at_once and fault != "stuck":
+        fall = errors[-1 - max(round(60 / dt), 1) :].max() - errors[-1]
+        if fall > _DYING * usual or (partner and _shortfall(partner) > _FOLLOWING):
+            return ABNORMAL
+    if quantity == Quantity.HEAD_TEMPERATURE and siblings:
+        theirs = np.median([_last_rise(trace, dt) for trace in siblings])
+        all_heating = error > 0 and theirs > max(_HEATING * usual, 0.5 * _last_rise(readings, dt))
+        return ABNORMAL if all_heating else fault
+    if quantity == Quantity.UNKNOWN:
+        return ABNORMAL if fault == "drift" and not siblings else fault
+    if np.sign(error) != _DANGER.get(quantity, 0):
+        return fault
+    if quantity != Quantity.OIL_PRESSURE:
+        return ABNORMAL if fault == "drift" else fault
+    if fault == "stuck":
+        return ABNORMAL if readings[-1] < 0.5 * usual else fault
+    wire = (at_once and dt < _GAUGE_LAG_S) or readings[-1] < 0.1 * error
+    return fault if fault == "short" and wire else ABNORMAL
+
+
+def _unless_on_scale(readings: NDArray, error: float, usual: float) -> str:
+    """A broken wire takes the reading up at once, and leaves it far off or dead still."""
+    if not 0 < error < usual:
+        return "open"
+    moves = np.ptp(readings[-8:]) > 0
+    if np.diff(readings).max() > 0.4 * error:
+        return "bias" if moves and error < 0.5 * usual else "open"
+    return ABNORMAL if moves or np.ptp(readings) > 0.5 * error else "open"
+
+
+def _last_rise(readings: NDArray, dt: float) -> float:
+    """In a minute; 0 if it is not known."""
+    minute = readings[-1 - max(round(60 / dt), 1) :]
+    return float(np.nan_to_num(minute[-1] - minute[0]))
+
+
+def _shortfall(traces: Traces) -> float:
+    reading, expected = (float(trace[-1]) for trace in traces)
+    return 1 - reading / expected if expected > 0 else 0.0
