@@ -8,8 +8,8 @@ from aeromon.edge.batch.job import Job
 from aeromon.edge.batch.replay_all import replay_all
 from aeromon.edge.daemon.recorder import Recorder
 from aeromon.edge.events import Alarm
+from aeromon.edge.monitor import Monitor
 from aeromon.edge.monitor.calls import Feed
-from aeromon.edge.monitor.offline_sources import Roster
 from aeromon.stream.recorder.rotation import Rotation
 from aeromon.stream.recorder.spooler import Spooler
 
@@ -40,7 +40,7 @@ class Rig:
 def recording(folder, catalog, budget=1 << 30, files_as_for=None, **earlier):
     """`files_as_for` is the budget that decides the files' size, where they are not to be rotated away."""
     with Spooler(Rotation(folder, budget)) as spooler:
-        rig = Rig(Roster(catalog, **earlier), spooler, files_as_for or budget)
+        rig = Rig(Monitor(catalog, **earlier), spooler, files_as_for or budget)
         yield rig
         rig.recorder.finish()
 

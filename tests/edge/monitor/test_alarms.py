@@ -8,33 +8,38 @@ import pytest
 
 from aeromon.edge.bundle import load_bundle
 from aeromon.edge.bundle.manifest import AlarmSettings
+from aeromon.edge.catalog import Catalog
 from aeromon.edge.conditioners.protocol import Doubt, Standing
 from aeromon.edge.events import Size
+from aeromon.edge.monitor import Monitor
 from aeromon.edge.monitor.episodes import Diagnosis, Episodes
-from aeromon.edge.monitor.evidence import Evidence
+from aeromon.edge.monitor.rules import Evidence
 from aeromon.edge.monitor.sizing import sensor_fault_size
+from aeromon.stream.simulators.scenario import Fault, simulate
 
 CLASSES = ("normal", "bias", "drift", "open", "spike", "stuck", "abnormal", "unknown")
 PLACE = {"EGT6": Size(-900, ""), "CHT6": Size(-80, "")}
 UNSURE = {"normal": 0.5, "bias": 0.5}
 
 
-def changes(*spells, standing=Standing.USUAL):
+def changes(*spells, standing=Standing.USUAL, probation=8):
     """Each spell is a class or probabilities by class, and a count. Four sure verdicts raise; ten clear."""
     settings = AlarmSettings((16,) * 8, 40, 4, 0.7, (0, 1.5, *[0] * 6))
     evidence = Evidence(replace(load_bundle("engine").manifest, classes=CLASSES, alarms=settings), 1)
-    healthy = np.tile(np.float32([1, *[0] * 7]), (8, 1, 1))
-    assert (evidence.weigh(healthy, np.zeros((8, 1), np.uint8), np.zeros(8))[0] < 0).all()  # on probation
+    evidence.weigh_all(np.tile(np.float32([1, *[0] * 7]), (probation, 1, 1)), np.zeros(probation))
     rows = [{what: 1.0} if isinstance(what, str) else what for what, count in spells for _ in range(count)]
     probabilities = np.float32([[[row.get(name, 0) for name in CLASSES]] for row in rows])
     doubts = np.uint8([[Doubt.AT_REST if "rest" in row else Doubt.NONE] for row in rows])
     standings = np.full(doubts.shape, standing, np.uint8)
     standings[: spells[0][1]] = Standing.USUAL
-    return evidence.weigh(probabilities, doubts, np.arange(len(rows), dtype=float), standings)[1]
+    return evidence.weigh_all(probabilities, np.arange(len(rows), dtype=float), doubts, standings)
 
 
 def diagnoses(*spells, **options):
-    return [(change.hop, change.fault) for change in changes(*spells, **options)]
+    return [
+        (change.hop, CLASSES[change.fault] if change.fault else None)
+        for change in changes(*spells, **options)
+    ]
 
 
 def test_an_alarm_rises_on_gathered_evidence_and_never_on_one_window():
@@ -47,7 +52,19 @@ def test_weaker_evidence_takes_longer():
 
 
 def test_the_onset_is_when_the_evidence_began_less_the_faults_lag():
-    assert changes(("normal", 5), ("bias", 9))[0].onset_s == 3.5
+    assert changes(("normal", 5), ("bias", 9))[0].since_s == 5
+    bundle, block = load_bundle("engine"), simulate("engine", 30, 1, [Fault("bias", 20, channel="p3")]).block
+
+    def onset_s(lag_s):
+        alarms = replace(bundle.manifest.alarms, onset_lag_s=(lag_s,) * len(bundle.manifest.classes))
+        catalog = Catalog([replace(bundle, manifest=replace(bundle.manifest, alarms=alarms))], "cpu")
+        return Monitor(catalog, verdicts=False).feed(block)[-1].onset_s
+
+    assert onset_s(0) - onset_s(1.5) == pytest.approx(1.5)
+
+
+def test_a_model_that_can_tell_foreign_data_trusts_none_of_its_first_eight_windows():
+    assert diagnoses(("bias", 20), probation=0) == [(11, "bias")]
 
 
 def test_an_alarm_clears_with_hysteresis_and_one_episode_is_one_alarm():

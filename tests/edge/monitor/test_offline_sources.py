@@ -8,8 +8,7 @@ import pytest
 from aeromon.edge.catalog import Catalog
 from aeromon.edge.daemon.liveness import Liveness
 from aeromon.edge.events import Alarm
-from aeromon.edge.monitor import offline_sources
-from aeromon.edge.monitor.offline_sources import Roster
+from aeromon.edge.monitor import Monitor, capacity
 from aeromon.stream.block import Block
 from tests.edge.daemon.test_liveness import silent_at
 from tests.edge.monitor.test_monitor import only
@@ -30,7 +29,7 @@ def test_a_forgotten_source_gets_back_what_was_learned(catalog):
     data = 1300 + 20 * np.sin(np.arange(2000) / 90)[:, None] + noise
     data[900:, 1] += 120
     before, after = Block("rig", 0.0, 1.0, ("EGT1", "EGT2", "EGT3", "EGT4"), data.astype("f4")).split(1000)
-    monitor = Roster(catalog)
+    monitor = Monitor(catalog)
     (raised,) = only(Alarm, monitor.feed(before))
     assert len(monitor.forget("rig")) == 4 and monitor.sources == ()
     assert {alarm.fault for alarm in only(Alarm, monitor.feed(after))} == {"no_data"}
@@ -39,12 +38,12 @@ def test_a_forgotten_source_gets_back_what_was_learned(catalog):
 
 @pytest.mark.parametrize("model", ["the same", "another"])
 def test_a_source_that_is_only_remembered_can_fall_silent_and_return(catalog, model, monkeypatch):
-    earlier = Roster(catalog)
+    earlier = Monitor(catalog)
     earlier.feed(brief("rig"))
-    monitor = Roster(catalog, memories={"rig": earlier.remember("rig"), "damaged": b"\xc1"})
+    monitor = Monitor(catalog, memories={"rig": earlier.remember("rig"), "damaged": b"\xc1"})
     if model == "another":
         monkeypatch.setattr(catalog.models[-1], "fingerprint", 0)
-    assert [(group.source, group.channels, group.dt) for group in monitor.expected()] == [
+    assert [(group.source, group.channels, group.dt) for group in monitor.offline.expected()] == [
         ("rig", ("a", "b"), 2)
     ]
     raised = only(Alarm, monitor.silence("rig"))
@@ -54,23 +53,25 @@ def test_a_source_that_is_only_remembered_can_fall_silent_and_return(catalog, mo
     assert [(a.id, a.state) for a in cleared] == [(a.id, "cleared") for a in raised]
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MAX_MEMORIES", 3), ("MAX_ABSENT_ALARMS", 5)])
+@pytest.mark.parametrize(("limit", "value"), [("MAX_MEMORIES", 3), ("MAX_OFFLINE_ALARMS", 5)])
 def test_absent_sources_do_not_pile_up_and_a_diagnosis_is_given_up_last(catalog, monkeypatch, limit, value):
-    monkeypatch.setattr(offline_sources, limit, value)
-    monitor = Roster(catalog, 2, [Alarm(1, "faulty", "a", "bias", 0, 1, None, 1.0)])
+    monkeypatch.setattr(capacity, limit, value)
+    monitor = Monitor(catalog, 2, [Alarm(1, "faulty", "a", "bias", 0, 1, None, 1.0)])
     latest = {}
     for name in map(str, range(10)):
         events = [*monitor.feed(brief(name)), *monitor.forget(name)]
-        while surplus := monitor.surplus():
-            events += monitor.retire(surplus)
+        while surplus := monitor.offline.surplus():
+            events += monitor.offline.retire(surplus)
         latest |= {alarm.id: alarm for alarm in only(Alarm, events)}
     assert {alarm.source for alarm in latest.values() if alarm.state == "raised"} == {"8", "9"}
-    assert [group.source for group in monitor.expected()] == ["8", "9"] and monitor.checkpoint("faulty")[1]
+    assert [group.source for group in monitor.offline.expected()] == ["8", "9"] and monitor.checkpoint(
+        "faulty"
+    )[1]
 
 
 def test_nor_do_the_alarms_of_channels_that_a_source_has_renamed(catalog, monkeypatch):
-    monkeypatch.setattr(offline_sources, "MAX_SOURCE_ALARMS", 3)
-    monitor = Roster(catalog)
+    monkeypatch.setattr(capacity, "MAX_SOURCE_ALARMS", 3)
+    monitor = Monitor(catalog)
     events = monitor.feed(*(replace(brief("rig"), channels=("a", f"b{n}")) for n in range(9)))
     assert [alarm.channel for alarm in monitor.checkpoint("rig")[1]] == ["b5", "b6", "b7"]
     assert sum(alarm.state == "cleared" for alarm in only(Alarm, events)) == 5

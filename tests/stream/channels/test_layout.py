@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from aeromon.edge.conditioners.aircraft.conditioner import AircraftConditioner
-from aeromon.edge.conditioners.aircraft.impossible import FINDINGS, Impossible
-from aeromon.edge.conditioners.protocol import Standing
-from aeromon.edge.monitor.blame import fairly_named
+from aeromon.edge.conditioners.protocol import Finding, Standing
+from aeromon.edge.monitor.rules import fairly_named
 from aeromon.edge.monitor.speeds import LAG_S, Speeds
 from aeromon.offline.recipes.generic import recipe
 from aeromon.stream.block import Block
@@ -41,11 +40,12 @@ def test_two_turbine_probes_beside_six_cylinders_belong_to_no_cylinder():
 
 def flown(channels, samples):
     conditioner = AircraftConditioner(MANIFEST, {}, channels)
-    rows, parts = conditioner.review_hops * MANIFEST.hop, []
-    for start in range(0, len(samples), rows):
-        conditioner.review(np.zeros(len(channels), bool))
-        parts.append(conditioner.process(samples[start : start + rows].astype(np.float32)))
-    return conditioner, np.concatenate([part.expected for part in parts])
+    return conditioner, conditioner.process(samples).expected
+
+
+def findings(channels, samples):
+    conditioner = AircraftConditioner(MANIFEST, {}, channels)
+    return conditioner.process(samples).findings, conditioner.statistics.channels["quantum"]
 
 
 def moving(rows, *periods):
@@ -90,9 +90,9 @@ def test_what_is_said_of_a_sample_does_not_depend_on_later_ones():
 def test_a_temperature_that_no_engine_could_have_is_a_finding_and_is_not_learned(rows, value, finding):
     samples = np.full((64, 2), 80, np.float32)
     samples[20 : 20 + rows] = value
-    found = Impossible((Quantity.OIL_TEMPERATURE, Quantity.UNKNOWN), 4, 1.0).sift(samples)
-    assert {FINDINGS[k] for k in found[:, 0] if k >= 0} == {finding} and (found[:, 1] < 0).all()
-    assert np.isnan(samples[20, 0]) and samples[20, 1] == value
+    found, least_steps = findings(("Oil Temp", "other"), samples)
+    assert {Finding(k).name.lower() for k in found[:, 0] if k >= 0} == {finding} and (found[:, 1] < 0).all()
+    assert least_steps.tolist() == [0, abs(value - 80)]
 
 
 @pytest.mark.parametrize(
@@ -144,8 +144,7 @@ def test_one_head_probe_is_not_blamed_while_all_the_cylinders_heat(their_rise, n
 def test_oil_that_heats_and_cools_again_in_seconds_is_a_spike(bump, found):
     samples = np.full((128, 2), 190, np.float32)
     samples[40 : 40 + len(bump)] = np.array(bump)[:, None]
-    findings = Impossible((Quantity.OIL_TEMPERATURE, Quantity.GAS_TEMPERATURE), 4, 1.0).sift(samples)
-    assert (findings >= 0).any(axis=0).tolist() == [found, False]
+    assert (findings(("Oil Temp", "EGT"), samples)[0] >= 0).any(axis=0).tolist() == [found, False]
 
 
 @pytest.mark.parametrize(
