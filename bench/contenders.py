@@ -99,5 +99,5 @@ class _OurEncoder:
         rows = self._encoder.rows(ring.width)
         inputs = {name: np.empty((rows, *shape), np.float32) for name, shape in self._shapes.items()}
         for group in groups:
-            self._kernel.encode(ring.window(end, self._span), end, group, self._work, 0, *inputs.values())
+            self._kernel.write_out(ring.window(end, self._span), end, group, self._work, 0, inputs)
         return inputs

@@ -124,7 +124,7 @@ def _add_strips(program: Program, conv: Conv, source: Line, strips: list[_Strip]
         biases = np.full(count, program.constant(_padded(conv.bias, width)))
         sums = program.add(layers.GIVEN, Line(places, count), biases, row_stride=0)
     floor = program.constant(np.full(pooled.size, 0.0 if conv.activation == "relu" else -np.inf))
-    step |= {"source": source.step, "start": sums.step, "floor": floor, "zeros": program.reserve(source.size)}
+    step |= {"source": source.step, "start": sums.step, "floor": floor, "blank": program.reserve(source.size)}
 
     gain = _GAINS.get(conv.activation, 0)  # these rise monotonically, so they may follow the pool
     if pool > 1 and program.keeps(unpooled):

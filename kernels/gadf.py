@@ -12,24 +12,26 @@ distance below the top of the range. A constant window gives an image of zeros.
 import numpy as np
 from numpy.typing import NDArray
 
-from .inputs import NO_LINES, NO_PLANES, Group, Input, Part, RankTwo
-from .jit import kernel, part
+from .inputs import CpuEncoder, Group, Input, Part, RankTwo
+from .jit import part
 from .limits import LIMIT
 from .simd import copy, gather, less, load, maximum, minimum, splat, sqrt, store, tame
+from .structs import Floats1, Floats2, Ints1
 from .target import LANES, whole_vectors
 
-Floats = NDArray[np.float32]
-_WHOLE = Group(0, 1, np.empty(0, np.int64), np.empty(0, np.float32))  # windows share nothing here
 
-
-class GadfEncoder:
+class GadfEncoder(CpuEncoder):
     """Turns a window, window × lanes, into one network row: the signal and the images of its first lanes.
 
     Lane i is scaled from [low[i], high[i]], clipped, or with `own_range` from the window's own extremes.
     The output is the tamed window, then c and s, point by point. The layers need no more than that.
     """
 
-    rows = stride = 1
+    images: int
+    bounds: Ints1  # the first sample of each point, and then the window's end
+    ranges: Floats2  # low and then high, in whole vectors
+    own_range: bool
+    first_point: int  # in the output
 
     def __init__(
         self,
@@ -42,43 +44,76 @@ class GadfEncoder:
     ) -> None:
         if not (0 < size <= window and 0 < len(low) == len(high) <= lanes):
             raise ValueError("GADF sizes are out of range")
-        self._shape, self._points, self._width = (window, lanes), size, whole_vectors(len(low))
-        ranges = np.zeros((2, self._width), np.float32)
-        ranges[:, : len(low)] = np.clip([low, high], -LIMIT, LIMIT)
-        self._images, self._settings = len(low), (size, len(low), ranges, own_range)
-        self._first_point = whole_vectors(window * lanes)
+        self.images, self.bounds, self.own_range = len(low), np.arange(size + 1) * window // size, own_range
+        self.ranges, self.first_point = (
+            np.zeros((2, whole_vectors(len(low))), np.float32),
+            whole_vectors(window * lanes),
+        )
+        self.ranges[:, : len(low)] = np.clip([low, high], -LIMIT, LIMIT)
         # Room follows for one image's c and s, each side by side, and for one more vector.
-        self.size = self._first_point + 2 * size * self._width + 2 * whole_vectors(size) + LANES
+        super().__init__(
+            window, 1, lanes, 1, self.first_point + size * self.ranges.size + 2 * whole_vectors(size) + LANES
+        )
 
     def inputs(self) -> dict[str, Input]:
-        (window, lanes), images = self._shape, np.arange(self._images)
-        points = self._first_point + np.concatenate([images, self._width + images])
+        images, width = np.arange(self.images), self.ranges.shape[1]
+        points = self.first_point + np.concatenate([images, width + images])
         return {
-            "signal": (Part(np.arange(lanes)[None], window, lanes, slides=True),),
-            "image": RankTwo(Part(points[None], self._points, 2 * self._width)),
+            "signal": (Part(np.arange(self.lanes)[None], self.span, self.lanes, slides=True),),
+            "image": RankTwo(Part(points[None], len(self.bounds) - 1, 2 * width)),
         }
 
     def groups(self, width: int) -> list[Group]:
-        return [_WHOLE]
+        if width != self.lanes:
+            raise ValueError(f"{width} columns do not fit {self.lanes} lanes")
+        return [Group(0, 1)]
 
-    def encode(
-        self,
-        window: Floats,
-        end: int,
-        group: Group,
-        out: Floats,
-        row: int = 0,
-        signal: Floats = NO_LINES,
-        image: Floats = NO_PLANES,
+    @staticmethod
+    @part
+    def encode(gadf: "GadfEncoder", window: Floats2, end: int, group: Group, out: Floats1) -> None:
+        lanes, bounds, width, whole = (
+            gadf.lanes,
+            gadf.bounds,
+            gadf.ranges.shape[1],
+            window.size // LANES * LANES,
+        )
+        for at in range(0, whole, LANES):
+            store(out, at, tame(load(window, at)))
+        if whole < window.size:
+            copy(window, whole, out, whole, window.size - whole)
+            store(out, whole, tame(load(out, whole)))
+
+        for first in range(0, gadf.images, LANES):
+            low, high = load(gadf.ranges, first), load(gadf.ranges, width + first)
+            if gadf.own_range:
+                low = high = load(out, first)
+                for t in range(gadf.span):
+                    x = load(out, t * lanes + first)
+                    low, high = minimum(low, x), maximum(high, x)
+
+            for i in range(len(bounds) - 1):
+                above = below = splat(0.0)
+                for t in range(bounds[i], bounds[i + 1]):
+                    x = minimum(maximum(load(out, t * lanes + first), low), high)
+                    above, below = above + (x - low), below + (high - x)
+                below = below + (1.0 - less(0.0, above + below))  # a range of nothing reads as c = 0
+                c, at = above / (above + below), gadf.first_point + 2 * i * width + first
+                store(out, at, c)
+                store(out, at + width, sqrt(below / (above + below) * (1.0 + c)))
+
+    @staticmethod
+    @part
+    def assemble(
+        gadf: "GadfEncoder", end: int, group: Group, out: Floats1, row: int, signal: NDArray, image: NDArray
     ) -> None:
-        """Fill `out`, and `signal[row]` and `image[row]` if those are given."""
-        if window.shape != self._shape:
-            raise ValueError(f"a window of {window.shape} does not fit a GADF of {self._shape}")
-        _encode(window, out, row, signal, image, *self._settings)
+        for lane in range(gadf.lanes):
+            gather(out, lane, gadf.lanes, signal[row], lane * gadf.span, gadf.span)
+        _draw(out, gadf.first_point, gadf.ranges.shape[1], image[row])
 
 
 @part
-def _draw(out: Floats, points: int, width: int, size: int, images: int, image: Floats) -> None:
+def _draw(out: Floats1, points: int, width: int, image: NDArray) -> None:
+    images, size = image.shape[:2]
     padded = (size + LANES - 1) // LANES * LANES
     c = points + 2 * size * width
     s, spare = c + padded, c + 2 * padded
@@ -94,47 +129,3 @@ def _draw(out: Floats, points: int, width: int, size: int, images: int, image: F
                 else:
                     store(out, spare, pixels)
                     copy(out, spare, image, start + j, min(LANES, size - j))
-
-
-@kernel
-def _encode(
-    window: Floats,
-    out: Floats,
-    row: int,
-    signal: Floats,
-    image: Floats,
-    size: int,
-    images: int,
-    ranges: Floats,
-    own_range: bool,
-) -> None:
-    (length, lanes), width = window.shape, ranges.shape[1]
-    whole, points = window.size // LANES * LANES, (window.size + LANES - 1) // LANES * LANES
-    for at in range(0, whole, LANES):
-        store(out, at, tame(load(window, at)))
-    if whole < points:
-        copy(window, whole, out, whole, window.size - whole)
-        store(out, whole, tame(load(out, whole)))
-
-    for first in range(0, images, LANES):
-        low, high = load(ranges, first), load(ranges, width + first)
-        if own_range:
-            low = high = load(out, first)
-            for t in range(length):
-                x = load(out, t * lanes + first)
-                low, high = minimum(low, x), maximum(high, x)
-
-        for i in range(size):
-            above = below = splat(0.0)
-            for t in range(i * length // size, (i + 1) * length // size):
-                x = minimum(maximum(load(out, t * lanes + first), low), high)
-                above, below = above + (x - low), below + (high - x)
-            below = below + (1.0 - less(0.0, above + below))  # a range of nothing reads as c = 0
-            c, at = above / (above + below), points + 2 * i * width + first
-            store(out, at, c)
-            store(out, at + width, sqrt(below / (above + below) * (1.0 + c)))
-
-    if len(signal):
-        for lane in range(lanes):
-            gather(out, lane, lanes, signal[row], lane * length, length)
-        _draw(out, points, width, size, images, image[row])

@@ -1,11 +1,13 @@
 """How our Numba functions are compiled and cached."""
 
 import functools
+import inspect
 import logging
 import re
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -20,10 +22,20 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False
 _RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a function that Python calls, on first use, and keep the result on disk if possible."""
+def kernel(function: Any, variant: type | None = None) -> Any:
+    """Compile a function that Python calls, on first use, and keep the result on disk if possible.
+
+    One that serves several classes of struct needs a `variant` for each: processes that compiled two at once
+    could mix them up in one cache file.
+    """
+    stamps = "_".join(
+        f"{thing.__name__}_{_stamp(Path(inspect.getfile(thing))):08x}"
+        for thing in (function, variant)
+        if thing
+    )
+    function = FunctionType(function.__code__, function.__globals__)
     # Numba names the cache file after this, and by itself watches only the file that defines the function.
-    function.__qualname__ += f"_{TARGET.name}_{_stamp(Path(function.__code__.co_filename)):08x}"
+    function.__qualname__ = f"{stamps}_{TARGET.name}"
     try:
         return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # neither the install nor the user's cache folder is writable

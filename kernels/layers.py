@@ -14,15 +14,17 @@ weight is fetched once for all of them.
 """
 
 import math
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import kernel, part
+from .inputs import Group
+from .jit import part
 from .simd import exp, load, maximum, splat, store
+from .structs import Floats1, Ints1, Record, Struct
 from .target import LANES
-from .tile import PRIOR, SOURCES, START, TALLEST, TARGET_AT, tile
+from .tile import PRIOR, SOURCES, START, TALLEST, TARGET_AT, Strip, tile
 
 BLOCK = 32  # the dense layers run once this many rows wait
 
@@ -33,29 +35,56 @@ JOIN = 3  # a copy, into the features of the waiting rows
 MEAN = 4  # each channel's mean, likewise
 
 
-def _record(*fields: str) -> np.dtype:
-    return np.dtype([(name, np.int64) for name in " ".join(fields).split()], align=True)
+class Layer(Record):
+    """One step of a program. Its `source`, and the `start` of its sums, are the steps whose lines it
+    reads."""
+
+    kind: int
+    source: int
+    start: int
+    columns: int
+    table: int
+    size: int  # floats in each row of a column
+    row_stride: int
+    first: int  # columns `first` to `last − 1` are kept
+    last: int
+    spacing: int
+    slots: int
+    kept: int
+    tags: int
+    kernel: int  # this and the next four are along time
+    stride: int
+    padding: int
+    pool: int
+    unpooled: int
+    floor: int
+    blank: int
+    first_strip: int
+    last_strip: int
+    gain: int  # if not 0, g σ(g x) − (g − 1) follows: a sigmoid for g 1, tanh for 2
 
 
-STEP = _record(
-    "kind source",  # `source` is the step whose line it reads
-    "columns table size row_stride",  # each row of a column is `size` floats
-    "first last spacing slots kept tags",  # columns `first` to `last − 1` are kept
-    "kernel stride padding pool unpooled",  # along time
-    "start floor zeros first_strip last_strip",  # sums begin at the line of step `start`
-    "gain",  # if not 0, g σ(g x) − (g − 1) follows: a sigmoid for g 1, tanh for 2
-)
-# One height of a convolution's output, for up to three vectors of its channels.
-STRIP = _record("vectors taps depth weights column_pitch tap_pitch start prior_field target")
+class Runner(Struct):
+    """A program, and the room in which one thread runs it."""
+
+    floats: Floats1
+    tables: Ints1
+    steps: Annotated[NDArray, Layer, 1]
+    strips: Annotated[NDArray, Strip, 1]
+    head: int  # the first step of the dense layers
+    listed: int  # where in `tables` the pixels of a convolution are listed
+    stride: int
+    done: int  # rows of the batch
+    waiting: int  # the last of those, which have yet to pass the dense layers
+
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
-Record = Any
 
 
 @part
 def _locate(
-    tables: Integers, step: Record, tags: Integers, origin: int, rows: int, end: int, stride: int
+    tables: Integers, step: Layer, tags: Integers, origin: int, rows: int, end: int, stride: int
 ) -> int:
     """Point the step's table at its kept columns. Lists the columns to be made after it, and counts them."""
     missing, slot = step.table + step.columns, end // stride % max(step.slots, 1)
@@ -73,7 +102,7 @@ def _locate(
 
 
 @part
-def _list_pixels(tables: Integers, steps: Record, step: Record, missing: int, rows: int, at: int) -> int:
+def _list_pixels(tables: Integers, steps: NDArray, step: Layer, missing: int, rows: int, at: int) -> int:
     """The fields that tile.py reads, for each row of each missing column before its pool. Counts them."""
     source, start = steps[step.source], steps[step.start]
     pitch, pixels = step.unpooled * rows, 0
@@ -91,7 +120,7 @@ def _list_pixels(tables: Integers, steps: Record, step: Record, missing: int, ro
                 elif 0 <= read < source.columns:
                     offset, row_stride = tables[source.table + read], source.row_stride
                 else:
-                    offset, row_stride = step.zeros, 0
+                    offset, row_stride = step.blank, 0
                 entries = tables[at + field * pitch + pixels :]
                 for row in range(rows):
                     entries[row] = offset + row * row_stride
@@ -101,7 +130,7 @@ def _list_pixels(tables: Integers, steps: Record, step: Record, missing: int, ro
 
 @part
 def _pool(
-    floats: Floats, tables: Integers, source: Record, step: Record, column: int, rows: int, skip: int
+    floats: Floats, tables: Integers, source: Layer, step: Layer, column: int, rows: int, skip: int
 ) -> None:
     first, last = column * step.pool, min((column + 1) * step.pool, source.columns)
     for row in range(rows):
@@ -114,7 +143,7 @@ def _pool(
 
 
 @part
-def _mean(floats: Floats, tables: Integers, source: Record, step: Record, rows: int, skip: int) -> None:
+def _mean(floats: Floats, tables: Integers, source: Layer, step: Layer, rows: int, skip: int) -> None:
     count = source.columns * source.size // step.size
     for row in range(rows):
         for at in range(0, step.size, LANES):
@@ -139,30 +168,21 @@ def _softmax(logits: Floats, out: Floats) -> None:
         out[i] /= total
 
 
-@kernel
-def run_program(
-    floats: Floats,
-    tables: Integers,
-    steps: Record,
-    strips: Record,
-    head: int,
-    listed: int,
-    stride: int,
-    columns: Floats,
-    tags: Integers,
-    kept: Floats,
-    end: int,
-    rows: int,
-    done: int,
-    waiting: int,
-    out: Floats,
-) -> int:
-    """Run the branches for `rows` rows, of the window ending at `end`, that follow `done` rows of `out`.
+@part
+def run_program(runner: Runner, group: Group, end: int, out: Floats) -> None:
+    """Take the group's inputs, of the window ending at `end`, towards the next rows of `out`.
 
-    The last `waiting` of those have yet to pass the dense layers, the steps from `head` on. Returns how
-    many wait now: none once a block is full, or `out` is. Pixels are listed from `tables[listed]` on.
+    The dense layers run once a block of rows waits, or `out` is full. Rows do not affect each other.
     """
-    skip, waiting, done = waiting, waiting + rows, done + rows
+    floats, tables, steps, strips, head, rows = (
+        runner.floats,
+        runner.tables,
+        runner.steps,
+        runner.strips,
+        runner.head,
+        group.rows,
+    )
+    skip, waiting, done, listed = runner.waiting, runner.waiting + rows, runner.done + rows, runner.listed
     finish = waiting >= BLOCK or done == len(out)
     for number in range(len(steps) if finish else head):
         step, count = steps[number], rows if number < head else waiting
@@ -170,9 +190,9 @@ def run_program(
             continue
         # The encoder's columns have room for a full group, and ours for this one. Both are reached by
         # their distance from `floats`, so that one kind of table serves for all.
-        memory, scale = (columns, 1) if step.kind == GIVEN else (kept, rows)
+        memory, scale = (group.columns, 1) if step.kind == GIVEN else (group.kept, rows)
         origin = (np.int64(memory.ctypes.data) - np.int64(floats.ctypes.data)) // 4
-        missing = _locate(tables, step, tags, origin, scale, end, stride)
+        missing = _locate(tables, step, group.tags, origin, scale, end, runner.stride)
 
         if step.kind == CONVOLVE:
             pixels, pitch = _list_pixels(tables, steps, step, missing, count, listed), step.unpooled * count
@@ -193,9 +213,7 @@ def run_program(
                 first, gain = tables[step.table + column], step.gain
                 for at in range(first, first + count * step.size, LANES):
                     store(floats, at, gain / (1.0 + exp(load(floats, at) * -gain)) - (gain - 1))
-    if not finish:
-        return waiting
+    runner.done, runner.waiting = done, 0 if finish else waiting
     logits = steps[len(steps) - 1]
-    for row in range(waiting):
+    for row in range(waiting if finish else 0):
         _softmax(floats[tables[logits.table] + row * logits.row_stride :], out[done - waiting + row])
-    return 0

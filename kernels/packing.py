@@ -1,19 +1,20 @@
-"""Lays a network out as the program that layers.py runs."""
+"""Lays a network out as the program that layers.py runs, and runs it behind an encoder on a batch."""
 
 import functools
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Protocol
+from dataclasses import replace
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import layers
 from .convolutions import add_conv, add_rank_two
-from .inputs import Group, Input, RankTwo
+from .inputs import CpuEncoder, Group, Input, RankTwo
+from .jit import kernel
 from .network import Branch, Conv, Dense, Network
 from .program import Line, Program
 from .shapes import check_network, classes
+from .structs import Floats2, Ints1, Struct, struct_at
 from .target import aligned_zeros
 
 _DENSE_DEPTH = 1024  # inputs at a time: a block of them and a panel of weights then share the second cache
@@ -21,58 +22,69 @@ _DENSE_DEPTH = 1024  # inputs at a time: a block of them and a panel of weights 
 Floats = NDArray[np.float32]
 
 
-class Layout(Protocol):
-    """What an encoder makes: `size` floats for a group of at most `rows` rows, holding its `inputs`.
+class Stream(Struct):
+    """A ring's rows, each stored twice so that any window is contiguous, and what is kept of its windows."""
 
-    A column of an input that slides is `stride` rows of the stream from the next.
-    """
+    rows: Floats2
+    capacity: int
+    groups: Annotated[NDArray, Group, 1]
 
-    size: int
-    rows: int
-    stride: int
-
-    def inputs(self) -> Mapping[str, Input]: ...
-
-
-@dataclass(frozen=True, eq=False)
-class Kept:
-    """The columns that a group's windows have left for later ones, and where in the stream each lies."""
-
-    group: Group
-    tags: NDArray[np.int64]
-    columns: Floats
+    def __init__(self, rows: Floats2, capacity: int, groups: list[Group]) -> None:
+        self.rows, self.capacity, self._groups = rows, capacity, groups
+        self.groups = np.array([group.address for group in groups])
 
 
 class PackedNetwork:
-    """A network ready to run on this processor. One thread may use it at a time."""
+    """An encoder and a network, ready to run on this processor. Threads may run it on different streams."""
 
-    def __init__(self, network: Network, layout: Layout) -> None:
+    def __init__(self, network: Network, encoder: CpuEncoder) -> None:
         check_network(network)
-        self.classes = classes(network)
-        program, inputs = Program(layout.size, layout.rows), layout.inputs()
+        self.classes, self._encoder = classes(network), encoder
+        program, inputs = Program(encoder.size, encoder.rows), encoder.inputs()
         lines = [_add_branch(program, branch, inputs[branch.name]) for branch in network.branches]
         program.rows += layers.BLOCK - 1
         line = _add_features(program, network.branches, lines)
-        head = len(program.steps)
+        self._program, self._head = program, len(program.steps)
         for dense in network.head or (Dense(*_identity(self.classes), "none"),):
             line = _add_dense(program, dense, line)
+        self._idle = [program.runner(self._head, encoder.stride)]
+        self._classify = _classifier(type(encoder))
 
-        arrays = program.arrays()
-        self.inputs = arrays[0][: layout.size]  # for the encoder to fill
-        self._run = functools.partial(layers.run_program, *arrays, head, program.entries, layout.stride)
-        self._tags, self._kept = program.tags, program.kept
+    def stream(self, rows: Floats2, capacity: int) -> Stream:
+        groups = self._encoder.groups(rows.shape[1])
+        for group in groups:
+            group.kept = aligned_zeros(self._program.kept * group.rows)
+            group.tags = np.full(self._program.tags, -1, np.int64)
+        return Stream(rows, capacity, groups)
 
-    def memory(self, group: Group) -> Kept:
-        return Kept(group, np.full(self._tags, -1, np.int64), aligned_zeros(self._kept * group.rows))
+    def run(self, streams: Ints1, ends: Ints1, out: Floats2) -> None:
+        """Fill `out` from the windows that end at `ends` in the streams at these addresses."""
+        try:
+            runner = self._idle.pop()
+        except IndexError:  # other threads have them all
+            runner = self._program.runner(self._head, self._encoder.stride)
+        self._classify(self._encoder, runner, _ANY_STREAM, streams, ends, out)
+        self._idle.append(runner)
 
-    def run(self, kept: Kept, end: int, done: int, waiting: int, out: Floats) -> int:
-        """Take the group's rows from `inputs` towards the rows of `out` that follow the first `done`.
 
-        Returns how many rows wait for later ones, to be passed to the next call. The call that reaches
-        the end of `out`, rows × classes, leaves none. Rows do not affect each other.
-        """
-        group = kept.group
-        return self._run(group.columns, kept.tags, kept.columns, end, group.rows, done, waiting, out)
+_ANY_STREAM = Stream(np.empty((0, 0), np.float32), 0, [Group(0, 0)])
+
+
+def _classify(
+    encoder: CpuEncoder, runner: layers.Runner, like: Stream, streams: Ints1, ends: Ints1, out: Floats2
+) -> None:
+    runner.done = runner.waiting = 0
+    for i in range(len(streams)):
+        stream = struct_at(like, streams[i])
+        start = (ends[i] - encoder.span) % stream.capacity
+        for g in range(len(stream.groups)):
+            encoder.encode(
+                encoder, stream.rows[start : start + encoder.span], ends[i], stream.groups[g], runner.floats
+            )
+            layers.run_program(runner, stream.groups[g], ends[i], out)
+
+
+_classifier: Any = functools.cache(functools.partial(kernel, _classify))
 
 
 def _identity(width: int, *kernel: int) -> tuple[Floats, Floats]:

@@ -19,11 +19,11 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-from .inputs import NO_LINES, NO_PLANES, Group, Input, Part
-from .jit import kernel, part
+from .inputs import CpuEncoder, Group, Input, Part
+from .jit import part
 from .limits import LIMIT
 from .simd import Vector, asinh, barrier, copy, gather, less, load, log, maximum, minimum, splat, store, tame
-from .target import LANES, aligned_zeros
+from .target import LANES
 
 EPSILON = 1e-6  # keeps q defined on a flat signal
 ENTROPY_GAIN = 5.0  # brings −q ln q, at most 0.37, to the size of the other planes
@@ -32,7 +32,7 @@ ROWS = 16  # channels in a group: whole vectors on every processor
 Floats = NDArray[np.float32]
 
 
-class PgseMapEncoder:
+class PgseMapEncoder(CpuEncoder):
     """Turns a window, span × (lanes · channels), into one network row for each channel.
 
     Vectors run across channels, as they lie in the window. A group's columns are slots × features × ROWS,
@@ -40,59 +40,78 @@ class PgseMapEncoder:
     windows do not share, the signal's trend, as segments × ROWS.
     """
 
-    rows = ROWS
+    segments: int
+    scales: int
+    column: int  # floats
 
     def __init__(self, segment: int, segments: int, scales: int, lanes: int) -> None:
         if not (segment > 0 and segments > 0 and scales > 0 and lanes >= 2):
             raise ValueError("PGSE map sizes are out of range")
-        self.stride, self._segments, self._scales, self._lanes = segment, segments, scales, lanes
-        self._span = segment * segments + 2**scales - 1
-        self._column = ((3 * scales + lanes) | 1) * ROWS  # an odd number spreads the slots over the cache
+        self.segments, self.scales, span = segments, scales, segment * segments + 2**scales - 1
+        self.column = ((3 * scales + lanes) | 1) * ROWS  # an odd number spreads the slots over the cache
         # With room for one segment's means, every p, and the morphology.
-        self.size = (segments + lanes + 1 + 2 * segments * scales + 1) * ROWS + 2 * self._span * LANES
+        size = (segments + lanes + 1 + 2 * segments * scales + 1) * ROWS + 2 * span * LANES
+        super().__init__(span, segment, lanes, ROWS, size)
 
     def inputs(self) -> dict[str, Input]:
         def shared(features: NDArray[np.int64]) -> Part:
-            return Part(ROWS * features, self._segments, self._column, 1, slides=True, wraps=True)
+            return Part(ROWS * features, self.segments, self.column, 1, slides=True, wraps=True)
 
-        planes = np.arange(3 * self._scales).reshape(3, -1).T
-        centred = Part(np.zeros((1, 1), np.int64), self._segments, ROWS, 1)
+        planes = np.arange(3 * self.scales).reshape(3, -1).T
+        centred = Part(np.zeros((1, 1), np.int64), self.segments, ROWS, 1)
         return {
             "map": (shared(planes),),
-            "trend": (centred, shared(planes.size + np.arange(1, self._lanes)[None])),
+            "trend": (centred, shared(planes.size + np.arange(1, self.lanes)[None])),
         }
 
     def groups(self, width: int) -> list[Group]:
         """For a stream of this many ring columns: as few as hold its channels, evenly filled."""
-        channels, spare = divmod(width, self._lanes)
+        channels, spare = divmod(width, self.lanes)
         if spare or not channels:
-            raise ValueError(f"{width} columns are not whole channels of {self._lanes} lanes")
-        count, slots = -(-channels // ROWS), self._segments
+            raise ValueError(f"{width} columns do not fit {self.lanes} lanes")
+        count = -(-channels // ROWS)
         return [
-            Group(first, last - first, np.full(slots, -1, np.int64), aligned_zeros(slots * self._column))
+            Group(first, last - first, self.segments, self.column)
             for first, last in itertools.pairwise(i * channels // count for i in range(count + 1))
         ]
 
-    def encode(
-        self,
-        window: Floats,
-        end: int,
-        group: Group,
-        out: Floats,
-        row: int = 0,
-        maps: Floats = NO_PLANES,
-        trends: Floats = NO_LINES,
-    ) -> None:
-        """Fill `out`, and if they are given the group's rows of `maps` and `trends`, counted from `row`.
+    @staticmethod
+    @part
+    def encode(pgse: "PgseMapEncoder", window: Floats, end: int, group: Group, out: Floats) -> None:
+        segments, segment, size = pgse.segments, pgse.stride, pgse.column
+        oldest = end // segment % segments  # a segment keeps its slot while the window slides over it
+        first = count = np.int64(0)  # the columns to be made
+        for j in range(segments):
+            slot = _wrap(oldest + j, segments)
+            if group.ends[slot] != end + j * segment:
+                group.ends[slot] = end + j * segment
+                first = first if count else j
+                count = j + 1 - first
+        if count:
+            _make_columns(
+                pgse,
+                window[first * segment :],
+                group,
+                _wrap(oldest + first, segments),
+                count,
+                out[segments * ROWS :],
+            )
+        for row in range(0, group.rows, LANES):
+            for j in range(segments):
+                mean = load(group.columns, _wrap(oldest + j, segments) * size + 3 * pgse.scales * ROWS + row)
+                store(out, j * ROWS + row, mean)
+            _centre(out[row:], segments)
 
-        `end` numbers the row after the window's last, in the stream that the group belongs to.
-        """
-        if len(window) != self._span or end < self._span:
-            raise ValueError(f"a window of {window.shape} ending at {end} does not fit the PGSE map")
-        _encode(
-            window, end, group.first, group.rows, group.ends, group.columns, out, row, maps, trends,
-            self.stride, self._scales, self._lanes,
-        )  # fmt: skip
+    @staticmethod
+    @part
+    def assemble(
+        pgse: "PgseMapEncoder", end: int, group: Group, out: Floats, first: int, trends: Floats, maps: Floats
+    ) -> None:
+        oldest, planes = end // pgse.stride % pgse.segments, 3 * pgse.scales
+        for row in range(group.rows):
+            _unwrap(pgse, group.columns[row:], oldest, planes, maps[first + row])
+            _unwrap(pgse, group.columns[planes * ROWS + row :], oldest, pgse.lanes, trends[first + row])
+            gather(out, row, ROWS, trends[first + row], 0, pgse.segments)
 
 
 @part
@@ -188,36 +207,27 @@ def _centre(means: Floats, count: int) -> None:
 
 
 @part
-def _unwrap(
-    columns: Floats, size: int, oldest: int, segments: int, features: int, out: Floats, row: int
-) -> None:
+def _unwrap(pgse: PgseMapEncoder, columns: Floats, oldest: int, features: int, out: Floats) -> None:
     """One row's features × segments, oldest first."""
+    size, segments = pgse.column, pgse.segments
     for feature in range(features):
-        read, write = feature * ROWS, (row * features + feature) * segments
+        read, write = feature * ROWS, feature * segments
         gather(columns, read + oldest * size, size, out, write, segments - oldest)
         gather(columns, read, size, out, write + segments - oldest, oldest)
 
 
 @part
 def _make_columns(
-    window: Floats,
-    top: int,
-    rows: int,
-    columns: Floats,
-    start: int,
-    size: int,
-    count: int,
-    spare: Floats,
-    segment: int,
-    scales: int,
-    lanes: int,
+    pgse: PgseMapEncoder, window: Floats, group: Group, slot: int, count: int, spare: Floats
 ) -> None:
-    """`count` columns, `size` apart from `start` on, of the `rows` channels whose history begins at `top`.
+    """The group's `count` columns from `slot` on, from a window that begins with their history.
 
     The passes over samples treat lanes and channels alike. So where the group is all the channels, their
     vectors run on from one lane into the next: nine channels of eight lanes fill nine vectors of eight, not
     sixteen. Either way they leave lane l of a channel l · pitch further on, from where it is put in place.
     """
+    segment, scales, lanes, size = pgse.stride, pgse.scales, pgse.lanes, pgse.column
+    top, rows, columns, start = group.first, group.rows, group.columns, slot * size
     width, history = window.shape[1], (1 << scales) - 1
     channels = width // lanes
     pitch = rows if rows == channels else (rows + LANES - 1) // LANES * LANES
@@ -245,46 +255,3 @@ def _make_columns(
 @part
 def _in_ring(v: int, pitch: int, channels: int) -> int:
     return v if pitch == channels else v // pitch * channels + v % pitch
-
-
-@kernel
-def _encode(
-    window: Floats,
-    end: int,
-    first_row: int,
-    rows: int,
-    ends: NDArray[np.int64],
-    columns: Floats,
-    out: Floats,
-    batch_row: int,
-    maps: Floats,
-    trends: Floats,
-    segment: int,
-    scales: int,
-    lanes: int,
-) -> None:
-    segments, size = len(ends), len(columns) // len(ends)
-    oldest = end // segment % segments  # a segment keeps its slot while the window slides over it
-    first, count = 0, 0  # the columns to be made
-    for j in range(segments):
-        slot = _wrap(oldest + j, segments)
-        if ends[slot] != end + j * segment:
-            ends[slot] = end + j * segment
-            first = first if count else j
-            count = j + 1 - first
-
-    if count:
-        top, start = first * segment * window.shape[1] + first_row, _wrap(oldest + first, segments) * size
-        spare = out[segments * ROWS :]
-        _make_columns(window, top, rows, columns, start, size, count, spare, segment, scales, lanes)
-    for row in range(0, rows, LANES):
-        for j in range(segments):
-            mean = load(columns, _wrap(oldest + j, segments) * size + 3 * scales * ROWS + row)
-            store(out, j * ROWS + row, mean)
-        _centre(out[row:], segments)
-
-    for row in range(rows if len(maps) else 0):
-        at = batch_row + first_row + row
-        _unwrap(columns[row:], size, oldest, segments, 3 * scales, maps, at)
-        _unwrap(columns[3 * scales * ROWS + row :], size, oldest, segments, lanes, trends, at)
-        gather(out, row, ROWS, trends, at * lanes * segments, segments)

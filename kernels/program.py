@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from . import layers
 from .inputs import Part, Places
+from .structs import Record
 from .target import CACHE_LINE, aligned_zeros, whole_vectors
-from .tile import SOURCES
+from .tile import SOURCES, Strip
 
 MAX_KEPT_BYTES = 640 << 10  # for a full group; with its ring, a source of one group stays within 2 MB
 # A column comes round again after up to `spacing` hops. Beyond this many it has mostly left the window.
@@ -108,16 +109,18 @@ class Program:
         columns = {"first": line.sliding.start, "last": line.sliding.stop, "spacing": line.spacing}
         return columns | {"slots": line.slots, "tags": self.tags - line.slots}
 
-    def arrays(self) -> tuple[NDArray[np.float32], NDArray[np.int64], NDArray, NDArray]:
-        """Floats, tables, steps and strips."""
+    def runner(self, head: int, stride: int) -> layers.Runner:
         if 4 * self._size + 8 * (self.entries + self._listed) > _MAX_BYTES:
             raise ValueError("the network is too large")
-        floats = aligned_zeros(self._size)
+        runner = layers.Runner()
+        runner.head, runner.listed, runner.stride = head, self.entries, stride
+        runner.floats = aligned_zeros(self._size)
         for start, values in self._constants:
-            floats[start : start + values.size].reshape(values.shape)[:] = values
-        tables = np.concatenate([*self._tables, np.zeros(self._listed, np.int64)], dtype=np.int64)
-        return floats, tables, _records(self.steps, layers.STEP), _records(self.strips, layers.STRIP)
+            runner.floats[start : start + values.size].reshape(values.shape)[:] = values
+        runner.tables = np.concatenate([*self._tables, np.zeros(self._listed, np.int64)], dtype=np.int64)
+        runner.steps, runner.strips = _records(self.steps, layers.Layer), _records(self.strips, Strip)
+        return runner
 
 
-def _records(rows: list[dict[str, int]], kind: np.dtype) -> NDArray:
-    return np.array([tuple(row.get(name, 0) for name in kind.names or ()) for row in rows], kind)
+def _records(rows: list[dict[str, int]], kind: type[Record]) -> NDArray:
+    return np.array([tuple(row.get(name, 0) for name in kind.FIELDS) for row in rows], kind.DTYPE)

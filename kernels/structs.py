@@ -67,7 +67,10 @@ def by_field(records: NDArray) -> NDArray[np.float64]:
 
 
 class Struct:
-    """Every field must be set before compiled code reads it. Compiled code can set only the numbers."""
+    """Every field must be set before compiled code reads it. Compiled code can set only the numbers.
+
+    It can also call a static method that is itself compiled, so one kernel can serve several classes.
+    """
 
     TYPE: ClassVar["_StructType"]
     _numba_type_: ClassVar["_StructType"]  # where Numba looks first, at every call
@@ -153,7 +156,7 @@ class _Reference:
 
 class _StructType(types.Type):
     def __init__(self, kind: type[Struct]) -> None:
-        self.fields = kind._FIELDS
+        self.kind, self.fields = kind, kind._FIELDS
         super().__init__(f"{kind.__module__}.{kind.__name__}")
 
 
@@ -173,7 +176,7 @@ class _Fields(templates.AttributeTemplate):
     key = _StructType
 
     def generic_resolve(self, kind: _StructType, name: str) -> Any:  # type: ignore[override]
-        return kind.fields[name][1] if name in kind.fields else None
+        return kind.fields[name][1] if name in kind.fields else numba.typeof(getattr(kind.kind, name))
 
 
 def _place(context: Any, builder: ir.IRBuilder, kind: _StructType, struct: ir.Value, name: str) -> ir.Value:
@@ -184,6 +187,8 @@ def _place(context: Any, builder: ir.IRBuilder, kind: _StructType, struct: ir.Va
 
 @imputils.lower_getattr_generic(_StructType)
 def _get(context: Any, builder: ir.IRBuilder, kind: _StructType, struct: ir.Value, name: str) -> ir.Value:
+    if name not in kind.fields:
+        return context.get_dummy_value()  # a method is known by its type alone
     value = builder.load(_place(context, builder, kind, struct, name))
     return builder.trunc(value, ir.IntType(1)) if kind.fields[name][1] == types.boolean else value
 

@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 
 from .simd import emit_barrier, emit_call, emit_load, emit_maximum, emit_splat, emit_store
-from .structs import intrinsic
+from .structs import Record, intrinsic
 from .target import CACHE_LINE, LANES, TARGET
 
 WIDEST = 3  # vectors of output channels in a tile
@@ -19,7 +19,20 @@ TALLEST = (0, *(min(9, (TARGET.registers - 1) // vectors - 1) for vectors in ran
 START, PRIOR, TARGET_AT, SOURCES = range(4)
 
 _AHEAD = 512  # floats; asking for weights this early takes a tenth off the actuator paper's network
-_STRIP = ("taps", "depth", "weights", "column_pitch", "tap_pitch", "start", "prior_field", "target")
+
+
+class Strip(Record):
+    """One height of a convolution's output, for up to three vectors of its channels."""
+
+    taps: int
+    depth: int
+    weights: int
+    column_pitch: int
+    tap_pitch: int
+    start: int
+    prior_field: int
+    target: int
+    vectors: int
 
 
 @intrinsic
@@ -49,7 +62,8 @@ def tile(
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
         arrays = [context.make_array(signature.args[i])(context, builder, values[i]).data for i in (0, 1)]
         fields = [
-            context.get_getattr(strip, name)(context, builder, strip, values[5], name) for name in _STRIP
+            context.get_getattr(strip, name)(context, builder, strip, values[5], name)
+            for name in Strip.FIELDS[:-1]
         ]
         index = values[2].type
         done = builder.append_basic_block()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.gadf import GadfEncoder
-from ...kernels.inputs import Group
+from ...kernels.inputs import CpuEncoder, Group
 from ...kernels.pgse_map import PgseMapEncoder
 from ...kernels.target import aligned_zeros
 from ..bundle.encoders import Encoder, Gadf
@@ -17,14 +17,14 @@ from ..bundle.encoders import Encoder, Gadf
 class _Workspace(NamedTuple):
     """`shapes` are the encoder's, and a window gives `rows` network rows."""
 
-    kernel: GadfEncoder | PgseMapEncoder
+    kernel: CpuEncoder
     groups: list[Group]
     work: NDArray[np.float32]
     rows: int
     shapes: dict[str, tuple[int, ...]]
 
 
-def cpu_encoder(encoder: Encoder) -> GadfEncoder | PgseMapEncoder:
+def cpu_encoder(encoder: Encoder) -> CpuEncoder:
     if isinstance(encoder, Gadf):
         sizes = encoder.window, encoder.lanes, encoder.size
         return GadfEncoder(*sizes, encoder.low, encoder.high, encoder.scaling == "window")
@@ -56,5 +56,5 @@ def encode(
     for group in groups:
         group.ends.fill(-1)  # its columns are another stream's
         for i, end in enumerate(numbers):
-            kernel.encode(rows[end - span : end], end, group, work, i * each, *inputs.values())
+            kernel.write_out(rows[end - span : end], end, group, work, i * each, inputs)
     return inputs

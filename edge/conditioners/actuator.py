@@ -6,14 +6,13 @@ its possible causes and lets the coefficients wander. The network reads them bes
 """
 
 import math
-from collections.abc import Sequence
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.jit import kernel, part
-from ...kernels.structs import Doubles1, Doubles2, Ints1, Record, struct_at
+from ...kernels.jit import part
+from ...kernels.structs import Doubles1, Doubles2, Record
 from ..bundle.manifest import Manifest
 from ..events import Size
 from .kalman import Filters, restart, update
@@ -147,22 +146,9 @@ class ActuatorConditioner(Conditioner):
         self.coefficients = _Balances.over(self.filters.mean)
         self.variances = _Balances.over(self.filters.covariance[0, 0])
 
-    @classmethod
-    def condition_each(cls, conditioners: Sequence[Self], addresses: NDArray[np.int64]) -> None:
-        _condition_each(conditioners[0], addresses)
-
-    def size(self, fault: str, lanes: NDArray[np.float32]) -> Size | None:
-        """The estimate's departure from nominal, over the later half of the rows."""
-        if fault not in _GAUGES:
-            return None
-        lane, scale, unit = _GAUGES[fault]
-        return Size(scale * math.sinh(np.median(lanes[len(lanes) // 2 :, lane])), unit)
-
-
-@kernel
-def _condition_each(like: ActuatorConditioner, addresses: Ints1) -> None:
-    for i in range(len(addresses)):
-        actuator = struct_at(like, addresses[i])
+    @staticmethod
+    @part
+    def condition(actuator: "ActuatorConditioner") -> bool:
         hops, motion, window = actuator.hops, actuator.motion, actuator.window
         if hops.fresh:
             _resume(motion, window)
@@ -175,6 +161,14 @@ def _condition_each(like: ActuatorConditioner, addresses: Ints1) -> None:
                 hops.doubts[h, 0] = Doubt.MISSING.value
             else:
                 hops.doubts[h, 0] = Doubt.AT_REST.value if motion.since_travel >= window else Doubt.NONE.value
+        return True
+
+    def size(self, fault: str, lanes: NDArray[np.float32]) -> Size | None:
+        """The estimate's departure from nominal, over the later half of the rows."""
+        if fault not in _GAUGES:
+            return None
+        lane, scale, unit = _GAUGES[fault]
+        return Size(scale * math.sinh(np.median(lanes[len(lanes) // 2 :, lane])), unit)
 
 
 @part

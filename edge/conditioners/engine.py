@@ -8,14 +8,13 @@ that best explains the rest takes over.
 
 import functools
 import math
-from collections.abc import Sequence
 from itertools import combinations
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.jit import kernel, part
+from ...kernels.jit import part
 from ...kernels.structs import (
     Bools2,
     Doubles1,
@@ -26,7 +25,6 @@ from ...kernels.structs import (
     Record,
     Single,
     by_field,
-    struct_at,
 )
 from ..bundle.manifest import Manifest
 from .protocol import BRIDGED_ROWS, Conditioner, Doubt, write_lanes
@@ -173,15 +171,9 @@ class EngineConditioner(Conditioner):
     def is_sound(self) -> bool:
         return 0 <= int(self.chosen[0]) < len(self.sets)
 
-    @classmethod
-    def condition_each(cls, conditioners: Sequence[Self], addresses: NDArray[np.int64]) -> None:
-        _condition_each(conditioners[0], addresses)
-
-
-@kernel
-def _condition_each(like: EngineConditioner, addresses: Ints1) -> None:
-    for i in range(len(addresses)):
-        engine = struct_at(like, addresses[i])
+    @staticmethod
+    @part
+    def condition(engine: "EngineConditioner") -> bool:
         for c in range(len(engine.readings) if engine.hops.fresh else 0):
             engine.readings[c].started, engine.readings[c].since_missing = 0, engine.window
         for h in range(engine.hops.count):
@@ -196,6 +188,7 @@ def _condition_each(like: EngineConditioner, addresses: Ints1) -> None:
             for row in range(engine.hop):
                 for c in range(len(engine.readings)):
                     write_lanes(engine.hops, h * engine.hop + row, c, engine.lane_values[row, c], LANES)
+        return True
 
 
 @part

@@ -1,13 +1,11 @@
 """The conditioner of bundles of format 1: each channel's statistics alone, with siblings from their names."""
 
-from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.jit import kernel
-from ...kernels.structs import Ints1, struct_at
+from ...kernels.jit import part
 from ...stream.channels.naming import families
 from ..bundle.manifest import Manifest
 from .aircraft.channel_statistics import LANES, ChannelStatistics, observe, resume
@@ -26,18 +24,13 @@ class GenericConditioner(Conditioner):
         self.row = Row(len(channels), np.arange(len(channels)))
         self.statistics = ChannelStatistics(manifest, *families(channels))
 
-    @classmethod
-    def condition_each(cls, conditioners: Sequence[Self], addresses: NDArray[np.int64]) -> None:
-        _condition_each(conditioners[0], addresses)
-
-
-@kernel
-def _condition_each(like: GenericConditioner, addresses: Ints1) -> None:
-    for i in range(len(addresses)):
-        generic = struct_at(like, addresses[i])
+    @staticmethod
+    @part
+    def condition(generic: "GenericConditioner") -> bool:
         if generic.hops.fresh:
             resume(generic.statistics)
         for t in range(generic.hops.count * generic.hop):
             begin_row(generic.row, generic.hops, t)
             observe(generic.statistics, generic.row)
             end_row(generic.row, generic.hops, t, t // generic.hop, LANES)
+        return True

@@ -6,14 +6,13 @@ channel's mean, spread, roughness or agreement with another lies outside the bou
 """
 
 import math
-from collections.abc import Sequence
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.jit import kernel, part
-from ...kernels.structs import Doubles2, Doubles3, Floats1, Ints1, Ints2, Record, Single, struct_at
+from ...kernels.jit import part
+from ...kernels.structs import Doubles2, Doubles3, Floats1, Ints1, Ints2, Record, Single
 from ..bundle.encoders import Gadf
 from ..bundle.manifest import Manifest
 from .protocol import BRIDGED_ROWS, Conditioner, Doubt
@@ -125,15 +124,9 @@ class LearnedConditioner(Conditioner):
         for name in ("spread", "roughness"):
             Statistics.over(self.bounds[0])[name] -= math.log(1.5 * math.sqrt(ratio))
 
-    @classmethod
-    def condition_each(cls, conditioners: Sequence[Self], addresses: NDArray[np.int64]) -> None:
-        _condition_each(conditioners[0], addresses)
-
-
-@kernel
-def _condition_each(like: LearnedConditioner, addresses: Ints1) -> None:
-    for i in range(len(addresses)):
-        learned = struct_at(like, addresses[i])
+    @staticmethod
+    @part
+    def condition(learned: "LearnedConditioner") -> bool:
         hops, sources, values = learned.hops, learned.sources, learned.values
         if hops.fresh:
             _resume(learned)
@@ -143,6 +136,7 @@ def _condition_each(like: LearnedConditioner, addresses: Ints1) -> None:
                 hops.lanes[hops.first_row + t, column] = values[sources[column]]
             if (t + 1) % learned.hop == 0:
                 _doubt(learned, t // learned.hop)
+        return True
 
 
 @part

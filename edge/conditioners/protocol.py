@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.jit import part
-from ...kernels.structs import Bools1, Bytes2, Floats2, Struct
+from ...kernels.jit import kernel, part
+from ...kernels.structs import Bools1, Bytes2, Floats2, Ints1, Struct, struct_at
 from ...stream.channels.layout import Layout
 from ...stream.channels.naming import families
 from ...stream.channels.quantities import Quantity
@@ -112,6 +112,7 @@ class Conditioner(Struct):
     REMEMBERED: ClassVar[dict[str, str]]
     predicts: ClassVar[bool] = False  # whether it fills `hops.expected`
     knows_engines: ClassVar[bool] = False  # whether its layout says what each channel measures
+    _condition_each: ClassVar[Any]
     hop: int
     window: int
     hops: Hops
@@ -123,10 +124,24 @@ class Conditioner(Struct):
         self.witnesses: tuple[int, ...] = ()  # the engines whose speed it wants from other rate groups
         self.patience = np.ones(len(self.subjects))  # an alarm takes this many times the usual evidence
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls._condition_each = staticmethod(kernel(_condition_each, cls))
+
+    @staticmethod
+    def condition(conditioner: Any) -> bool:
+        """Compiled: take its `hops`. False if it must `rebuild` first, which compiled code cannot do."""
+        raise NotImplementedError
+
+    def rebuild(self) -> None:
+        raise NotImplementedError
+
     @classmethod
     def condition_each(cls, conditioners: Sequence[Self], addresses: NDArray[np.int64]) -> None:
-        """Take the `hops` of conditioners of this class, which lie at these addresses."""
-        raise NotImplementedError
+        """For conditioners of this class, which lie at these addresses."""
+        done = 0
+        while (done := cls._condition_each(conditioners[0], addresses, done)) < len(addresses):
+            conditioners[done].rebuild()
 
     @property
     def layout(self) -> Layout:
@@ -167,3 +182,11 @@ class Conditioner(Struct):
                 part.alarmed[:] = alarmed[row]
             self.condition_each([self], np.array([self.address]))
         return whole
+
+
+def _condition_each(like: Conditioner, addresses: Ints1, first: int) -> int:
+    for i in range(first, len(addresses)):
+        conditioner = struct_at(like, addresses[i])
+        if not conditioner.condition(conditioner):
+            return i
+    return len(addresses)

@@ -95,7 +95,9 @@ def test_matches_pyts():
 
 def test_a_window_of_the_wrong_shape_is_refused():
     encoder = GadfEncoder(20, 3, 4, (0.0,), (1.0,))
+    with pytest.raises(ValueError, match="do not fit 3 lanes"):
+        encoder.groups(4)
     with pytest.raises(ValueError, match="does not fit"):
-        encoder.encode(
-            np.zeros((20, 4), np.float32), 20, *encoder.groups(4), np.zeros(encoder.size, np.float32)
+        encoder.write_out(
+            np.zeros((19, 3), "f4"), 20, *encoder.groups(3), np.zeros(encoder.size, "f4"), 0, {}
         )

@@ -1,7 +1,5 @@
 """One way to call each kernel, wherever it runs."""
 
-from types import SimpleNamespace
-
 import numpy as np
 
 from aeromon.edge.backends import encode as host_encoder
@@ -9,10 +7,12 @@ from aeromon.edge.backends.device import Device
 from aeromon.edge.backends.gpu import cuda_encoder
 from aeromon.kernels.cuda_encoders import CudaPgseCurve
 from aeromon.kernels.cuda_network import CudaNetwork
-from aeromon.kernels.inputs import Group, Part
+from aeromon.kernels.inputs import CpuEncoder, Group, Part
+from aeromon.kernels.jit import part
 from aeromon.kernels.packing import PackedNetwork
 from aeromon.kernels.pgse_curve import draw_curves, pgse_curves
 from aeromon.kernels.shapes import classes
+from aeromon.kernels.simd import copy
 
 
 def _fetch(device, address, *shape):
@@ -61,6 +61,25 @@ def classify(place, network, inputs):
     return _fetch(device, output, rows, classes(network))
 
 
+class _Given(CpuEncoder):
+    """Its windows are one row of a stream, which holds the finished inputs of `together` network rows."""
+
+    def __init__(self, parts, width, together):
+        self._parts = parts
+        super().__init__(1, 1, width, together, together * width)
+
+    def inputs(self):
+        return self._parts
+
+    def groups(self, width):
+        return [Group(0, width // self.lanes)]
+
+    @staticmethod
+    @part
+    def encode(given, window, end, group, work):
+        copy(window, 0, work, 0, window.size)
+
+
 def _classify_packed(network, inputs, rows, together=5):
     flat = np.hstack([x.reshape(rows, -1) for x in inputs.values()])
     parts, used = {}, 0
@@ -68,11 +87,10 @@ def _classify_packed(network, inputs, rows, together=5):
         places = used + np.arange(x[0].size).reshape(x.shape[1], -1, x.shape[-1])
         parts[name] = (Part(places[:, :, 0].T, x.shape[-1], 1, flat.shape[1]),)
         used += x[0].size
-    layout = SimpleNamespace(size=together * used, rows=together, stride=1, inputs=lambda: parts)
-    packed, out, waiting = PackedNetwork(network, layout), np.empty((rows, classes(network)), np.float32), 0
-    for first in range(0, rows, together):
-        some = flat[first : first + together]
-        packed.inputs[: some.size] = some.ravel()
-        group = Group(0, len(some), np.empty(0, np.int64), np.empty(0, np.float32))
-        waiting = packed.run(packed.memory(group), 0, first, waiting, out)
+    packed, out = (
+        PackedNetwork(network, _Given(parts, used, together)),
+        np.empty((rows, classes(network)), "f4"),
+    )
+    streams = [packed.stream(flat[i : i + together].reshape(1, -1), 1) for i in range(0, rows, together)]
+    packed.run(np.array([stream.address for stream in streams]), np.ones(len(streams), np.int64), out)
     return out

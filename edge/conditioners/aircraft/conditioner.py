@@ -5,14 +5,13 @@ with the experience of other flights; any other begins with nothing.
 """
 
 import math
-from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ....kernels.jit import kernel, part
-from ....kernels.structs import Ints1, by_field, struct_at
+from ....kernels.jit import part
+from ....kernels.structs import by_field
 from ....stream.channels.layout import Layout, layout_of
 from ....stream.channels.quantities import Quantity
 from ...bundle.manifest import Manifest
@@ -152,29 +151,22 @@ class AircraftConditioner(Conditioner):
     def keep_families(self, family: tuple[int, ...]) -> None:
         self.family, self.finds_siblings = family, False
 
-    @classmethod
-    def condition_each(cls, conditioners: Sequence[Self], addresses: NDArray[np.int64]) -> None:
-        """Compiled code cannot make new arrays, so it stops before one whose families have to change."""
-        done = 0
-        while (done := _condition_each(conditioners[0], addresses, done)) < len(addresses):
-            aircraft = conditioners[done]
-            assert aircraft.finder
-            aircraft.family = aircraft.finder.regroup(aircraft.family, aircraft.row)
-
-
-@kernel
-def _condition_each(like: AircraftConditioner, addresses: Ints1, first: int) -> int:
-    for i in range(first, len(addresses)):
-        aircraft = struct_at(like, addresses[i])
+    @staticmethod
+    @part
+    def condition(aircraft: "AircraftConditioner") -> bool:
         if aircraft.hops.opening and not _review(aircraft):
-            return i
+            return False
         if aircraft.hops.fresh:
             impossible.resume(aircraft.impossible)
             channel_statistics.resume(aircraft.statistics)
             marks.resume(aircraft.marks)
         for t in range(aircraft.hops.count * aircraft.hop):
             _condition(aircraft, t)
-    return len(addresses)
+        return True
+
+    def rebuild(self) -> None:
+        assert self.finder
+        self.family = self.finder.regroup(self.family, self.row)
 
 
 @part

@@ -92,7 +92,7 @@ def test_a_temperature_that_no_engine_could_have_is_a_finding_and_is_not_learned
     samples[20 : 20 + rows] = value
     found, least_steps = findings(("Oil Temp", "other"), samples)
     assert {Finding(k).name.lower() for k in found[:, 0] if k >= 0} == {finding} and (found[:, 1] < 0).all()
-    assert least_steps.tolist() == [0, abs(value - 80)]
+    assert least_steps[:2].tolist() == [0, abs(value - 80)]
 
 
 @pytest.mark.parametrize(
