@@ -15,7 +15,7 @@ import zmq
 
 from ..edge.backends.protocol import BackendError
 from .servers import Server
-from .traffic import PRIMING_ROWS, Message, Traffic
+from .traffic import PRIMING_HOPS, Message, Traffic
 
 PATIENCE_S = 30.0  # with no reply at all
 _START_PATIENCE_S = 600.0  # a small board compiles for minutes
@@ -29,7 +29,7 @@ def first_reply(server: Server, traffic: Traffic) -> float:
     while time.perf_counter() - server.started < _START_PATIENCE_S:
         server.require_running()
         if listening := listening or bool(server.out.poll(int(1000 * _LOOK_S))):
-            server.out.send_multipart(traffic.next(0, PRIMING_ROWS).frames)
+            server.out.send_multipart(traffic.next(0, PRIMING_HOPS).frames)
             if server.back.poll(int(1000 * _LOOK_S)):  # or it was published before we had joined
                 return time.perf_counter() - server.started
     raise BackendError(f"no reply within {_START_PATIENCE_S:g} s of the start")

@@ -59,16 +59,21 @@ class Server:
 
 
 @contextmanager
-def daemon(backend: str, core: int | None = None) -> Iterator[Server]:
+def daemon(backend: str, core: int | None = None, release: Path | None = None) -> Iterator[Server]:
     """`aeromon run` with its defaults, but for free ports and a new state folder."""
     with TemporaryDirectory(prefix="aeromon-bench-") as state:
         command = ("-m", _EDGE, "run", "--backend", backend, "--state", state)
-        with _server(command, b"verdict/", core) as server:
+        with _server(command, b"verdict/", core, release) as server:
             yield server
 
 
+def environment_of(release: Path | None) -> dict[str, str]:
+    """In which Python runs the `aeromon` in that folder, or this one."""
+    return os.environ | ({"PYTHONPATH": str(release)} if release else {})
+
+
 def echo() -> AbstractContextManager[Server]:
-    return _server(("-c", _ECHO), b"", None)
+    return _server(("-c", _ECHO), b"", None, None)
 
 
 @contextmanager
@@ -83,7 +88,9 @@ def on_cores(cores: set[int]) -> Iterator[None]:
 
 
 @contextmanager
-def _server(arguments: tuple[str, ...], topic: bytes, core: int | None) -> Iterator[Server]:
+def _server(
+    arguments: tuple[str, ...], topic: bytes, core: int | None, release: Path | None
+) -> Iterator[Server]:
     listen, publish = map(str, free_endpoints(2))
     command = [sys.executable, "-P", *arguments, "--listen", listen, "--publish", publish]
     with ExitStack() as stack:
@@ -97,7 +104,9 @@ def _server(arguments: tuple[str, ...], topic: bytes, core: int | None) -> Itera
         back.subscribe(topic)
         with log.open("wb") as output, ExitStack() if core is None else on_cores({core}):
             started = time.perf_counter()
-            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+            process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment_of(release)
+            )
         stack.enter_context(process)
         stack.callback(process.kill)
         yield Server(process, out, back, started, log)

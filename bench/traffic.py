@@ -1,4 +1,4 @@
-"""The messages of healthy plants at 100 Hz, and when each is due."""
+"""The messages of healthy plants, and when each is due."""
 
 from collections import Counter
 from dataclasses import replace
@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..edge.bundle import load_bundle
 from ..stream.simulators.scenario import simulate
 from ..stream.simulators.signals import DT
 from ..stream.transport.wire import encode_samples
+from .replaying import LOG_S, made_flight
 
-ROWS = 25  # in a message: one hop, so that each completes a window
-PERIOD_S = ROWS * DT
+PERIOD_S = 25 * DT  # between a source's messages. Each is one hop, so that it completes a window
 PACED_SOURCES = 25  # which, taking turns, make a message every 10 ms
 # Enough that the network runs on every later hop, and that a source has touched all its memory.
-PRIMING_ROWS = 600
+PRIMING_HOPS = 24
 _RUN_S = 300
 _APART_ROWS = 7  # between the sources' starts in the run
 
@@ -31,19 +32,25 @@ class Traffic:
 
     def __init__(self, plant: str) -> None:
         stroke_m = 0.1 * np.sin(np.arange(0, _RUN_S, DT) * 2 * np.pi / 5)
-        self._run = simulate(plant, _RUN_S, 1, commands=stroke_m if plant == "eha" else None).block
+        if plant == "generic":  # its log has a row a second, and is sent faster than it was flown
+            self._run = made_flight(LOG_S)
+        else:
+            self._run = simulate(plant, _RUN_S, 1, commands=stroke_m if plant == "eha" else None).block
+        self._hop = load_bundle(plant).manifest.hop
         self._messages: Counter[int] = Counter()
         self._rows: Counter[int] = Counter()
 
-    def next(self, source: int, rows: int = ROWS, due_s: float = 0.0) -> Message:
-        name, seq, first = f"s{source}", self._messages[source], self._rows[source]
+    def next(self, source: int, hops: int = 1, due_s: float = 0.0) -> Message:
+        name, seq, first, rows = f"s{source}", self._messages[source], self._rows[source], hops * self._hop
         self._messages[source], self._rows[source] = seq + 1, first + rows
-        data = self._run.data.take(_APART_ROWS * source + first + np.arange(rows), axis=0, mode="wrap")
-        block = replace(self._run, source=name, t0=first * DT, data=data)
+        data = self._run.data.take(
+            _APART_ROWS * source % (self._run.rows // 2) + first + np.arange(rows), axis=0, mode="wrap"
+        )
+        block = replace(self._run, source=name, t0=first * self._run.dt, data=data)
         return Message(due_s, name, seq, encode_samples(block, seq))
 
     def priming(self, sources: range) -> list[Message]:
-        return [self.next(source, PRIMING_ROWS) for source in sources]
+        return [self.next(source, PRIMING_HOPS) for source in sources]
 
     def evenly(self, seconds: float) -> list[Message]:
         return self._rounds(PERIOD_S * np.arange(PACED_SOURCES) / PACED_SOURCES, seconds)

@@ -80,7 +80,7 @@ class PgseMapEncoder(CpuEncoder):
     def encode(pgse: "PgseMapEncoder", window: Floats, end: int, group: Group, out: Floats) -> None:
         segments, segment, size = pgse.segments, pgse.stride, pgse.column
         oldest = end // segment % segments  # a segment keeps its slot while the window slides over it
-        first = count = np.int64(0)  # the columns to be made
+        first, count = 0, 0  # the columns to be made
         for j in range(segments):
             slot = _wrap(oldest + j, segments)
             if group.ends[slot] != end + j * segment:

@@ -49,6 +49,10 @@ TARGET = _detect()
 LANES = TARGET.lanes
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def whole_vectors(floats: int) -> int:
     """`floats` rounded up to a multiple of the vector width."""
     return -(-floats // LANES) * LANES

@@ -5,12 +5,14 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import msgspec
+
 from ...stream.transport.inbox import Inbox
 from ..catalog import Catalog
 from ..monitor import Monitor
 from .health import Health, SourceHealth, source_state
 from .liveness import Liveness
-from .messages import encode_health, pack_source
+from .messages import encode_health
 from .outbox import Outbox
 from .periodic_tasks import Steps
 from .recorder import Recorder
@@ -31,7 +33,10 @@ class Summary:
 
 
 class HealthMonitor:
-    """`latest` is replaced whole, so that another thread may read it."""
+    """`latest` is replaced whole, so that another thread may read it.
+
+    The sources' states are worked out only if it `has_readers`, or someone subscribes to `health`.
+    """
 
     def __init__(
         self,
@@ -41,22 +46,24 @@ class HealthMonitor:
         catalog: Catalog,
         liveness: Liveness,
         recorder: Recorder | None = None,
+        has_readers: bool = False,
     ) -> None:
-        self._recorder = recorder
+        self._recorder, self._has_readers = recorder, has_readers
         self._inbox, self._outbox, self._monitor, self._liveness = inbox, outbox, monitor, liveness
         self._first_backends = {model: model.backend.name for model in catalog.models}
         self.latest = Summary(self._counts(), {}, time.time())
 
     def report(self) -> Steps:
         """The counts are taken first, so that every message in `received` shows in its source's state."""
-        health, states, packed = self._counts(), {}, []
-        for name in self._monitor.sources:
+        health, states, packed = self._counts(), {}, {}
+        is_wanted = self._outbox.is_wanted("health")
+        for name in self._monitor.sources if is_wanted or self._has_readers else ():
             if name in self._liveness:  # it may have been forgotten between two steps
                 source = self._source(name)
-                states[name] = source.state
-                packed.append(pack_source(name, source))
+                states[name], packed[name] = source.state, msgspec.Raw(msgspec.msgpack.encode(source))
                 yield
-        self._outbox.send_health(encode_health(health, packed))
+        if is_wanted:
+            self._outbox.send_health(encode_health(health, packed))
         _log_trouble(health, self.latest.health)
         self.latest = Summary(health, states, time.time())
 

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...stream.block import Block
 
@@ -15,8 +15,12 @@ _MAX_GROUPS = 64  # of a source: the monitor's 16, and those that it has since r
 
 @dataclass
 class _Pace:
-    """A round is the messages, one from each rate group, that begin at about the same source time."""
+    """A round is the messages, one from each rate group, that begin at about the same source time.
 
+    A source's pace serves for its rate group too while it has only one, of these `channels`.
+    """
+
+    channels: tuple[str, ...]
     heard_at: float
     span_s: float = 0.0
     round_at: float = 0.0
@@ -26,12 +30,21 @@ class _Pace:
     is_heard: bool = False
 
     def hear(self, message: Block, at: float) -> None:
-        self.heard_at, self.span_s = at, message.rows * message.dt
+        self.heard_at, self.span_s = at, len(message.data) * message.dt
         if not self.is_heard:
             self.is_heard, self.round_at, self.round_t0 = True, at, message.t0
         elif abs(message.t0 - self.round_t0) > self.span_s / 2:
             self.intervals.append(at - self.round_at)
             self.round_at, self.round_t0 = at, message.t0
+
+    def group(self, channels: tuple[str, ...], at: float) -> "_Pace":
+        """That rate group's own pace, which becomes the last of `groups`."""
+        if not self.groups and self.channels:
+            self.groups[self.channels] = replace(self, intervals=self.intervals.copy(), groups={})
+        self.channels, self.groups[channels] = (), self.groups.pop(channels, _Pace((), at))
+        if len(self.groups) > _MAX_GROUPS:
+            del self.groups[next(iter(self.groups))]
+        return self.groups[channels]
 
     @property
     def due(self) -> float:
@@ -51,18 +64,20 @@ class Liveness:
 
     def expect(self, group: Block, at: float) -> None:
         """A rate group from before a restart. Until it is heard, its period is taken to be one row."""
-        pace = self._paces.setdefault(group.source, _Pace(at, group.dt))
-        pace.span_s, pace.groups[group.channels] = min(pace.span_s, group.dt), _Pace(at, group.dt)
+        pace = self._paces.setdefault(group.source, _Pace(group.channels, at, group.dt))
+        if group.channels != pace.channels:
+            pace.group(group.channels, at).span_s = group.dt
+        pace.span_s = min(pace.span_s, group.dt)
 
-    def heard(self, message: Block, at: float) -> None:
-        pace = self._paces.get(message.source) or _Pace(at)
-        group = pace.groups.pop(message.channels, None) or _Pace(at)
-        self._paces[message.source], pace.groups[message.channels] = pace, group
+    def heard(self, message: Block, at: float) -> bool:
+        """Whether its source is new."""
+        known = self._paces.get(message.source)
+        pace = known or self._paces.setdefault(message.source, _Pace(message.channels, at))
+        if message.channels != pace.channels:
+            pace.group(message.channels, at).hear(message, at)
         pace.hear(message, at)
-        group.hear(message, at)
-        if len(pace.groups) > _MAX_GROUPS:
-            del pace.groups[next(iter(pace.groups))]
         self._silent_channels -= self._silent.pop(message.source, 0)
+        return not known
 
     def left_behind(self) -> list[tuple[str, tuple[str, ...]]]:
         """The rate groups, each once, that have stopped while their source goes on with others."""
@@ -86,7 +101,7 @@ class Liveness:
         ]:
             pace = self._paces[source]
             if heard_until(source) >= pace.due:
-                self._silent[source] = len(set().union(*pace.groups))
+                self._silent[source] = len(set(pace.channels).union(*pace.groups))
                 self._silent_channels += self._silent[source]
                 yield source
 

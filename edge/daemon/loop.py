@@ -25,6 +25,8 @@ from .recorder import Recorder
 REMEMBER_EVERY_S = 60  # each source that has sent anything since; flash wears
 _TICK_S = 0.1  # how late silence, or a request to stop, may be noticed
 _TASKS_S = 0.0001  # between two turns, or under load a quarter of the turn's length
+_CROWD = 50  # sources heard in one tick; with fewer, each message is judged as it comes
+_BATCH, _MOST_GATHER_S = 24, 0.005  # messages that a turn waits for, and how long at most
 _BURST_BYTES = 1 << 20  # of backlog, after which its memory is given back
 _EBB_S = 1.0  # for this long, in which the recorder lets go of its share
 _FAREWELL_S = 0.5  # for remembering, of the 2 s in which the daemon ends
@@ -51,10 +53,13 @@ class Daemon:
         self._unremembered: dict[str, None] = {}  # sources, the longest waiting first
         self._may_remember = 0.0  # how many of them now
         self._ebbed_at = -math.inf  # when the backlog of the last burst was cleared
+        self._heard: set[str] = set()  # sources, in this tick
+        self._gather_s = 0.0  # from the start of one turn to the next, at least
         self.liveness, self.tasks = Liveness(), PeriodicTasks()
         for group in monitor.offline.expected():
             self.liveness.expect(group, time.monotonic())
         self.tasks.every(_TICK_S, self._mind_silence)
+        self.tasks.every(_TICK_S, self._set_pace)
         self.tasks.every(1.0, self._remember_some)
         self.tasks.every(_TICK_S, self._give_back)
 
@@ -71,10 +76,19 @@ class Daemon:
                 self._diagnose(arrivals)
             self._outbox.release()
             self._mind_memory()
-            self.tasks.work(max(_TASKS_S, (time.monotonic() - began) / 4))
+            now = time.monotonic()
+            next_turn = began + (self._gather_s if arrivals and not self._inbox.backlog else 0)
+            self.tasks.work(max(_TASKS_S, (now - began) / 4, next_turn - now))
+            if next_turn > now:
+                time.sleep(max(next_turn - time.monotonic(), 0))
         deadline = time.monotonic() + _FAREWELL_S
         while self._unremembered and time.monotonic() < deadline:
             self._remember(next(iter(self._unremembered)))
+
+    def _set_pace(self) -> None:
+        """To wake for a message costs several times what judging it does, so a crowd is taken in batches."""
+        crowd, self._heard = len(self._heard), set()
+        self._gather_s = min(_BATCH * _TICK_S / crowd, _MOST_GATHER_S) if crowd >= _CROWD else 0.0
 
     def _mind_memory(self) -> None:
         if has_ebbed := self._inbox.most_bytes > _BURST_BYTES and not self._inbox.backlog:
@@ -90,8 +104,9 @@ class Daemon:
     def _call(self, call: Call, arrivals: Sequence[Arrival] = ()) -> list[Event]:
         if self._recorder:
             self._recorder.prepare(call)
+        hops_before = self._monitor.hops_judged
         events = call.apply(self._monitor)
-        verdicts, alarms, fed = [], [], {}
+        verdicts, alarms = [], []
         for event in events:
             if isinstance(event, Verdict):
                 verdicts.append(event)
@@ -101,11 +116,13 @@ class Daemon:
                 log.info("%s: %s", event.source, event.text)
         if alarms:
             self._announce(alarms, arrivals)
-        for arrival in arrivals:
-            fed[arrival.block.source, arrival.block.seq] = arrival
+        fed = {(arrival.block.source, arrival.block.seq): arrival for arrival in arrivals if verdicts}
         for verdict in verdicts:
             _, at, message, _ = fed[verdict.source, verdict.seq]
             self._outbox.send_verdict(encode_verdict(verdict, message.seq), verdict.source, at)
+        if not verdicts and self._monitor.hops_judged > hops_before:  # nobody subscribes to them
+            now = time.monotonic()
+            self._outbox.latencies_s.extend([now - arrival.at for arrival in arrivals])
         for witness in self._witnesses:
             witness(call, events)
         return events
@@ -121,13 +138,13 @@ class Daemon:
     def _diagnose(self, arrivals: list[Arrival]) -> None:
         events = self._call(Feed(tuple([arrival.block for arrival in arrivals])), arrivals)
         refusals = [event for event in events if isinstance(event, Refusal)]
-        strangers = {r.source for r in refusals}.difference(self._monitor.sources) if refusals else ()
-        for arrival in arrivals:
-            if arrival.block.source not in strangers:
-                if arrival.block.source not in self.liveness:
-                    self._newcomers.append(arrival.block.source)
-                self.liveness.heard(arrival.message, arrival.at)
-                self._unremembered[arrival.block.source] = None
+        strangers = {refusal.source for refusal in refusals if refusal.source not in self._monitor.watched}
+        for _, at, message, _ in arrivals:
+            if message.source not in strangers:
+                if self.liveness.heard(message, at):
+                    self._newcomers.append(message.source)
+                self._unremembered[message.source] = None
+                self._heard.add(message.source)
         if refusals:
             self._count_refusals(refusals, arrivals)
 

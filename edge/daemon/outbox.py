@@ -37,13 +37,13 @@ class Outbox:
     """`still_open` are the alarms left from an earlier run."""
 
     def __init__(self, publisher: Publisher, writer: StoreWriter, still_open: Iterable[Record]) -> None:
-        self._publisher, self._writer = publisher, writer
+        self._publisher, self._writer, self.is_wanted = publisher, writer, publisher.is_wanted
         self._held: deque[_Held] = deque()
         self._last_held: dict[str, _Held] = {}  # of each source that has any
         self._open: dict[int, Record] = {}
         self._open_by_source: Counter[str] = Counter()
         self.open_by_state = dict.fromkeys((RAISED, ACKNOWLEDGED, SHELVED), 0)
-        self._latencies_s, self._verdicts = np.zeros(_LATENCIES_KEPT), 0
+        self.latencies_s: deque[float] = deque(maxlen=_LATENCIES_KEPT)
         for record in still_open:
             self._track(record)
 
@@ -92,7 +92,7 @@ class Outbox:
 
     @property
     def latency_us(self) -> Latency | None:
-        ordered = 1e6 * np.sort(self._latencies_s[: self._verdicts])
+        ordered = 1e6 * np.sort(self.latencies_s)
         if not len(ordered):
             return None
         return Latency(*ordered[[len(ordered) // 2, len(ordered) * 99 // 100, -1]].tolist())
@@ -126,8 +126,7 @@ class Outbox:
     def _send(self, frames: list[bytes], arrived_at: float | None) -> None:
         self._publisher.send(frames)
         if arrived_at is not None:
-            self._latencies_s[self._verdicts % _LATENCIES_KEPT] = time.monotonic() - arrived_at
-            self._verdicts += 1
+            self.latencies_s.append(time.monotonic() - arrived_at)
 
     def _track(self, record: Record) -> None:
         alarm = record.alarm

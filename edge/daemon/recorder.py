@@ -10,6 +10,7 @@ import math
 import time
 import uuid
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import astuple
 from itertools import chain
 
@@ -31,6 +32,7 @@ CALLS: dict[str, type[Silence | Forget | Retire]] = {"silence": Silence, "forget
 _KINDS = {call: kind for kind, call in CALLS.items()}
 _ROW_BYTES, _BLOCK_BYTES, _MARK_BYTES = 47, 40, 400  # besides the samples
 _CHUNK_BYTES = 1 << 20
+_STEP_BYTES = 128 << 10  # encoded between two turns: a fraction of a millisecond
 _USUAL_BYTES = 16 << 10  # more than a live source brings between two flushes
 _AT_ONCE_BYTES = 1 << 20  # of checkpoints
 _MOVING_PACE = 4  # then this many bytes of them for each of samples, so all move in a quarter of a file
@@ -176,11 +178,17 @@ class Recorder:
         return Batch(file.run, file.part, [], weight, time.monotonic(), is_last)
 
     def _encode(self, batch: Batch, topics: Topics, pending: dict[str, list[Step]]) -> Steps:
-        drafts = batch.drafts
-        for source in list(pending):
+        drafts, sources = batch.drafts, list(reversed(pending))
+
+        def some(draft: Draft) -> Iterator[tuple[str, list[Step]]]:
+            begun = draft.size
+            while sources and draft.size - begun < _STEP_BYTES:
+                yield sources[-1], pending.pop(sources.pop())
+
+        while sources:
             if not drafts or drafts[-1].size > _CHUNK_BYTES:
                 drafts.append(Draft())
-            topics.write(drafts[-1], source, pending.pop(source))
+            topics.write(drafts[-1], some(drafts[-1]))
             yield
         if drafts or batch.is_last:
             self._spooler.submit(batch)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from ...kernels.target import usable_cores
 from ...stream.keys import DaemonKeys
 from ...stream.recorder.rotation import Rotation
 from ...stream.recorder.spooler import Spooler
@@ -26,6 +27,8 @@ from .outbox import Outbox
 from .recorder import FLUSH_EVERY_S, Recorder
 from .store_writer import StoreWriter
 from .views import PICTURE_EVERY_S, TRACE_EVERY_S, Views
+
+_MOST_THREADS = 4  # a turn has too few tracks for more
 
 log = logging.getLogger(__name__)
 
@@ -50,13 +53,19 @@ def serve(
     record_bytes: int = 0,
 ) -> None:
     resumed = [record.alarm for record in store.open_at_start]
-    monitor = Monitor(catalog, store.first_id, resumed, memories=store.memories())
     with ExitStack() as stack:
-        recorder = None
-        if record_bytes:  # first in and last out, so that alarms do not wait for it at the end
-            spooler = stack.enter_context(Spooler(Rotation(state / "recordings", record_bytes)))
-            recorder = Recorder(spooler, monitor, record_bytes)
+        # First in and last out, so that alarms do not wait for the recorder at the end.
+        spooler = record_bytes and stack.enter_context(Spooler(Rotation(state / "recordings", record_bytes)))
         publisher = Publisher(stack.enter_context(sockets.publisher(at.publish, keys)), (TRACE, PICTURE))
+        monitor = Monitor(
+            catalog,
+            store.first_id,
+            resumed,
+            lambda source: publisher.is_wanted(f"verdict/{source}"),
+            memories=store.memories(),
+            threads=min(usable_cores(), _MOST_THREADS),
+        )
+        recorder = Recorder(spooler, monitor, record_bytes) if spooler else None
         writer = StoreWriter(store)
         outbox = Outbox(publisher, writer, store.open_at_start)
         stack.callback(outbox.release)  # once the writer has finished
@@ -64,7 +73,9 @@ def serve(
         inbox = Inbox(stack.enter_context(sockets.listener(at.listen, keys)))
         views = Views(publisher, monitor)
         daemon = Daemon(inbox, publisher, outbox, monitor, [views.witness], recorder)
-        health_monitor = HealthMonitor(inbox, outbox, monitor, catalog, daemon.liveness, recorder)
+        health_monitor = HealthMonitor(
+            inbox, outbox, monitor, catalog, daemon.liveness, recorder, bool(at.metrics)
+        )
         if recorder:
             daemon.tasks.every(FLUSH_EVERY_S, recorder.flush)
             stack.callback(recorder.finish)

@@ -7,9 +7,9 @@ So messages are packed here by the array, and the library spells the other recor
 import struct
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from io import BytesIO
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import zstandard
@@ -78,13 +78,22 @@ def unpacked(record: memoryview, most_bytes: int) -> bytes:
     return content
 
 
+class Run(NamedTuple):
+    """Where a draft has left room: in its bytes, among its parts, and in its channel's index."""
+
+    channel: int
+    offset: int
+    part: int
+    entry: int
+
+
 class Draft:
     """A chunk in the making, and the schemas and channels that come before it. Times are nanoseconds."""
 
     def __init__(self) -> None:
         self.definitions: list[mcap.McapRecord] = []
         self.size = 0
-        self._parts: list[bytes] = []
+        self._parts: list[bytes | memoryview] = []
         self._indexes: dict[int, list[bytes]] = defaultdict(list)
 
     def add(self, channel: int, time: int, data: bytes) -> None:
@@ -93,13 +102,24 @@ class Draft:
         self._parts += (MESSAGE.pack(Opcode.MESSAGE, length, channel, 0, time, time), data)
         self.size += HEAD.size + length
 
-    def add_many(self, channel: int, times: NDArray[np.uint64], messages: NDArray[np.void]) -> None:
-        """`messages` are whole records, all of one length."""
-        index = np.empty((len(times), 2), "<u8")
-        index[:, 0], index[:, 1] = times, np.arange(self.size, self.size + messages.nbytes, messages.itemsize)
-        self._indexes[channel].append(index.tobytes())
-        self._parts.append(messages.tobytes())
-        self.size += messages.nbytes
+    def add_run(self, channel: int, size: int) -> Run:
+        """Room for whole records of one channel, which are to be put in before the draft is packed."""
+        self._parts.append(b"")
+        self._indexes[channel].append(b"")
+        self.size += size
+        return Run(channel, self.size - size, len(self._parts) - 1, len(self._indexes[channel]) - 1)
+
+    def fill(
+        self, runs: Sequence[Run], counts: list[int], times: NDArray[np.uint64], records: NDArray[np.void]
+    ) -> None:
+        """The records, all of one length, of these runs in turn. `counts` says how many each has."""
+        index, size, ends = np.empty((len(times), 2), "<u8"), records.itemsize, np.cumsum(counts)
+        starts = np.array([run.offset for run in runs]) - size * (ends - counts)
+        index[:, 0], index[:, 1] = times, starts.repeat(counts) + size * np.arange(len(times))
+        entries, content = index.tobytes(), records.view(np.uint8).data
+        for (channel, _, part, entry), end, count in zip(runs, ends.tolist(), counts, strict=True):
+            self._parts[part] = content[size * (end - count) : size * end]
+            self._indexes[channel][entry] = entries[16 * (end - count) : 16 * end]
 
     def packed(self) -> bytes:
         content = b"".join(self._parts)

@@ -3,19 +3,18 @@
 import json
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
-import msgpack
 import numpy as np
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorSet
 from mcap import records as mcap
 from mcap.opcode import Opcode
-from numpy.typing import NDArray
+from msgspec.msgpack import encode
 
 from ..block import Block
-from .container import HEAD, MESSAGE, Draft
+from .container import HEAD, MESSAGE, Draft, Run
 from .tape import Mark, Step, Timeline
 
 REPLAY = "/aeromon/replay"
@@ -35,17 +34,19 @@ def _first_field(width: int) -> int:
 def row_type(width: int) -> np.dtype:
     """A whole message record that holds so many floats."""
     cell = [("tag", "u1" if _first_field(width) == 1 else "<u2"), ("value", "<f4")]
-    return np.dtype([("head", f"V{MESSAGE.size - 16}"), ("times", "<u8", (2,)), ("cells", cell, (width,))])
+    head = [("opcode_and_length", f"V{HEAD.size}"), ("channel", "<u2"), ("sequence", "<u4")]
+    return np.dtype([*head, ("times", "<u8", (2,)), ("cells", cell, (width,))])
 
 
 def _varint(number: int) -> bytes:
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
 
 
-def _blank_row(channel: int, width: int) -> bytes:
+@lru_cache(maxsize=64)
+def _blank_row(width: int) -> bytes:
     numbers = range(_first_field(width), _first_field(width) + width)
     cells = b"".join(_varint(number << 3 | 5) + bytes(4) for number in numbers)
-    return MESSAGE.pack(Opcode.MESSAGE, MESSAGE.size - HEAD.size + len(cells), channel, 0, 0, 0) + cells
+    return MESSAGE.pack(Opcode.MESSAGE, MESSAGE.size - HEAD.size + len(cells), 0, 0, 0, 0) + cells
 
 
 def _identifier(name: str) -> str:
@@ -71,6 +72,10 @@ def _row_schema(channels: tuple[str, ...]) -> _Schema:
     return _protobuf(title, channels, FieldDescriptorProto.TYPE_FLOAT)
 
 
+def _replay_schema() -> _Schema:
+    return _protobuf("Replay", ["steps"], FieldDescriptorProto.TYPE_BYTES)
+
+
 def _event_schema(mark: Mark) -> _Schema:
     keys = {key: {"type": _JSON_TYPES[type(value)]} for key, value in mark.value.items()}
     return f"aeromon.{mark.kind}", "jsonschema", json.dumps({"type": "object", "properties": keys}).encode()
@@ -80,21 +85,23 @@ def _nanoseconds(seconds: float) -> int:
     return int(1e9 * min(max(seconds, 0), _LAST_S))
 
 
-@dataclass
-class _Gathered:
-    """One group's blocks, and when each begins."""
+class _Rows:
+    """Rows of one width, gathered from many sources so that NumPy spells them all at once."""
 
-    place: int
-    blocks: list[Block]
-    starts: list[float]
+    def __init__(self) -> None:
+        self.runs: list[Run] = []
+        self.counts: list[int] = []
+        self.blocks: list[tuple[float, Block]] = []  # each with the time of its first row
 
-    def times(self) -> NDArray[np.uint64]:
-        table = np.array([self.starts, [b.dt for b in self.blocks], [len(b.data) for b in self.blocks]])
-        rows = table[2].astype(np.intp)
-        table[2] = rows.cumsum() - rows
-        start, dt, first = table.repeat(rows, axis=1)
-        seconds = start + dt * (np.arange(len(dt)) - first)
-        return (1e9 * np.minimum(np.maximum(seconds, 0), _LAST_S)).astype(np.uint64)
+    def fill(self, draft: Draft) -> None:
+        data = np.concatenate([block.data for _, block in self.blocks])
+        starts, dts, rows = np.array([(start, block.dt, len(block.data)) for start, block in self.blocks]).T
+        start, dt, first = np.repeat((starts, dts, rows.cumsum() - rows), rows.astype(np.intp), axis=1)
+        times = (1e9 * np.clip(start + dt * (np.arange(len(data)) - first), 0, _LAST_S)).astype(np.uint64)
+        records = np.frombuffer(bytearray(_blank_row(data.shape[1])) * len(data), row_type(data.shape[1]))
+        records["channel"] = np.repeat([run.channel for run in self.runs], self.counts)
+        records["times"], records["cells"]["value"] = times[:, None], data
+        draft.fill(self.runs, self.counts, times, records)
 
 
 class Topics:
@@ -102,19 +109,26 @@ class Topics:
         self._ids: dict[object, int] = {}
         self._names: set[str] = set()
         self._schemas: dict[object, int] = {}
-        self._blanks: dict[int, bytes] = {}
-        self._timelines: dict[str, Timeline] = {}
+        self._timelines: defaultdict[str, Timeline] = defaultdict(Timeline)
 
     def __len__(self) -> int:
         return len(self._ids)
 
-    def write(self, draft: Draft, source: str, steps: Iterable[Step]) -> None:
-        """One message for replay, then the rows that it counts, then the events.
+    def write(self, draft: Draft, sources: Iterable[tuple[str, list[Step]]]) -> None:
+        """For each source: one message for replay, then the rows that it counts, then the events.
 
         Raises an OverflowError if the file would have more than MAX_TOPICS.
         """
-        timeline = self._timelines.setdefault(source, Timeline())
-        groups: dict[int, _Gathered] = {}
+        by_width: defaultdict[int, _Rows] = defaultdict(_Rows)
+        for source, steps in sources:
+            self._write(draft, source, steps, by_width)
+        for rows in by_width.values():
+            rows.fill(draft)
+
+    def _write(self, draft: Draft, source: str, steps: list[Step], by_width: dict[int, _Rows]) -> None:
+        timeline = self._timelines[source]
+        groups: dict[int, list[tuple[float, Block]]] = {}
+        counts: dict[int, int] = {}
         entries: list[tuple] = []
         events: list[tuple[float, Mark]] = []
         for turn, step in steps:
@@ -123,26 +137,17 @@ class Topics:
                 events += [(max(turn, timeline.latest), step)] if step.topic else []
                 continue
             channel = self._ids.get((source, step.channels, step.units)) or self._open_rows(draft, step)
-            group = groups.get(channel) or groups.setdefault(channel, _Gathered(len(groups), [], []))
-            group.blocks.append(step)
-            group.starts.append(timeline.place(turn, step))
-            entries.append((turn, group.place, step.seq, step.t0, step.dt, len(step.data)))
-        rows = {channel: np.concatenate([b.data for b in group.blocks]) for channel, group in groups.items()}
-        counts = [(channel, len(data)) for channel, data in rows.items()]
-        body = msgpack.packb((source, counts, msgpack.packb(entries)))
-        replay = self._ids.get(REPLAY) or self._open(
-            draft,
-            REPLAY,
-            REPLAY,
-            REPLAY,
-            lambda: _protobuf("Replay", ["steps"], FieldDescriptorProto.TYPE_BYTES),
-        )
+            groups.setdefault(channel, []).append((timeline.place(turn, step), step))
+            counts[channel] = counts.get(channel, 0) + len(step.data)
+            entries.append((turn, list(groups).index(channel), step.seq, step.t0, step.dt, len(step.data)))
+        body = encode((source, list(counts.items()), encode(entries)))
+        replay = self._ids.get(REPLAY) or self._open(draft, REPLAY, REPLAY, REPLAY, _replay_schema)
         draft.add(replay, _nanoseconds(max(turn, timeline.latest)), b"\x0a" + _varint(len(body)) + body)
-        for channel, data in rows.items():
-            messages = np.frombuffer(bytearray(self._blanks[channel]) * len(data), row_type(data.shape[1]))
-            times = groups[channel].times()
-            messages["times"], messages["cells"]["value"] = times[:, None], data
-            draft.add_many(channel, times, messages)
+        for channel, blocks in groups.items():
+            rows = by_width[width := len(blocks[0][1].channels)]
+            rows.runs.append(draft.add_run(channel, counts[channel] * len(_blank_row(width))))
+            rows.counts.append(counts[channel])
+            rows.blocks += blocks
         for time, mark in events:
             channel = self._ids.get((source, mark.topic)) or self._open_events(draft, source, mark)
             draft.add(channel, _nanoseconds(time), json.dumps(mark.value).encode())
@@ -151,9 +156,7 @@ class Topics:
         key = (first.source, first.channels, first.units)
         topic = f"/{_identifier(first.source)}/{_identifier(f'samples_{1 / first.dt:.4g}Hz')}"
         about = {"source": first.source, "channels": json.dumps(first.channels), "units": json.dumps(key[2])}
-        channel = self._open(draft, key, topic, first.channels, lambda: _row_schema(first.channels), **about)
-        self._blanks[channel] = _blank_row(channel, len(first.channels))
-        return channel
+        return self._open(draft, key, topic, first.channels, lambda: _row_schema(first.channels), **about)
 
     def _open_events(self, draft: Draft, source: str, mark: Mark) -> int:
         key, topic = (source, mark.topic), f"/{_identifier(source)}/{mark.topic}"

@@ -7,7 +7,7 @@ So the socket is kept empty, and the waiting is done here, where bytes are count
 import math
 import time
 from collections import OrderedDict, deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import zmq
@@ -25,7 +25,7 @@ _FLOOD_S = 1.0
 _DRAIN_S = 0.05  # so that a flood cannot keep the daemon from its work
 _TURN_VALUES = 8192  # samples × channels handed on at once: milliseconds of work
 _MESSAGE_VALUES = 128  # what a message costs however small it is, in the same coin
-_TRACKED_SOURCES = 4096
+_TRACKED_SOURCES = 16_384  # more than a daemon watches
 _NOBLOCK, _READABLE = int(zmq.NOBLOCK), int(zmq.POLLIN)  # pyzmq's enums are slow
 
 _Frames = tuple[Any, ...]  # bytes, but for a large body, which is a memoryview
@@ -80,7 +80,9 @@ class Inbox:
         self._capacity = capacity_bytes
         self._bytes = 0
         self._queues: OrderedDict[bytes, _Queue] = OrderedDict()
-        self._due: OrderedDict[str, tuple[int, int]] = OrderedDict()
+        self._due: dict[
+            str, tuple[int, int]
+        ] = {}  # each source's next `seq` and number, the latest heard last
         self._large_at = -math.inf
         self._emptied_at = -math.inf
 
@@ -88,13 +90,8 @@ class Inbox:
         """The next few blocks, each source's in order. Waits up to `wait_s` if there are none."""
         if wait_s and not self._queues:
             self.socket.poll(int(wait_s * 1000))
-        if lone := self._receive():
-            at, size, frames = lone
-            if size <= _SMALL_BYTES:  # one piece, which has nothing to wait for
-                self.tally.received += 1
-                return self._pieces(at, frames)
-            self._keep(at, size, frames)
-        arrivals, values = [], 0
+        arrivals: list[Arrival] = []
+        values = self._receive(arrivals)
         while self._queues and values < _TURN_VALUES:
             arrival = self._next()
             if arrival is not None:
@@ -110,32 +107,39 @@ class Inbox:
         """The time up to which everything that `source` sent has been handed on."""
         return -math.inf if f"samples/{source}".encode() in self._queues else self._emptied_at
 
-    def drain(self) -> None:
-        """Move what the socket has into the backlog."""
-        if lone := self._receive():
-            self._keep(*lone)
-
-    def _receive(self) -> tuple[float, int, _Frames] | None:
-        """Into the backlog, but for a message that finds it empty and comes alone, which is returned.
+    def _receive(self, arrivals: list[Arrival]) -> int:
+        """Empty the socket. Small messages that have nothing to wait for go to `arrivals`, and their values
+        are counted; the others go into the backlog.
 
         When the backlog is full, stop, which holds senders back.
         That would let ZeroMQ pile up gigabytes of large messages, so while those are coming, read on
         and drop them. Small messages have a little more room, so that other sources carry on.
         """
         now = started = time.monotonic()
+        receive, values = self.socket.recv, 0
         while now - started < _DRAIN_S and (self._bytes < self._capacity or now - self._large_at < _FLOOD_S):
             try:
-                last = self.socket.recv(_NOBLOCK, copy=False)
+                last = receive(_NOBLOCK, False)
             except zmq.Again:
                 self._emptied_at = now
-                return None
+                break
             before: _Frames = ()
-            size = _OVERHEAD_BYTES
+            size = _OVERHEAD_BYTES + len(last)
             while last.more:
                 if len(before) < 2:  # a third frame is enough to be rejected
-                    before, size = (*before, last.bytes), size + len(last)
-                last = self.socket.recv(copy=False)
-            now, size = time.monotonic(), size + len(last)
+                    before += (last.bytes,)
+                last = receive(0, False)
+                size += len(last)
+            now = time.monotonic()
+            if size <= _SMALL_BYTES and values < _TURN_VALUES and not self._queues:
+                self.tally.received += 1
+                arrivals += self._pieces(now, (*before, last.bytes))
+                values += max(_MESSAGE_VALUES, size // 4)
+                # A live message comes alone, and pyzmq takes several times as long to raise Again as to poll.
+                if len(arrivals) == 1 and not zmq.zmq_poll([(self.socket, _READABLE)], 0):
+                    self._emptied_at = now
+                    break
+                continue
             if size > _SMALL_BYTES:
                 self._large_at = now
             if len(last) > MAX_BODY_BYTES:
@@ -143,15 +147,11 @@ class Inbox:
                 self.tally.reject(TOO_LARGE)
             elif self._bytes >= self._capacity * (1 if size > _SMALL_BYTES else 1.25):
                 self.tally.dropped += 1
-            else:
-                # Copying a large body lets ZeroMQ pile up more. A small one shares its read buffer.
-                frames = (*before, last.buffer if size > _COPIED_BYTES and before else last.bytes)
-                # A live message comes alone, and pyzmq takes several times as long to raise Again as to poll.
-                if not self.backlog and not zmq.zmq_poll([(self.socket, _READABLE)], 0):
-                    self._emptied_at = now
-                    return now, size, frames
-                self._keep(now, size, frames)
-        return None
+            else:  # Copying a large body lets ZeroMQ pile up more. A small one shares its read buffer.
+                self._keep(
+                    now, size, (*before, last.buffer if size > _COPIED_BYTES and before else last.bytes)
+                )
+        return values
 
     def _keep(self, at: float, size: int, frames: _Frames) -> None:
         if frames[0] not in self._queues:
@@ -181,27 +181,27 @@ class Inbox:
         return arrival
 
     def _pieces(self, at: float, frames: _Frames) -> list[Arrival]:
+        """A `seq` that does not advance is a restart, not a loss."""
         try:
             message = decode_samples(frames)
         except Malformed as error:
             self.tally.reject(str(error))
             return []
-        whole = 0 < message.data.size <= _TURN_VALUES
-        pieces = [message] if whole else list(message.split(_TURN_VALUES // len(message.channels)))
-        first = self._number(message.source, message.seq or 0, len(pieces))
-        if whole and first == message.seq:
-            return [Arrival(message, at, message, True)]
-        return [
-            Arrival(Block(p.source, p.t0, p.dt, p.channels, p.data, p.units, first + i), at, message, i == 0)
-            for i, p in enumerate(pieces)
-        ]
-
-    def _number(self, source: str, seq: int, pieces: int) -> int:
-        """The number of a message's first block. A `seq` that does not advance is a restart, not a loss."""
-        seq_due, number = self._due.pop(source, (seq, 0))
-        self.tally.lost += max(0, seq - seq_due)
-        number += seq != seq_due
-        self._due[source] = (seq + 1, number + pieces)
+        seq = message.seq or 0
+        seq_due, number = self._due.pop(message.source, (seq, 0))
+        if seq != seq_due:
+            self.tally.lost += max(0, seq - seq_due)
+            number += 1
+        if 0 < message.data.size <= _TURN_VALUES:
+            arrivals = [
+                Arrival(
+                    message if number == seq else Block(**vars(message) | {"seq": number}), at, message, True
+                )
+            ]
+        else:
+            pieces = enumerate(message.split(_TURN_VALUES // len(message.channels)))
+            arrivals = [Arrival(replace(piece, seq=number + i), at, message, i == 0) for i, piece in pieces]
+        self._due[message.source] = seq + 1, number + len(arrivals)
         if len(self._due) > _TRACKED_SOURCES:
-            self._due.popitem(last=False)
-        return number
+            del self._due[next(iter(self._due))]
+        return arrivals

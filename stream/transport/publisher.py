@@ -1,5 +1,6 @@
 """The daemon's output, and what its subscribers have asked for."""
 
+import functools
 from collections import Counter
 
 import zmq
@@ -10,6 +11,7 @@ from .sockets import Socket
 # also names one of them and later cancels that still gets it.
 _EVERYTHING = (b"v", b"a", b"h")
 _AT_A_TIME = 256  # subscriptions, so that a flood of them cannot keep the daemon from its work
+_TOPICS_KNOWN = 8192  # more than a daemon has sources
 _MORE, _READABLE = int(zmq.SNDMORE), int(zmq.POLLIN)  # pyzmq's enums are slow
 
 
@@ -19,7 +21,13 @@ class Publisher:
     def __init__(self, socket: Socket, optional: tuple[bytes, ...] = ()) -> None:
         self.socket, self._optional = socket, optional
         self._subscribers: Counter[bytes] = Counter()
+        self._prefixes: tuple[bytes, ...] = ()
         self.asked: tuple[bytes, ...] = ()  # the subscriptions to optional topics
+        self.is_wanted = functools.lru_cache(_TOPICS_KNOWN)(self._is_wanted)
+
+    def _is_wanted(self, topic: str) -> bool:
+        """Whether anyone subscribes to it. A message that nobody would get need not be made."""
+        return topic.encode().startswith(self._prefixes)
 
     def send(self, frames: list[bytes]) -> None:
         self.socket.send(frames[0], _MORE)
@@ -36,8 +44,9 @@ class Publisher:
             joins, topic = request[0], request[1:]
             for prefix in (topic,) if topic else _EVERYTHING:
                 self.socket.set(zmq.SUBSCRIBE if joins else zmq.UNSUBSCRIBE, prefix)
-            if topic.startswith(self._optional):
-                self._subscribers[topic] += 1 if joins else -1
-                if self._subscribers[topic] <= 0:
-                    del self._subscribers[topic]
-        self.asked = tuple(self._subscribers)
+                self._subscribers[prefix] += 1 if joins else -1
+                if self._subscribers[prefix] <= 0:
+                    del self._subscribers[prefix]
+        self._prefixes = tuple(self._subscribers)
+        self.is_wanted.cache_clear()
+        self.asked = tuple(prefix for prefix in self._prefixes if prefix.startswith(self._optional))

@@ -1,6 +1,7 @@
 """ZeroMQ sockets, each set up for its side of the wire. The daemon binds and everything else connects."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
@@ -37,6 +38,10 @@ def _open(
         endpoint.require_free()
     options = {zmq.LINGER: 0, zmq.IPV6: int(endpoint.is_ipv6)} | options
     with zmq.Context() as context, ExitStack() as stack:
+        if bind and hasattr(os, "SCHED_BATCH"):
+            # On a busy core ZeroMQ's thread then waits for the end of a turn, and moves its messages
+            # together.
+            context.set(zmq.THREAD_SCHED_POLICY, os.SCHED_BATCH)
         if isinstance(keys, DaemonKeys):
             stack.enter_context(_admitting(context, keys.allowed))
             options |= {zmq.CURVE_SECRETKEY: keys.secret, zmq.CURVE_SERVER: 1, zmq.ZAP_DOMAIN: b"aeromon"}

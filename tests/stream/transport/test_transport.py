@@ -4,6 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Event
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -32,6 +33,12 @@ def take_until(inbox, done):
     return arrivals
 
 
+def fill_backlog(inbox, done):
+    """As a daemon that reads its socket, and has no time to judge anything."""
+    with mock.patch("aeromon.stream.transport.inbox._TURN_VALUES", 0):
+        assert take_until(inbox, lambda _: done()) == []
+
+
 @contextmanager
 def linked(capacity_bytes=BACKLOG_BYTES):
     (endpoint,) = free_endpoints(1)
@@ -58,8 +65,7 @@ def test_a_long_message_comes_in_unbroken_pieces_and_other_sources_go_between():
         for seq, block in enumerate([long, ramp(0, "burst"), ramp(1, "burst")]):
             sender.send_multipart(encode_samples(block, seq))
         sender.send_multipart(encode_samples(ramp(1, "live"), 0))
-        while inbox.backlog < 4:
-            inbox.drain()
+        fill_backlog(inbox, lambda: inbox.backlog == 4)
         assert inbox.heard_until("burst") == -np.inf
         arrivals = take_until(inbox, lambda _: inbox.tally.received == 4)
     assert arrivals[1].block.source == "live"
@@ -73,8 +79,7 @@ def test_a_full_backlog_drops_large_messages_and_counts_them():
     with linked(capacity_bytes=1 << 20) as (sender, inbox):
         for seq in range(40):
             sender.send_multipart(encode_samples(ramp(50_000), seq))
-        while inbox.backlog + inbox.tally.dropped < 40:
-            inbox.drain()
+        fill_backlog(inbox, lambda: inbox.backlog + inbox.tally.dropped == 40)
     assert inbox.backlog == 3
 
 

@@ -1,5 +1,6 @@
 import contextlib
 import struct
+import tracemalloc
 
 import msgpack
 import numpy as np
@@ -8,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aeromon.stream.block import Block
-from aeromon.stream.transport import wire
 from aeromon.stream.transport.wire import MAX_BODY_BYTES, Malformed, decode_samples, encode_samples
 
 GOOD = {
@@ -40,7 +40,7 @@ MALFORMED = {
     "a map as a key": [b"samples/rig", b"\x81\x80\x01"],
     "a huge array announced": [b"samples/rig", b"\xdd\xff\xff\xff\xff"],
     "deep nesting": [b"samples/rig", b"\x91" * 100_000],
-    "many containers": message(extra=[[{}] * 100] * 100),
+    "deep nesting under a key": [b"samples/rig", b"\x81\xa1x" + b"\x91" * 100_000],
     "too large": message(data=bytes(MAX_BODY_BYTES)),
     **{f"no {key}": message(without=key) for key in GOOD},
     **{f"v {v!r}": message(v=v) for v in (2, 0, True, 1.0, "1")},
@@ -100,17 +100,12 @@ def test_a_damaged_body_raises_nothing_else(at, cut, junk):
         assert block.dt > 0 and block.data.shape[1] == len(block.channels)
 
 
-@given(
-    st.sampled_from([0, 127, 128, 256, 70_000, 2**40]), st.booleans(), st.sampled_from([0, 2, 40]), st.data()
-)
-def test_the_short_way_through_a_body_gives_just_what_the_long_way_does(seq, has_units, rows, data):
-    samples = np.arange(2 * rows, dtype="f4").reshape(rows, 2)
-    _, body = encode_samples(
-        Block("rig", 1.5, 0.5, ("a", "b"), samples, ("V", "") if has_units else None), seq
-    )
-    assert wire._usual("rig", body) or seq == 2**40
-    at, cut, junk = data.draw(st.tuples(st.integers(0, 80), st.integers(0, 2), st.binary(max_size=2)))
-    for each in (body, body[:at] + junk + body[at + cut :]):
-        if short := wire._usual("rig", each):
-            long = wire._checked("rig", wire._unpack(each))
-            assert encode_samples(short, short.seq) == encode_samples(long, long.seq)
+@pytest.mark.parametrize("key", ["extra", "channels", "units", "seq", 5])
+def test_a_few_bytes_cannot_ask_for_much_memory(key):
+    frames = [b"samples/rig", msgpack.packb(GOOD | {key: [[{}] * 500] * 500})]
+    tracemalloc.start()
+    with contextlib.suppress(Malformed):
+        decode_samples(frames)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 4 * len(frames[1])
