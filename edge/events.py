@@ -12,7 +12,7 @@ PLANT = "plant"
 ABNORMAL = "abnormal"
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)  # not frozen, which would cost a microsecond for each message
 class Verdict:
     """One window's class for each channel. A channel of None is the whole machine.
 
@@ -111,7 +111,7 @@ class Exhibit:
 Event = Verdict | Alarm | Notice | Refusal | Scores | Exhibit
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)  # not frozen, since `health` makes one for every channel every second
 class ChannelStatus:
     """Where one input channel stands.
 

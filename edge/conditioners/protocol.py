@@ -1,8 +1,8 @@
 """What every conditioner is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from enum import IntEnum
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -136,12 +136,14 @@ class Conditioner(Struct):
     def rebuild(self) -> None:
         raise NotImplementedError
 
-    @classmethod
-    def condition_each(cls, conditioners: Sequence[Self], addresses: NDArray[np.int64]) -> None:
-        """For conditioners of this class, which lie at these addresses."""
+    def condition_each(
+        self, conditioner_at: Callable[[int], "Conditioner"], addresses: NDArray[np.int64]
+    ) -> None:
+        """For the conditioners of its class at these addresses, each of which `conditioner_at` gives by its
+        place."""
         done = 0
-        while (done := cls._condition_each(conditioners[0], addresses, done)) < len(addresses):
-            conditioners[done].rebuild()
+        while (done := self._condition_each(self, addresses, done)) < len(addresses):
+            conditioner_at(done).rebuild()
 
     @property
     def layout(self) -> Layout:
@@ -180,7 +182,7 @@ class Conditioner(Struct):
             part.findings = whole.findings[first:]
             if alarmed is not None:
                 part.alarmed[:] = alarmed[row]
-            self.condition_each([self], np.array([self.address]))
+            self.condition_each(lambda _: self, np.array([self.address]))
         return whole
 
 

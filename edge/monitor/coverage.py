@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...kernels.jit import part
 from ...kernels.structs import Doubles2, Struct
 from ..conditioners.protocol import REASONS, Doubt
 
@@ -16,10 +17,6 @@ class Coverage(Struct):
     def __init__(self, rows: int) -> None:
         self.samples = np.zeros((rows, len(Doubt)))
 
-    def skip(self, samples: int) -> None:
-        self.total += samples
-        self.samples[:, Doubt.MISSING] += samples
-
     def shares(self) -> list[tuple[float, str | None]]:
         """Each row's share checked, and the commonest reason for the rest."""
         shares, total = [], max(self.total, 1)
@@ -29,3 +26,10 @@ class Coverage(Struct):
             most = max(causes)
             shares.append((checked / total, _REASONS[causes.index(most)] if most else None))
         return shares
+
+
+@part
+def skip(coverage: Coverage, samples: int) -> None:
+    coverage.total += samples
+    for row in range(len(coverage.samples)):
+        coverage.samples[row, Doubt.MISSING.value] += samples

@@ -1,5 +1,6 @@
 """Turns a change that a step found into alarms: what the fault is called, its size, and who shares it."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from ..conditioners.protocol import REASONS, Doubt
@@ -40,7 +41,8 @@ def _diagnose(track: Track, change: Change, t: float, later_rows: int) -> list[A
     lag_s = manifest.alarms.onset_lag_s[change.fault] * manifest.lag_scale(track.dt)
     onset_s = max(change.since_s - lag_s, track.began_s)
     rows = min(manifest.encoder.window, track.unbroken_rows - later_rows)
-    age = min(max(round((t - onset_s) / track.dt), 1), rows)
+    # Half a row rounds down, whatever the last bits of the times are.
+    age = min(max(math.ceil((t - onset_s) / track.dt - 0.500001), 1), rows)
     readings = track.recent_readings(rows, later_rows)
     possible = track.hops.findings[change.hop] < 0  # no machine makes an impossible reading
 

@@ -1,60 +1,125 @@
 """One source's rate groups: which of them a block continues, after what gap, or which it replaces."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import chain
+from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ...kernels.jit import kernel
+from ...kernels.structs import Floats2, Struct, address_of
 from ...stream.block import CLOCK_TOLERANCE_S, RATE_TOLERANCE, Block
 from ..catalog import Catalog
 from ..conditioners.protocol import BRIDGED_ROWS
 from ..events import Event, Notice
 from . import capacity
 from .adapter import Adapter
+from .coverage import skip
 from .episodes import Episodes
+from .intake import NO_PIECE, Pieces
 from .speeds import Speeds
 from .track import Track
 
+NO_SEQ = -1
 
-@dataclass
-class RateGroup:
+
+class _Numbering(Struct):
+    """Of a source's blocks, over all its rate groups."""
+
+    seq: int  # the last one's
+    losses: int  # the times that one has gone missing
+
+
+class RateGroup(Struct):
     dt: float
-    units: tuple[str, ...] | None
-    tracks: list[Track]
     due_s: float  # when the next row should be
-    after_loss: bool = False  # a message of the source has gone missing since this group's last
+    numbering: _Numbering
+    losses: int  # the source's, as of this group's last block
+    last_piece: int
+    members: Annotated[NDArray, Track, 1]
 
-    @cached_property
-    def tells_speeds(self) -> bool:
-        """A model of fixed channels has its own meaning for their names."""
-        return any(not track.model.plain_channels for track in self.tracks)
+    def __init__(self, first: Block, tracks: list[Track], numbering: _Numbering) -> None:
+        self.dt, self.due_s, self.units, self.numbering, self.losses = (
+            first.dt,
+            first.t0,
+            first.units,
+            numbering,
+            numbering.losses,
+        )
+        self.tracks, self.members = tracks, np.array([track.address for track in tracks], np.int64)
+        # A model of fixed channels has its own meaning for their names.
+        self.tells_speeds = any(not track.model.plain_channels for track in tracks)
 
-    def put(self, block: Block) -> None:
-        """Pass the block on: as continuous, after a few missing rows, or after a break."""
-        samples, late_s = np.ascontiguousarray(block.data, np.float32), block.t0 - self.due_s
-        tolerance = block.dt / 2 if self.after_loss else max(CLOCK_TOLERANCE_S, block.dt / 2)
-        follows = abs(late_s) <= tolerance
-        skipped = 0 if follows else round(min(max(late_s / block.dt, 0), 2**53))
-        if 0 < skipped <= BRIDGED_ROWS:
-            nothing = np.full((skipped, len(block.channels)), np.nan, np.float32)
-            for track in self.tracks:
-                track.put(replace(block, t0=self.due_s), nothing, True, 0)
-            follows, skipped = True, 0
-        for track in self.tracks:
-            track.put(block, samples, follows, skipped)
-        self.due_s, self.after_loss = block.t0 + len(samples) * block.dt, False
+    @property
+    def after_loss(self) -> bool:
+        """Whether a block of the source has gone missing since this group's last."""
+        return self.losses != self.numbering.losses
+
+    @after_loss.setter
+    def after_loss(self, is_lost: bool) -> None:
+        self.losses = self.numbering.losses - bool(is_lost)
 
 
-@dataclass
+@kernel
+def put(
+    group: RateGroup, pieces: Pieces, number: int, samples: Floats2, t0: float, dt: float, seq: int
+) -> bool:
+    """Queue a block as that piece: as continuous, after a few missing rows, or after a break.
+
+    False if it does not continue the group, since it has a new rate or has restarted.
+    """
+    if abs(dt / group.dt - 1) > RATE_TOLERANCE:
+        return False
+    numbering, late_s, piece = group.numbering, t0 - group.due_s, pieces[number]
+    numbering.losses += seq != NO_SEQ and numbering.seq != NO_SEQ and seq != numbering.seq + 1
+    numbering.seq, after_loss = seq, group.losses != numbering.losses
+    if after_loss and t0 < group.due_s - max(CLOCK_TOLERANCE_S, dt):
+        return False
+    follows = abs(late_s) <= (dt / 2 if after_loss else max(CLOCK_TOLERANCE_S, dt / 2))
+    skipped = 0 if follows else round(min(max(late_s / dt, 0.0), 2.0**53))
+    piece.address, piece.rows, piece.width, piece.next = (
+        samples.ctypes.data,
+        len(samples),
+        samples.shape[1],
+        NO_PIECE,
+    )
+    piece.t0, piece.dt, piece.due_s, piece.bridged = (
+        t0,
+        dt,
+        group.due_s,
+        skipped if skipped <= BRIDGED_ROWS else 0,
+    )
+    piece.follows = follows or piece.bridged > 0
+    for k in range(len(group.members)):
+        track = group.members[k]
+        if not piece.follows:
+            skip(track.intake.coverage, math.ceil(skipped / track.adapter.ratio))
+        if track.intake.piece == NO_PIECE:
+            track.intake.piece, track.waiting.tracks[track.waiting.count] = number, address_of(track)
+            track.waiting.count += 1
+        else:
+            pieces[group.last_piece].next = number
+    group.due_s, group.losses, group.last_piece = t0 + len(samples) * dt, numbering.losses, number
+    return True
+
+
 class WatchedSource:
-    """`groups` are by their channels, and `seq` is that of the last block."""
+    """Its `groups` are by their channels."""
 
-    episodes: Episodes
-    groups: dict[tuple[str, ...], RateGroup] = field(default_factory=dict)
-    seq: int | None = None
-    speeds: Speeds = field(default_factory=Speeds)
+    def __init__(self, episodes: Episodes) -> None:
+        self.episodes, self.speeds, self.numbering = episodes, Speeds(), _Numbering()
+        self.seq = None
+        self.groups: dict[tuple[str, ...], RateGroup] = {}
+
+    @property
+    def seq(self) -> int | None:
+        return None if self.numbering.seq == NO_SEQ else self.numbering.seq
+
+    @seq.setter
+    def seq(self, seq: int | None) -> None:
+        self.numbering.seq = NO_SEQ if seq is None else seq
 
     @property
     def tracks(self) -> list[Track]:
@@ -64,40 +129,27 @@ class WatchedSource:
     def channel_count(self) -> int:
         return sum(map(len, self.groups))
 
-    def continued(self, block: Block) -> RateGroup | None:
-        """The group that the block continues, unless it is new, has a new rate, or has restarted."""
-        group = self.groups.get(block.channels)
-        if group is None or abs(block.dt / group.dt - 1) > RATE_TOLERANCE:
-            return None
-        if block.seq is not None and self.seq is not None and block.seq != self.seq + 1:
-            for other in self.groups.values():
-                other.after_loss = True
-        self.seq = block.seq
-        restarted = group.after_loss and block.t0 < group.due_s - max(CLOCK_TOLERANCE_S, block.dt)
-        return None if restarted else group
-
     def displaced(self, block: Block) -> list[tuple[str, ...]]:
         """The groups that a new one of the block's channels would replace."""
         return [channels for channels in self.groups if not set(channels).isdisjoint(block.channels)]
 
     def open(self, block: Block, catalog: Catalog, events: list[Event], long_steps: bool) -> RateGroup:
         """A new group that begins with the block, and a track for each model that takes part of it."""
-        for channels in self.displaced(block):
-            gone = self.groups.pop(channels)
-            for channel in (name for name in channels if name not in block.channels):
-                events += self.episodes.lose(channel, gone.due_s, gone.due_s)
         causes = catalog.misfits([block]) or catalog.near_misses(block)
-        events += [Notice(block.source, cause) for cause in causes]
-        tracks = []
+        notices, tracks = [Notice(block.source, cause) for cause in causes], []
         for model, columns in catalog.route(block.channels, block.dt, block.source):
             adapter = Adapter(model, columns, block, catalog.config)
             tracks.append(Track(model, block, adapter, self.episodes, self.speeds, long_steps))
             text = f"model {model.name} watches {len(columns)} channels at {1 / block.dt:.4g} Hz"
             if adapter.ratio != 1:
                 text += f", filtered down to {model.bundle.manifest.rate_hz:.4g} Hz"
-            events.append(Notice(block.source, text))
-        self.seq = block.seq
-        self.groups[block.channels] = RateGroup(block.dt, block.units, tracks, block.t0)
+            notices.append(Notice(block.source, text))
+        for channels in self.displaced(block):
+            gone = self.groups.pop(channels)
+            for channel in (name for name in channels if name not in block.channels):
+                events += self.episodes.lose(channel, gone.due_s, gone.due_s)
+        events += notices
+        self.groups[block.channels] = RateGroup(block, tracks, self.numbering)
         # A source that keeps renaming its channels leaves a `no_data` on each. The oldest are closed.
         if (excess := len(self.episodes.open) - capacity.MAX_SOURCE_ALARMS) > 0:
             sent = {None, *chain(*self.groups)}

@@ -1,24 +1,36 @@
 """Regroups blocks of any length into whole hops, so that how they were cut cannot matter."""
 
+import math
 from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.jit import kernel, part
-from ...kernels.structs import Doubles1, Floats2, Ints1, Record, Struct, floats_at
+from ...kernels.jit import part
+from ...kernels.structs import Doubles1, Ints1, Record, Struct, floats_at
 from ..conditioners.protocol import MOST_HOPS, Hops
+from .adapter import Adapter
 from .coverage import Coverage
+from .resampler import begin, resample
+
+NO_PIECE = -1
 
 
-class _Piece(Record):
-    """What is left of a block that waits."""
+class Piece(Record):
+    """A block that is being fed, whose samples are read where they lie."""
 
-    address: int  # of its first sample
+    address: int
     rows: int
+    width: int
     t0: float
     dt: float
-    follows: bool  # the piece before it
+    follows: bool  # the piece before it, after `bridged` missing rows from `due_s` on
+    bridged: int
+    due_s: float
+    next: int  # of the same rate group
+
+
+Pieces = Annotated[NDArray, Piece, 1]
 
 
 class Intake(Struct):
@@ -31,11 +43,9 @@ class Intake(Struct):
         "_round_rows": "round_rows",
     }
     hop: int
-    width: int  # of the blocks
-    columns: Ints1  # of the blocks, which it takes
-    pieces: Annotated[NDArray, _Piece, 1]  # those from `first` to `last − 1` wait
-    first: int
-    last: int
+    adapter: Adapter
+    piece: int  # the first that waits
+    taken: int  # of its rows, the bridged ones included
     hops: Hops
     staged: int  # rows
     round_rows: int  # taken so far
@@ -44,75 +54,58 @@ class Intake(Struct):
     endings: Ints1  # the piece that it came from
     coverage: Coverage
 
-    def __init__(self, hop: int, hops: Hops, columns: tuple[int, ...], width: int) -> None:
-        self.hop, self.hops, self.columns, self.width = hop, hops, np.array(columns), width
-        self.pieces, self.is_broken, self.stored = _Piece.zeros(2), True, hops.samples[: MOST_HOPS * hop]
+    def __init__(self, hop: int, hops: Hops, adapter: Adapter) -> None:
+        self.hop, self.hops, self.adapter, self.piece, self.is_broken = hop, hops, adapter, NO_PIECE, True
         self.times, self.endings = np.zeros(len(hops.doubts)), np.zeros(len(hops.doubts), np.int64)
-        self.coverage = Coverage(hops.doubts.shape[1])
-        self.queued: list[tuple[NDArray[np.float32], int | None]] = []  # each piece's samples and `seq`
+        self.stored, self.coverage = hops.samples[: MOST_HOPS * hop], Coverage(hops.doubts.shape[1])
 
     def is_sound(self) -> bool:
         whole_hops = self.round_rows % self.hop == 0
         return 0 <= self.staged < self.hop and 0 <= self.round_rows < len(self.stored) and whole_hops
 
-    def put(self, samples: NDArray[np.float32], t0: float, dt: float, follows: bool, seq: int | None) -> None:
-        """Queue C-contiguous samples, which are read in place: take all hops before they change."""
-        if len(self.queued) == len(self.pieces):
-            self.pieces = np.concatenate((self.pieces, self.pieces))
-        _put(self, len(self.queued), samples, t0, dt, follows)
-        self.queued.append((samples, seq))
-
-
-@kernel
-def _put(intake: Intake, place: int, samples: Floats2, t0: float, dt: float, follows: bool) -> None:
-    piece = intake.pieces[place]
-    piece.address, piece.rows, piece.t0, piece.dt, piece.follows = (
-        samples.ctypes.data,
-        len(samples),
-        t0,
-        dt,
-        follows,
-    )
-    intake.first, intake.last = intake.first if place else 0, place + 1
-    intake.coverage.total += len(samples)
-
 
 @part
-def take_hops(intake: Intake) -> None:
+def take_hops(intake: Intake, pieces: Pieces) -> None:
     """Stage the next run of hops, if a whole one waits. A break drops what is left over before it."""
-    hops, hop, columns, count = intake.hops, intake.hop, intake.columns, 0
-    staging, room = hops.samples, len(hops.samples) - intake.round_rows
-    while intake.first < intake.last and intake.staged < room:
-        piece = intake.pieces[intake.first]
-        if not piece.follows:
+    hops, adapter, count, room = intake.hops, intake.adapter, 0, len(intake.hops.samples) - intake.round_rows
+    while intake.piece != NO_PIECE and intake.staged < room:
+        piece = pieces[intake.piece]
+        if not (piece.follows or intake.taken):
             if count:
                 break
-            intake.staged, intake.is_broken, piece.follows = 0, True, True
-        rows, samples, staged, width = (
-            min(piece.rows, room - intake.staged),
-            floats_at(piece.address),
-            intake.staged,
-            intake.width,
-        )
-        for row in range(rows):
-            for c in range(len(columns)):
-                staging[staged + row, c] = samples[row * width + columns[c]]
-        for row in range(hop - 1 - staged % hop, rows, hop):
-            intake.times[count], intake.endings[count] = piece.t0 + row * piece.dt, intake.first
-            count += 1
-        intake.staged, intake.first = staged + rows, intake.first + (rows == piece.rows)
-        piece.address, piece.rows, piece.t0 = (
-            piece.address + 4 * rows * width,
-            piece.rows - rows,
-            piece.t0 + rows * piece.dt,
-        )
+            intake.staged, intake.is_broken = 0, True
+        if adapter.ratio != 1 and not intake.taken:
+            begin(adapter.resampler, piece.follows)
+        while intake.taken < piece.bridged + piece.rows and intake.staged < room:
+            t = _stage(adapter, piece, intake.taken, hops.samples[intake.staged])
+            intake.taken += 1
+            if not math.isnan(t):
+                intake.staged += 1
+                intake.coverage.total += 1
+                if intake.staged == (count + 1) * intake.hop:
+                    intake.times[count], intake.endings[count] = t, intake.piece
+                    count += 1
+        if intake.taken == piece.bridged + piece.rows:
+            intake.piece, intake.taken = piece.next, 0
     hops.count, hops.fresh, hops.opening = (
         count,
         count > 0 and intake.is_broken,
         count > 0 and intake.round_rows == 0,
     )
     intake.is_broken &= count == 0
-    intake.round_rows = (intake.round_rows + count * hop) % len(staging)
+    intake.round_rows = (intake.round_rows + count * intake.hop) % len(hops.samples)
+
+
+@part
+def _stage(adapter: Adapter, piece: Piece, taken: int, staged: NDArray[np.float32]) -> float:
+    """Bring a row to the model's units and rate. Gives the time of the sample that it makes, or NaN for
+    none."""
+    row, samples = taken - piece.bridged, floats_at(piece.address)
+    for c in range(len(staged)):
+        sample = samples[row * piece.width + adapter.taken[c]] if row >= 0 else math.nan
+        staged[c] = sample * adapter.scales[c] + adapter.offsets[c]
+    t = piece.t0 + row * piece.dt if row >= 0 else piece.due_s + taken * piece.dt
+    return t if adapter.ratio == 1 else t + resample(adapter.resampler, staged) * piece.dt
 
 
 @part

@@ -2,24 +2,20 @@
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ...stream.block import Block
 from ..catalog import Catalog, Model
 from ..events import Alarm, ChannelStatus, Event, Notice, Picture, Refusal
 from . import source_memory
-from .diagnoser import alarms_of, foreign_notice
 from .episodes import Episodes
-from .groups import RateGroup, WatchedSource, over_limit
+from .groups import NO_SEQ, RateGroup, WatchedSource, over_limit, put
+from .intake import Piece
 from .offline_sources import OfflineSources
 from .speeds import Speeds
-from .step import Step
-from .track import Track
-from .verdicts import scores_of, verdicts_of
-
-_TRACKS_A_THREAD = 8  # fewer take less time than it takes to wake a thread
-
-Waiting = dict[Track, None]
+from .table import TrackTable, Wanted
 
 
 class Monitor:
@@ -44,14 +40,19 @@ class Monitor:
         threads: int = 1,
         long_steps: bool = False,
     ) -> None:
-        self._catalog, self._scores, self._exhibits, self._long_steps = catalog, scores, exhibits, long_steps
-        self._wants_verdicts = verdicts if callable(verdicts) else lambda _: verdicts
+        self._catalog, self._threads, self._long_steps = catalog, threads, long_steps
+        self._wanted = Wanted(
+            verdicts if callable(verdicts) else (lambda _: True) if verdicts else None, scores, exhibits
+        )
         self.offline = OfflineSources(resume, memories or {})
         self.watched: dict[str, WatchedSource] = {}
-        self.hops_judged = 0
-        self._ids, self._channel_count = itertools.count(first_alarm_id), 0
-        self._threads, self._pool = threads, ThreadPoolExecutor(max(threads - 1, 1), "step")
-        self._steps: dict[Model, list[Step]] = {}  # one for each thread
+        self._groups: dict[tuple[str, tuple[str, ...]], RateGroup] = {}  # by source and channels
+        self._tables: dict[Model, TrackTable] = {}
+        self._ids, self._channel_count, self._pieces = itertools.count(first_alarm_id), 0, Piece.zeros(0)
+
+    @property
+    def hops_judged(self) -> int:
+        return sum(table.hops_judged for table in self._tables.values())
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -59,77 +60,53 @@ class Monitor:
 
     def feed(self, *blocks: Block) -> list[Event]:
         """Take the blocks in order. The tracks of different sources are stepped together."""
-        events: list[Event] = []
-        waiting: Waiting = {}
-        told: set[Speeds] = set()
-        for block in blocks:
-            if len(block.data) and block.data.shape[1:] != (len(block.channels),):
+        data = [np.ascontiguousarray(block.data, np.float32) for block in blocks]
+        for block, samples in zip(blocks, data, strict=True):
+            if len(samples) and samples.shape[1:] != (len(block.channels),):
                 raise ValueError(f"{block.source}: the data must be rows × {len(block.channels)} channels")
-        for block in blocks:
-            if not len(block.data):
-                continue
-            if block.source in self.offline.memories:
-                self._recall(block.source, events)
-            source = self.watched.get(block.source)
-            group = source.continued(block) if source else None
-            if group is None:
-                if source and source.displaced(block):
-                    self._drain(waiting, events)  # a group about to be replaced finishes first
-                if refusal := over_limit(block, self.watched, self._channel_count):
-                    events.append(Refusal(block.source, refusal))
-                    continue
-                group = self._open_group(block, events)
-            group.put(block)
-            for track in group.tracks:
-                waiting[track] = None
-            if group.tells_speeds:
-                told.add(speeds := self.watched[block.source].speeds)
-                speeds.post(block)
-        self._drain(waiting, events)
+        if len(blocks) > len(self._pieces):
+            self._pieces = Piece.zeros(2 * len(blocks))
+        events: list[Event] = []
+        try:
+            told = self._queue(blocks, data, events)
+            self._drain(blocks, events)
+        except BaseException:
+            for table in self._tables.values():
+                table.abandon()
+            raise
         for speeds in told:
             speeds.trim()
         return events
 
-    def _drain(self, waiting: Waiting, events: list[Event]) -> None:
-        while waiting:
-            by_model: dict[Model, list[Track]] = {}
-            for track in waiting:
-                by_model.setdefault(track.model, []).append(track)
-            for model, tracks in by_model.items():
-                for step, share, entries in self._step(model, tracks):
-                    self._conclude(step, share, entries, waiting, events)
+    def _queue(
+        self, blocks: Sequence[Block], data: list[NDArray[np.float32]], events: list[Event]
+    ) -> set[Speeds]:
+        """Gives the speeds that the blocks have added to."""
+        groups, pieces, told = self._groups, self._pieces, set[Speeds]()
+        for number, block in enumerate(blocks):
+            if not len(samples := data[number]):
+                continue
+            key, t0, dt, seq = (block.source, block.channels), float(block.t0), float(block.dt), block.seq
+            if (group := groups.get(key)) is None and block.source in self.offline.memories:
+                self._recall(block.source, events)
+                group = groups.get(key)
+            if not (group and put(group, pieces, number, samples, t0, dt, NO_SEQ if seq is None else seq)):
+                if block.source in self.watched and self.watched[block.source].displaced(block):
+                    self._drain(blocks, events)  # a group about to be replaced finishes first
+                if refusal := over_limit(block, self.watched, self._channel_count):
+                    events.append(Refusal(block.source, refusal))
+                    continue
+                put(group := self._open_group(block, events), pieces, number, samples, t0, dt, NO_SEQ)
+                self.watched[block.source].seq = seq
+            if group.tells_speeds:
+                told.add(speeds := self.watched[block.source].speeds)
+                speeds.post(block)
+        return told
 
-    def _step(self, model: Model, tracks: list[Track]) -> list[tuple[Step, list[Track], list[tuple]]]:
-        """Each thread's step, its share of the tracks, and their entries."""
-        steps = self._steps.get(model) or self._steps.setdefault(
-            model, [Step(model.backend) for _ in range(self._threads)]
-        )
-        count = min(len(steps), len(tracks) // _TRACKS_A_THREAD) if model.backend.is_parallel else 1
-        if count < 2:
-            return [(steps[0], tracks, steps[0].run(tracks))]
-        shares = [tracks[len(tracks) * k // count : len(tracks) * (k + 1) // count] for k in range(count)]
-        others = self._pool.map(Step.run, steps[1:], shares[1:])
-        return list(zip(steps, shares, (steps[0].run(shares[0]), *others), strict=False))
-
-    def _conclude(
-        self, step: Step, tracks: list[Track], entries: list[tuple], waiting: Waiting, events: list[Event]
-    ) -> None:
-        for track, (has_more, hops, is_newly_foreign, first, last, first_probability) in zip(
-            tracks, entries, strict=True
-        ):
-            if hops:
-                self.hops_judged += hops
-                if is_newly_foreign:
-                    events.append(foreign_notice(track))
-                if self._wants_verdicts(track.source):
-                    events += verdicts_of(track, hops)
-                if self._scores:
-                    events.append(scores_of(track, hops, step.probabilities[first_probability:]))
-                if last > first:
-                    events += alarms_of(track, step.changes.between(first, last), self._exhibits)
-            if not has_more:
-                track.intake.queued.clear()
-                del waiting[track]
+    def _drain(self, blocks: Sequence[Block], events: list[Event]) -> None:
+        tables = list(self._tables.values())
+        while tables:
+            tables = [table for table in tables if table.step(blocks, self._pieces, events)]
 
     def status(self, source: str) -> tuple[ChannelStatus, ...]:
         """Each channel of the source, in the order that it came."""
@@ -186,7 +163,7 @@ class Monitor:
 
     def _release(self, source: str) -> None:
         known = self.watched.pop(source)
-        self._channel_count -= known.channel_count
+        self._unlist(source, known.groups)
         self.offline.alarms[source] = known.episodes.open
 
     def _recall(self, source: str, events: list[Event]) -> None:
@@ -211,8 +188,20 @@ class Monitor:
             episodes = Episodes(block.source, self._ids, self.offline.drop(block.source))
             self.watched[block.source] = WatchedSource(episodes)
         source = self.watched[block.source]
-        self._channel_count -= source.channel_count
-        try:
-            return source.open(block, self._catalog, events, self._long_steps)
-        finally:
-            self._channel_count += source.channel_count
+        displaced = {channels: source.groups[channels] for channels in source.displaced(block)}
+        group = source.open(block, self._catalog, events, self._long_steps)
+        self._unlist(block.source, displaced)
+        self._groups[block.source, block.channels] = group
+        self._channel_count += len(block.channels)
+        for track in group.tracks:
+            if track.model not in self._tables:
+                self._tables[track.model] = TrackTable(track, self._wanted, self._threads)
+            self._tables[track.model].add(track)
+        return group
+
+    def _unlist(self, source: str, groups: Mapping[tuple[str, ...], RateGroup]) -> None:
+        for channels, group in groups.items():
+            del self._groups[source, channels]
+            self._channel_count -= len(channels)
+            for track in group.tracks:
+                self._tables[track.model].remove(track)

@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.jit import kernel
-from ...kernels.structs import Bools2, Doubles1, Doubles2, Floats2, Struct
+from ...kernels.jit import part
+from ...kernels.structs import Bools2, Doubles1, Doubles2, Struct
 
 SPAN = 16  # output samples that the filter covers; it delays a signal by half of them
 _STEPS = 256  # entries of the filter's table for each output sample
@@ -34,51 +34,55 @@ class Resampler(Struct):
     outputs: int
 
     def __init__(self, ratio: float, channels: int) -> None:
-        self.ratio, self.filter, self.held = ratio, _FILTER, np.empty(channels + 1)
-        self.sums, self.heard = np.empty((SPAN, channels + 1)), np.empty((SPAN, channels), np.bool_)
-        self.restart()
-
-    def restart(self) -> None:
-        """The next input does not follow the last."""
-        self.sums[:], self.heard[:], self.held[:-1], self.held[-1] = 0, False, np.nan, 1
-        self.inputs = self.outputs = 0
+        self.ratio, self.filter, self.held = ratio, _FILTER, np.zeros(channels + 1)
+        self.sums, self.heard = np.zeros((SPAN, channels + 1)), np.zeros((SPAN, channels), np.bool_)
 
     def is_sound(self) -> bool:
         """Each output is given by the first input that lies beyond its span."""
         given = max(0, math.floor((self.inputs - 1) / self.ratio) - SPAN + 1)
         return self.inputs >= 0 and self.outputs == given
 
-    def process(self, samples: NDArray[np.float32]) -> tuple[NDArray[np.float32], float]:
-        """The outputs that these inputs complete, and at which of their rows the first was due."""
-        due = (self.outputs + SPAN) * self.ratio - self.inputs
-        out = np.empty((math.ceil(len(samples) / self.ratio) + 1, samples.shape[1]), np.float32)
-        return out[: _resample(self, samples, out)], due
+
+@part
+def begin(resampler: Resampler, follows: bool) -> None:
+    """Before each block. The filter starts afresh unless the block `follows` an earlier one."""
+    if follows and resampler.inputs:
+        return
+    resampler.inputs = resampler.outputs = 0
+    for c in range(len(resampler.held)):
+        resampler.held[c] = math.nan if c < resampler.heard.shape[1] else 1.0
+        for slot in range(SPAN):
+            resampler.sums[slot, c], resampler.heard[slot, max(c - 1, 0)] = 0, False
 
 
-@kernel
-def _resample(resampler: Resampler, samples: Floats2, out: Floats2) -> int:
-    sums, heard, held, table = resampler.sums, resampler.heard, resampler.held, resampler.filter
-    inputs, outputs, ratio = resampler.inputs, resampler.outputs, resampler.ratio
-    channels, oldest = samples.shape[1], outputs
-    for row in range(len(samples)):
-        place = (inputs + row) / ratio
-        if place >= oldest + SPAN:
-            slot = oldest % SPAN
-            for c in range(channels):
-                out[oldest - outputs, c] = sums[slot, c] / sums[slot, channels] if heard[slot, c] else np.nan
-                sums[slot, c], heard[slot, c] = 0, False
-            sums[slot, channels] = 0
-            oldest += 1
-        centre = int(place + 0.5) - SPAN // 2
-        for c in range(channels):
-            if math.isfinite(samples[row, c]):
-                held[c] = samples[row, c]
-                if centre >= 0:
-                    heard[centre % SPAN, c] = True
-        for k in range(oldest, int(place) + 1):
-            at = (place - k) * _STEPS
-            weight = table[int(at)] + (at - int(at)) * (table[int(at) + 1] - table[int(at)])
-            for c in range(channels + 1):
-                sums[k % SPAN, c] += weight * held[c]
-    resampler.inputs, resampler.outputs = inputs + len(samples), oldest
-    return oldest - outputs
+@part
+def resample(resampler: Resampler, row: NDArray[np.float32]) -> float:
+    """Take one input. If that completes an output, it replaces the row, and the result says how many inputs
+    later it became known, from −1 to 0, so that no verdict seems early. Otherwise the result is NaN."""
+    sums, heard, held, table, channels = (
+        resampler.sums,
+        resampler.heard,
+        resampler.held,
+        resampler.filter,
+        len(row),
+    )
+    place, slot, known = resampler.inputs / resampler.ratio, resampler.outputs % SPAN, math.nan
+    is_complete, centre = place >= resampler.outputs + SPAN, int(place + 0.5) - SPAN // 2
+    for c in range(channels):
+        sample = row[c]
+        if is_complete:
+            row[c] = sums[slot, c] / sums[slot, channels] if heard[slot, c] else math.nan
+            sums[slot, c], heard[slot, c] = 0, False
+        if math.isfinite(sample):
+            held[c] = sample
+            heard[centre % SPAN, c] |= centre >= 0
+    if is_complete:
+        known, sums[slot, channels] = (resampler.outputs + SPAN) * resampler.ratio - resampler.inputs, 0
+        resampler.outputs += 1
+    for k in range(resampler.outputs, int(place) + 1):
+        at = (place - k) * _STEPS
+        weight = table[int(at)] + (at - int(at)) * (table[int(at) + 1] - table[int(at)])
+        for c in range(channels + 1):
+            sums[k % SPAN, c] += weight * held[c]
+    resampler.inputs += 1
+    return known

@@ -4,7 +4,7 @@ That takes five compiled calls, however many tracks there are, and none of them 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Annotated
 
 import numpy as np
@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from ...kernels.jit import kernel, part
 from ...kernels.simd import copy
-from ...kernels.structs import Floats2, Ints1, Record, Struct, address_of
+from ...kernels.structs import Doubles1, Floats2, Ints1, Record, Struct, address_of, struct_at
 from ..backends.protocol import Backend
-from ..conditioners.protocol import Doubt
-from .intake import drop_hops, take_hops
+from ..conditioners.protocol import Conditioner, Doubt
+from .intake import Pieces, drop_hops, take_hops
 from .rules import Changes, doubt_of, watch_absences, weigh
 from .speeds import speed_at
-from .track import Track
+from .track import Track, Waiting
 
 _LEAST_PROBABILITY = 1e-4  # so that no channel of a pooled model has a veto
 
@@ -26,63 +26,91 @@ _LEAST_PROBABILITY = 1e-4  # so that no channel of a pooled model has a veto
 class _Entry(Record):
     """A track's part in the step."""
 
-    has_more: bool  # samples that wait for another step
-    hops: int  # the rest means nothing without any
+    row: int  # in its table
+    hops: int
     is_newly_foreign: bool
     first_change: int
     last_change: int
-    first_probability: int  # the row
+    first_probability: int
+
+
+class _Moment(Record):
+    """One hop of one track. Its verdicts follow those of the last."""
+
+    row: int
+    piece: int
+    t: float
 
 
 class Step(Struct):
-    """The table of the tracks that are stepped together, and of their windows. It serves step after step."""
+    """Some waiting tracks of one model, their windows, and what was found. It serves for step after step."""
 
+    count: int
     tracks: Annotated[NDArray, Track, 1]
     conditioners: Ints1
     entries: Annotated[NDArray, _Entry, 1]
+    moments: Annotated[NDArray, _Moment, 1]
     handles: Ints1  # this and the next are of each window
     ends: Ints1
     probabilities: Floats2  # the windows' network rows, and a spare one at the end
+    classes: Ints1  # of each verdict, −1 for `unknown`
+    confidences: Doubles1
+    reconstructed: Doubles1  # its channel's expected value in the source's unit, or NaN
     changes: Changes
 
-    def __init__(self, backend: Backend) -> None:
-        self._backend, self._room = backend, (0, 0)
-        self.tracks = np.zeros(0, np.int64)
+    def __init__(self, backend: Backend, rows: Mapping[int, Track], like: Conditioner) -> None:
+        """`rows` are the tracks of the model's table, and their conditioners are `like` this one."""
+        self._like = type(like).__new__(type(like))  # an empty one, which keeps no track's memory
+        self._backend, self._rows, self._room = backend, rows, (0, 0, 0)
+        self.hops = self.verdicts = 0
+        self.has_news = False
+        self._make_room(1, 1, 1)
 
-    def run(self, tracks: Sequence[Track]) -> list[tuple]:
-        """Gives each track's entry, as a tuple."""
-        count = len(tracks)
-        if count > len(self.tracks):
-            self.tracks, self.conditioners = np.zeros((2, 2 * count), np.int64)
-            self.entries = _Entry.zeros(2 * count)
-        self.tracks[:count] = [track.address for track in tracks]
-        hops, channel_hops = _take(self, count)
-        if hops:
-            if hops > self._room[0] or channel_hops > self._room[1]:
-                self._make_room(max(2 * hops, self._room[0]), max(2 * channel_hops, self._room[1]))
-            conditioners = [track.conditioner for track in tracks]
-            conditioners[0].condition_each(conditioners, self.conditioners[:count])
-            windows, rows = _fill_rings(self, count)
+    def run(self, waiting: Waiting, first: int, last: int, pieces: Pieces) -> None:
+        """Afterwards it has made so many `hops` and `verdicts`, and `has_news` if Python has more to do."""
+        count, (most_tracks, most_hops, most_verdicts) = last - first, self._room
+        if count > most_tracks:
+            self._make_room(2 * count, most_hops, most_verdicts)
+        self.hops, channel_hops = _take(self, waiting, first, count, pieces)
+        if self.hops > most_hops or channel_hops > most_verdicts:
+            self._make_room(
+                self._room[0], max(2 * self.hops, most_hops), max(2 * channel_hops, most_verdicts)
+            )
+        if self.hops:
+            self._like.condition_each(self._conditioner, self.conditioners[:count])
+            windows, rows = _fill_rings(self)
             if windows:
                 self._backend.run(self.handles[:windows], self.ends[:windows], self.probabilities[:rows])
-            _weigh(self, count)
-        return self.entries[:count].tolist()
+            self.verdicts, self.has_news = _weigh(self)
 
-    def _make_room(self, hops: int, channel_hops: int) -> None:
-        self._room, (self.handles, self.ends) = (hops, channel_hops), np.zeros((2, hops), np.int64)
-        self.probabilities = np.zeros((channel_hops + 1, self._backend.classes), np.float32)
-        self.changes = Changes(3 * channel_hops)  # in a hop, a channel may be lost, regained and diagnosed
+    def _conditioner(self, place: int) -> Conditioner:
+        return self._rows[self.entries[place]["row"]].conditioner
+
+    def _make_room(self, tracks: int, hops: int, verdicts: int) -> None:
+        if tracks > self._room[0]:
+            (self.tracks, self.conditioners), self.entries = (
+                np.zeros((2, tracks), np.int64),
+                _Entry.zeros(tracks),
+            )
+        self.moments, (self.handles, self.ends) = _Moment.zeros(hops), np.zeros((2, hops), np.int64)
+        self.probabilities = np.zeros((verdicts + 1, self._backend.classes), np.float32)
+        self.classes, (self.confidences, self.reconstructed) = (
+            np.zeros(verdicts, np.int64),
+            np.zeros((2, verdicts)),
+        )
+        self.changes = Changes(3 * verdicts)  # in a hop, a channel may be lost, regained and diagnosed
+        self._room = tracks, hops, verdicts
 
 
 @kernel
-def _take(step: Step, count: int) -> tuple[int, int]:
+def _take(step: Step, waiting: Waiting, first: int, count: int, pieces: Pieces) -> tuple[int, int]:
     """Stage each track's next hops. Counts them, and the same times their channels."""
-    all_hops = channel_hops = 0
+    step.count, all_hops, channel_hops = count, 0, 0
     for i in range(count):
-        track, entry = step.tracks[i], step.entries[i]
+        track = step.tracks[i] = struct_at(step.tracks[i], waiting.tracks[first + i])
         intake, hops, hop = track.intake, track.hops, track.intake.hop
-        take_hops(intake)
-        entry.hops, entry.has_more = hops.count, intake.first < intake.last
+        take_hops(intake, pieces)
+        step.entries[i].row, step.entries[i].hops = track.row, hops.count
         step.conditioners[i] = address_of(track.conditioner)
         all_hops, channel_hops = all_hops + hops.count, channel_hops + hops.count * hops.samples.shape[1]
         if hops.fresh:  # its history is made once its first row is known
@@ -100,10 +128,10 @@ def _take(step: Step, count: int) -> tuple[int, int]:
 
 
 @kernel
-def _fill_rings(step: Step, count: int) -> tuple[int, int]:
+def _fill_rings(step: Step) -> tuple[int, int]:
     """List the windows that have a verdict row beyond doubt. Counts them, and their network rows."""
     windows = rows = 0
-    for i in range(count):
+    for i in range(step.count):
         track = step.tracks[i]
         hops, hop = track.hops, track.intake.hop
         _complete_ring(track)
@@ -113,8 +141,10 @@ def _fill_rings(step: Step, count: int) -> tuple[int, int]:
             track.ring_counter[0] += hop
             track.is_judged[h] = False
             for row in range(hops.doubts.shape[1]):
-                if track.has_clash or track.unbroken_rows < track.warmup:
-                    hops.doubts[h, row] = Doubt.FOREIGN.value if track.has_clash else Doubt.TOO_SHORT.value
+                if track.adapter.has_clash or track.unbroken_rows < track.warmup:
+                    hops.doubts[h, row] = (
+                        Doubt.FOREIGN.value if track.adapter.has_clash else Doubt.TOO_SHORT.value
+                    )
                 track.is_judged[h] |= hops.doubts[h, row] == Doubt.NONE.value
             if track.is_judged[h]:
                 step.handles[windows], step.ends[windows] = track.handle, track.ring_counter[0]
@@ -142,12 +172,13 @@ def _complete_ring(track: Track) -> None:
 
 
 @kernel
-def _weigh(step: Step, count: int) -> None:
-    changes, probabilities = step.changes, step.probabilities
+def _weigh(step: Step) -> tuple[int, bool]:
+    """Counts the verdicts, and says whether any track has a change or its first foreign samples."""
+    changes, probabilities, moments, verdicts, is_foreign = step.changes, step.probabilities, 0, 0, False
     changes.count = 0
-    for i in range(count):
+    for i in range(step.count):
         track, entry = step.tracks[i], step.entries[i]
-        intake, hop, at, had_seen_foreign = (
+        intake, hop, at, was_foreign = (
             track.intake,
             track.intake.hop,
             entry.first_probability,
@@ -159,19 +190,18 @@ def _weigh(step: Step, count: int) -> None:
                 track.absences, track.hops.samples[h * hop : (h + 1) * hop], (h, intake.times[h]), changes
             )
         for h in range(entry.hops):
+            moment, moments = step.moments[moments], moments + 1
+            moment.row, moment.piece, moment.t = track.row, intake.endings[h], intake.times[h]
             if track.is_judged[h] and track.is_pooled:
                 _pool(probabilities[at : at + track.network_rows])
             for row in range(len(track.latest)):
-                _judge(
-                    track,
-                    h,
-                    row,
-                    probabilities[at + row if track.is_judged[h] else len(probabilities) - 1],
-                    changes,
-                )
-            at += track.network_rows * track.is_judged[h]
+                p = probabilities[at + row if track.is_judged[h] else len(probabilities) - 1]
+                _judge(step, track, (h, row), p, verdicts + row)
+            at, verdicts = at + track.network_rows * track.is_judged[h], verdicts + len(track.latest)
         drop_hops(intake)
-        entry.last_change, entry.is_newly_foreign = changes.count, track.has_seen_foreign != had_seen_foreign
+        entry.last_change, entry.is_newly_foreign = changes.count, track.has_seen_foreign != was_foreign
+        is_foreign |= entry.is_newly_foreign
+    return verdicts, is_foreign or changes.count > 0
 
 
 @part
@@ -191,25 +221,23 @@ def _pool(probabilities: Floats2) -> None:
 
 
 @part
-def _judge(track: Track, h: int, row: int, p: NDArray[np.float32], changes: Changes) -> None:
-    """One verdict. It is the network's, but for what is certain without it."""
-    hops, hop, verdict = track.hops, track.intake.hop, -1
+def _judge(step: Step, track: Track, where: tuple[int, int], p: NDArray[np.float32], number: int) -> None:
+    """The verdict on a hop and a row. It is the network's, but for what is certain without it."""
+    (h, row), hops, hop, verdict, value = where, track.hops, track.intake.hop, -1, math.nan
     doubt, finding, standing = int(hops.doubts[h, row]), hops.findings[h, row], int(hops.standings[h, row])
-    if finding >= 0 and track.certain[finding] >= 0 and not track.has_clash:
+    if finding >= 0 and track.certain[finding] >= 0 and not track.adapter.has_clash:
         doubt = Doubt.NONE.value
         for k in range(len(p)):
             p[k] = k == track.certain[finding]
     doubt = doubt_of(track.evidence, row, p, doubt, standing)
     if doubt == Doubt.NONE.value:
-        verdict = weigh(track.evidence, row, p, standing, (h, track.intake.times[h]), changes)
+        verdict = weigh(track.evidence, row, p, standing, (h, track.intake.times[h]), step.changes)
     track.intake.coverage.samples[row, doubt] += hop
     track.has_seen_foreign |= doubt == Doubt.FOREIGN.value
-    track.classes[h, row] = track.latest[row] = verdict
-    track.confidences[h, row] = p[verdict] if verdict >= 0 else 0.0
-    if len(hops.expected):
+    if len(hops.expected) and doubt != Doubt.FOREIGN.value:
         value = (hops.expected[(h + 1) * hop - 1, row] - track.adapter.offsets[row]) / track.adapter.scales[
             row
         ]
-        track.reconstructed[h, row] = (
-            value if math.isfinite(value) and doubt != Doubt.FOREIGN.value else math.nan
-        )
+    step.classes[number] = track.latest[row] = verdict
+    step.confidences[number] = p[verdict] if verdict >= 0 else 0.0
+    step.reconstructed[number] = value if math.isfinite(value) else math.nan

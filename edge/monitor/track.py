@@ -1,12 +1,11 @@
 """One model watching some channels of one rate group: all that a step needs of it, and what it can tell."""
 
-import math
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.structs import Bools1, Doubles2, Floats2, Ints1, Ints2, Struct
+from ...kernels.structs import Bools1, Floats2, Ints1, Struct
 from ...stream.block import Block
 from ...stream.ring import Ring
 from ..catalog import Model
@@ -20,6 +19,13 @@ from .memory import capture, restore
 from .pictures import picture_of
 from .rules import Absences, Evidence
 from .speeds import SpeedHistory, Speeds
+
+
+class Waiting(Struct):
+    """The first `count` of `tracks` are the addresses of those that have samples to take."""
+
+    tracks: Ints1
+    count: int
 
 
 class Track(Struct):
@@ -41,7 +47,6 @@ class Track(Struct):
     handle: int  # the backend's, for the ring
     network_rows: int  # for each window
     is_pooled: bool
-    has_clash: bool  # of units
     certain: Ints1  # the class of each finding, or −1
     evidence: Evidence
     absences: Absences
@@ -50,13 +55,10 @@ class Track(Struct):
     readings: Floats2  # a ring of the samples as read and then as expected, if the conditioner predicts
     reading_count: int
     has_seen_foreign: bool
-    # What the last step found: whether each hop had a window, and then each verdict row's class (−1 for
-    # `unknown`), its probability, and its expected value in the source's unit. `latest` is the last classes.
-    is_judged: Bools1
-    classes: Ints2
-    confidences: Doubles2
-    reconstructed: Doubles2
-    latest: Ints1
+    is_judged: Bools1  # whether each hop of the last step had a window
+    latest: Ints1  # each verdict row's last class, −1 for `unknown`
+    row: int  # in its model's table
+    waiting: Waiting  # that table's
 
     def __init__(
         self,
@@ -86,11 +88,7 @@ class Track(Struct):
         self.ring_counter, self.handle = self.ring.counter, model.backend.attach(self.ring)
         self.conditioner = conditioner
         self.hops = conditioner.hops = Hops(conditioner, most_hops, self.ring.storage)
-        columns, width = (taken, len(first.channels)) if adapter.is_idle else (range(len(taken)), len(taken))
-        self.intake, self.has_clash = (
-            Intake(manifest.hop, self.hops, tuple(columns), width),
-            bool(adapter.clashes),
-        )
+        self.intake = Intake(manifest.hop, self.hops, adapter)
         self._histories = [speeds.histories[engine] for engine in conditioner.witnesses]
         self.speeds = np.array([history.address for history in self._histories], np.int64)
         self.readings = np.zeros((self.ring.capacity * conditioner.predicts, 2 * len(taken)), np.float32)
@@ -104,18 +102,6 @@ class Track(Struct):
         self.absences = Absences([channel in episodes.silences for channel in self.channels], self.dt)
         self.began_s = first.t0
         self.is_judged, self.latest = np.zeros(most_hops, bool), np.full(len(self.subjects), -1)
-        self.classes = np.zeros(self.hops.doubts.shape, np.int64)
-        self.confidences, self.reconstructed = np.full((2, *self.classes.shape), np.nan)
-
-    def put(self, block: Block, samples: NDArray[np.float32], follows: bool, skipped_rows: int) -> None:
-        """Queue a block that comes after `skipped_rows` of nothing. `samples` are its data, C-contiguous."""
-        t0, dt = float(block.t0), float(block.dt)
-        if not self.adapter.is_idle:
-            samples, due = self.adapter.adapt(samples, follows)
-            t0, dt = t0 + due * dt, dt * self.adapter.ratio
-        self.intake.put(samples, t0, dt, follows, block.seq)
-        if skipped_rows:
-            self.intake.coverage.skip(math.ceil(skipped_rows / self.adapter.ratio))
 
     def recent_readings(self, rows: int, rows_ago: int = 0) -> NDArray[np.float32]:
         end = self.reading_count - rows_ago

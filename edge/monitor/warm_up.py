@@ -16,9 +16,4 @@ def warm_up(catalog: Catalog) -> None:
         if manifest.aircraft:
             channels, dt = manifest.aircraft.groups[0].channels, manifest.aircraft.groups[0].dt
         zeros = np.zeros((manifest.hop, len(channels)), np.float32)
-        monitor = Monitor(catalog.offering([model], Config()))
-        # The second source is filtered down, where the model has a rate.
-        monitor.feed(
-            Block("a", 0.0, dt, channels, zeros),
-            Block("b", 0.0, dt / (1 + bool(manifest.rate_hz)), channels, zeros),
-        )
+        Monitor(catalog.offering([model], Config())).feed(Block("", 0.0, dt, channels, zeros))

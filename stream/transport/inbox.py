@@ -194,9 +194,7 @@ class Inbox:
             number += 1
         if 0 < message.data.size <= _TURN_VALUES:
             arrivals = [
-                Arrival(
-                    message if number == seq else Block(**vars(message) | {"seq": number}), at, message, True
-                )
+                Arrival(message if number == seq else replace(message, seq=number), at, message, True)
             ]
         else:
             pieces = enumerate(message.split(_TURN_VALUES // len(message.channels)))
