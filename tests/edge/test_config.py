@@ -8,8 +8,9 @@ from aeromon.edge.catalog import Catalog
 from aeromon.edge.config import load_config
 from aeromon.edge.events import Alarm, Verdict
 from aeromon.edge.monitor import Monitor
-from aeromon.edge.monitor.resampler import SPAN, Resampler
+from aeromon.edge.monitor.resampler import SPAN, Resampler, begin, resample
 from aeromon.edge.replay import diagnose
+from aeromon.kernels.jit import kernel
 from aeromon.stream.channels.units import conversion
 from aeromon.stream.csv_writer import write_csv
 from aeromon.stream.errors import InputError
@@ -103,13 +104,26 @@ def test_alarms_and_reconstructed_values_keep_the_sources_names_and_units(tmp_pa
     assert "no channel is named pla" in catalog.misfits([lacking])[0]
 
 
+@kernel
+def _resample_rows(resampler, rows, known):
+    begin(resampler, True)
+    for i in range(len(rows)):
+        known[i] = i + resample(resampler, rows[i])
+
+
+def filtered(resampler, samples):
+    """The outputs, and how many inputs into the samples each became known."""
+    _resample_rows(resampler, rows := samples.copy(), known := np.zeros(len(samples)))
+    return rows[~np.isnan(known)], known[~np.isnan(known)]
+
+
 @pytest.mark.parametrize("ratio", [1.03, 2, 7 / 3, 48.7])
 def test_the_filter_keeps_what_the_models_rate_can_hold_and_stops_what_would_alias(ratio):
     places = np.arange(round(300 * ratio)) / ratio
     above = np.sin(2 * np.pi * 0.7 * places) * (ratio > 1.4)
     samples = np.stack([1000 + np.sin(2 * np.pi * 0.2 * places), above], axis=1).astype(np.float32)
-    out, due = Resampler(ratio, 2).process(samples)
-    assert due == SPAN * ratio and len(out) == pytest.approx(300 - SPAN, abs=1)
+    out, known = filtered(Resampler(ratio, 2), samples)
+    assert known[0] == SPAN * ratio and len(out) == pytest.approx(300 - SPAN, abs=1)
     np.testing.assert_allclose(
         out[:, 0], 1000 + np.sin(2 * np.pi * 0.2 * (np.arange(len(out)) + SPAN / 2)), atol=2e-3
     )
@@ -119,9 +133,9 @@ def test_the_filter_keeps_what_the_models_rate_can_hold_and_stops_what_would_ali
 def test_the_filter_is_causal_and_blind_to_block_cuts_and_a_hole_stays_its_own_size():
     samples = np.random.default_rng(0).normal(size=(1000, 2)).astype(np.float32)
     samples[300:350, 0] = samples[600, 1] = np.nan
-    whole, _ = Resampler(2.5, 2).process(samples)
+    whole, _ = filtered(Resampler(2.5, 2), samples)
     resampler = Resampler(2.5, 2)
-    pieces = [resampler.process(piece)[0] for piece in np.split(samples, [1, 2, 41, 42, 333, 900])]
+    pieces = [filtered(resampler, piece)[0] for piece in np.split(samples, [1, 2, 41, 42, 333, 900])]
     np.testing.assert_array_equal(np.concatenate(pieces), whole)
     assert np.isnan(whole).sum(axis=0).tolist() == [pytest.approx(20, abs=1), 0]
 
