@@ -27,7 +27,14 @@ def bench(
     ] = None,
     part: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="race, daemon, sources or replay; may be repeated. [default: all]"),
+        Option(
+            metavar="NAME",
+            help="race, daemon, sources, replay, or commands, which takes ten minutes more; "
+            "may be repeated. [default: the first four]",
+        ),
+    ] = None,
+    against: Annotated[
+        str | None, Option(metavar="REV", help="In a git checkout: time this revision too, and compare.")
     ] = None,
     seconds: Annotated[
         float,
@@ -44,7 +51,7 @@ def bench(
     """Time aeromon beside its peers and its targets, in under three minutes."""
     from .cases import CASES, load_case
     from .report import save, to_json
-    from .suite import PARTS, run
+    from .suite import PARTS, USUAL_PARTS, run
     from .tables import to_markdown
 
     if not 0 <= seconds < math.inf:
@@ -65,7 +72,7 @@ def bench(
         )
         folder = None
     with on_stop(lambda signal: sys.exit(128 + signal)):  # by unwinding, which ends the daemons
-        report = run(cases, part or PARTS, seconds)
+        report = run(cases, part or USUAL_PARTS, seconds, against)
     if folder:
         save(report, folder)
         log.info("the results are in %s", folder)

@@ -8,21 +8,21 @@ from pathlib import Path
 from ..edge.backends.protocol import BackendError
 from . import servers
 from .pacing import exchange, first_reply
-from .results import COMPARED_SOURCES, LATE_US, Load, Paced, Spread
+from .results import COMPARED_SOURCES, HUNDREDS, LATE_US, Load, Paced, Spread
 from .traffic import PACED_SOURCES, PERIOD_S, Traffic
 
-SOURCES = (10, 100, 200, 300, 500, 700, 1000)
+SOURCES = (10, 100, 200, 300, 500, 700, 1000, 1400, 2000, 2800, 4000)
 _SPIN_S = 0.0003  # more than a timer is usually late
 _LONGER = 4  # a short step that one stall made late goes on, and the stall still counts
 _ROOM_MB = 3  # of free memory for each source, or so many are not tried
 
 
-def paced(plant: str, backend: str, seconds: float) -> Paced:
+def paced(plant: str, backend: str, seconds: float, release: Path | None = None) -> Paced:
     """Each echo falls halfway between two of the daemon's messages, so that both meet the same machine."""
     traffic, echoed = Traffic(plant), Traffic(plant)
     with servers.echo() as echo:
         first_reply(echo, echoed)
-        with servers.daemon(backend) as daemon:
+        with servers.daemon(backend, None, release) as daemon:
             start_s = first_reply(daemon, traffic)
             exchange({daemon: traffic.priming(range(1, PACED_SOURCES))})
             exchange({daemon: traffic.evenly(0)})
@@ -32,17 +32,19 @@ def paced(plant: str, backend: str, seconds: float) -> Paced:
     return Paced(plant, backend, round(start_s, 2), Spread.of(times[daemon]), Spread.of(times[echo]))
 
 
-def loads(plant: str, seconds: float, counts: Sequence[int] = SOURCES) -> Iterator[Load]:
+def loads(
+    plant: str, seconds: float, counts: Sequence[int] = SOURCES, release: Path | None = None
+) -> Iterator[Load]:
     """More and more sources, with all the daemon's threads on one core and the senders on the others."""
     if not hasattr(os, "sched_setaffinity"):
         raise BackendError("only on Linux is a daemon held to one core")
     *others, core = sorted(os.sched_getaffinity(0))
     traffic, primed, is_late = Traffic(plant), 1, False
     free_mb = int(re.findall(r"MemAvailable:\s*(\d+)", Path("/proc/meminfo").read_text())[0]) / 1000
-    with servers.on_cores(set(others or [core])), servers.daemon("cpu", core) as daemon:
+    with servers.on_cores(set(others or [core])), servers.daemon("cpu", core, release) as daemon:
         first_reply(daemon, traffic)
         for count in counts:
-            if is_late and count not in COMPARED_SOURCES:
+            if is_late and count not in (*COMPARED_SOURCES, HUNDREDS):
                 continue
             if count * _ROOM_MB > free_mb:
                 raise BackendError(f"too little memory is free for {count} sources")

@@ -12,6 +12,7 @@ from ..edge.backends.protocol import BackendError, describe
 
 LATE_US = 10_000  # the p99 up to which a core carries its sources
 COMPARED_SOURCES = (10, 100, 1000)  # for the cost of one
+HUNDREDS = 300  # sources, with which that cost is held against an earlier release's
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,26 @@ class Replay:
     took_s: float
 
 
+@dataclass(frozen=True)
+class Threaded:
+    """The median time of a step over so many sources, on one thread and on two."""
+
+    case: str
+    sources: int
+    one_us: float
+    two_us: float
+
+
+@dataclass(frozen=True)
+class JobTime:
+    """Its figures are for the input that `small` describes and, if there is one, for ten times as much."""
+
+    name: str
+    small: str
+    took_s: tuple[float, ...]
+    peak_mb: tuple[float, ...]
+
+
 @dataclass
 class Limits:
     """`multiply_adds` are those of one source's window in each case, were nothing shared or left out."""
@@ -99,6 +120,8 @@ class Limits:
 
 @dataclass
 class Report:
+    """`earlier` has the same figures of the release that git knows as `against`."""
+
     machine: dict[str, Any]
     results: list[Result] = field(default_factory=list)
     missing: list[Missing] = field(default_factory=list)
@@ -108,6 +131,11 @@ class Report:
     stages: list[Stages] = field(default_factory=list)
     loads: list[Load] = field(default_factory=list)
     replays: list[Replay] = field(default_factory=list)
+    threaded: list[Threaded] = field(default_factory=list)
+    jobs: list[JobTime] = field(default_factory=list)
+    first_replay_s: float | None = None
+    against: str | None = None
+    earlier: "Report | None" = None
     took_s: float = 0.0
 
     def result(self, case: str, contender: str, batch: int = 1) -> Result | None:

@@ -35,6 +35,8 @@ class Server:
     """Messages go `out` and replies come `back`. `started` is by `time.perf_counter`."""
 
     process: subprocess.Popen[bytes]
+    listen: str
+    publish: str
     out: Socket
     back: Socket
     started: float
@@ -109,4 +111,4 @@ def _server(
             )
         stack.enter_context(process)
         stack.callback(process.kill)
-        yield Server(process, out, back, started, log)
+        yield Server(process, listen, publish, out, back, started, log)

@@ -5,12 +5,13 @@ import logging
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from ..edge.backends.choose import BACKENDS, start_backend
 from ..edge.backends.device import Device
 from ..edge.backends.tensorrt import build_engine
 from ..edge.backends.tensorrt_library import load_tensorrt
-from ..edge.bundle import load_bundle
+from ..edge.bundle import SHIPPED, load_bundle
 from ..edge.bundle.onnx_graph import to_onnx
 from . import limits
 from .cases import ENCODERS, Case, PgseCurve, with_cold
@@ -19,16 +20,34 @@ from .machine import describe_machine
 from .race import race
 from .results import Report
 
-PARTS = ("race", "daemon", "sources", "replay")
+USUAL_PARTS = ("race", "daemon", "sources", "replay")
+PARTS = (*USUAL_PARTS, "commands")
 _PLANTS = ("eha", "engine")
 _PACED = 7  # times `seconds`; half that where there are GPU backends to time too
 
 log = logging.getLogger("aeromon")
 
 
-def run(cases: Sequence[Case], parts: Collection[str] = PARTS, seconds: float = 1.5) -> Report:
+def run(
+    cases: Sequence[Case],
+    parts: Collection[str] = USUAL_PARTS,
+    seconds: float = 1.5,
+    against: str | None = None,
+) -> Report:
     """`seconds` is the time for each row of a race, and for each number of sources."""
-    began, report = time.perf_counter(), Report(describe_machine())
+    began, report = time.perf_counter(), Report(describe_machine(), against=against)
+    if against is None:
+        _run(cases, parts, seconds, report)
+    else:
+        from .earlier import checked_out
+
+        with checked_out(against) as release:
+            _run(cases, parts, seconds, report)
+            report.earlier = _run_earlier(cases, parts, seconds, report, release)
+    return replace(report, took_s=round(time.perf_counter() - began, 1))
+
+
+def _run(cases: Sequence[Case], parts: Collection[str], seconds: float, report: Report) -> None:
     plants = [case for case in cases if case.name in _PLANTS]
     if "race" in parts:
         _limits(cases, report)
@@ -38,19 +57,52 @@ def run(cases: Sequence[Case], parts: Collection[str] = PARTS, seconds: float = 
     for case in plants if "daemon" in parts else ():
         log.info("timing %s through a daemon", case.name)
         _daemon(case, seconds, report)
-    for case in plants if "sources" in parts else ():
+    for case in (case for case in cases if case.name in SHIPPED and "sources" in parts):
         log.info("giving one core more and more of %s", case.name)
         with report.trying(case.name, "sources on one core"):
             from .live import loads
 
             report.loads.extend(loads(case.name, seconds))
+        with report.trying(case.name, "two threads"):
+            from .threads import threaded
+
+            report.threaded.append(threaded(case.name, seconds))
     for case in filter(_takes_any_log, cases) if "replay" in parts else ():
         log.info("timing a replay by %s", case.name)
         with report.trying(case.name, "replay"):
             from .replaying import replay
 
             report.replays.append(replay(case.name))
-    return replace(report, took_s=round(time.perf_counter() - began, 1))
+    if "commands" in parts:
+        log.info("timing every command and Python call")
+        with report.trying("commands", "all"):
+            from .job_times import time_jobs
+
+            time_jobs(report)
+
+
+def _run_earlier(
+    cases: Sequence[Case], parts: Collection[str], seconds: float, report: Report, release: Path
+) -> Report:
+    """Whatever `report` has that can be compared."""
+    from .earlier import first_replay_s, race_of
+    from .live import loads, paced
+
+    log.info("timing %s in the same way", report.against)
+    earlier, name = Report(report.machine), str(report.against)
+    if models := [case for case in cases if case.network and "race" in parts]:
+        with report.trying("race", name):
+            earlier.results = race_of(release, models, seconds)
+    for plant in (run.case for run in report.paced if run.backend == "cpu"):
+        with report.trying(plant, f"daemon of {name}"):
+            earlier.paced.append(paced(plant, "cpu", _PACED * seconds, release))
+    for plant in dict.fromkeys(load.case for load in report.loads):
+        with report.trying(plant, f"sources of {name}"):
+            earlier.loads.extend(loads(plant, seconds, release=release))
+    if "replay" in parts:
+        with report.trying("generic", "first replay"):
+            report.first_replay_s, earlier.first_replay_s = first_replay_s(None), first_replay_s(release)
+    return earlier
 
 
 def _takes_any_log(case: Case) -> bool:

@@ -1,6 +1,7 @@
 """A report as Markdown, padded so that it reads as well in a terminal."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple
 from typing import Any
 
 from .cases import COLD
@@ -12,8 +13,8 @@ _SPREAD = (">p50 µs", ">p99 µs", ">p99.9 µs", ">Worst µs", ">Samples")
 
 
 def to_markdown(report: Report) -> str:
-    parts = (*_machine(report), *_race(report), *_daemon(report), *_missing(report), *_targets(report))
-    return "\n\n".join(parts)
+    sections = _machine, _race, _daemon, _jobs, _earlier, _missing, _targets
+    return "\n\n".join(part for section in sections for part in section(report))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
@@ -101,12 +102,33 @@ def _daemon(report: Report) -> Iterator[str]:
         rows = [(o.case, o.sources, *_spread(o.verdicts), o.cpu_us, o.resident_mb) for o in report.loads]
         yield "### Sources on one core"
         yield table(("Case", ">Sources", *_SPREAD, ">CPU µs a message", ">Daemon MB"), rows)
+    if report.threaded:
+        yield "### A step over many sources, in process"
+        yield table(
+            ("Case", ">Sources", ">One thread, µs", ">Two threads, µs"), map(astuple, report.threaded)
+        )
+    if report.first_replay_s:
+        yield f"The very first replay, which compiles, took {report.first_replay_s:.1f} s."
     if report.replays:
         yield "### Replay of a 1 Hz log"
         yield table(
             ("Case", ">Channels", ">Log, s", ">Read and diagnosed, s"),
             ((r.case, r.channels, r.log_s, r.took_s) for r in report.replays),
         )
+
+
+def _jobs(report: Report) -> Iterator[str]:
+    if report.jobs:
+        yield "### Commands and Python calls, each as a new process"
+        yield table(
+            ("Job", "Small input", ">Small, s", ">10×, s", ">Small, MB", ">10×, MB"),
+            ((j.name, j.small, *(*j.took_s, "")[:2], *(*j.peak_mb, "")[:2]) for j in report.jobs),
+        )
+
+
+def _earlier(report: Report) -> Iterator[str]:
+    for part in _daemon(report.earlier) if report.earlier else ():
+        yield f"{part}: {report.against}" if part.startswith("###") else part
 
 
 def _missing(report: Report) -> Iterator[str]:
@@ -123,7 +145,7 @@ def _missing(report: Report) -> Iterator[str]:
 def _targets(report: Report) -> Iterator[str]:
     def row(target: Target) -> tuple[str, ...]:
         figures = (f"{name} {_cell(f)}{target.unit}" for name, f in target.figures.items() if f is not None)
-        bound = f"{'≥' if target.at_least else '≤'} {target.bound:,g}{target.unit}"
+        bound = f"{'≥' if target.at_least else '≤'} {round(target.bound, 2):,g}{target.unit}"
         return target.name, bound, target.status, ", ".join(figures)
 
     yield "### Targets"

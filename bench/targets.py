@@ -1,14 +1,15 @@
 """The targets, each held against one run; and the backend that the run speaks for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import geometric_mean
 
 from ..edge.backends.choose import BACKENDS
 from ..edge.bundle import SHIPPED
 from .cases import COLD, ENCODERS, MODELS
 from .contenders import CONVENTIONAL, CPU, GRAPH, ONNX_RUNTIME
-from .results import COMPARED_SOURCES, LATE_US, Load, Report
+from .results import COMPARED_SOURCES, HUNDREDS, LATE_US, Load, Report
 
 MET, MISSED, UNMEASURED = "met", "missed", "unmeasured"
 _PLANTS = {"eha": 200, "engine": 100}
@@ -17,6 +18,7 @@ _LINEAR = 1.25  # how much more a source may cost among 1,000 than among 10 or 1
 _DISTURBED = 5  # an echo's p99 over its p50, past which the machine's stalls would hide the daemon's
 
 Figures = Mapping[str, float | None]
+Measure = Callable[[Report, str], float | None]
 
 
 @dataclass(frozen=True)
@@ -39,22 +41,29 @@ def _target(name: str, sign: str, bound: float, unit: str, figures: Figures) -> 
 
 
 def targets(report: Report) -> list[Target]:
-    return [*_of_the_race(report), *_of_the_daemon(report)]
+    gains = _over_earlier(report, report.earlier) if report.earlier else ()
+    return [*_of_the_race(report), *_of_the_daemon(report), *gains]
+
+
+def _best_us(report: Report, case: str, contenders: Sequence[str], batch: int = 1) -> float | None:
+    results = (report.result(case, contender, batch) for contender in contenders)
+    return min((result.p50_us for result in results if result), default=None)
+
+
+def _lead(
+    report: Report, cases: Sequence[str], *peers: str, batch: int = 1, ours: Sequence[str] = (CPU,)
+) -> Figures:
+    return {c: _ratio(_best_us(report, c, peers, batch), _best_us(report, c, ours, batch)) for c in cases}
 
 
 def _of_the_race(report: Report) -> Iterator[Target]:
-    def best_us(case: str, contenders: Sequence[str], batch: int = 1) -> float | None:
-        results = (report.result(case, contender, batch) for contender in contenders)
-        return min((result.p50_us for result in results if result), default=None)
-
-    def lead(cases: Sequence[str], *peers: str, batch: int = 1, ours: Sequence[str] = (CPU,)) -> Figures:
-        return {case: _ratio(best_us(case, peers, batch), best_us(case, ours, batch)) for case in cases}
-
+    lead, best_us = partial(_lead, report), partial(_best_us, report)
     name = f"`cpu` against `{ONNX_RUNTIME}`"
     yield _target(f"{name}, batch 1", "≥", 1.5, "×", lead(MODELS, ONNX_RUNTIME))
     yield _target("The same: the goal for shipped models", "≥", 3, "×", lead(SHIPPED, ONNX_RUNTIME))
     yield _target(f"{name}, batch 64", "≥", 1, "×", lead(MODELS, ONNX_RUNTIME, batch=64))
     yield _target("The same: the goal", "≥", 2, "×", lead(MODELS, ONNX_RUNTIME, batch=64))
+    yield _target("The same: the goal for shipped models", "≥", 3, "×", lead(SHIPPED, ONNX_RUNTIME, batch=64))
     today = lead(MODELS, "pyts-pytorch", "scipy-pytorch")
     yield _target("`cpu` against pyts or SciPy with PyTorch, batch 1", "≥", 5, "×", today)
     alone = lead((*ENCODERS, "pgse-map" + COLD), "pyts", "scipy")
@@ -76,15 +85,45 @@ def _of_the_daemon(report: Report) -> Iterator[Target]:
         over_floor[name] = _ratio(run.verdicts.p99_us, floor_us)
         starts_s[name] = run.start_s
     yield _target("Paced p99 over echo plus inference, on a quiet machine", "≤", 3, "×", over_floor)
-    loads = {plant: {load.sources: load for load in report.loads if load.case == plant} for plant in _PLANTS}
+    loads = {plant: _loads(report, plant) for plant in _PLANTS}
     for plant, least in _PLANTS.items():
         yield _target("Sources on one core", "≥", least, "", {plant: _carried(loads[plant], least)})
     yield _target("Memory of a source", "≤", 2, " MB", {plant: _each_mb(loads[plant]) for plant in _PLANTS})
     growth = {plant: _growth(loads[plant]) for plant in _PLANTS}
     yield _target("A source's cost among 1,000 over that among 10 or 100", "≤", _LINEAR, "×", growth)
+    gains = dict.fromkeys(SHIPPED) | {step.case: step.one_us / step.two_us for step in report.threaded}
+    yield _target("A step on two threads against one", "≥", 1.6, "×", gains)
     speeds = {replay.case: replay.log_s / replay.took_s for replay in report.replays}
     yield _target("Replay of a 1 Hz log over real time", "≥", 5000, "×", speeds or {"generic": None})
     yield _target("Start to first verdict", "≤", 2, " s", starts_s)
+
+
+def _over_earlier(report: Report, earlier: Report) -> Iterator[Target]:
+    """The bounds are those that were set against release 0.2.0."""
+
+    def over(name: str, sign: str, bound: float, cases: Sequence[str], figure: Measure) -> Target:
+        ratios = {case: _ratio(figure(report, case), figure(earlier, case)) for case in cases}
+        return _target(f"{name}, over {report.against}", sign, bound, "×", ratios)
+
+    def cpu_us(run: Report, plant: str) -> float | None:
+        return load.cpu_us if (load := _loads(run, plant).get(HUNDREDS)) else None
+
+    def above_echo_us(run: Report, plant: str) -> float | None:
+        runs = (paced for paced in run.paced if (paced.case, paced.backend) == (plant, "cpu"))
+        return next((paced.verdicts.p50_us - paced.echoes.p50_us for paced in runs), None)
+
+    for bound, plants in ((1 / 4, ["eha"]), (1 / 3, ["engine", "generic"])):
+        yield over(f"CPU time for a message among {HUNDREDS} sources", "≤", bound, plants, cpu_us)
+    for bound, plant in ((4, "eha"), (3, "engine")):
+        yield over("Sources on one core", "≥", bound, [plant], lambda run, p: _carried(_loads(run, p), 0))
+    yield over("Paced p50 above the echo's", "≤", 1 / 2, list(_PLANTS), above_echo_us)
+    yield over("Lead at batch 1", "≥", 1, MODELS, lambda run, case: _lead(run, [case], ONNX_RUNTIME)[case])
+    yield over("The very first replay", "≤", 1 / 2, ["generic"], lambda run, _: run.first_replay_s)
+    yield over("Memory of a source", "≤", 1, SHIPPED, lambda run, plant: _each_mb(_loads(run, plant)))
+
+
+def _loads(report: Report, plant: str) -> dict[int, Load]:
+    return {load.sources: load for load in report.loads if load.case == plant}
 
 
 def _ratio(above: float | None, below: float | None) -> float | None:
