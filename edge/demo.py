@@ -29,7 +29,7 @@ from .words import channel_name, counted
 _STAND_S = 5.0  # of a source's time after its first alarm, to see it stand
 _MAX_STAY_S = 600
 _GIVE_UP_S = 30.0  # after the onset
-_PATIENCE_S = 300  # for the first verdict, which a slow live_table may take minutes to compile
+_PATIENCE_S = 300  # for the first verdict, which a slow board may take minutes to compile
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ def avidyne_rows(seconds=range(43200, 43200 + 6 * ROWS, 6), start="3/4/12 11:59:
 
 def ntsb_rows():
     return [
-        ["National Transportation Safety LiveTable"],
+        ["National Transportation Safety Board"],
         ["Accident Date:", "01/02/03"],
         ["Time is in seconds past midnight"],
         ["DATA"],
