@@ -18,7 +18,7 @@ from .daemon.health import Health
 from .daemon.messages import Message
 from .daemon.signals import on_stop
 from .events import Alarm, Verdict
-from .flights.findings import MEANINGS
+from .faults import FAULTS
 from .follow import follow
 from .store import read_alarms
 from .store.database import Record
@@ -219,11 +219,8 @@ def claim_report(folder: Path) -> Path:
 
 def _introduction(listen: Endpoint) -> Group:
     lines = [text(f"Two simulators stream to a daemon at {listen}, which is not told of these faults:")]
-    for injection in INJECTIONS:
-        meaning = MEANINGS[injection.fault]
-        lines.append(
-            text(f"  {injection.plant}, from {injection.onset_s:g} s: {_named(injection)}: {meaning}")
-        )
+    for i in INJECTIONS:
+        lines.append(text(f"  {i.plant}, from {i.onset_s:g} s: {_named(i)}: {FAULTS[i.fault].meaning}"))
     return Group(*lines, text("Starting. The first run compiles its kernels, which takes a while.", "dim"))
 
 

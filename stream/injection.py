@@ -3,10 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .simulators.sensor_faults import pulses
+from .simulators import sensor_faults
 
-FAULTS = ("open", "short", "bias", "spike", "drift", "periodic", "stuck")
-FAILURES = ("oil_loss", "overheating", "dead_cylinder")  # of the machine, with every sensor sound
+FAULTS = (*sensor_faults.FAULTS, "stuck")
+# Of the machine, with every sensor sound, and what a table calls each.
+FAILURES = {
+    "oil_loss": "Loss of oil pressure",
+    "overheating": "Overheating",
+    "dead_cylinder": "A dead cylinder",
+}
 
 # Shares of the range at severities 0 and 1. A drift reaches its size in five minutes, and goes on.
 _SIZES = {"bias": (0.1, 0.3), "drift": (0.2, 0.5), "spike": (0.15, 0.5), "periodic": (0.03, 0.15)}
@@ -47,7 +52,7 @@ def inject(
         elif fault == "drift":
             tail += size * rows * dt / 300
         elif fault == "spike":
-            tail += size * pulses(rng, len(tail), 10 * 20 ** rng.random())  # 10 to 200 samples apart
+            tail += size * sensor_faults.pulses(rng, len(tail), 10 * 20 ** rng.random())  # 10 to 200 apart
         else:
             tail += size * np.sin(2 * np.pi * rows / (2.5 * 24 ** rng.random()))  # 2.5 to 60 samples a cycle
     return out

@@ -6,12 +6,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..faults import choices
+
 log = logging.getLogger(__name__)
 
 
 def inject(
     file: Annotated[Path, Argument(metavar="FILE", help="A log in any format.", readable=False)],
-    fault: Annotated[str, Option(metavar="F", help="open, short, bias, spike, drift, periodic or stuck.")],
+    fault: Annotated[str, Option(metavar="F", help=f"{choices(lambda kind: kind.injectable)}.")],
     channel: Annotated[str, Option(metavar="C", help="Its name, in any case, with or without its unit.")],
     onset: Annotated[float, Option(metavar="S", help="When it begins, in seconds since the first sample.")],
     out: Annotated[Path, Option(metavar="F.csv", help="Write the flight to this file, as plain CSV.")],

@@ -7,23 +7,21 @@ from typer import Argument, Option
 
 from ...stream.errors import InputError
 from ...stream.transport.endpoints import DEFAULT_WAIT_S, Endpoint
+from ..faults import choices
 from .options import Key, Speed, To, Wait
 
 log = logging.getLogger(__name__)
+
+
+def _faults(plant: str) -> str:
+    return f"{plant}: {choices(lambda kind: kind.simulator == plant)}."
 
 
 def simulate(
     plant: Annotated[str, Argument(help="eha, the actuator, or engine, the turbofan.")],
     seconds: Annotated[float, Option(metavar="S", help="How long the run lasts.")] = 60.0,
     seed: Annotated[int, Option(metavar="N", help="The same seed gives the same samples.")] = 0,
-    fault: Annotated[
-        str | None,
-        Option(
-            metavar="F",
-            help="eha: pump_leak, air, cylinder_leak, friction, sensor_gain or winding. "
-            "engine: open, short, bias, spike, drift or periodic.",
-        ),
-    ] = None,
+    fault: Annotated[str | None, Option(metavar="F", help=f"{_faults('eha')} {_faults('engine')}")] = None,
     onset: Annotated[float | None, Option(metavar="S", help="When the fault begins.")] = None,
     channel: Annotated[str | None, Option(metavar="C", help="Its sensor. [default: a seeded draw]")] = None,
     severity: Annotated[float | None, Option(metavar="0..1", help="Its size. [default: 0.5]")] = None,

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ...stream.errors import InputError
-from ..events import NO_DATA
+from ..faults import NO_DATA
 from ..store import read_alarms
 from ..store.alarm_list import Entry, grouped
 from ..store.database import ACKNOWLEDGED, CLEARED, RAISED, SHELVED, Record

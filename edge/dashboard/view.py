@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..daemon.health import ALARM, SILENT, SUSPECT, Health, SourceHealth
-from ..events import NO_DATA, NORMAL, PLANT, UNKNOWN, ChannelStatus
+from ..events import NORMAL, UNKNOWN, ChannelStatus
+from ..faults import FAULTS, NO_DATA, PLANT
 from ..flights.advice import remedy
-from ..flights.findings import MEANINGS, size
+from ..flights.findings import size
 from ..flights.images import images_of
 from ..store.alarm_list import Entry, readable
 from ..store.database import CLEARED, SHELVED, Record
@@ -148,16 +149,14 @@ def _explanation(
     alarm, every = entry.records[0].alarm, tuple(status.channel for status in statuses)
     if entry.records[1:]:
         return "the samples stopped coming", "Check the source's power, and its link to the daemon."
-    if alarm.fault not in MEANINGS or not (
-        alarm.channel or any(status.model == "eha" for status in statuses)
-    ):
+    if alarm.fault not in FAULTS or not (alarm.channel or any(status.model == "eha" for status in statuses)):
         return "", ""
     channels = [alarm.channel] if alarm.channel else []
     if alarm.fault == PLANT and entry.records[0].state != CLEARED:
         others = (r.alarm for r in still_open if (r.alarm.source, r.alarm.fault) == (alarm.source, PLANT))
         channels = [other.channel for other in others if other.channel]
     every = tuple(dict.fromkeys((*every, *channels)))
-    return MEANINGS[alarm.fault], remedy(alarm.fault, channels, every, upward=(alarm.size or 0) > 0)
+    return FAULTS[alarm.fault].meaning, remedy(alarm.fault, channels, every, upward=(alarm.size or 0) > 0)
 
 
 def _detail(

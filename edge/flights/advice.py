@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...stream.channels.layout import SHARED, SIDE, layout_of
 from ...stream.channels.naming import plain_name
 from ...stream.channels.quantities import TEMPERATURES, Quantity, quantity_of
-from ..events import ABNORMAL, NO_DATA, PLANT
+from ..faults import PLANT, kind_of
 from ..words import listed
 from .findings import subject
 from .flight import Flight
@@ -25,32 +25,14 @@ _CAUSES = {
     Quantity.LEVER: ("throttle linkage",),
 }
 _CYLINDER_CAUSES = "its plugs, injector, valves and compression"
-_SENSOR_REPAIRS = {
-    "open": "check the {sensor} and its wiring for a break or a loose connector",
-    "short": "check the {sensor} and its wiring for chafing or a short to ground",
-    "bias": "check the {sensor} against a known good one, and its connector for corrosion",
-    "drift": "check the {sensor} against a known good one, and replace it if it has aged",
-    "spike": "check the {sensor}'s connector, ground and wiring for a loose contact",
-    "periodic": "check the {sensor}'s shielding and ground, and its distance from ignition and power leads",
-    "stuck": "check that the {sensor} answers to a change, and that its line is not blocked",
-    NO_DATA: "check the {sensor}'s connector and power, and its input on the recorder",
-}
-_ACTUATOR_REPAIRS = {
-    "pump_leak": "Bench-test the actuator's pump for internal leakage, and overhaul it if it is worn.",
-    "air": "Bleed the actuator, check its accumulator's charge, and find where the air got in.",
-    "cylinder_leak": "Test the actuator for creep under load, and replace its piston seals if it moves.",
-    "friction": "Check the actuator's rod, bearings and linkage for binding, scoring or lost lubricant.",
-    "sensor_gain": "Measure the actuator's real travel, and recalibrate or replace its position sensor.",
-    "winding": "Measure the resistance of the motor's windings, and check its connectors for heat damage.",
-}
 _SILENCE = (
     "These stopped together, so suspect what they share: check the source's power, its link and the recorder."
 )
+_UNEXPLAINED = "Treat this as real, and inspect the machine before it runs again."
 _TRUE_HEAT = (
     "Treat the reading as true heat until the probe has been checked against another, "
     "since a hot section or a lean cylinder can read the same."
 )
-_LASTING = ("short", "bias", "drift", "stuck")  # a true loss of pressure can look like these
 _VITAL = (Quantity.OIL_PRESSURE, Quantity.FUEL_PRESSURE)
 
 
@@ -78,30 +60,27 @@ def remedy(
     fault: str, channels: Sequence[str], every: tuple[str, ...], regular: bool = False, upward: bool = False
 ) -> str:
     """For one of our faults on `channels`, which are among `every`; none means the whole machine."""
+    kind = kind_of(fault)
     if not channels:
-        return _ACTUATOR_REPAIRS.get(
-            fault, "Treat this as real, and inspect the machine before it runs again."
-        )
+        return kind.repair if kind.of_machine else _UNEXPLAINED
     if fault == PLANT:
         inspection = _inspection(channels, every)
         return f"Treat this as real, not as a bad sensor: before the next flight, {inspection}."
     channel, quantity = channels[0], quantity_of(channels[0])
-    sensor = "probe" if quantity in TEMPERATURES else "sensor"
-    if fault == ABNORMAL or fault not in _SENSOR_REPAIRS:
+    if kind.of_machine or not kind.repair:
         when = "before the next flight, " if quantity in _VITAL else ""
         return (
             f"Treat this as real until a second gauge shows otherwise: {when}{_inspection(channels, every)}."
         )
-    repair = _SENSOR_REPAIRS[fault].format(sensor=sensor)
-    if fault in ("spike", NO_DATA) and regular:
+    repair = kind.repair.format(sensor="probe" if quantity in TEMPERATURES else "sensor")
+    if kind.dropout and regular:
         return (
             f"A fault this regular points to the recorder or its data bus: check those first, then {repair}."
         )
-    if quantity in _VITAL and fault in _LASTING:
+    if quantity in _VITAL and kind.like_a_failure:
         return f"Confirm the pressure with a test gauge before the next flight; if it is good, {repair}."
-    offset = fault in ("bias", "drift")
-    warning = f"{_TRUE_HEAT} " if offset and upward and _is_hot_part(channel) else ""
-    if offset and (cylinder := _cylinder(channel, every)):
+    warning = f"{_TRUE_HEAT} " if kind.offset and upward and _is_hot_part(channel) else ""
+    if kind.offset and (cylinder := _cylinder(channel, every)):
         return (
             f"{warning}Swap this probe with another cylinder's: replace it if the error moves with it, "
             f"and if the error stays on cylinder {cylinder}, inspect {_CYLINDER_CAUSES}."

@@ -5,32 +5,14 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Literal
 
-from ..events import ABNORMAL, NO_DATA, NORMAL, PLANT, UNKNOWN, Alarm
+from ..events import NORMAL, UNKNOWN, Alarm
+from ..faults import FAULTS
 from ..words import channel_name, counted, elapsed, listed, share
 from .flight import Flight
 from .series import Series, series_of
 
 WELL_CHECKED = 0.5
 FULLY_CHECKED = 0.9  # no flight reaches 100%, since its first window has to fill
-
-MEANINGS = {
-    PLANT: "independent sensors moved together, so the powerplant or machine itself did this, not a sensor",
-    ABNORMAL: "the reading is wrong, and nothing shows whether the sensor or the machine is to blame",
-    NO_DATA: "the channel stopped giving readings",
-    "open": "the sensor reads off the top of its scale, as with a broken wire",
-    "short": "the sensor reads zero or the bottom of its scale, as with a short circuit",
-    "bias": "the sensor reads high or low by a steady amount",
-    "spike": "the sensor's reading jumps for an instant and comes back",
-    "drift": "the sensor's reading creeps away from what the others imply",
-    "periodic": "a regular ripple rides on the sensor's reading, as with electrical interference",
-    "stuck": "the sensor's reading is frozen while its peers move",
-    "pump_leak": "oil leaks inside the actuator's pump",
-    "air": "there is air in the actuator's oil",
-    "cylinder_leak": "oil leaks past the actuator's piston",
-    "friction": "the actuator moves against more friction than it should",
-    "sensor_gain": "the actuator's position sensor reads too little travel",
-    "winding": "the resistance of the actuator's motor winding has risen",
-}
 
 Tone = Literal["alarm", "unchecked", "clear"]
 
@@ -40,7 +22,7 @@ def meanings(flights: Sequence[Flight]) -> dict[str, str]:
     faults = (
         s.fault for f in flights for s in series_of(f.alarms) if not (s.became or s.fault in f.own_faults)
     )
-    return {fault: MEANINGS[fault] for fault in faults if fault in MEANINGS}
+    return {fault: FAULTS[fault].meaning for fault in faults if fault in FAULTS}
 
 
 def subject(series: Series) -> str:

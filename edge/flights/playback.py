@@ -8,7 +8,8 @@ from ...stream.block import Block
 from ...stream.recorder.tape import Mark, Tape
 from ..catalog import Catalog
 from ..daemon.recorder import ALARM, BEGIN, CALLS
-from ..events import NO_DATA, Alarm, ChannelStatus, Event, Verdict
+from ..events import Alarm, ChannelStatus, Event, Verdict
+from ..faults import NO_DATA
 from ..monitor.offline_sources import Roster
 
 

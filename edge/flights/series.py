@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-from ..events import ABNORMAL, NO_DATA, PLANT
+from ..faults import ABNORMAL, NO_DATA, PLANT
 from .flight import LoggedAlarm
 
 _REGULAR = 0.05  # of the period

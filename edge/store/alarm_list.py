@@ -8,7 +8,7 @@ from datetime import timedelta
 from itertools import chain, groupby
 
 from ...stream.errors import InputError
-from ..events import NO_DATA
+from ..faults import NO_DATA
 from ..words import channel_name
 from .database import RAISED, Record
 

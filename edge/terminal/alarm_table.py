@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.console import Group
 
-from ..events import NO_DATA
+from ..faults import NO_DATA
 from ..store.alarm_list import grouped, readable
 from ..store.database import ACKNOWLEDGED, RAISED, SHELVED, Record
 from ..words import counted, share

@@ -13,7 +13,8 @@ from rich.text import Text
 
 from ..daemon.health import GONE_AFTER_S, SILENT, SUSPECT, Health, SourceHealth
 from ..daemon.messages import Message
-from ..events import NO_DATA, NORMAL, UNKNOWN
+from ..events import NORMAL, UNKNOWN
+from ..faults import NO_DATA
 from ..store.alarm_list import Entry, grouped
 from ..store.database import CLEARED, RAISED, Record
 from ..words import counted, share

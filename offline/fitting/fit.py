@@ -13,6 +13,7 @@ from ...edge.bundle import SHIPPED, Bundle
 from ...edge.bundle.airframe import Airframe
 from ...edge.catalog import Catalog
 from ...edge.events import Alarm
+from ...edge.faults import kind_of
 from ..healthy import HealthyFlight
 from .gathering import flown, gather
 from .grades import ChannelGrade, grades
@@ -92,23 +93,23 @@ def fit(flights: Iterable[HealthyFlight], name: str = "fitted", base: Bundle | s
 
 def _passing_faults(screened: Sequence[Rehearsal]) -> list[tuple[str, Alarm]]:
     """What `generic` finds, but for departures that come in most flights: those are this aircraft's ways."""
-    flights = Counter(c for r in screened for c in {a.channel for a in r.alarms if a.fault != "spike"})
+    flights = Counter(
+        c for r in screened for c in {a.channel for a in r.alarms if not kind_of(a.fault).brief}
+    )
     return [
         (rehearsal.flight.name, alarm)
         for rehearsal in screened
         for alarm in rehearsal.alarms
-        if alarm.fault in ("spike", "open", "short") or flights[alarm.channel] <= max(1, len(screened) / 2)
+        if kind_of(alarm.fault).unmistakable or flights[alarm.channel] <= max(1, len(screened) / 2)
     ]
 
 
 def _without(flight: HealthyFlight, alarms: Sequence[Alarm]) -> HealthyFlight:
     for alarm in alarms:
         dt = next(block.dt for block in flight.blocks if alarm.channel in block.channels)
-        sudden = alarm.fault in ("spike", "open", "short", "bias")
-        start_s = alarm.onset_s - max(_BEFORE_ONSET_ROWS * dt, 0 if sudden else _BEFORE_DRIFT_S)
-        flight = flight.blanked(
-            str(alarm.channel), start_s, np.inf if alarm.cleared_s is None else alarm.cleared_s
-        )
+        late_s = max(_BEFORE_ONSET_ROWS * dt, 0 if kind_of(alarm.fault).sudden else _BEFORE_DRIFT_S)
+        end_s = np.inf if alarm.cleared_s is None else alarm.cleared_s
+        flight = flight.blanked(str(alarm.channel), alarm.onset_s - late_s, end_s)
     return flight
 
 

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from ...edge.bundle import Bundle
 from ...edge.catalog import Catalog, Model
-from ...edge.events import NO_DATA, Alarm, Verdict
+from ...edge.events import Alarm, Verdict
+from ...edge.faults import NO_DATA, kind_of
 from ...edge.monitor import Monitor
 from ..healthy import HealthyFlight
 
@@ -27,7 +28,7 @@ class Rehearsal:
 
     def alarmed_share(self, channel: str | None) -> float:
         """Of the flight's time, under alarms that are more than pulses."""
-        lasting = (a for a in self.alarms if a.channel == channel and a.fault != "spike")
+        lasting = (a for a in self.alarms if a.channel == channel and not kind_of(a.fault).brief)
         seconds = sum((self.end_s if a.cleared_s is None else a.cleared_s) - a.onset_s for a in lasting)
         return seconds / self.end_s
 

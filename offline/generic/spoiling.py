@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...edge.events import ABNORMAL, NORMAL
+from ...edge.events import NORMAL
+from ...edge.faults import ABNORMAL, kind_of
 from ...stream.channels.layout import Layout
 from ...stream.channels.quantities import Quantity
 from ...stream.injection import FAULTS, flight_range, inject
@@ -98,11 +99,10 @@ def spoil(
                 labels[(shown > 0).argmax() + 160 * (len(columns) < 3) : stop, column] = IGNORED
                 labels[:onset, column] = 0
             labels[stop + 2 * window :, column] = 0
-            if fault != "spike" and (shown[onset:stop] > 0).any() and rng.random() < 0.8:
-                alarmed[onset + (shown[onset:] > 0).argmax() + rng.integers(12, 100) : stop + 128, column] = (
-                    True
-                )
-            elif fault in ("bias", "drift", "open", "short", "stuck", ABNORMAL) and stop < rows:
+            if not kind_of(fault).brief and (shown[onset:stop] > 0).any() and rng.random() < 0.8:
+                raised = onset + (shown[onset:] > 0).argmax() + rng.integers(12, 100)
+                alarmed[raised : stop + 128, column] = True
+            elif not kind_of(fault).noise and stop < rows:
                 labels[stop:, column] = IGNORED  # it has been learned as normal
             free &= ~kin[column] & ((place != place[column]) | (place < 0))
         if setting.siblings == 1 and len(columns) == 1 and others < 3:  # only the onset says which is wrong

@@ -8,7 +8,8 @@ from itertools import groupby
 from pathlib import Path
 
 from ...edge.bundle.manifest import Manifest
-from ...edge.events import NO_DATA, NORMAL, UNKNOWN
+from ...edge.events import NORMAL, UNKNOWN
+from ...edge.faults import NO_DATA
 from ...stream.block import Block
 from ...stream.channels.headings import key_of
 from ...stream.channels.naming import plain_name

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ...edge.bundle import Bundle
 from ...edge.catalog import Catalog
-from ...edge.events import ABNORMAL, PLANT
+from ...edge.faults import ABNORMAL, PLANT
 from ...stream.errors import InputError
 from ...stream.injection import FAILURES, FAULTS
 from ..fitting.fit import fit

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...edge.catalog import Catalog
-from ...edge.events import NO_DATA, Alarm, Event, Scores, Verdict
+from ...edge.events import Alarm, Event, Scores, Verdict
+from ...edge.faults import NO_DATA
 from ...edge.monitor import Monitor
 from ...stream.simulators.scenario import Fault
 from .trials import Trial

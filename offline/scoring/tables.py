@@ -7,16 +7,11 @@ from rich.table import Table
 
 from ...edge.terminal.console import table, text
 from ...edge.words import counted
+from ...stream.injection import FAILURES
 from .accuracy import Accuracy, Share
 from .alarms import Detection
 from .evaluation import Evaluation
 from .flown import FlightScores, Scorecard
-
-_FAILURES = {
-    "oil_loss": "Loss of oil pressure",
-    "overheating": "Overheating",
-    "dead_cylinder": "A dead cylinder",
-}
 
 
 def describe(evaluation: Evaluation) -> Group:
@@ -68,10 +63,10 @@ def _cells(card: Scorecard, names: bool) -> Iterator[tuple[str, str]]:
     yield from found("Drifts of an hour: found", card.slow_drifts, named=False)
     for name, failures in card.failures.items():
         yield (
-            f"{_FAILURES[name]}: reported ({failures.runs})",
+            f"{FAILURES[name]}: reported ({failures.runs})",
             str(failures.found if names else failures.blamed),
         )
-        yield f"  {_FAILURES[name].lower()} blamed on a probe", str(failures.blamed) if names else ""
+        yield f"  {FAILURES[name].lower()} blamed on a probe", str(failures.blamed) if names else ""
 
 
 def _parts(evaluation: Evaluation) -> Iterator[RenderableType]:

@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 
 from .signals import DT, Sensor
 
-FAULTS = ("open", "short", "bias", "spike", "drift", "periodic")
-
 # Sizes in standard deviations of the noise, logarithmic between severities 0 and 1.
-_SIZES = {"bias": (5, 50), "drift": (5, 50), "spike": (8, 60), "periodic": (3, 30)}
+_SIZES = {"bias": (5, 50), "spike": (8, 60), "drift": (5, 50), "periodic": (3, 30)}
+_RAILS = ("open", "short")
+FAULTS = (*_RAILS, *_SIZES)  # in the order of a trained model's classes
 
 
 def corrupt(
@@ -16,7 +16,7 @@ def corrupt(
 ) -> NDArray[np.float64]:
     """What the sensor reads when `fault` starts at the first of the `healthy` readings."""
     rows = len(healthy)
-    if fault in ("open", "short"):
+    if fault in _RAILS:
         margin = rng.uniform(0.008, 0.012) * channel.range + channel.noise * rng.standard_normal(rows)
         margin = np.clip(margin, 0, 0.02 * channel.range)
         return channel.high - margin if fault == "open" else channel.low + margin

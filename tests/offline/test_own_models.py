@@ -14,7 +14,7 @@ from aeromon.edge.catalog import Catalog
 from aeromon.edge.cli import build_app
 from aeromon.edge.config import load_config
 from aeromon.edge.events import Alarm, Notice, Verdict
-from aeromon.edge.flights.findings import MEANINGS
+from aeromon.edge.faults import FAULTS
 from aeromon.edge.monitor import Monitor
 from aeromon.edge.replay import replay_file
 from aeromon.edge.terminal.replay_summary import flight_summary
@@ -76,7 +76,7 @@ def test_replay_names_the_fault_once_in_the_users_own_words(fault, catalog, tmp_
     ]
     console = Console(width=300, record=True)
     console.print(flight_summary(flight))
-    assert fault in (told := console.export_text()) and MEANINGS["friction"] not in told
+    assert fault in (told := console.export_text()) and FAULTS["friction"].meaning not in told
 
 
 def test_a_healthy_run_is_checked_and_raises_nothing(catalog, tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 
+from aeromon.edge.faults import FAULTS
 from aeromon.edge.flights.advice import actions
-from aeromon.edge.flights.findings import MEANINGS
 from tests.edge.made_flights import PISTON, alarm, found
 
 JET = [f"{kind}_{n}" for kind in ("N1", "EGT", "FF", "OIP") for n in range(1, 5)]
@@ -60,8 +60,8 @@ def test_the_machine_comes_before_sensors_and_two_events_stay_two():
 
 def test_each_fault_has_advice_of_its_own_and_a_users_class_gets_none_of_ours():
     of_machines = ("pump_leak", "air", "cylinder_leak", "friction", "sensor_gain", "winding")
-    alarms = [alarm(None if fault in of_machines else "RPM", fault) for fault in MEANINGS]
-    assert len({action for one in alarms for action in actions(found(one))}) == len(MEANINGS)
+    alarms = [alarm(None if fault in of_machines else "RPM", fault) for fault in FAULTS]
+    assert len({action for one in alarms for action in actions(found(one))}) == len(FAULTS)
     (action,) = actions(found(alarm(None, "air"), own_faults=frozenset({"air"})))
     assert "your own runs labelled air" in action and "Bleed" not in action
 

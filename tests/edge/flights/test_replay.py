@@ -11,7 +11,7 @@ from rich.console import Console
 from aeromon.edge import diagnose
 from aeromon.edge.catalog import Catalog
 from aeromon.edge.events import Alarm, ChannelStatus
-from aeromon.edge.flights.findings import MEANINGS
+from aeromon.edge.faults import FAULTS
 from aeromon.edge.flights.flight import Flight, LoggedAlarm
 from aeromon.edge.flights.replaying import flight_of
 from aeromon.edge.monitor import Monitor
@@ -78,7 +78,7 @@ def test_json_is_one_object_a_file_and_a_bad_file_stops_no_other(faulty):
 def test_a_person_is_told_when_what_and_how_much_was_checked(faulty):
     output = aeromon("replay", faulty, check=True).stdout
     assert re.search(r"1:(09|10) +1:1\d +still open +t45 +open +\+\d+ K +\d+% +\d{4} +(69|70)\.\d", output)
-    assert MEANINGS["open"] in output and re.search(r"n1 +\d+%", output)
+    assert FAULTS["open"].meaning in output and re.search(r"n1 +\d+%", output)
 
 
 def test_channels_are_chosen_by_globs(faulty):
@@ -132,7 +132,7 @@ def test_every_shipped_fault_is_explained(catalog):
     assert {name for model in catalog.models for name in model.bundle.manifest.classes} <= {
         "normal",
         "unknown",
-    } | set(MEANINGS)
+    } | set(FAULTS)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,142 @@
+"""Every fault that a shipped model or a rule can name: what it means, what to do, and how it behaves.
+
+The help texts are made from this table, so this module must import nothing heavy.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+NO_DATA = "no_data"
+PLANT = "plant"
+ABNORMAL = "abnormal"
+
+
+@dataclass(frozen=True)
+class FaultKind:
+    """A sensor's `repair` is a clause in which `{sensor}` stands for "probe" or "sensor". A machine's is a
+    sentence. A fault with no `repair` may be the machine's doing, and is treated as real.
+    """
+
+    name: str
+    meaning: str = ""
+    repair: str = ""
+    of_machine: bool = False  # it is named for a whole machine, and not for a channel
+    simulator: str | None = None  # the one that can make it
+    injectable: bool = False  # `aeromon inject` can put it into a log
+    sudden: bool = False  # its onset is dated to within a few samples
+    brief: bool = False  # the reading is sound between its pulses
+    noise: bool = False  # it rides on a reading whose level is right
+    offset: bool = False  # the reading follows the machine, but stands apart from its expected value
+    like_a_failure: bool = False  # a true failure of the machine reads the same, once it has run its course
+    unmistakable: bool = False  # no healthy aircraft reads this way, however often one is seen to
+    dropout: bool = False  # a recorder that loses samples causes it too
+
+
+_TABLE = (
+    FaultKind(
+        PLANT,
+        "independent sensors moved together, so the powerplant or machine itself did this, not a sensor",
+    ),
+    FaultKind(
+        ABNORMAL,
+        "the reading is wrong, and nothing shows whether the sensor or the machine is to blame",
+        offset=True,
+    ),
+    FaultKind(
+        NO_DATA,
+        "the channel stopped giving readings",
+        "check the {sensor}'s connector and power, and its input on the recorder",
+        dropout=True,
+    ),
+    FaultKind(
+        "open",
+        "the sensor reads off the top of its scale, as with a broken wire",
+        "check the {sensor} and its wiring for a break or a loose connector",
+        simulator="engine", injectable=True, sudden=True, unmistakable=True,
+    ),
+    FaultKind(
+        "short",
+        "the sensor reads zero or the bottom of its scale, as with a short circuit",
+        "check the {sensor} and its wiring for chafing or a short to ground",
+        simulator="engine", injectable=True, sudden=True, unmistakable=True, like_a_failure=True,
+    ),
+    FaultKind(
+        "bias",
+        "the sensor reads high or low by a steady amount",
+        "check the {sensor} against a known good one, and its connector for corrosion",
+        simulator="engine", injectable=True, sudden=True, offset=True, like_a_failure=True,
+    ),
+    FaultKind(
+        "spike",
+        "the sensor's reading jumps for an instant and comes back",
+        "check the {sensor}'s connector, ground and wiring for a loose contact",
+        simulator="engine", injectable=True, sudden=True, unmistakable=True, brief=True, noise=True,
+        dropout=True,
+    ),
+    FaultKind(
+        "drift",
+        "the sensor's reading creeps away from what the others imply",
+        "check the {sensor} against a known good one, and replace it if it has aged",
+        simulator="engine", injectable=True, offset=True, like_a_failure=True,
+    ),
+    FaultKind(
+        "periodic",
+        "a regular ripple rides on the sensor's reading, as with electrical interference",
+        "check the {sensor}'s shielding and ground, and its distance from ignition and power leads",
+        simulator="engine", injectable=True, noise=True,
+    ),
+    FaultKind(
+        "stuck",
+        "the sensor's reading is frozen while its peers move",
+        "check that the {sensor} answers to a change, and that its line is not blocked",
+        injectable=True, like_a_failure=True,
+    ),
+    FaultKind(
+        "pump_leak",
+        "oil leaks inside the actuator's pump",
+        "Bench-test the actuator's pump for internal leakage, and overhaul it if it is worn.",
+        of_machine=True, simulator="eha",
+    ),
+    FaultKind(
+        "air",
+        "there is air in the actuator's oil",
+        "Bleed the actuator, check its accumulator's charge, and find where the air got in.",
+        of_machine=True, simulator="eha",
+    ),
+    FaultKind(
+        "cylinder_leak",
+        "oil leaks past the actuator's piston",
+        "Test the actuator for creep under load, and replace its piston seals if it moves.",
+        of_machine=True, simulator="eha",
+    ),
+    FaultKind(
+        "friction",
+        "the actuator moves against more friction than it should",
+        "Check the actuator's rod, bearings and linkage for binding, scoring or lost lubricant.",
+        of_machine=True, simulator="eha",
+    ),
+    FaultKind(
+        "sensor_gain",
+        "the actuator's position sensor reads too little travel",
+        "Measure the actuator's real travel, and recalibrate or replace its position sensor.",
+        of_machine=True, simulator="eha",
+    ),
+    FaultKind(
+        "winding",
+        "the resistance of the actuator's motor winding has risen",
+        "Measure the resistance of the motor's windings, and check its connectors for heat damage.",
+        of_machine=True, simulator="eha",
+    ),
+)  # fmt: skip
+FAULTS = {kind.name: kind for kind in _TABLE}
+
+
+def kind_of(fault: str) -> FaultKind:
+    """Nothing is known of a class that is not in the table, such as a user's own."""
+    return FAULTS.get(fault) or FaultKind(fault)
+
+
+def choices(wanted: Callable[[FaultKind], bool]) -> str:
+    """For a help text: "open, short or bias"."""
+    *first, last = (kind.name for kind in _TABLE if wanted(kind))
+    return f"{', '.join(first)} or {last}"
