@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from .block import Block
-from .channels.headings import key_of, unit_of
+from .channels.naming import key_of, unit_of
 from .csv_writer import require_replaceable, write_csv
 from .errors import InputError
 from .injection import FAULTS, flight_range, inject

@@ -1,11 +1,10 @@
 """What to do, fitted to the finding and to what the channel measures."""
 
-import re
 from collections.abc import Sequence
 
-from ...stream.channels.layout import SHARED, SIDE, layout_of
-from ...stream.channels.naming import plain_name
-from ...stream.channels.quantities import TEMPERATURES, Quantity, quantity_of
+from ...stream.channels.layout import SHARED, cylinder_of, layout_of, side_of
+from ...stream.channels.quantities import TEMPERATURES, Quantity, quantity_of, terms_of
+from ...stream.channels.vocabulary import LEFT, RIGHT
 from ..faults import PLANT, kind_of
 from ..words import listed
 from .findings import subject
@@ -79,19 +78,15 @@ def remedy(
         )
     if quantity in _VITAL and kind.like_a_failure:
         return f"Confirm the pressure with a test gauge before the next flight; if it is good, {repair}."
-    warning = f"{_TRUE_HEAT} " if kind.offset and upward and _is_hot_part(channel) else ""
+    warning = (
+        f"{_TRUE_HEAT} " if kind.offset and upward and any(term.hot for term in terms_of(channel)) else ""
+    )
     if kind.offset and (cylinder := _cylinder(channel, every)):
         return (
             f"{warning}Swap this probe with another cylinder's: replace it if the error moves with it, "
             f"and if the error stays on cylinder {cylinder}, inspect {_CYLINDER_CAUSES}."
         )
     return f"{warning}{repair[0].upper()}{repair[1:]}."
-
-
-def _is_hot_part(channel: str) -> bool:
-    """A turbine's gas temperatures may be named by their stations, from T4 to T59."""
-    named = quantity_of(channel) in (Quantity.GAS_TEMPERATURE, Quantity.HEAD_TEMPERATURE)
-    return named or bool(re.search(r"(?<![a-z])t[45]\d?(?!\d)", plain_name(channel)))
 
 
 def _inspection(channels: Sequence[str], every: tuple[str, ...]) -> str:
@@ -108,18 +103,9 @@ def _inspection(channels: Sequence[str], every: tuple[str, ...]) -> str:
 
 
 def _cylinder(channel: str, every: tuple[str, ...]) -> str | None:
-    """Such as "3", or "3 of engine 2". EGT3 is an engine's where its siblings are on other engines."""
-    layout, c = layout_of(every), every.index(channel)
-    engines = {e for f, e in zip(layout.family, layout.engines, strict=True) if f == layout.family[c]}
-    index = re.search(r"(?:egt|cht|cyl|exhaust|^[ec](?=\d$)).*?(\d+)\D*$", plain_name(channel))
-    if not index or layout.place[c] < 0 or len(engines) > 1 or not _is_piston(every):
-        return None
-    return f"{index[1]}{_engine([channel], every)}"
-
-
-def _is_piston(every: tuple[str, ...]) -> bool:
-    """A turbine's ring of probes is numbered too, but it has no head temperatures or manifold pressure."""
-    return any(re.search(r"cht|cyl|manifold|(?<![a-z])map|^c\d$", plain_name(name)) for name in every)
+    """Such as "3", or "3 of engine 2"."""
+    number = cylinder_of(channel, every)
+    return None if number is None else f"{number}{_engine([channel], every)}"
 
 
 def _engine(channels: Sequence[str], every: tuple[str, ...]) -> str:
@@ -128,7 +114,6 @@ def _engine(channels: Sequence[str], every: tuple[str, ...]) -> str:
     own = {engines[every.index(name)] for name in channels}
     if len(own) != 1 or SHARED in own or len(set(engines)) == 1:
         return ""
-    engine, side = own.pop(), SIDE.search(plain_name(channels[0]))
-    if side and engine == (1 if side[1] else 2) and max(engines) <= 2:
-        return f" of the {'left' if side[1] else 'right'} engine"
+    if (engine := own.pop()) == side_of(channels[0]) and max(engines) <= RIGHT:
+        return f" of the {'left' if engine == LEFT else 'right'} engine"
     return f" of engine {engine}"

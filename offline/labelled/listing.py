@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
-from ...stream.channels.headings import key_of, unit_of
+from ...stream.channels.naming import key_of, unit_of
 from ...stream.readers.detect import format_of, reading
 from ...stream.readers.recording import Unreadable
 from ...stream.readers.tables.sheet import Row, Sheet

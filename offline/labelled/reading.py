@@ -11,8 +11,7 @@ from ...edge.bundle.manifest import Manifest
 from ...edge.events import NORMAL, UNKNOWN
 from ...edge.faults import NO_DATA
 from ...stream.block import Block
-from ...stream.channels.headings import key_of
-from ...stream.channels.naming import plain_name
+from ...stream.channels.naming import key_of, plain_name
 from ...stream.errors import InputError
 from ..data_options import DataOptions
 from ..progress import counting

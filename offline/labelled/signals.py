@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...stream.block import RATE_TOLERANCE, Block
-from ...stream.channels.headings import key_of
-from ...stream.channels.naming import plain_name
+from ...stream.channels.naming import key_of, plain_name
 from ...stream.errors import InputError
 from ...stream.readers.detect import choose
 from ...stream.readers.recording import Channel, Unreadable

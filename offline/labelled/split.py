@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from ...edge.bundle.manifest import OwnRuns
-from ...stream.channels.headings import key_of
+from ...stream.channels.naming import key_of
 from ...stream.errors import InputError
 from .run import Run
 from .takes import plain_cell

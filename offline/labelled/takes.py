@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...stream.block import Block
-from ...stream.channels.headings import key_of
+from ...stream.channels.naming import key_of
 from ...stream.log import Log
 from ...stream.readers.detect import blocks_of, format_of, reading
 from ...stream.readers.formats.frames import table_of, timed_frame

@@ -1,9 +1,7 @@
-"""What a column's heading says."""
+"""A channel's name as a column's heading that a spreadsheet shows as text, and back."""
 
 import re
-import unicodedata
 
-_UNIT = re.compile(r"[(\[（［]([^()\[\]（）［］]*)[)\]）］]\s*$")
 _FORMULA = re.compile(r"'*[=+\-@]")
 
 
@@ -15,15 +13,3 @@ def as_heading(name: str) -> str:
 def name_of(heading: str) -> str:
     """The reverse of `as_heading`."""
     return heading.removeprefix("'") if _FORMULA.match(heading) else heading
-
-
-def unit_of(heading: str) -> str:
-    """The unit in brackets at the end, as in "displacement (m)"; "" if there is none."""
-    found = _UNIT.search(heading)
-    return found[1].strip() if found else ""
-
-
-def key_of(heading: str) -> str:
-    """The heading without its unit, in lower-case words: "Lcl_Time (hh:mm:ss)" is "lcl time"."""
-    name = unicodedata.normalize("NFKC", _UNIT.sub("", heading))
-    return " ".join(re.findall(r"[^\W_]+|%", name.casefold()))

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from .naming import families, plain_name
-from .quantities import Quantity, quantity_of
+from .quantities import quantity_of, terms_in, terms_of
+from .vocabulary import ENGINE, SIDES, Quantity
 
 SHARED = -1  # the engine of a channel that belongs to none of several
-_ENGINE = re.compile(r"(?<![a-z])(?:engine|eng|e)_?(\d+)(?!\d)")
-# Its one group is the left.
-SIDE = re.compile(r"(?<![a-z])(?:(l|lh|la|left|port)|r|rh|ra|right|stbd|starboard)(?![a-z])")
+_ENGINE = re.compile(rf"(?<![a-z])(?:{ENGINE}|e)_?(\d+)(?!\d)")
+_SIDE = re.compile(rf"(?<![a-z])(?:{'|'.join(SIDES)})(?![a-z])")
 _LAST_INDEX = re.compile(r"(?:(?<=[a-z]{2})|(?<![a-z0-9])|(?<=^[ec]))(\d+)\D*$")
 _OF_A_CYLINDER = (Quantity.GAS_TEMPERATURE, Quantity.HEAD_TEMPERATURE, Quantity.UNKNOWN)
 
@@ -48,6 +48,22 @@ def layout_of(channels: Sequence[str]) -> Layout:
     return _layout_of(tuple(channels))
 
 
+def side_of(channel: str) -> int | None:
+    """LEFT or RIGHT, if the name has either."""
+    return SIDES[word[0]] if (word := _SIDE.search(plain_name(channel))) else None
+
+
+def cylinder_of(channel: str, channels: Sequence[str]) -> int | None:
+    """EGT3 is no cylinder's if its siblings are on other engines, or if it is one of a turbine's ring."""
+    layout, c = layout_of(channels), channels.index(channel)
+    engines = {e for f, e in zip(layout.family, layout.engines, strict=True) if f == layout.family[c]}
+    if layout.place[c] < 0 or len(engines) > 1 or not any(term.per_cylinder for term in terms_of(channel)):
+        return None
+    name = plain_name(channel)
+    index = _LAST_INDEX.search(_ENGINE.sub("", name, 1) or name)
+    return int(index[1]) if index and any(t.piston for other in channels for t in terms_of(other)) else None
+
+
 @lru_cache(maxsize=256)
 def _layout_of(channels: tuple[str, ...]) -> Layout:
     quantities = tuple(map(quantity_of, channels))
@@ -80,11 +96,15 @@ def _without_engine(channel: str, quantity: Quantity) -> tuple[str, int | None]:
     """The plain name less what says which engine, and that engine's number. Left is 1 and right is 2."""
     name = plain_name(channel)
     if (engine := _ENGINE.search(name)) and engine[0] != name:  # "E1" alone is an EGT
-        return SIDE.sub("", _ENGINE.sub("", name, 1)).strip("_"), int(engine[1])
-    side = SIDE.search(name)
-    if side and quantity != Quantity.UNKNOWN and not re.search(r"(?<![a-z])tit(?![a-z])", name):
-        return SIDE.sub("", name).strip("_"), 1 if side[1] else 2
-    return SIDE.sub(lambda side: "1" if side[1] else "2", name), None
+        return _SIDE.sub("", _ENGINE.sub("", name, 1)).strip("_"), int(engine[1])
+    side = side_of(channel)
+    if (
+        side
+        and quantity != Quantity.UNKNOWN
+        and not any(t.per_bank for t in terms_in(name.replace("_", " ")))
+    ):
+        return _SIDE.sub("", name).strip("_"), side
+    return _SIDE.sub(lambda word: str(SIDES[word[0]]), name), None
 
 
 def _families_of_engines(

@@ -4,7 +4,6 @@ Rows give the time of day alone, and no column gives its unit. E1 is the first c
 CHT. The first row is written before any sensor has been read, and holds their defaults.
 """
 
-import re
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import pairwise
@@ -12,7 +11,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from ...channels.headings import key_of, unit_of
+from ...channels.naming import unit_of
+from ...channels.quantities import is_engine_sensor
 from ..recording import Recording, Unreadable
 from ..source import Source
 from ..tables.dates import moment_of
@@ -20,8 +20,6 @@ from ..tables.numerals import NUMBER
 from ..tables.sheet import Row
 from ..tables.stamps import is_clock, read_clock
 from .plain import TimedTable, header, read_timed, recording_of
-
-_ENGINE = re.compile(r"(?:[lr] ?)?(?:(?:e|c|egt|cht) ?\d|tit ?\d?|oilt|oilp|rpm|map|ff)")
 
 
 def is_avidyne(source: Source) -> bool:
@@ -35,7 +33,7 @@ def is_avidyne(source: Source) -> bool:
 
 def read_avidyne(source: Source) -> Recording:
     sheet, names = source.sheet, header(source.sheet)
-    timed = read_timed(sheet, names, lambda name: bool(_ENGINE.fullmatch(key_of(name))))
+    timed = read_timed(sheet, names, is_engine_sensor)
     rows = timed.rows[~np.isnan(timed.data[timed.rows]).all(axis=1)]  # a title may hold a time too
     # Placeholders that have no time lie above the table, and are out already.
     above = (row for row in sheet.head if names.line < row.line < timed.table.first_line)

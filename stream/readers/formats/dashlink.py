@@ -1,7 +1,6 @@
 """NASA DASHlink sample flight data: a MAT file with one struct (`data`, `Rate`, `Units`) a parameter."""
 
 import io
-import re
 import warnings
 from collections import defaultdict
 from typing import Any
@@ -9,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...channels.quantities import is_engine_sensor
 from .. import limits
 from ..recording import Channel, Group, Recording, Unreadable
 from ..source import Source
 from .mat_check import check_mat
-
-_ENGINE = re.compile(r"(?:N1|N2|EGT|FF|PLA|OIP|OIT)_\d", re.IGNORECASE)
 
 
 def is_mat(source: Source) -> bool:
@@ -35,7 +33,7 @@ def read_dashlink(source: Source) -> Recording:
             continue
         unit = parameter.get("Units")
         unit = unit.strip() if isinstance(unit, str) and unit != "<units>" else ""
-        by_rate[float(rate.item())].append((Channel(name, unit, bool(_ENGINE.fullmatch(name))), samples))
+        by_rate[float(rate.item())].append((Channel(name, unit, is_engine_sensor(name)), samples))
     if not by_rate:
         raise Unreadable("a MAT file, but not DASHlink's: no variable is a struct with `data` and `Rate`")
     notes = (f"Parameters without a series of numbers: {', '.join(without)}.",) if without else ()

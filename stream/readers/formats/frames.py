@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...channels.headings import unit_of
+from ...channels.naming import unit_of
 from .. import limits
 from ..recording import Channel, Recording, Unreadable
 from ..tables.rates import rate_groups

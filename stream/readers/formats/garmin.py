@@ -4,13 +4,13 @@ Both begin with an `#airframe_info` line, and name their columns in short (`E1 E
 Between them a G3X has long names with units (`EGT6 (deg F)`), and a G1000 has the units alone.
 """
 
-import re
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...channels.headings import key_of, unit_of
+from ...channels.naming import key_of, unit_of
+from ...channels.quantities import is_engine_sensor
 from ..recording import Channel, Group, Recording, Unreadable
 from ..source import Source
 from ..tables.clock import fit_recorder_clock
@@ -18,12 +18,6 @@ from ..tables.sheet import Row, Sheet
 from ..tables.stamps import TimeColumn, is_clock, oldest_first, read_stamps, time_cells
 from ..tables.table import Table
 
-# Measured on the engine. Per cent power is computed from the others, so it is left out.
-_ENGINE = re.compile(
-    r"(?:(?:e|eng|engine) ?\d ?|[lr] )?"
-    r"(?:egt|cht|tit|itt|cdt|iat|rpm|map|n1|n2|ng|np|torq|torque|(?:oil|cool) ?[tp]|f ?flow|f ?pres|carbt"
-    r"|(?:oil|fuel|manifold|coolant|carb) ?(?:temp|press|flow)[a-z]*|prop rpm)(?: ?\d+| [lr])?"
-)
 _CLOCK_KEYS = {"date", "time", "lcl date", "lcl time", "utc date", "utc time", "utc offset", "utcofst"}
 
 
@@ -75,7 +69,7 @@ def _short_names(sheet: Sheet) -> Row | None:
 
 def _is_engine(*names: str) -> bool:
     discrete = unit_of(names[0]).lower() == "discrete"
-    return not discrete and any(_ENGINE.fullmatch(key_of(name)) for name in names)
+    return not discrete and any(map(is_engine_sensor, names))
 
 
 def _read(sheet: Sheet, names: Row, channels: dict[int, Channel]) -> Recording:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...channels.headings import key_of, name_of, unit_of
+from ...channels.headings import name_of
+from ...channels.naming import key_of, unit_of
 from ..recording import Channel, Group, Recording, Unreadable
 from ..source import Source
 from ..tables.numerals import NUMBER

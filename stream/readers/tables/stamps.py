@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...channels.headings import key_of, unit_of
+from ...channels.naming import key_of, unit_of
 from ..limits import UNLABELLED_STEP_S
 from ..recording import Unreadable
 from .table import Table
