@@ -123,7 +123,7 @@ def test_a_name_that_fits_two_channels_is_refused(tmp_path):
 def test_the_input_is_never_overwritten_even_through_a_link(flight, tmp_path):
     before = flight.read_bytes()
     (tmp_path / "link.csv").symlink_to(flight)
-    with pytest.raises(InputError, match="the log itself"):
+    with pytest.raises(InputError, match="an input, which the CSV would replace"):
         spoil_file(flight, tmp_path / "link.csv", "bias", "EGT1", 9)
     assert flight.read_bytes() == before
 
