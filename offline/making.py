@@ -6,7 +6,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from ..edge.bundle import Bundle, save_bundle
-from ..edge.bundle.archive import require_writable
+from ..edge.bundle.archive import MODEL
+from ..stream.overwriting import require_writable
 from .calibration import with_onset_lags
 from .design import Recipe
 from .export import export
@@ -21,7 +22,7 @@ log = logging.getLogger("aeromon")
 def make_bundle(recipe: Recipe, validation: Iterable[Trial], out: Path, command: str) -> Evaluation:
     """Train, calibrate the alarms, and save with the validation scores. After a kill, it resumes."""
     checkpoint = out.with_name(f"{out.name}.checkpoint")
-    require_writable(out)
+    require_writable(out, MODEL)
     bundle = export(recipe, train(recipe, checkpoint))
     log.info("checking on the validation runs")
     trials = list(validation)

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from .block import Block
 from .channels.headings import as_heading
-from .errors import InputError
+from .errors import trying
+from .overwriting import Output
 from .readers.limits import UNLABELLED_STEP_S
 from .whole_file import written_whole
 
@@ -23,19 +24,15 @@ _NUMBER = r"-?(?:\d+\.(?:0|\d*[1-9])|\d(?:\.\d+)?e[-+]\d+|inf)"
 _OUR_ROW = re.compile(rf"{_NUMBER}(?:,(?:{_NUMBER})?)+")
 
 
-def require_replaceable(path: str | Path) -> None:
-    """Refuse, before the work, a file with something in it that `write_csv` would not have written."""
-    try:
-        if not Path(path).is_file():  # new, or a pipe or a device
-            return
-        with Path(path).open("rb") as file:
-            head = file.read(_HEAD_BYTES).decode(errors="replace")
-    except OSError as error:
-        raise _unwritable(path, error) from None
+def _is_ours(path: Path) -> bool:
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES).decode(errors="replace")
     heading = re.match(r'time(?: \(s\))?,(?:"[^"]*"|[^"\n])*\n', head)
     rows = head[heading.end() :].split("\n")[:-1] if heading else []
-    if head and not (rows and all(map(_OUR_ROW.fullmatch, rows))):
-        raise InputError(f"{path}: not a CSV that aeromon wrote, and it would be lost; give another --out")
+    return bool(rows) and all(map(_OUR_ROW.fullmatch, rows))
+
+
+CSV = Output("the CSV", "a CSV that aeromon wrote", _is_ours)
 
 
 def write_csv(blocks: Block | Sequence[Block], path: str | Path) -> None:
@@ -44,15 +41,12 @@ def write_csv(blocks: Block | Sequence[Block], path: str | Path) -> None:
     Each value has the fewest digits that read back as the same float32; NaN is an empty cell. Where
     rates differ, each channel is filled at its own times. A gap has no rows.
     """
-    try:
-        with written_whole(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-            _write([blocks] if isinstance(blocks, Block) else blocks, file)
-    except OSError as error:
-        raise _unwritable(path, error) from None
-
-
-def _unwritable(path: str | Path, error: OSError) -> InputError:
-    return InputError(f"{path}: cannot write the file ({error.strerror or error})")
+    with (
+        trying(path, "write the file"),
+        written_whole(path) as partial,
+        partial.open("w", encoding="utf-8", newline="") as file,
+    ):
+        _write([blocks] if isinstance(blocks, Block) else blocks, file)
 
 
 def _write(blocks: Sequence[Block], file: TextIO) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .errors import InputError
+from .errors import InputError, trying
 
 _SECRET, _ALLOWED = "daemon.key_secret", "allowed"
 _ENTRY = re.compile(rb'^\s*([a-z-]+)\s*=\s*"([0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40})"', re.MULTILINE)
@@ -82,11 +82,8 @@ def _write(path: Path, **keys: bytes) -> None:
 
 
 def _read(path: Path, *kinds: str) -> list[bytes]:
-    try:
-        with path.open("rb") as file:
-            entries, mode = dict(_ENTRY.findall(file.read(_MAX_BYTES))), os.fstat(file.fileno()).st_mode
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the key ({error.strerror})") from None
+    with trying(path, "read the key"), path.open("rb") as file:
+        entries, mode = dict(_ENTRY.findall(file.read(_MAX_BYTES))), os.fstat(file.fileno()).st_mode
     if missing := [kind for kind in kinds if f"{kind}-key".encode() not in entries]:
         raise InputError(f"{path}: has no {missing[0]}-key; `aeromon keys` makes the files, and says whose")
     if "secret" in kinds and os.name == "posix" and mode & 0o006:

@@ -7,10 +7,11 @@ import numpy as np
 
 from .block import Block
 from .channels.naming import key_of, unit_of
-from .csv_writer import require_replaceable, write_csv
+from .csv_writer import CSV, write_csv
 from .errors import InputError
 from .injection import FAULTS, flight_range, inject
 from .log import Log
+from .overwriting import require_writable
 from .readers.detect import listed, read_log
 
 _MAX_GAP_ROWS = 20_000_000  # a fault is worked out through the gaps too; this is two days at 100 Hz
@@ -38,13 +39,10 @@ def spoil_file(
 ) -> Spoiled:
     """Write a log's monitored channels and the spoiled one as plain CSV, its time starting at 0."""
     _check(fault, severity, seed)
-    if _same_file(Path(path), Path(out)):
-        raise InputError(f"{out}: that is the log itself, which is never overwritten; give another --out")
-    require_replaceable(out)
+    require_writable(out, CSV, [path])
     log = read_log(path, ["*"])
     spoiled = spoil(log, fault, channel, onset_s, severity, seed)
-    wanted = {*log.monitored, spoiled.channel}
-    kept = [_with_only(block, wanted) for block in spoiled.log.blocks if wanted & set(block.channels)]
+    kept = spoiled.log.without(set(log.channels) - {*log.monitored, spoiled.channel}).blocks
     start = kept[0].t0
     blocks = tuple(replace(block, t0=round(block.t0 - start, 9)) for block in kept)
     write_csv(blocks, out)
@@ -108,13 +106,6 @@ def _check(fault: str, severity: float, seed: int) -> None:
         raise InputError(f"the seed must be 0 or more, not {seed}")
 
 
-def _same_file(path: Path, other: Path) -> bool:
-    try:
-        return path.samefile(other)
-    except OSError:
-        return False
-
-
 def _channel(log: Log, wanted: str) -> str:
     """By exact name, else in any case, else without its unit too."""
     names = log.channels
@@ -132,10 +123,3 @@ def _channel(log: Log, wanted: str) -> str:
             f"{log.path}: no channel is named {wanted!r}; it has {listed(log.monitored or names)}"
         )
     return matches[0]
-
-
-def _with_only(block: Block, wanted: set[str]) -> Block:
-    columns = [i for i, name in enumerate(block.channels) if name in wanted]
-    units = block.units and tuple(block.units[i] for i in columns)
-    channels = tuple(block.channels[i] for i in columns)
-    return replace(block, channels=channels, data=block.data[:, columns], units=units)

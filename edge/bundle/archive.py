@@ -3,7 +3,6 @@
 import io
 import json
 import lzma
-import tempfile
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -13,7 +12,8 @@ from tokenize import TokenError
 import numpy as np
 from numpy.typing import NDArray
 
-from ...stream.errors import InputError
+from ...stream.errors import InputError, trying
+from ...stream.overwriting import Output
 from ...stream.whole_file import written_whole
 from .manifest import FORMAT_VERSION, Manifest
 
@@ -89,25 +89,17 @@ def save_bundle(bundle: Bundle, path: Path) -> None:
         buffer = io.BytesIO()
         np.save(buffer, values, allow_pickle=False)
         members[f"{name}.npy"] = buffer.getvalue()
-    try:
-        with written_whole(path) as partial, zipfile.ZipFile(partial, "w") as archive:
-            for name, content in members.items():
-                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-    except OSError as error:
-        raise InputError(f"{path}: cannot write the model here ({error.strerror})") from None
-
-
-def require_writable(path: Path) -> None:
-    """Refuse before the work a place where no bundle can be written, or that holds something else."""
-    try:
-        if path.is_dir():
-            raise IsADirectoryError(0, "it is a folder")
-        if path.is_file() and path.stat().st_size and path.suffix != ".aeromon" and not _is_bundle(path):
-            raise FileExistsError(0, "a file that is no model would be lost")
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise InputError(f"{path}: cannot write the model here ({error.strerror})") from None
+    with (
+        trying(path, "write the model"),
+        written_whole(path) as partial,
+        zipfile.ZipFile(partial, "w") as archive,
+    ):
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
 
 
 def _is_bundle(path: Path) -> bool:
     return zipfile.is_zipfile(path) and zipfile.Path(path, "network.onnx").exists()
+
+
+MODEL = Output("the model", "a model", _is_bundle, (".aeromon",))

@@ -68,9 +68,10 @@ def replay(
     listing, loaded = listing_of(files), load_config(config)
     chosen = tuple(models or loaded.run.model)
     if report is not None:
-        from ..report.destination import require_writable
+        from ...stream.overwriting import require_writable
+        from ..report.page import REPORT
 
-        require_writable(report, [*files, *chosen, *([config] if config else ())], listing.folders)
+        require_writable(report, REPORT, [*files, *chosen, *([config] if config else ())], listing.folders)
     job = Job(chosen, backend, loaded, globs, illustrated=report is not None)
     _show(replay_all(listing, job, jobs, cluster, source), as_json, bool(listing.folders), report)
 

@@ -43,13 +43,14 @@ def simulate(
         raise InputError("--fault needs --onset, the second at which it begins")
     endpoint = None if to is None else Endpoint.parse(to)
 
-    from ...stream.csv_writer import require_replaceable, write_csv
+    from ...stream.csv_writer import CSV, write_csv
     from ...stream.keys import load_client_key
+    from ...stream.overwriting import require_writable
     from ...stream.sender import send_blocks
     from ...stream.simulators import scenario
 
     if out is not None:
-        require_replaceable(out)
+        require_writable(out, CSV)
     faults = []
     if fault is not None and onset is not None:
         faults.append(scenario.Fault(fault, onset, 0.5 if severity is None else severity, channel))

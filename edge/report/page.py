@@ -9,7 +9,8 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ...stream.errors import InputError
+from ...stream.errors import trying
+from ...stream.overwriting import Output, require_writable
 from ...stream.whole_file import written_whole
 from .. import words
 from ..fleet import fleet_of
@@ -19,21 +20,25 @@ from ..flights.flight import Failure, Flight
 from ..flights.series import cases_of, series_of
 from ..words import printable
 from .charts import chart_of, history_chart
-from .destination import require_writable
 
 # These hold a fleet's page to a few megabytes. Every flight still has its row in the fleet table.
 _MOST_FLIGHTS, _MOST_CLOSEUPS = 100, 120
 
 
+def _is_page(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(64).lstrip().lower().startswith((b"<!doctype html", b"<html"))
+
+
+REPORT = Output("the report", "a page", _is_page, (".html", ".htm"))
+
+
 def write_report(flights: Sequence[Flight], path: str | Path, failures: Sequence[Failure] = ()) -> None:
     """One flight's page, or a fleet table and then each flight. It is written whole or not at all."""
-    require_writable(Path(path), [flight.file for flight in flights])
+    require_writable(path, REPORT, [flight.file for flight in flights])
     page = _page(flights, failures)
-    try:
-        with written_whole(path) as partial:
-            partial.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{path}: cannot write the report ({error.strerror or error})") from None
+    with trying(path, "write the report"), written_whole(path) as partial:
+        partial.write_text(page, encoding="utf-8")
 
 
 def make_room(flights: list[Flight]) -> None:

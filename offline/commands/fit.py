@@ -16,12 +16,13 @@ def fit(
 ) -> None:
     """Learn one aircraft from its healthy flights, and write a model for it."""
     from ...edge.bundle import save_bundle
-    from ...edge.bundle.archive import require_writable
+    from ...edge.bundle.archive import MODEL
     from ...edge.terminal.console import console
+    from ...stream.overwriting import require_writable
     from ..fitting import fit, summary
     from ..healthy import read_flights
 
-    require_writable(out)
+    require_writable(out, MODEL, files)
     fitted = fit.fit(
         read_flights(files, None if channels is None else channels.split(",")), fit.name_for(out)
     )

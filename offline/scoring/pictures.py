@@ -8,16 +8,14 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from ...stream.errors import InputError
+from ...stream.errors import trying
 from .accuracy import Accuracy
 from .evaluation import Evaluation
 
 
 def prepare_folder(folder: Path) -> None:
-    try:
+    with trying(folder, "write here"):
         folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot write here ({error.strerror})") from None
 
 
 def save_scores(evaluation: Evaluation, folder: Path) -> None:

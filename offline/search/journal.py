@@ -11,7 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ...stream.errors import InputError
+from ...stream.errors import InputError, trying
 from ...stream.whole_file import written_whole
 from .cost import Cost
 from .results import Result, Score
@@ -40,14 +40,14 @@ class Journal:
     def write(self, name: str, document: dict[str, Any]) -> None:
         """Whole or not at all."""
         path = self.folder / name
-        with _writing(path), written_whole(path) as partial:
+        with trying(path, "write here"), written_whole(path) as partial:
             partial.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 
     def add(self, result: Result) -> None:
         document = asdict(result)
         if not math.isfinite(result.score.fitness):  # which JSON cannot say
             document["score"]["fitness"] = None
-        with _writing(self._trials), self._trials.open("a", encoding="utf-8") as file:
+        with trying(self._trials, "write here"), self._trials.open("a", encoding="utf-8") as file:
             file.write(json.dumps(document) + "\n")
             file.flush()
             os.fsync(file.fileno())
@@ -63,14 +63,6 @@ class Journal:
             return [_result(json.loads(line)) for line in whole.splitlines()]
         except (OSError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{self._trials}: damaged, or not a search's trials ({error})") from None
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{path}: cannot write here ({error.strerror})") from None
 
 
 @contextmanager

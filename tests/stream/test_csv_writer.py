@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from aeromon.stream.block import Block
-from aeromon.stream.csv_writer import require_replaceable, write_csv
+from aeromon.stream.csv_writer import CSV, write_csv
 from aeromon.stream.errors import InputError
+from aeromon.stream.overwriting import require_writable
 from aeromon.stream.readers.detect import read_log
 
 SMALL = Block("a", 0.0, 0.1, ("x", "y"), np.float32([[0.1, np.nan], [2, 3], [4, 5], [6, 7]]))
@@ -26,7 +27,7 @@ def test_any_float32_reads_back_exactly(tmp_path, t0, dt):
     data[5], data[6, :2], data[-1] = np.nan, (np.inf, -np.inf), np.nan
     names = ("EGT (°C)", 'a, "b"', "T", "x;y")
     write_csv(Block("a", t0, dt, names, data), tmp_path / "a.csv")
-    require_replaceable(tmp_path / "a.csv")
+    require_writable(tmp_path / "a.csv", CSV)
     (block,) = read_log(tmp_path / "a.csv").blocks
     assert (block.channels, block.dt) == (names, dt)
     np.testing.assert_array_equal(block.data, data)
@@ -98,4 +99,4 @@ write_csv(Block("a", 0.0, 1.0, ("x",), np.ones((5000, 1), np.float32)), sys.argv
 def test_a_file_that_we_did_not_write_is_not_to_be_replaced(tmp_path, content):
     (tmp_path / "a.csv").write_bytes(content)
     with pytest.raises(InputError, match=r"a\.csv: not a CSV that aeromon wrote"):
-        require_replaceable(tmp_path / "a.csv")
+        require_writable(tmp_path / "a.csv", CSV)

@@ -17,8 +17,8 @@ from aeromon.edge.flights.replaying import flight_of
 from aeromon.edge.flights.traces import thinned
 from aeromon.edge.monitor import Monitor
 from aeromon.edge.report import page as pages
-from aeromon.edge.report.destination import require_writable
 from aeromon.stream.errors import InputError
+from aeromon.stream.overwriting import require_writable
 from aeromon.stream.readers.detect import read_table
 from aeromon.stream.simulators.scenario import Fault, simulate
 from tests.edge.made_flights import alarm, found, piston, without_oil_pressure
@@ -187,7 +187,7 @@ def test_a_report_never_replaces_a_log(name, cause, tmp_path):
         (tmp_path / log).write_text("time,a\n0,1\n")
     (tmp_path / "link.html").symlink_to("log.html")
     with pytest.raises(InputError, match=cause):
-        require_writable(tmp_path / name, [], found=[str(tmp_path / "log.html")])
+        require_writable(tmp_path / name, pages.REPORT, found=[str(tmp_path / "log.html")])
     with pytest.raises(InputError, match=cause):
         found(file=str(tmp_path / "log.html")).write_report(tmp_path / name)
     assert (tmp_path / "log.html").read_text() == (tmp_path / "other.csv").read_text() == "time,a\n0,1\n"
