@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 
 from ...stream.block import Block
+from ...stream.thinning import Envelope
 from ...stream.transport.publisher import Publisher
 from ..events import Event
 from ..monitor import Monitor
@@ -33,7 +34,7 @@ class Views:
     def send_traces(self) -> Steps:
         fresh, self._fresh = self._fresh, {}
         for blocks in fresh.values():
-            self._publisher.send(encode(thinned(blocks)))
+            self._publisher.send(encode(_trace(blocks)))
             yield
 
     def send_pictures(self) -> Steps:
@@ -55,11 +56,8 @@ class Views:
             yield
 
 
-def thinned(blocks: Sequence[Block]) -> Trace:
-    """One rate group's samples in a few runs, with the extremes of each, so that no spike is lost."""
+def _trace(blocks: Sequence[Block]) -> Trace:
     data = np.concatenate([block.data for block in blocks])
     times = np.concatenate([block.t0 + block.dt * np.arange(block.rows) for block in blocks])
-    points = min(len(data), TRACE_POINTS)
-    starts, last = np.arange(points) * len(data) // points, blocks[-1]
-    low, high = np.fmin.reduceat(data, starts), np.fmax.reduceat(data, starts)
-    return Trace(last.source, last.channels, last.units, last.dt, tuple(times[starts].tolist()), low, high)
+    runs, last = Envelope.of_samples(times, data).in_runs(TRACE_POINTS), blocks[-1]
+    return Trace(last.source, last.channels, last.units, last.dt, tuple(runs.t.tolist()), runs.low, runs.high)

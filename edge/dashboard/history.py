@@ -7,20 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ...stream.thinning import Envelope
 from ..daemon.messages import Trace
 from ..events import Verdict
 from ..monitor.capacity import MAX_GROUPS
 
 KEPT = 240  # trace messages of a rate group: a minute of a live source, or 240 samples of a slow one
-
-
-@dataclass(frozen=True, eq=False)
-class Envelope:
-    """The extremes, times × channels, of each column of a drawing. NaN lifts the pen."""
-
-    t: NDArray[np.float64]
-    low: NDArray[np.float32]
-    high: NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,19 +33,14 @@ class GroupHistory:
         self.pieces: deque[_Piece] = deque(maxlen=KEPT)
 
     def envelope(self, columns: int, channels: slice = slice(None)) -> Envelope:
-        """In at most about `columns` columns. They are fixed in time, so that a trace does not shimmer."""
+        """In at most about `columns` columns. Their width is a power of two, so that it seldom changes."""
         pieces = self._recent()
         t = np.concatenate([piece.t for piece in pieces])
-        width = 2.0 ** math.ceil(math.log2(max(t[-1] - t[0], 1e-9) / columns))
-        starts = np.flatnonzero(np.diff(np.floor(t / width), prepend=-np.inf))
-        low = np.fmin.reduceat(np.concatenate([piece.low[:, channels] for piece in pieces]), starts)
-        high = np.fmax.reduceat(np.concatenate([piece.high[:, channels] for piece in pieces]), starts)
-        usual = float(np.median(np.diff(t))) if len(t) > 1 else 0.0
-        gaps = np.flatnonzero(np.diff(t[starts]) > 2 * width + 4 * usual) + 1
-        return Envelope(
-            np.insert(t[starts], gaps, t[starts][gaps]),
-            *(np.insert(extreme, gaps, np.nan, axis=0) for extreme in (low, high)),
-        )
+        low = np.concatenate([piece.low[:, channels] for piece in pieces])
+        high = np.concatenate([piece.high[:, channels] for piece in pieces])
+        width_s = 2.0 ** math.ceil(math.log2(max(t[-1] - t[0], 1e-9) / columns))
+        usual_s = float(np.median(np.diff(t))) if len(t) > 1 else 0.0
+        return Envelope(t, t, low, high).in_columns(width_s, 4 * usual_s)  # the daemon's runs vary in length
 
     def expected(self, channel: int) -> NDArray[np.float64]:
         """Rows of a time and a value, which is NaN where a verdict had none."""

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...stream.log import Log
+from ...stream.thinning import Envelope
 
 _COLUMNS = 400  # about two pixels each on a page
 
@@ -24,27 +25,25 @@ def trace_of(log: Log, channel: str, start_s: float, end_s: float) -> Curve:
     for block in log.blocks:
         if channel in block.channels and block.t0 <= end_s and block.end_s >= start_s:
             first = max(0, int((start_s - block.t0) / block.dt))
-            values.append(
-                block.data[first : int((end_s - block.t0) / block.dt) + 2, block.channels.index(channel)]
-            )
+            stop = int((end_s - block.t0) / block.dt) + 2
+            values.append(block.data[first:stop, block.channels.index(channel)])
             times.append(block.t0 + np.arange(first, first + len(values[-1])) * block.dt)
     return thinned(channel, np.concatenate(times), np.concatenate(values), start_s, end_s)
 
 
 def thinned(name: str, times: NDArray[np.float64], values: NDArray, start_s: float, end_s: float) -> Curve:
-    """Each column keeps its lowest and its highest value, so that a spike of one sample still shows."""
+    """The finite values between the two times, as a line."""
     within = slice(np.searchsorted(times, start_s), np.searchsorted(times, end_s, "right"))
     times, values = times[within], values[within]
     step = float(np.median(np.diff(times[:100]))) if len(times) > 1 else 0.0
     times, values = times[np.isfinite(values)], values[np.isfinite(values)]
     if not len(times):
         return Curve(name, times, values)
-    width = max(end_s - start_s, 1e-9) / _COLUMNS
-    firsts = np.unique(np.searchsorted(times, start_s + width * np.arange(_COLUMNS)).clip(max=len(times) - 1))
-    lasts = np.append(firsts[1:], len(times)) - 1
-    low, high = np.minimum.reduceat(values, firsts), np.maximum.reduceat(values, firsts)
-    rising = values[lasts] >= values[firsts]
-    at = np.column_stack((times[firsts], times[lasts])).ravel()
-    kept = np.column_stack((np.where(rising, low, high), np.where(rising, high, low))).ravel()
-    breaks = 2 * (np.flatnonzero(times[firsts[1:]] - times[lasts[:-1]] > max(width, 1.5 * step)) + 1)
-    return Curve(name, np.insert(at, breaks, at[breaks]), np.insert(kept.astype(np.float32), breaks, np.nan))
+    width_s = max(end_s - start_s, 1e-9) / _COLUMNS
+    drawn = Envelope.of_samples(times, values).in_columns(width_s, 1.5 * step)
+    # The line passes through both extremes of each column, in the direction that the signal went.
+    at = np.column_stack((drawn.t, drawn.end))
+    first, last = values[np.searchsorted(times, at)].T
+    kept = np.where(last >= first, (drawn.low, drawn.high), (drawn.high, drawn.low)).T.astype(np.float32)
+    once = np.column_stack((np.ones(len(at), bool), ~np.isnan(drawn.low)))  # one NaN is enough for a gap
+    return Curve(name, at[once], kept[once])
