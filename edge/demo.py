@@ -24,7 +24,7 @@ from .store import read_alarms
 from .store.database import Record
 from .terminal.console import table, text
 from .terminal.live_table import LiveTable, showing
-from .words import channel_name, counted
+from .words import counted
 
 _STAND_S = 5.0  # of a source's time after its first alarm, to see it stand
 _MAX_STAY_S = 600
@@ -225,7 +225,7 @@ def _introduction(listen: Endpoint) -> Group:
 
 
 def _named(finding: Injection | Alarm) -> str:
-    return finding.fault if finding.channel is None else f"{finding.fault} on {channel_name(finding.channel)}"
+    return finding.fault if finding.channel is None else f"{finding.fault} on {finding.channel}"
 
 
 def summary(outcome: Outcome) -> Group:

@@ -9,11 +9,11 @@ from pathlib import PurePath
 import numpy as np
 from numpy.typing import NDArray
 
-from .flights.findings import signed, subject, times
+from .flights.findings import times
 from .flights.flight import Flight
 from .flights.series import Series, series_of
 from .flights.sibling_offsets import AT_POWER, Gap
-from .words import channel_name, listed
+from .words import channel_names, listed, signed
 
 # A gap is news beyond both of these. They are set so that on the Garmin flights of docs/flights.md, whose
 # healthy gaps move with mixture and cooling, only the cylinder that failed is news.
@@ -84,7 +84,7 @@ class Aircraft:
     def news(self) -> list[tuple[str, str]]:
         """What stands out: a channel, and the rest of a sentence about it. A channel's news is together."""
         news = [(t.channel, self._told(t)) for t in self.widened if t.growing]
-        news += [(channel_name(r.channel), self._recounted(r)) for r in self.recurrences]
+        news += [(channel_names([r.channel]), self._recounted(r)) for r in self.recurrences]
         news += [(t.channel, self._told(t)) for t in self.widened if not t.growing]
         channels = [channel for channel, _ in news]
         return sorted(news, key=lambda item: channels.index(item[0]))
@@ -133,7 +133,7 @@ def _aircraft(folder: str, flights: list[Flight]) -> Aircraft:
 
 
 def _where(series: Series) -> str | None:
-    return subject(series) if series.silent else series.channel
+    return series.subject if series.silent else series.channel
 
 
 def _recurrences(flights: Sequence[Flight]) -> list[Recurrence]:

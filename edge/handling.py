@@ -1,17 +1,23 @@
 """What an operator does about alarms. It goes into the store, from which a running daemon publishes it.
 
-Each function changes all the alarms named or, with an InputError, none. It returns them as they now stand.
+Each change takes all the alarms named or, with an InputError, none. It returns them as they now stand.
 """
 
+import re
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 from pathlib import Path
 
 from ..stream.errors import InputError
 from .store.database import Record, changing, select, stamp
 
 MAX_SHELF = timedelta(days=30)  # so that no alarm is put away and forgotten
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_SPAN = re.compile(
+    r"\s*([0-9]{1,9}(?:\.[0-9]+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)"
+)
 
 _ACKNOWLEDGE = "UPDATE alarms SET acknowledged_utc = :now, unannounced = 1 WHERE acknowledged_utc IS NULL"
 _SHELVE = """
@@ -49,6 +55,27 @@ def shelve(state: Path, ids: Iterable[int], span: timedelta) -> list[Record]:
 def unshelve(state: Path, ids: Iterable[int]) -> list[Record]:
     """End the alarms' shelves now, for their recurrences too."""
     return _set_shelves(state, ids, None)
+
+
+def parse_ids(words: Sequence[str]) -> Iterator[int]:
+    """Ids and ranges of them, as the table shows them."""
+    ranges = []
+    for word in ",".join(words).replace(",", " ").split() or [""]:
+        match = re.fullmatch(r"([0-9]{1,19})(?:-([0-9]{1,19}))?", word)
+        if not match or int(match[1]) > int(match[2] or match[1]):
+            raise InputError(f"{word!r} is not an alarm's id, or a range such as 3-11")
+        ranges.append(range(int(match[1]), int(match[2] or match[1]) + 1))
+    return chain.from_iterable(ranges)
+
+
+def parse_span(words: str) -> timedelta:
+    """Such as 90s, 10m, 1h30m or 2d. A bare number could be any of them."""
+    parts = _SPAN.findall(words.lower())
+    if not parts or _SPAN.sub("", words.lower()).strip():
+        raise InputError(
+            f"{words!r} is not a length of time; give a number and a unit, as in 90s, 10m, 2h or 1d"
+        )
+    return timedelta(seconds=min(sum(float(number) * _SECONDS[unit[0]] for number, unit in parts), 1e12))
 
 
 def _set_shelves(state: Path, ids: Iterable[int], until: str | None) -> list[Record]:

@@ -28,8 +28,15 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def channel_name(channel: str | None) -> str:
-    return "whole machine" if channel is None else channel
+def signed(value: float | None, unit: str | None = None) -> str:
+    """A size or a gap to three figures, with no exponent for any that a gauge could show; "" for None."""
+    return "" if value is None else f"{float(f'{value:.3g}'):+g} {unit or ''}".replace(" /", "/").strip()
+
+
+def channel_names(channels: Sequence[str | None]) -> str:
+    """Up to three by name, and more by their number. None is the whole machine."""
+    names = ["whole machine" if channel is None else channel for channel in channels]
+    return counted(len(names), "channel") if names[3:] else listed(names)
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:

@@ -15,8 +15,8 @@ def ack(
     if bool(ids) == everything:
         raise InputError("give the ids that `aeromon alarms` shows, or --all")
 
-    from ..handling import acknowledge, acknowledge_all
-    from ..store.alarm_list import grouped, parse_ids
+    from ..handling import acknowledge, acknowledge_all, parse_ids
+    from ..store.alarm_list import grouped
     from ..store.database import default_state
     from ..words import printable
 

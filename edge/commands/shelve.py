@@ -21,7 +21,8 @@ def shelve(
         raise InputError("give --for or --undo, not both")
 
     from .. import handling
-    from ..store.alarm_list import grouped, parse_ids, parse_span
+    from ..handling import parse_ids, parse_span
+    from ..store.alarm_list import grouped
     from ..store.database import default_state
     from ..words import printable
 

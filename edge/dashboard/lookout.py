@@ -15,8 +15,8 @@ from ..daemon.messages import Message, Sight, Trace
 from ..events import Verdict
 from ..follow import follow, usual_state
 from ..store.addresses import find_daemon
+from ..store.alarm_list import AlarmList
 from ..store.database import Record
-from .alarms import Alarms
 from .history import History
 
 MAX_FOLLOWED = 8  # sources whose traces are kept, and channels whose pictures are asked for
@@ -35,7 +35,7 @@ class Lookout:
         self, endpoint: Endpoint | None = None, state: Path | None = None, key: ClientKey | None = None
     ) -> None:
         self._given, self._key = (endpoint, state), key
-        self.lock, self.alarms = threading.Lock(), Alarms()
+        self.lock, self.alarms = threading.Lock(), AlarmList()
         self.last_health: Health | None = None
         self.histories: dict[str, History] = {}
         self.sights: dict[tuple[str, str], Sight] = {}

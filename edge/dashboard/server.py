@@ -11,7 +11,6 @@ from aiohttp import web
 from ...stream.errors import InputError
 from .. import handling
 from ..daemon.signals import on_stop
-from ..store.alarm_list import parse_ids, parse_span
 from .guard import loopback_socket, own_page_only, safety_headers
 from .lookout import Lookout
 from .view import view_of
@@ -85,9 +84,9 @@ def _application(lookout: Lookout, read_only: bool) -> web.Application:
 def _act(lookout: Lookout, action: str, form: dict[str, str]) -> None:
     if (state := lookout.state) is None:
         raise InputError("alarms are handled in the daemon's folder; start the dashboard with --state")
-    ids = parse_ids([form.get("ids", "")])
+    ids = handling.parse_ids([form.get("ids", "")])
     if action == "shelve":
-        handling.shelve(state, ids, parse_span(form.get("for", "")))
+        handling.shelve(state, ids, handling.parse_span(form.get("for", "")))
     else:
         (handling.acknowledge if action == "acknowledge" else handling.unshelve)(state, ids)
     with lookout.lock:

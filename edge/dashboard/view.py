@@ -1,15 +1,16 @@
 """Everything that a page shows, as JSON. docs/dashboard.md says what the states mean."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..bundle import SHIPPED, load_bundle
 from ..daemon.health import ALARM, SILENT, SUSPECT, Health, SourceHealth
 from ..events import NORMAL, UNKNOWN, ChannelStatus
 from ..faults import FAULTS, NO_DATA, PLANT
-from ..flights.advice import remedy
-from ..flights.findings import size
+from ..flights.advice import SILENCE, remedy
 from ..flights.images import images_of
 from ..store.alarm_list import Entry, readable
 from ..store.database import CLEARED, SHELVED, Record
@@ -131,7 +132,7 @@ def _entry(entry: Entry, lookout: Lookout, still_open: list[Record], read_only: 
         "channel": alarm.channel,
         "channels": entry.channels,
         "fault": alarm.fault,
-        "size": size(alarm),
+        "size": entry.size,
         "raised": readable(record.raised_utc),
         "standing": entry.standing if record.state in (CLEARED, SHELVED) else "",
         "meaning": meaning,
@@ -148,8 +149,9 @@ def _explanation(
     """What the fault means and what to do, where that is known. A user's own class means what they meant."""
     alarm, every = entry.records[0].alarm, tuple(status.channel for status in statuses)
     if entry.records[1:]:
-        return "the samples stopped coming", "Check the source's power, and its link to the daemon."
-    if alarm.fault not in FAULTS or not (alarm.channel or any(status.model == "eha" for status in statuses)):
+        return "the samples stopped coming", SILENCE
+    is_ours = alarm.channel or any(alarm.fault in _shipped_classes(status.model) for status in statuses)
+    if alarm.fault not in FAULTS or not is_ours:
         return "", ""
     channels = [alarm.channel] if alarm.channel else []
     if alarm.fault == PLANT and entry.records[0].state != CLEARED:
@@ -157,6 +159,11 @@ def _explanation(
         channels = [other.channel for other in others if other.channel]
     every = tuple(dict.fromkeys((*every, *channels)))
     return FAULTS[alarm.fault].meaning, remedy(alarm.fault, channels, every, upward=(alarm.size or 0) > 0)
+
+
+@cache
+def _shipped_classes(model: str) -> tuple[str, ...]:
+    return load_bundle(model).manifest.classes if model in SHIPPED else ()
 
 
 def _detail(

@@ -7,7 +7,6 @@ from ...stream.channels.quantities import TEMPERATURES, Quantity, quantity_of, t
 from ...stream.channels.vocabulary import LEFT, RIGHT
 from ..faults import PLANT, kind_of
 from ..words import listed
-from .findings import subject
 from .flight import Flight
 from .series import Series, cases_of
 
@@ -24,7 +23,7 @@ _CAUSES = {
     Quantity.LEVER: ("throttle linkage",),
 }
 _CYLINDER_CAUSES = "its plugs, injector, valves and compression"
-_SILENCE = (
+SILENCE = (
     "These stopped together, so suspect what they share: check the source's power, its link and the recorder."
 )
 _UNEXPLAINED = "Treat this as real, and inspect the machine before it runs again."
@@ -40,14 +39,14 @@ def actions(flight: Flight) -> dict[str, list[str]]:
     needs: dict[str, list[str]] = {}
     for case in cases_of(flight.alarms):
         names = needs.setdefault(advice(flight, case), [])
-        names += [name for series in case if (name := subject(series)) not in names]
+        names += [series.subject for series in case if series.subject not in names]
     return needs
 
 
 def advice(flight: Flight, case: Sequence[Series]) -> str:
     fault, channels = case[0].fault, [series.channel for series in case if series.channel is not None]
     if case[0].silent:
-        return _SILENCE
+        return SILENCE
     if fault in flight.own_faults:
         return f"The signals match your own runs labelled {fault}: inspect the machine for that condition."
     regular = bool(case[0].period_s) and len(case[0].alarms) > 3

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Literal
 
-from ..events import NORMAL, UNKNOWN, Alarm
+from ..events import NORMAL, UNKNOWN
 from ..faults import FAULTS
-from ..words import channel_name, counted, elapsed, listed, share
+from ..words import counted, elapsed, listed, share
 from .flight import Flight
 from .series import Series, series_of
 
@@ -23,21 +23,6 @@ def meanings(flights: Sequence[Flight]) -> dict[str, str]:
         s.fault for f in flights for s in series_of(f.alarms) if not (s.became or s.fault in f.own_faults)
     )
     return {fault: FAULTS[fault].meaning for fault in faults if fault in FAULTS}
-
-
-def subject(series: Series) -> str:
-    if series.silent[3:]:
-        return counted(len(series.silent), "channel")
-    return listed(series.silent) if series.silent else channel_name(series.channel)
-
-
-def signed(value: float, unit: str = "") -> str:
-    """To three figures, with no exponent for any size that a gauge could show."""
-    return f"{float(f'{value:.3g}'):+g} {unit}".replace(" /", "/").strip()
-
-
-def size(alarm: Alarm) -> str:
-    return "" if alarm.size is None else signed(alarm.size, alarm.size_unit or "")
 
 
 def finding(series: Series) -> str:

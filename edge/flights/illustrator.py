@@ -1,7 +1,6 @@
 """Chooses and draws the illustrations of a flight, from its log and its events."""
 
 from array import array
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import islice, zip_longest
 
@@ -26,16 +25,17 @@ class Illustrator:
     """Takes one source's events as they come, and keeps 4 bytes of each expected value."""
 
     def __init__(self) -> None:
-        self._expected = defaultdict[tuple[str | None, ...], tuple[array, array]](
-            lambda: (array("d"), array("f"))
-        )
+        self._expected: dict[tuple[str | None, ...], tuple[array, array]] = {}
+        self._machine_models: set[str] = set()
         self._exhibits: dict[int, Exhibit] = {}
 
     def take(self, event: Event) -> None:
         if isinstance(event, Exhibit):
             self._exhibits[event.alarm_id] = event
+        elif isinstance(event, Verdict) and None in event.channels:
+            self._machine_models.add(event.model)
         elif isinstance(event, Verdict) and len(event.reconstructed) == len(event.channels):
-            times, values = self._expected[event.channels]
+            times, values = self._expected.setdefault(event.channels, (array("d"), array("f")))
             times.append(event.t)
             values.extend([np.nan if value is None else value for value in event.reconstructed])
 
@@ -54,7 +54,7 @@ class Illustrator:
         self, log: Log, flight: Flight, alarm: LoggedAlarm, siblings: Mapping[str, Sequence[str]]
     ) -> Closeup:
         exhibit = self._exhibits.get(alarm.id)
-        channels = [alarm.channel] if alarm.channel is not None else _machine_channels(flight)
+        channels = [alarm.channel] if alarm.channel is not None else self._machine_channels(flight)
         dt = next(block.dt for block in log.blocks if channels[0] in block.channels)
         # Sensors that were raised together share their time axis.
         onset_s = min(
@@ -83,8 +83,7 @@ class Illustrator:
                 return trace if len(trace.times) else None
         return None
 
-
-def _machine_channels(flight: Flight) -> list[str]:
-    """`generic` takes what the machine's model leaves, and never speaks of a whole machine."""
-    channels = sorted(flight.channels, key=lambda status: status.model == "generic")
-    return [status.channel for status in channels if status.model == channels[0].model]
+    def _machine_channels(self, flight: Flight) -> list[str]:
+        """Those of the first model that gave verdicts on a whole machine."""
+        model = min(flight.channels, key=lambda status: status.model not in self._machine_models).model
+        return [status.channel for status in flight.channels if status.model == model]

@@ -7,6 +7,8 @@ from itertools import pairwise
 from statistics import median
 
 from ..faults import ABNORMAL, NO_DATA, PLANT
+from ..store.alarm_list import with_silences_joined
+from ..words import channel_names
 from .flight import LoggedAlarm
 
 _REGULAR = 0.05  # of the period
@@ -28,6 +30,10 @@ class Series:
     silent: tuple[str, ...] = ()
 
     @property
+    def subject(self) -> str:
+        return channel_names(self.silent or [self.channel])
+
+    @property
     def carried(self) -> bool:
         """Nothing in it is new since the recording began."""
         return all(alarm.carried for alarm in self.alarms)
@@ -39,49 +45,20 @@ class Series:
         if len(steps) < 2:
             return None
         usual = median(steps)
-        return (
-            usual
-            if sum(abs(step - usual) <= _REGULAR * usual for step in steps) >= 0.75 * len(steps)
-            else None
-        )
+        regular = sum(abs(step - usual) <= _REGULAR * usual for step in steps)
+        return usual if regular >= 0.75 * len(steps) else None
 
 
 def series_of(alarms: Sequence[LoggedAlarm]) -> list[Series]:
     """In the order of each one's first alarm. `alarms` are in the order that they were raised."""
     last_word = {(a.channel, a.onset_s): a.fault for a in alarms if a.fault != NO_DATA}
     grouped = defaultdict(list)
-    for alarm, *others in _with_silences_joined(alarms):
+    for alarm, *others in with_silences_joined(alarms, lambda a: (a, a.carried), _AT_ONCE_S):
         silent = tuple(sorted(str(one.channel) for one in (alarm, *others))) if others else ()
         final = NO_DATA if alarm.fault == NO_DATA else last_word[alarm.channel, alarm.onset_s]
         became = None if final == alarm.fault else final
         grouped[None if silent else alarm.channel, alarm.fault, became, silent].append(alarm)
     return [Series(*key[:3], tuple(members), key[3]) for key, members in grouped.items()]
-
-
-def _with_silences_joined(alarms: Sequence[LoggedAlarm]) -> list[list[LoggedAlarm]]:
-    """Each alarm alone, but for the `no_data` of channels that went and came back together."""
-    joined: list[list[LoggedAlarm]] = []
-    recent: list[list[LoggedAlarm]] = []
-    for alarm in alarms:
-        if alarm.fault != NO_DATA:
-            joined.append([alarm])
-            continue
-        recent = [silence for silence in recent if _at_once(silence[0].raised_s, alarm.raised_s)]
-        if silence := next((silence for silence in recent if _belongs(alarm, silence)), None):
-            silence.append(alarm)
-        else:
-            recent.append([alarm])
-            joined.append(recent[-1])
-    return joined
-
-
-def _belongs(alarm: LoggedAlarm, silence: Sequence[LoggedAlarm]) -> bool:
-    alike = alarm.carried == silence[0].carried and _at_once(alarm.cleared_s, silence[0].cleared_s)
-    return alike and all(alarm.channel != other.channel for other in silence)
-
-
-def _at_once(one_s: float | None, other_s: float | None) -> bool:
-    return one_s == other_s if one_s is None or other_s is None else abs(one_s - other_s) <= _AT_ONCE_S
 
 
 def cases_of(alarms: Sequence[LoggedAlarm]) -> list[list[Series]]:

@@ -69,12 +69,9 @@ def _page(flights: Sequence[Flight], failures: Sequence[Failure]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    functions = (actions, advice, cases_of, series_of, chart_of, history_chart)
-    environment.globals |= {function.__name__: function for function in functions} | {
-        "findings": findings,
-        "listed": words.listed,
-    }
-    environment.filters |= {"elapsed": words.elapsed, "share": words.share, "counted": words.counted}
+    functions = (actions, advice, cases_of, series_of, chart_of, history_chart, words.listed)
+    environment.globals |= {function.__name__: function for function in functions} | {"findings": findings}
+    environment.filters |= {f.__name__: f for f in (words.elapsed, words.share, words.counted, words.signed)}
     return environment.get_template("page.html").render(
         fleet=fleet,
         flights=ordered,

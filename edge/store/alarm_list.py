@@ -1,22 +1,25 @@
-"""Stored alarms as people read and name them."""
+"""The one list of alarms behind the terminal, the report and the dashboard: merged, ordered and grouped."""
 
 import logging
-import re
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from datetime import timedelta
-from itertools import chain, groupby
+from itertools import groupby
+from pathlib import Path
+from typing import TypeVar
 
 from ...stream.errors import InputError
+from ..events import Alarm
 from ..faults import NO_DATA
-from ..words import channel_name
-from .database import RAISED, Record
+from ..words import channel_names, signed
+from .database import ACKNOWLEDGED, CLEARED, RAISED, SHELVED, Record, read_alarms
 
-_CHANNELS_NAMED = 3
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_SPAN = re.compile(
-    r"\s*([0-9]{1,9}(?:\.[0-9]+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)"
-)
+MAX_HEARD = 20_000  # a fault and a silence on each channel of a full daemon
+_ORDER = (RAISED, CLEARED, ACKNOWLEDGED, SHELVED)  # a cleared alarm is listed only while it is unseen
+
+_Key = tuple[int, str]  # an id alone is unique only within one state folder
+_T = TypeVar("_T")
 
 log = logging.getLogger(__name__)
 
@@ -36,15 +39,11 @@ class Entry:
 
     @property
     def channels(self) -> str:
-        names = [
-            channel_name(record.alarm.channel) for record in sorted(self.records, key=lambda r: r.alarm.id)
-        ]
-        return ", ".join(names) if len(names) <= _CHANNELS_NAMED else f"{len(names)} channels"
+        return channel_names([r.alarm.channel for r in sorted(self.records, key=lambda r: r.alarm.id)])
 
     @property
     def size(self) -> str:
-        alarm = self.records[0].alarm
-        return "" if alarm.size is None else f"{alarm.size:g} {alarm.size_unit or ''}".strip()
+        return signed(self.records[0].alarm.size, self.records[0].alarm.size_unit)
 
     @property
     def standing(self) -> str:
@@ -69,13 +68,113 @@ class Entry:
         return f"alarm {what}, {self.standing}"
 
 
+class AlarmList:
+    """The alarms that need attention: those in a daemon's store, and those heard that it does not show.
+
+    `error` says why the store could not be read; what was last read from it stays listed.
+    """
+
+    def __init__(self) -> None:
+        self.error: str | None = None
+        self._stored: dict[_Key, Record] = {}
+        self._heard: dict[_Key, Record] = {}
+        self._entries: list[Entry] | None = None
+
+    def hear(self, record: Record) -> bool:
+        """Whether it was news. What happens as we start comes from the store, and again from the wire."""
+        key = _key(record)
+        known = self._heard.get(key) or self._stored.get(key)
+        if known and (record == known or known.state == CLEARED != record.state):
+            return False
+        self._heard[key], self._entries = record, None
+        if not record.is_listed and key not in self._stored:
+            del self._heard[key]
+        elif len(self._heard) > MAX_HEARD:  # a tenth goes at once, so that a flood is seldom sorted
+            kept = sorted(self._heard.values(), key=_rank)[: MAX_HEARD * 9 // 10]
+            self._heard = {_key(r): r for r in kept}
+        return True
+
+    def read(self, state: Path | None) -> None:
+        """The store has the last word on every alarm whose raising and clearing have reached it."""
+        try:
+            stored = {_key(r): r for r in (read_alarms(state, listed_only=True) if state else ())}
+            known = stored
+            if state and any(r.is_listed and key not in stored for key, r in self._heard.items()):
+                known = {_key(r): r for r in read_alarms(state)}
+        except InputError as error:
+            self.error = str(error)
+            return
+        heard = {key: r for key, r in self._heard.items() if _is_ahead(r, known.get(key))}
+        if (stored, heard) != (self._stored, self._heard):
+            self._stored, self._heard, self._entries = stored, heard, None
+        self.error = None
+
+    @property
+    def entries(self) -> list[Entry]:
+        """The most urgent first."""
+        if self._entries is None:
+            listed = (record for record in (self._stored | self._heard).values() if record.is_listed)
+            self._entries = grouped(sorted(listed, key=_rank))
+        return self._entries
+
+    def is_stored(self, entry: Entry) -> bool:
+        """Only then can it be acknowledged or shelved."""
+        return _key(entry.records[0]) in self._stored
+
+    @property
+    def open(self) -> list[Record]:
+        return [record for entry in self.entries for record in entry.records if record.state != CLEARED]
+
+
+def _key(record: Record) -> _Key:
+    return record.alarm.id, record.raised_utc
+
+
+def _is_ahead(heard: Record, stored: Record | None) -> bool:
+    return heard.is_listed if stored is None else heard.state == CLEARED != stored.state
+
+
+def _rank(record: Record) -> tuple[int, bool, int]:
+    state = SHELVED if record.shelved_until_utc else record.state
+    return _ORDER.index(state), record.alarm.fault == NO_DATA, -record.alarm.id
+
+
 def grouped(records: Iterable[Record]) -> list[Entry]:
     """In the order of each entry's first record, which has an alarm once however often it is given."""
-    groups: dict[object, dict[int, Record]] = {}
-    for r in records:
-        silence = (r.alarm.source, r.raised_utc, r.cleared_utc, bool(r.acknowledged_utc), r.shelved_until_utc)
-        groups.setdefault(silence if r.alarm.fault == NO_DATA else (r.alarm.id, r.state), {})[r.alarm.id] = r
-    return [Entry(tuple(group.values())) for group in groups.values()]
+
+    def standing(r: Record) -> tuple[Alarm, Hashable]:
+        return r.alarm, (r.raised_utc, r.cleared_utc, bool(r.acknowledged_utc), r.shelved_until_utc)
+
+    distinct = {(_key(record), record.state): record for record in records}.values()
+    # A daemon stamps a silence's alarms alike, however far apart they are on the source's clock.
+    return [Entry(records) for records in with_silences_joined(distinct, standing, math.inf)]
+
+
+def with_silences_joined(
+    items: Iterable[_T], standing: Callable[[_T], tuple[Alarm, Hashable]], within_s: float
+) -> list[tuple[_T, ...]]:
+    """Each item alone, but for the `no_data` of a source's channels that went and came back together.
+
+    `standing` gives an item's alarm, and whatever else those of one silence must share.
+    """
+
+    def at_once(one_s: float | None, other_s: float | None) -> bool:
+        return one_s == other_s if one_s is None or other_s is None else abs(one_s - other_s) <= within_s
+
+    joined: list[dict[str | None, _T]] = []
+    recent = defaultdict[Hashable, list[tuple[Alarm, dict[str | None, _T]]]](list)
+    for item in items:
+        alarm, shared = standing(item)
+        silences = recent[alarm.source, shared] if alarm.fault == NO_DATA else []
+        silences[:] = [(first, own) for first, own in silences if at_once(first.raised_s, alarm.raised_s)]
+        for first, own in silences:
+            if alarm.channel not in own and at_once(first.cleared_s, alarm.cleared_s):
+                own[alarm.channel] = item
+                break
+        else:
+            joined.append({alarm.channel: item})
+            silences.append((alarm, joined[-1]))
+    return [tuple(own.values()) for own in joined]
 
 
 def log_alarms(records: Iterable[Record]) -> None:
@@ -90,24 +189,3 @@ def log_alarms(records: Iterable[Record]) -> None:
 
 def readable(utc: str) -> str:
     return utc.partition(".")[0].replace("T", " ")
-
-
-def parse_ids(words: Sequence[str]) -> Iterator[int]:
-    """Ids and ranges of them, as the table shows them."""
-    ranges = []
-    for word in ",".join(words).replace(",", " ").split() or [""]:
-        match = re.fullmatch(r"([0-9]{1,19})(?:-([0-9]{1,19}))?", word)
-        if not match or int(match[1]) > int(match[2] or match[1]):
-            raise InputError(f"{word!r} is not an alarm's id, or a range such as 3-11")
-        ranges.append(range(int(match[1]), int(match[2] or match[1]) + 1))
-    return chain.from_iterable(ranges)
-
-
-def parse_span(words: str) -> timedelta:
-    """Such as 90s, 10m, 1h30m or 2d. A bare number could be any of them."""
-    parts = _SPAN.findall(words.lower())
-    if not parts or _SPAN.sub("", words.lower()).strip():
-        raise InputError(
-            f"{words!r} is not a length of time; give a number and a unit, as in 90s, 10m, 2h or 1d"
-        )
-    return timedelta(seconds=min(sum(float(number) * _SECONDS[unit[0]] for number, unit in parts), 1e12))

@@ -15,14 +15,13 @@ from ..daemon.health import GONE_AFTER_S, SILENT, SUSPECT, Health, SourceHealth
 from ..daemon.messages import Message
 from ..events import NORMAL, UNKNOWN
 from ..faults import NO_DATA
-from ..store.alarm_list import Entry, grouped
-from ..store.database import CLEARED, RAISED, Record
+from ..store.alarm_list import AlarmList, Entry, grouped
+from ..store.database import Record
 from ..words import counted, share
 from .alarm_table import style_of
 from .console import table, text
 
 _ALARMS_SHOWN = 8
-_ALARMS_KEPT = 4096
 _REDRAW_S = 0.2
 _STYLES = {NORMAL: "green", UNKNOWN: "yellow", SUSPECT: "magenta"}
 
@@ -32,7 +31,7 @@ class LiveTable:
 
     def __init__(self) -> None:
         self.health: Health | None = None
-        self._listed: dict[int, Record] = {}
+        self._alarms = AlarmList()
         self._unsaid: list[Record] = []  # of one silence, whose other channels may be about to follow
         self._heard_at = -math.inf
         self._said: dict[str | None, object] = {}
@@ -40,7 +39,8 @@ class LiveTable:
     def update(self, message: Message | None, now: float) -> list[Text]:
         """Take in `message`, or only the passing of time, and return a line for each change."""
         if isinstance(message, Record):
-            self._list(message)
+            if self._alarms.hear(message):
+                self._unsaid.append(message)
             if message.alarm.fault == NO_DATA:
                 return []
         lines = [_alarm_line(entry) for entry in grouped(self._unsaid)]
@@ -52,19 +52,6 @@ class LiveTable:
             self.health, self._said = None, {}
             lines.append(_GONE)
         return lines
-
-    def _list(self, record: Record) -> None:
-        # What happens as we start comes from the store, and then again, perhaps older, from the wire.
-        known = self._listed.get(record.alarm.id)
-        stale = known and known.raised_utc == record.raised_utc and known.state == CLEARED != record.state
-        if stale or record == known:
-            return
-        self._unsaid.append(record)
-        self._listed[record.alarm.id] = record
-        if not record.is_listed:
-            del self._listed[record.alarm.id]
-        elif len(self._listed) > _ALARMS_KEPT:
-            del self._listed[min(self._listed.values(), key=_urgency).alarm.id]
 
     def _changes(self, health: Health) -> list[Text]:
         trouble = (health.store_error, health.recorder_error, health.failover)
@@ -81,7 +68,7 @@ class LiveTable:
         if self._heard_at == -math.inf:
             return "Waiting for the daemon."
         parts: list[RenderableType] = [_daemon_line(self.health) if self.health else _GONE, ""]
-        if entries := grouped(sorted(self._listed.values(), key=_urgency, reverse=True)):
+        if entries := self._alarms.entries:
             parts += map(_alarm_line, entries[:_ALARMS_SHOWN])
             if entries[_ALARMS_SHOWN:]:
                 parts.append(text(f"and {len(entries) - _ALARMS_SHOWN} more: see `aeromon alarms`", "dim"))
@@ -117,10 +104,6 @@ def showing(live_table: LiveTable, console: Console) -> Iterator[Callable[[Messa
 
 
 _GONE = Text("The daemon is not answering. Nothing is known to be healthy.", "bold white on red")
-
-
-def _urgency(record: Record) -> tuple[bool, bool, bool, int]:
-    return record.state == RAISED, record.cleared_utc is None, record.alarm.fault != NO_DATA, record.alarm.id
 
 
 def _daemon_line(health: Health) -> Text:

@@ -10,10 +10,10 @@ from ..events import ChannelStatus
 from ..fleet import Aircraft, Trend
 from ..flights import findings
 from ..flights.advice import actions
-from ..flights.findings import WELL_CHECKED, repeats, signed, subject
+from ..flights.findings import WELL_CHECKED, repeats
 from ..flights.flight import Flight, LoggedAlarm
 from ..flights.series import Series, series_of
-from ..words import counted, elapsed, listed, share
+from ..words import counted, elapsed, listed, share, signed
 from .console import table, text
 from .wide_table import WideTable
 
@@ -58,9 +58,9 @@ def _alarms(every: Sequence[Series]) -> WideTable:
             elapsed(alarm.onset_s),
             elapsed(alarm.raised_s),
             "still open" if alarm.cleared_s is None else elapsed(alarm.cleared_s),
-            subject(series),
+            series.subject,
             text(f"{findings.finding(series)}{findings.times(series)}", "dim" if series.became else "red"),
-            findings.size(alarm),
+            signed(alarm.size, alarm.size_unit),
             share(alarm.confidence),
             "" if alarm.row is None else str(alarm.row),
             alarm.timestamp or "",
@@ -75,7 +75,7 @@ def _repeated(series: Series) -> str:
         return f"{elapsed(alarm.onset_s)} ({details})" if details else elapsed(alarm.onset_s)
 
     again = listed([when(alarm) for alarm in series.alarms[1:]], _MOST_REPEATS)
-    return f"{subject(series)} {series.fault}, {repeats(series)}: again at {again}."
+    return f"{series.subject} {series.fault}, {repeats(series)}: again at {again}."
 
 
 def _led(lead: str, style: str, words: str) -> Text:
@@ -131,7 +131,5 @@ def _aircraft(aircraft: Aircraft) -> Iterator[RenderableType]:
 
 
 def _gap(trend: Trend, place: int) -> Text:
-    gap = trend.gaps[place]
-    if gap is None:
-        return text("")
-    return text(f"! {signed(gap)}", "bold red") if place in trend.wide else text(signed(gap))
+    gap = signed(trend.gaps[place])
+    return text(f"! {gap}", "bold red") if place in trend.wide else text(gap)

@@ -8,15 +8,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from aeromon.edge.daemon.health import SourceHealth
 from aeromon.edge.daemon.messages import Trace
-from aeromon.edge.dashboard.alarms import Alarms
 from aeromon.edge.dashboard.history import KEPT, History
 from aeromon.edge.dashboard.lookout import MAX_FOLLOWED, Lookout
 from aeromon.edge.dashboard.view import MAX_ENTRIES, view_of
-from aeromon.edge.events import Verdict
+from aeromon.edge.events import ChannelStatus, Verdict
 from aeromon.edge.handling import acknowledge
 from aeromon.edge.store import read_alarms
 from aeromon.edge.store.addresses import Addresses, leave_addresses
+from aeromon.edge.store.alarm_list import AlarmList
 from aeromon.edge.store.database import open_store
 from aeromon.stream.errors import InputError
 from aeromon.stream.transport.endpoints import free_endpoints
@@ -204,6 +205,12 @@ def test_advice_sees_a_whole_cylinder_and_leaves_a_users_class_alone(tmp_path):
     assert own["advice"] == own["meaning"] == "" and all("cylinder 2 itself" in a["advice"] for a in plant)
 
 
+def test_a_whole_machines_fault_is_explained_if_a_shipped_model_of_the_source_names_it(tmp_path):
+    actuator = SourceHealth("alarm", 1.0, (ChannelStatus("velocity", "eha", "air", 1.0, None),))
+    (alarm,) = seen(stored(tmp_path, record(1, "rig", None, "air")), health_of({"rig": actuator}))["alarms"]
+    assert alarm["advice"].startswith("Bleed the actuator")
+
+
 def test_a_flood_of_alarms_is_counted_and_the_unseen_come_first(tmp_path):
     stored(tmp_path, *(record(n) for n in range(1, 301)))
     acknowledge(tmp_path, range(2, 301))
@@ -213,7 +220,7 @@ def test_a_flood_of_alarms_is_counted_and_the_unseen_come_first(tmp_path):
 
 
 def test_what_a_full_disk_kept_from_the_store_is_listed_until_the_store_catches_up(tmp_path):
-    alarms = Alarms()
+    alarms = AlarmList()
 
     def listed():
         alarms.read(tmp_path)

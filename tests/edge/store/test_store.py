@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from aeromon.edge.events import Alarm
-from aeromon.edge.handling import acknowledge, acknowledge_all, shelve, unshelve
+from aeromon.edge.handling import acknowledge, acknowledge_all, parse_ids, parse_span, shelve, unshelve
 from aeromon.edge.store import database as store_module
 from aeromon.edge.store import read_alarms
-from aeromon.edge.store.alarm_list import grouped, parse_ids, parse_span
+from aeromon.edge.store.alarm_list import grouped
 from aeromon.edge.store.database import Record, open_store, stamp
 from aeromon.stream.errors import InputError
 from tests.edge.processes import aeromon, assert_refused, json_lines

@@ -5,8 +5,8 @@ from rich.console import Console
 
 from aeromon.edge.daemon.health import GONE_AFTER_S, Health, Latency, SourceHealth, source_state
 from aeromon.edge.daemon.messages import decode, encode
-from aeromon.edge.dashboard.alarms import Alarms
 from aeromon.edge.events import Alarm, ChannelStatus
+from aeromon.edge.store.alarm_list import AlarmList
 from aeromon.edge.store.database import Record
 from aeromon.edge.terminal.live_table import LiveTable
 
@@ -98,7 +98,7 @@ def test_an_alarm_that_comes_from_the_store_and_from_the_wire_is_told_once():
         for t, utc in ((None, None), (2, "now"))
     )
     heard = [decode(encode(record)) for record in (*silence, raised, cleared)]
-    live_table, dashboard = LiveTable(), Alarms()
+    live_table, dashboard = LiveTable(), AlarmList()
     lines = [line for message in (cleared, *silence, *heard, None) for line in live_table.update(message, 0)]
     assert len(lines) == 2 and "ALARM 1-5  rig, 5 channels" in drawn(lines[1])
     for record in (*silence, *heard):
