@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -146,7 +147,8 @@ class Sheet:
                     dtype={i: object for i in (range(width) if doubtful else times) if i not in text},
                 )
         except (pd.errors.ParserError, pd.errors.EmptyDataError, OverflowError) as error:
-            raise Unreadable(_broken_row(str(error), names, first)) from None
+            cause = _broken_row(body, self.delimiter, width, names, first)
+            raise Unreadable(cause or f"not a well-formed table ({str(error).strip()})") from None
         frame = frame if len(frame) == lines else _a_row_for_each_line(frame)
         written = {column: as_bytes(frame[column].fillna("").tolist()) for column in times}
         for column in () if doubtful else times:
@@ -198,12 +200,19 @@ def _split(line: str, delimiter: str) -> tuple[str, ...]:
     return tuple(map(str.strip, cells))
 
 
-def _broken_row(complaint: str, names: Row, first: Row) -> str:
-    if found := re.search(r"fields in line (\d+)", complaint):
-        return _too_many_cells(first.line + int(found[1]) - 1, names)
-    if found := re.search(r"inside string starting at row (\d+)", complaint):
-        return f"line {first.line + int(found[1])} opens a quote that is never closed"
-    return f"not a well-formed table ({complaint.strip()})"
+def _broken_row(body: str, delimiter: str, width: int, names: Row, first: Row) -> str | None:
+    """pandas says where it gave up only in prose, so the rows are read again to find the line."""
+    lines = [*body.split("\n"), ""]  # only a quote that is never closed takes this last line into its row
+    rows, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), first.line
+    with suppress(csv.Error):  # such a quote may also run into the limit on a cell's size
+        for cells in rows:
+            if len(cells) > width:
+                return _too_many_cells(line, names)
+            if rows.line_num == len(lines):
+                break
+            line = first.line + rows.line_num
+    spans_lines = first.line + rows.line_num - 1 > line
+    return f"line {line} opens a quote that is never closed" if spans_lines else None
 
 
 def _too_many_cells(line: int, names: Row) -> str:

@@ -101,6 +101,11 @@ REFUSED = {
         "line 302 has more",
     ),
     "open quote": ('time,a\n0,1\n1,"2\n2,3\n3,4\n', "line 3 opens a quote"),
+    "open quote in a long file": ('time,a\n0,1\n1,"2\n' + "2,3\n" * 50_000, "line 3 opens a quote"),
+    "long row after a wrapped cell": (
+        'time,a\n0,"x\ny"\n' + "1,2\n" * 300 + "1,2,3,4,5\n2,3\n",
+        "line 304 has more",
+    ),
     "long form": ("time,sensor,value\n0,a,1\n0,b,9\n1,a,1\n1,b,9\n", "a row for each 'sensor'"),
     "pdf": (b"%PDF-1.7\n1 0 obj\n", "a PDF"),
     "two logs in a zip": (zipped({"a.csv": "time,a", "b.csv": "time,a"}), "a zip archive of 2 files"),
