@@ -3,7 +3,7 @@
 import math
 import os
 import tomllib
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,10 +11,13 @@ from typing import Any
 
 from ..stream.channels.naming import plain_name
 from ..stream.channels.units import Conversion, conversion
-from ..stream.errors import InputError
+from ..stream.decoding import checked, checked_fields
+from ..stream.errors import InputError, trying
 from ..stream.transport.endpoints import DEFAULT_LISTEN, DEFAULT_PUBLISH, Endpoint
 
 DEFAULT_RECORD_MIB = 1024
+_WRITTEN_AS_TEXT: dict[str, Any] = dict.fromkeys(("listen", "publish", "backend", "state", "keys"), str)
+_WRITTEN_AS_TEXT["model"] = str | list[str]
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,12 @@ class RunOptions:
     metrics: int | None = None
     record_mib: int = DEFAULT_RECORD_MIB
 
+    def __post_init__(self) -> None:
+        if self.metrics is not None and not 0 < self.metrics < 65536:
+            raise ValueError("run.metrics must be a port's number")
+        if self.record_mib < 0:
+            raise ValueError("run.record_mib must be a whole number of MiB, or 0 to record nothing")
+
 
 @dataclass(frozen=True)
 class Config:
@@ -75,54 +84,42 @@ class Config:
         ]
 
 
-_RUN_KEYS = [option.name for option in fields(RunOptions)]
+@dataclass(frozen=True)
+class _SourceTable:
+    channels: dict[str, Any] = field(default_factory=dict)
 
 
 def load_config(path: str | Path | None) -> Config:
-    """With no path, the defaults. An unknown key is an error, since a misspelt one would do nothing."""
+    """With no path, the defaults."""
     if path is None:
         return Config()
-    try:
-        document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-        if astray := [key for key in document if key in _RUN_KEYS]:
-            raise ValueError(f"{astray[0]!r} belongs under [run]")
-        _table(document, "the file", ("run", "channels", "sources"))
-        sources = {
-            glob: _mappings(_table(source, f"sources.{glob}", ("channels",)), f"sources.{glob}.channels")
-            for glob, source in _table(document.get("sources", {}), "sources").items()
-        }
-        run = _table(document.get("run", {}), "run", _RUN_KEYS)
-        options = {key: _run_option(key, value, Path(path).parent) for key, value in run.items()}
-        return Config(str(path), _mappings(document, "channels"), sources, RunOptions(**options))
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the config ({error.strerror})") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not TOML in UTF-8 ({error})") from None
-    except (ValueError, OverflowError, InputError) as error:
-        raise InputError(f"{path}: {error}") from None
+    with trying(path, "read the config"):
+        try:
+            return _config(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")), path)
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise InputError(f"{path}: not TOML in UTF-8 ({error})") from None
+        except (ValueError, InputError) as error:
+            raise InputError(f"{path}: {error}") from None
 
 
-def _table(value: Any, where: str, keys: Collection[str] | None = None) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise ValueError(f"{where} must be a table")
-    if keys is not None and (unknown := [key for key in value if key not in keys]):
-        raise ValueError(f"{where} has the unknown key {unknown[0]!r}; the keys are {', '.join(keys)}")
-    return value
+def _config(document: dict[str, Any], path: str | Path) -> Config:
+    if astray := [option.name for option in fields(RunOptions) if option.name in document]:
+        raise ValueError(f"{astray[0]!r} belongs under [run]")
+    tables = checked_fields(Config, document, path=None, channels=dict, sources=dict, run=dict)
+    sources = {
+        glob: _mappings(checked_fields(_SourceTable, table, f"sources.{glob}"), f"sources.{glob}.channels")
+        for glob, table in tables.get("sources", {}).items()
+    }
+    run = checked_fields(RunOptions, tables.get("run", {}), "run", **_WRITTEN_AS_TEXT)
+    run |= {key: _resolved(key, run[key], Path(path).parent) for key in _WRITTEN_AS_TEXT if key in run}
+    return Config(str(path), _mappings(tables, "channels"), sources, RunOptions(**run))
 
 
-def _run_option(key: str, value: Any, folder: Path) -> Any:
+def _resolved(key: str, value: Any, folder: Path) -> Any:
     """A relative path is taken from the file's `folder`, since a service starts elsewhere."""
-    if key == "metrics":
-        if type(value) is not int or not 0 < value < 65536:
-            raise ValueError("run.metrics must be a port's number")
-        return value
-    if key == "record_mib":
-        if type(value) is not int or value < 0:
-            raise ValueError("run.record_mib must be a whole number of MiB, or 0 to record nothing")
-        return value
-    words = value if key == "model" and isinstance(value, list) else [value]
-    if not all(isinstance(word, str) and word.isprintable() and word for word in words):
-        raise ValueError(f"run.{key} must be text")
+    words = [value] if isinstance(value, str) else value
+    if not all(word.isprintable() and word for word in words):
+        raise ValueError(f"run.{key} must be printable text")
     paths = [folder / os.path.expanduser(word) for word in words]  # noqa: PTH111 (Path's can raise)
     if key == "model":  # a bare word is a shipped model's name
         return tuple(w if w.isalpha() and not p.is_file() else p for w, p in zip(words, paths, strict=True))
@@ -133,19 +130,20 @@ def _run_option(key: str, value: Any, folder: Path) -> Any:
 
 
 def _mappings(parent: dict[str, Any], where: str) -> tuple[Mapping, ...]:
-    mappings = []
-    for channel, value in _table(parent.get("channels", {}), where).items():
-        at = f"{where}.{channel}"
-        given = _table(
-            {"name": value} if isinstance(value, str) else value, at, ("name", "unit", "scale", "offset")
-        )
-        for key, setting in given.items():
-            if key in ("name", "unit") and not (isinstance(setting, str) and setting):
-                raise ValueError(f"{at}: {key} must be text")
-            if key in ("scale", "offset") and not (type(setting) in (int, float) and math.isfinite(setting)):
-                raise ValueError(f"{at}: {key} must be a finite number")
-        if given.get("scale") == 0:
-            raise ValueError(f"{at}: scale must not be 0")
-        given.setdefault("name", channel)
-        mappings.append(Mapping(channel, **given))
-    return tuple(mappings)
+    return tuple(
+        _mapping(name, value, f"{where}.{name}") for name, value in parent.get("channels", {}).items()
+    )
+
+
+def _mapping(channel: str, value: Any, where: str) -> Mapping:
+    """A name alone stands for a table with that name."""
+    table = {"name": value} if isinstance(value, str) else checked(value, dict, where)
+    given = checked_fields(Mapping, {"name": channel} | table, where, channel=None, unit=str)
+    for key, setting in table.items():
+        if setting == "":
+            raise ValueError(f"{where}: {key} must not be empty")
+        if isinstance(setting, float) and not math.isfinite(setting):
+            raise ValueError(f"{where}: {key} must be a finite number")
+    if given.get("scale") == 0:
+        raise ValueError(f"{where}: scale must not be 0")
+    return Mapping(channel, **given)

@@ -4,9 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ...stream.channels.naming import plain_name
+from ...stream.decoding import Number
 
 RATE_RATIO = 1.25  # noise and stillness were learned by the sample; some recorders run a tenth slow
 
@@ -15,11 +15,10 @@ RATE_RATIO = 1.25  # noise and stillness were learned by the sample; some record
 class FittedGroup:
     channels: tuple[str, ...]
     units: tuple[str, ...]
-    dt: float
+    dt: Number
 
     def __post_init__(self) -> None:
-        named = all(isinstance(name, str) for name in (*self.channels, *self.units))
-        if not (named and len(self.channels) == len(self.units) > 0 and 0 < self.dt < math.inf):
+        if not (len(self.channels) == len(self.units) > 0 and 0 < self.dt < math.inf):
             raise ValueError("a fitted group needs channels, their units and a rate")
 
     def find(self, channels: Sequence[str]) -> dict[int, int]:
@@ -41,6 +40,10 @@ class Airframe:
     groups: tuple[FittedGroup, ...]
     flights: tuple[str, ...] = ()
     fingerprints: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.groups:
+            raise ValueError("an aircraft needs channels")
 
     def match(self, channels: Sequence[str], dt: float) -> tuple[int, dict[int, int]]:
         """The group of this rate that knows the most of the channels, and what it finds."""
@@ -67,12 +70,3 @@ class Airframe:
         ]:
             return f"it was fitted at {1 / known[0].dt:.4g} Hz, not {1 / dt:.4g} Hz"
         return f"it was fitted to another aircraft's channels, such as {self.groups[0].channels[0]}"
-
-    @classmethod
-    def from_json(cls, document: dict[str, Any]) -> "Airframe":
-        groups = tuple(
-            FittedGroup(tuple(g["channels"]), tuple(g["units"]), g["dt"]) for g in document["groups"]
-        )
-        if not groups:
-            raise ValueError("an aircraft needs channels")
-        return cls(groups, tuple(document["flights"]), tuple(document["fingerprints"]))

@@ -1,7 +1,9 @@
 """How a model turns ring rows into network inputs: the settings and the shapes they imply."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
+
+from ...stream.decoding import Number
 
 MAX_SPAN = 1 << 16  # samples; eleven minutes at 100 Hz
 
@@ -19,17 +21,15 @@ class Gadf:
     window: int
     lanes: int
     size: int
-    low: tuple[float, ...]
-    high: tuple[float, ...]
-    scaling: str = "fixed"
+    low: tuple[Number, ...]
+    high: tuple[Number, ...]
+    scaling: Literal["fixed", "window"] = "fixed"
 
     def __post_init__(self) -> None:
         if not (0 < self.size <= self.window <= MAX_SPAN and 0 < len(self.low) <= self.lanes):
             raise ValueError("GADF sizes are out of range")
         if not all(low < high for low, high in zip(self.low, self.high, strict=True)):
             raise ValueError("each GADF range needs low < high")
-        if self.scaling not in ("fixed", "window"):
-            raise ValueError(f"unknown GADF scaling {self.scaling!r}")
 
     @property
     def span(self) -> int:

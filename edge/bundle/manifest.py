@@ -4,6 +4,7 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from ...stream.decoding import Number, checked_fields
 from .airframe import Airframe
 from .encoders import ENCODERS, Encoder, Gadf
 
@@ -21,21 +22,20 @@ class AlarmSettings:
     rate to its `rate_power`.
     """
 
-    raise_at: tuple[float, ...]
-    clear_at: float
-    step: float
-    min_confidence: float
-    onset_lag_s: tuple[float, ...]
-    rate_power: tuple[float, ...] = ()
+    raise_at: tuple[Number, ...]
+    clear_at: Number
+    step: Number
+    min_confidence: Number
+    onset_lag_s: tuple[Number, ...]
+    rate_power: tuple[Number, ...] = ()
 
     def __post_init__(self) -> None:
         if not all(0 < level < math.inf for level in (*self.raise_at, self.clear_at, self.step)):
             raise ValueError("alarm levels must be finite and positive")
         if not (0 <= self.min_confidence < 1 and all(0 <= lag < math.inf for lag in self.onset_lag_s)):
             raise ValueError("min_confidence or an onset lag is out of range")
-        if len(self.rate_power) not in (0, len(self.raise_at)) or not all(
-            0 <= p <= 1 for p in self.rate_power
-        ):
+        powers = self.rate_power
+        if len(powers) not in (0, len(self.raise_at)) or not all(0 <= power <= 1 for power in powers):
             raise ValueError("each alarm level needs a rate_power from 0 to 1")
 
     def levels(self, dt: float) -> tuple[float, ...]:
@@ -76,7 +76,7 @@ class Manifest:
     name: str
     channels: tuple[str, ...]
     units: tuple[str, ...]
-    rate_hz: float | None
+    rate_hz: Number | None
     hop: int
     warmup: int
     conditioner: str
@@ -91,14 +91,11 @@ class Manifest:
     aircraft: Airframe | None = None
 
     def __post_init__(self) -> None:
-        names = (self.name, self.conditioner, *self.channels, *self.units, *self.classes)
-        if not all(isinstance(name, str) for name in names):
-            raise ValueError("names must be text")
         if len(self.units) != len(self.channels):
             raise ValueError("there must be one unit for each channel")
         if self.rate_hz is not None and not 0 < self.rate_hz < math.inf:
             raise ValueError("rate_hz must be finite and positive")
-        if not all(isinstance(n, int) and 0 < n <= self.encoder.span for n in (self.hop, self.warmup)):
+        if not all(0 < n <= self.encoder.span for n in (self.hop, self.warmup)):
             raise ValueError("hop and warmup must be whole samples within the window")
         if self.hop % self.encoder.stride:
             raise ValueError("hop must be whole segments")
@@ -127,18 +124,11 @@ class Manifest:
 
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> "Manifest":
-        """Raises KeyError, TypeError or ValueError for a document that is not a manifest."""
-        fields = _frozen(document)
-        del fields["format"]
-        encoder = _frozen(fields["encoder"])
-        fields["encoder"] = ENCODERS[encoder.pop("kind")](**encoder)
-        fields["alarms"] = AlarmSettings(**_frozen(fields["alarms"]))
-        if fields.get("own_runs") is not None:
-            fields["own_runs"] = OwnRuns(**_frozen(fields["own_runs"]))
-        if fields.get("aircraft") is not None:
-            fields["aircraft"] = Airframe.from_json(fields["aircraft"])
+        """Raises KeyError or ValueError for a document that is not a manifest."""
+        document = {key: value for key, value in document.items() if key != "format"}
+        fields = checked_fields(cls, document, "manifest", encoder=dict, alarms=dict, own_runs=dict | None)
+        encoder = ENCODERS[fields["encoder"].pop("kind")]
+        for key, kind in (("encoder", encoder), ("alarms", AlarmSettings), ("own_runs", OwnRuns)):
+            if fields.get(key) is not None:
+                fields[key] = kind(**checked_fields(kind, fields[key], f"manifest.{key}"))
         return cls(**fields)
-
-
-def _frozen(document: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in dict(document).items()}

@@ -2,10 +2,10 @@
 
 import json
 from dataclasses import asdict
-from typing import Any
+
+import msgspec
 
 from ...stream.errors import InputError
-from ..scoring.accuracy import Share
 from ..search.journal import Journal
 from .results import Figure
 
@@ -23,8 +23,8 @@ class Ledger:
             try:
                 saved = json.loads(path.read_bytes())
                 earlier = saved["settings"]
-                self.figures = {key: _figure(**figure) for key, figure in saved["figures"].items()}
-            except (OSError, AttributeError, KeyError, TypeError, ValueError) as error:
+                self.figures = msgspec.convert(saved["figures"], dict[str, Figure])
+            except (OSError, KeyError, TypeError, ValueError) as error:
                 raise InputError(f"{path}: damaged, or not a comparison's figures ({error})") from None
             if earlier != settings:
                 raise InputError(f"{journal.folder}: holds `compare {earlier}`; use that, or another folder")
@@ -37,7 +37,3 @@ class Ledger:
     def _save(self) -> None:
         figures = {key: asdict(figure) for key, figure in self.figures.items()}
         self._journal.write(_FILE, {"settings": self._settings, "figures": figures})
-
-
-def _figure(accuracy: dict[str, Any], moving: dict[str, Any] | None, note: str, cpu_s: float) -> Figure:
-    return Figure(Share(**accuracy), Share(**moving) if moving else None, note, cpu_s)

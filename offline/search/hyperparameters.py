@@ -8,11 +8,14 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar, Literal
+
+import msgspec
 
 from ...edge.bundle.encoders import Encoder, Gadf, PgseMap
 from ...kernels.network import Activation
-from ...stream.errors import InputError
+from ...stream.decoding import checked_fields
+from ...stream.errors import InputError, trying
 from ..design import Architecture, Blueprint, BranchDesign, ConvDesign, Optimiser, Recipe, Schedule
 from .cost import network_cost
 
@@ -46,7 +49,7 @@ class Fcnn:
     batch: int
 
     def __post_init__(self) -> None:
-        _check(self)
+        _check_ranges(self)
 
     @classmethod
     def of(cls, blueprint: Blueprint) -> "Fcnn":
@@ -107,7 +110,7 @@ class MapCnn:
     learning_rate: float
 
     def __post_init__(self) -> None:
-        _check(self)
+        _check_ranges(self)
 
     @classmethod
     def of(cls, blueprint: Blueprint) -> "MapCnn":
@@ -138,7 +141,12 @@ class MapCnn:
 
 
 Hyperparameters = Fcnn | MapCnn
-_METHODS: dict[str, type[Hyperparameters]] = {Fcnn.method: Fcnn, MapCnn.method: MapCnn}
+
+
+@dataclass(frozen=True)
+class _File:
+    method: Literal["fcnn", "pgse_map"]
+    hyperparameters: dict[str, Any]
 
 
 def kind_for(encoder: Encoder) -> type[Hyperparameters]:
@@ -165,40 +173,24 @@ def to_json(hyperparameters: Hyperparameters) -> dict[str, Any]:
 
 def load_hyperparameters(path: str | Path) -> Hyperparameters:
     """Those of a search's best.json. Keys other than `method` and `hyperparameters` are ignored."""
+    with trying(path, "read the hyperparameters"):
+        content = Path(path).read_bytes()
     try:
-        return _from_json(json.loads(Path(path).read_bytes()))
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the hyperparameters ({error.strerror})") from None
+        file = msgspec.convert(json.loads(content), _File)
+        kind = Fcnn if file.method == Fcnn.method else MapCnn
+        return kind(**checked_fields(kind, file.hyperparameters, "hyperparameters"))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not hyperparameters as `aeromon search` writes them ({error})") from None
 
 
-def _from_json(document: Any) -> Hyperparameters:
-    if not (isinstance(document, dict) and isinstance(values := document.get("hyperparameters"), dict)):
-        raise ValueError('no "hyperparameters" object')
-    if not (kind := _METHODS.get(str(document.get("method")))):
-        raise ValueError(f'"method" must be {" or ".join(_METHODS)}')
-    names = {field.name for field in fields(kind)}
-    for problem, odd in (("unknown", values.keys() - names), ("missing", names - values.keys())):
-        if odd:
-            raise ValueError(f"{problem}: {', '.join(sorted(odd))}")
-    return kind(**values)
-
-
-def _check(hyperparameters: Hyperparameters) -> None:
+def _check_ranges(hyperparameters: Hyperparameters) -> None:
     for field in fields(hyperparameters):
         name, value = field.name, getattr(hyperparameters, field.name)
-        if field.type is int:
-            least = 0 if "filters" in name or "hidden" in name else 2 if name == "batch" else 1
-            fits = type(value) is int and least <= value <= _LARGEST
-            wanted = f"a whole number from {least} to {_LARGEST}"
-        elif field.type is float:
-            fits = type(value) in (int, float) and 0 <= value < 1 and (value > 0 or name == "dropout")
-            wanted = "between 0 and 1"
-        else:
-            fits, wanted = value in get_args(field.type), f"one of {', '.join(get_args(field.type))}"
-        if not fits:
-            raise ValueError(f"{name} is {value!r}, and must be {wanted}")
+        least = 0 if "filters" in name or "hidden" in name else 2 if name == "batch" else 1
+        if field.type is int and not least <= value <= _LARGEST:
+            raise ValueError(f"{name} is {value!r}, and must be from {least} to {_LARGEST}")
+        if field.type is float and not (0 < value < 1 or (value == 0 and name == "dropout")):
+            raise ValueError(f"{name} is {value!r}, and must be between 0 and 1")
 
 
 def _convs(architecture: Architecture, name: str, count: int) -> list[ConvDesign]:

@@ -9,12 +9,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from filelock import FileLock, Timeout
 
 from ...stream.errors import InputError, trying
 from ...stream.whole_file import written_whole
-from .cost import Cost
-from .results import Result, Score
+from .results import Result
 
 
 class Journal:
@@ -83,10 +83,6 @@ def open_journal(folder: Path) -> Iterator[Journal]:
 
 
 def _result(document: dict[str, Any]) -> Result:
-    score = document["score"]
-    score["fitness"] = -math.inf if score["fitness"] is None else float(score["fitness"])
-    score["curve"] = tuple(map(float, score["curve"]))
-    score["cost"] = score["cost"] and Cost(**score["cost"])
-    return Result(
-        int(document["iteration"]), int(document["particle"]), dict(document["values"]), Score(**score)
-    )
+    if document["score"]["fitness"] is None:
+        document["score"]["fitness"] = -math.inf
+    return msgspec.convert(document, Result)

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from aeromon.edge.bundle import SHIPPED, load_bundle, save_bundle
-from aeromon.edge.catalog import Catalog
+from aeromon.edge.bundle.airframe import Airframe, FittedGroup
+from aeromon.edge.catalog import Catalog, Model
 from aeromon.edge.events import Scores
 from aeromon.edge.monitor import Monitor
 from aeromon.edge.monitor.warm_up import warm_up
@@ -31,6 +32,14 @@ def test_a_shipped_bundle_is_small_names_its_command_and_saves_to_the_same_conte
     np.testing.assert_equal(again.constants, bundle.constants)
 
 
+@pytest.mark.parametrize("rate_hz", [100, 100.0])
+def test_a_bundle_keeps_its_fingerprint_however_its_numbers_were_written(rate_hz, tmp_path):
+    bundle, group = load_bundle("eha"), FittedGroup(("a",), ("",), rate_hz)
+    made = replace(bundle, manifest=replace(bundle.manifest, rate_hz=rate_hz, aircraft=Airframe((group,))))
+    save_bundle(made, tmp_path / "m")
+    assert Model(load_bundle(tmp_path / "m"), "cpu").fingerprint == Model(made, "cpu").fingerprint
+
+
 def test_a_cut_or_corrupted_bundle_is_refused_by_name(tmp_path):
     whole, path = shipped("eha").read_bytes(), tmp_path / "model.aeromon"
     for spot in np.random.default_rng(0).integers(100, len(whole) - 1000, 10):
@@ -47,6 +56,11 @@ def test_a_cut_or_corrupted_bundle_is_refused_by_name(tmp_path):
         ({"hop": 0}, "hop"),
         ({"classes": ["normal"]}, "class"),
         ({"x": 1}, "'x'"),
+        ({"hop": 25.5}, "manifest.hop: Expected `int`"),
+        ({"units": [1] * 8}, "manifest.units: Expected `str`"),
+        ({"alarms": {"raise_at": [1]}}, "manifest.alarms lacks clear_at"),
+        ({"encoder": {"kind": "pgse_map", "depth": 1}}, "manifest.encoder has the unknown key 'depth'"),
+        ({"aircraft": {"groups": []}}, "manifest.aircraft: an aircraft needs channels"),
     ],
 )
 def test_a_manifest_that_is_newer_or_wrong_is_refused(change, cause, tmp_path):
