@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from ...stream.block import Block
 from ...stream.channels.naming import key_of
-from ...stream.log import Log
-from ...stream.readers.detect import blocks_of, format_of, reading
+from ...stream.readers.detect import blocks_of, format_of, log_in, reading
 from ...stream.readers.formats.frames import table_of, timed_frame
 from ...stream.readers.formats.parquet import parquet_frame
 from ...stream.readers.formats.plain import TimedTable, header, read_timed, refuse_long_form
-from ...stream.readers.recording import Channel, Group, Unreadable
+from ...stream.readers.recording import Channel, Unreadable
 from ...stream.readers.tables.clock import run_on
 from ...stream.readers.tables.sheet import Row
 
@@ -80,13 +79,9 @@ def read_takes(path: Path, keys: Keys) -> Takes:
     with reading(path) as source:
         digest, kind = hashlib.sha256(source.content).hexdigest(), format_of(source)
         if kind.name not in ("csv", "parquet"):
-            if isinstance(read := kind.read(source), Log):
-                blocks = tuple(replace(block, source=path.name) for block in read.blocks)
-                units = {c: u for b in blocks for c, u in zip(b.channels, b.units or (), strict=False)}
-                channels = tuple(Channel(name, units.get(name, ""), True) for name in read.channels)
-            else:
-                blocks = _blocks(path, read.groups)
-                channels = tuple(channel for group in read.groups for channel in group.channels)
+            log = log_in(source, ["*"])
+            blocks = tuple(replace(block, source=path.name) for block in log.blocks)
+            channels = tuple(Channel(name, "", name in log.monitored) for name in log.channels)
             return Takes((Take({}, 1, blocks, (), {}),), channels, (), None, (), digest)
         typed = table_of(parquet_frame(source)) if kind.name == "parquet" else None
         names = typed[1] if typed else header(source.sheet)
@@ -102,10 +97,8 @@ def read_takes(path: Path, keys: Keys) -> Takes:
 
 
 def likeliest(names: Row, patterns: Sequence[re.Pattern[str]]) -> int | None:
-    found = (
-        i for pattern in patterns for i, cell in enumerate(names.cells) if pattern.fullmatch(key_of(cell))
-    )
-    return next(found, None)
+    keys = list(map(key_of, names.cells))
+    return next((i for pattern in patterns for i, key in enumerate(keys) if pattern.fullmatch(key)), None)
 
 
 def _columns(
@@ -120,25 +113,18 @@ def _columns(
     return [] if (column := likeliest(names, patterns)) is None else [column]
 
 
-def _blocks(path: Path, groups: Sequence[Group]) -> tuple[Block, ...]:
-    return tuple(
-        block for group in groups for block in blocks_of(path.name, group, {c.name for c in group.channels})
-    )
-
-
 def _takes(
     path: Path, timed: TimedTable, names: Row, label: int | None, run: list[int], restarts: bool
 ) -> Iterator[Take]:
-    table, rows = timed.table, timed.rows
+    table, rows, every = timed.table, timed.rows, {channel.name for channel in timed.channels}
     others = [i for i, name in enumerate(names.cells) if name and i != timed.time.index]
     cells = {column: _cells(timed, column) for column in others}
     for column in (column for column in (label, *run) if column is not None):
         if column not in cells:
             raise Unreadable(f"{names.cells[column]!r} is the time, so it cannot be a label or a run")
         if len(blank := rows[cells[column][1][cells[column][0][rows]] == ""]):
-            raise Unreadable(
-                f"line {table.line(blank[0])}: no {names.cells[column]!r}; fill it in on every row"
-            )
+            line = table.line(blank[0])
+            raise Unreadable(f"line {line}: no {names.cells[column]!r}; fill it in on every row")
     labels = cells[label][0] if label is not None else np.zeros(len(timed.stamps), np.intp)
     runs = np.zeros(len(rows), np.intp)
     for column in run:
@@ -154,26 +140,19 @@ def _takes(
             if len(own) < 2:
                 raise Unreadable("it has one row, which is too short")
             refuse_long_form(timed, names, own)
-            blocks = _blocks(path, timed.groups(own))
+            blocks = tuple(b for group in timed.groups(own) for b in blocks_of(path.name, group, every))
         except Unreadable as error:
             which = "".join(f" {name}={value}" for name, value in key.items())
             raise Unreadable(f"the run{which} from line {line}: {error}") from None
         times = run_on(timed.stamps[own] - timed.stamps[own[0]])
         begins = np.flatnonzero(np.diff(labels[own], prepend=-2))
-        yield Take(
-            key,
-            line,
-            blocks,
-            ()
-            if label is None
-            else tuple((float(times[i]), cells[label][1][labels[own[i]]]) for i in begins),
-            {
-                names.cells[column]: values[column]
-                for column, (codes, _) in cells.items()
-                if values[column] and column not in run and (codes[own] == codes[own[0]]).all()
-            },
-            tuple(times[1:][np.diff(timed.stamps[own]) < 0].tolist()),
+        changes = (
+            () if label is None else ((float(times[i]), cells[label][1][labels[own[i]]]) for i in begins)
         )
+        steady = (column for column, (codes, _) in cells.items() if (codes[own] == codes[own[0]]).all())
+        settings = {names.cells[c]: values[c] for c in steady if values[c] and c not in run}
+        seams = times[1:][np.diff(timed.stamps[own]) < 0]
+        yield Take(key, line, blocks, tuple(changes), settings, tuple(seams.tolist()))
 
 
 def _cells(timed: TimedTable, column: int) -> tuple[NDArray[np.intp], NDArray[np.object_]]:

@@ -46,11 +46,7 @@ def connect(workers: int | None = None, scheduler: str | None = None) -> Iterato
 
 def on_workers(client: Client, objective: Objective) -> Runner:
     """The objective, with its data, is sent once; the workers read no file of this machine."""
-    await_worker(client)
-    try:
-        client.submit(_import_ours, pure=False).result()
-    except (ImportError, RuntimeError, KilledWorker) as error:
-        raise InputError(f"the scheduler and each worker need aeromon[train,cluster] ({error})") from None
+    await_worker(client, "aeromon.offline.search.objective", "train,cluster")
     [shared] = client.scatter([objective], broadcast=True, hash=False)
 
     def run(trials: Sequence[Values], bars: tuple[float, ...]) -> Iterator[tuple[int, Score]]:
@@ -64,10 +60,6 @@ def on_workers(client: Client, objective: Objective) -> Runner:
             ) from None
 
     return run
-
-
-def _import_ours() -> None:
-    from . import objective  # noqa: F401
 
 
 def _score(objective: Objective, values: Values, bars: tuple[float, ...]) -> Score:

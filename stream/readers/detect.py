@@ -50,14 +50,18 @@ def read_log(path: str | Path, channels: Sequence[str] | None = None) -> Log:
     The blocks hold every numeric column of a plain table, and the engine channels of a recorder's own
     format. `channels`, exact names or case-insensitive globs, chooses among all numeric channels instead.
     """
-    path = Path(path)
-    with reading(path) as source:
-        kind = format_of(source)
-        recording = kind.read(source)
-        if isinstance(recording, Log):
-            return narrowed(recording, channels)
-        name = "workbook" if kind.name == "csv" and is_workbook(source.content) else kind.name
-        return _log(path, name, replace(recording, notes=source.notes + recording.notes), channels)
+    with reading(Path(path)) as source:
+        return log_in(source, channels)
+
+
+def log_in(source: Source, channels: Sequence[str] | None) -> Log:
+    """As `read_log`, within `reading`."""
+    kind = format_of(source)
+    recording = kind.read(source)
+    if isinstance(recording, Log):
+        return narrowed(recording, channels)
+    name = "workbook" if kind.name == "csv" and is_workbook(source.content) else kind.name
+    return _log(source.path, name, replace(recording, notes=source.notes + recording.notes), channels)
 
 
 def read_table(
@@ -74,9 +78,8 @@ def read_table(
     with neither needs `rate_hz`. `names` name the columns. The log shares no memory with the table.
     """
     with _named(source):
-        return _log(
-            Path(source), "table", frames.read_frame(frames.frame_of(table, names), rate_hz), channels
-        )
+        recording = frames.read_frame(frames.frame_of(table, names), rate_hz)
+        return _log(Path(source), "table", recording, channels)
 
 
 def read_recordings(paths: Sequence[str | Path], only: str | None = None) -> Iterator[Log | InputError]:
@@ -84,14 +87,10 @@ def read_recordings(paths: Sequence[str | Path], only: str | None = None) -> Ite
 
     Files that follow one another with nothing missing are joined.
     """
-    found = False
-    for log in _joined(paths, only):
-        found = True
-        yield log
-    if not found:
-        yield InputError(
-            f"{paths[0]}: the recording has no source named {only!r}; `aeromon inspect` lists them"
-        )
+    logs = _joined(paths, only)
+    none = f"{paths[0]}: the recording has no source named {only!r}; `aeromon inspect` lists them"
+    yield next(logs, InputError(none))
+    yield from logs
 
 
 def _joined(paths: Sequence[str | Path], only: str | None) -> Iterator[Log | InputError]:
@@ -111,16 +110,15 @@ def _joined(paths: Sequence[str | Path], only: str | None) -> Iterator[Log | Inp
 
 
 def narrowed(log: Log, channels: Sequence[str] | None) -> Log:
-    """A recording with only these channels, and so without its tape unless that is all of them."""
+    """The log with the channels that `read_log` would choose. It keeps a tape only if that is all of them."""
     with _named(log.path):
-        every = [Channel(name, "", True) for name in log.channels]
-        chosen = choose(every, [channels] if isinstance(channels, str) else channels)
+        chosen = choose([Channel(name, "", name in log.monitored) for name in log.channels], channels)
     return log.without(set(log.channels) - chosen)
 
 
 def _log(path: Path, kind: str, recording: Recording, channels: Sequence[str] | None) -> Log:
     every = [channel for group in recording.groups for channel in group.channels]
-    chosen = choose(every, [channels] if isinstance(channels, str) else channels)
+    chosen = choose(every, channels)
     blocks = [block for group in recording.groups for block in blocks_of(path.name, group, chosen)]
     blocks.sort(key=lambda block: (block.t0, block.dt))
     monitored = tuple(channel.name for channel in every if channel.monitored)
@@ -156,6 +154,7 @@ def choose(every: Sequence[Channel], globs: Sequence[str] | None) -> set[str]:
     names = [channel.name for channel in every]
     if not names:
         raise Unreadable("no column holds numbers")
+    globs = [globs] if isinstance(globs, str) else globs
     if not globs:
         if chosen := {channel.name for channel in every if channel.monitored}:
             return chosen

@@ -13,7 +13,7 @@ from ..tables.rates import rate_groups
 from ..tables.sheet import Row
 from ..tables.stamps import TimeColumn, time_rank
 from ..tables.table import Table
-from .plain import TimedTable, date_column, recording_of, time_columns, with_times
+from .plain import NO_UNITS, TimedTable, date_column, recording_of, time_columns, with_times
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -92,7 +92,7 @@ def timed_frame(table: Table, names: Row, text: Collection[int] = ()) -> TimedTa
             f"no column is a time; name one 'time', or from Python give rate_hz (it has {listed})"
         )
     time = TimeColumn(index, names.cells[index], "", date_column(names, index))
-    return with_times(table, names, Row(0, 0, ()), time, text=text)
+    return with_times(table, names, NO_UNITS, time, text=text)
 
 
 def _is_surely_time(heading: str) -> bool:

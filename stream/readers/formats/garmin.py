@@ -74,7 +74,11 @@ def _is_engine(*names: str) -> bool:
 
 def _read(sheet: Sheet, names: Row, channels: dict[int, Channel]) -> Recording:
     keys = [key_of(name) for name in names.cells]
-    time = next((column for column, key in enumerate(keys) if key in ("time", "lcl time")), None)
+
+    def column_of(*wanted: str) -> int | None:
+        return next((column for column, key in enumerate(keys) if key in wanted), None)
+
+    time, date = column_of("time", "lcl time"), column_of("date", "lcl date")
     if time is None:
         raise Unreadable(f"a Garmin log, but line {names.line} names no 'Lcl Time' column")
     short = _short_names(sheet)
@@ -82,7 +86,6 @@ def _read(sheet: Sheet, names: Row, channels: dict[int, Channel]) -> Recording:
     below = [row for row in sheet.head if row.line > header_end]
     if not below:
         raise Unreadable("a header, but no rows of data")
-    date = next((column for column, key in enumerate(keys) if key in ("date", "lcl date")), None)
     table = sheet.table(names, below[0])
     kept, data, notes = table.samples(
         _named_once({column: c for column, c in channels.items() if keys[column] not in _CLOCK_KEYS})
@@ -94,8 +97,9 @@ def _read(sheet: Sheet, names: Row, channels: dict[int, Channel]) -> Recording:
     clock_columns = [column for column, key in enumerate(keys) if key in _CLOCK_KEYS]
     rows = _rows_of_flight(table, clock_columns, ~np.isnan(stamps), ~np.isnan(data), kept)
     rows = oldest_first(stamps, rows)
-    zones = [column for column, key in enumerate(keys) if key in ("utc offset", "utcofst")]
-    dt, times = fit_recorder_clock(_every_stamp(stamps[rows], _zone(table, zones)[rows]))
+    offset = column_of("utc offset", "utcofst")
+    zone = np.zeros(len(stamps), np.intp) if offset is None else table.words(offset)[0]
+    dt, times = fit_recorder_clock(_every_stamp(stamps[rows], zone[rows]))
     group = Group.on_rows(dt, times, kept, data[rows], table.first_line + rows)
     return Recording((group,), notes, time_cells(table, replace(clock, date=date)))
 
@@ -123,10 +127,6 @@ def _named_once(channels: dict[int, Channel]) -> dict[int, Channel]:
             channels[column] = replace(channel, name=f"{channel.name} #{column + 1}")
         seen.add(channel.name)
     return channels
-
-
-def _zone(table: Table, columns: list[int]) -> NDArray[np.intp]:
-    return table.words(columns[0])[0] if columns else np.zeros(len(table.frame), np.intp)
 
 
 def _every_stamp(stamps: NDArray[np.float64], zone: NDArray[np.intp]) -> NDArray[np.float64]:

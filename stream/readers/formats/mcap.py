@@ -39,9 +39,8 @@ class Part:
 
     @property
     def number(self) -> float:
-        return (
-            int(self.about["part"]) if re.fullmatch("[0-9]{1,18}", self.about.get("part", "")) else math.nan
-        )
+        written = self.about.get("part", "")
+        return int(written) if re.fullmatch("[0-9]{1,18}", written) else math.nan
 
 
 class FileSeries:

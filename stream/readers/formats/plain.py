@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from ..tables.sheet import Row, Sheet
 from ..tables.stamps import TimeColumn, is_clock, oldest_first, read_stamps, time_cells, time_rank
 from ..tables.table import Table
 
+NO_UNITS = Row(0, 0, ())
 _UNTIMED_SHARE = 0.02  # more rows than this without a time is a spelling that we misread, not damage
 _LONGEST_TITLE = 20  # rows with numbers under a time heading; more are the table itself
 
@@ -34,10 +35,9 @@ class TimedTable:
     notes: tuple[str, ...]
 
     def groups(self, rows: NDArray[np.intp]) -> tuple[Group, ...]:
+        lines = self.table.first_line + rows
         try:
-            return rate_groups(
-                self.stamps[rows], self.channels, self.data[rows], self.table.first_line + rows
-            )
+            return rate_groups(self.stamps[rows], self.channels, self.data[rows], lines)
         except Unreadable as error:
             raise Unreadable(f"by column {self.time.heading!r}, {error}") from None
 
@@ -64,8 +64,10 @@ def read_timed(
     first = next((row for row in below if any(_is_time(row.cell(i)) for i in time_columns(names))), None)
     if first is None:
         raise Unreadable(_no_times(names, below))
-    units = _units_row(below[0] if below[0] is not first else None)
-    time = _time_column(names, units, [row for row in below if row.line >= first.line])
+    units = NO_UNITS if below[0] is first else _units_row(below[0])
+    body = [row for row in below if row.line >= first.line]
+    index = next(i for i in time_columns(names) if any(_is_time(row.cell(i)) for row in body))
+    time = TimeColumn(index, names.cells[index], units.cell(index), date_column(names, index))
     return with_times(sheet.table(names, first, text, time.columns), names, units, time, monitored, text)
 
 
@@ -77,15 +79,12 @@ def with_times(
     monitored: Callable[[str], bool] = lambda name: True,
     text: Collection[int] = (),
 ) -> TimedTable:
-    channels, data, notes = table.samples(
-        {
-            column: Channel(
-                name_of(name) or f"column {column + 1}", unit_of(name) or units.cell(column), monitored(name)
-            )
-            for column, name in enumerate(names.cells)
-            if column not in (time.index, time.date, *text) and (name or _is_unnamed_channel(table, column))
-        }
-    )
+    columns = {
+        i: Channel(name_of(name) or f"column {i + 1}", unit_of(name) or units.cell(i), monitored(name))
+        for i, name in enumerate(names.cells)
+        if i not in (*time.columns, *text) and (name or _is_unnamed_channel(table, i))
+    }
+    channels, data, notes = table.samples(columns)
     if not channels:
         raise Unreadable(f"no column but {time.heading!r} holds numbers")
     stamps = read_stamps(table, time)
@@ -139,24 +138,11 @@ def _no_times(names: Row, below: list[Row]) -> str:
     )
 
 
-def _units_row(row: Row | None) -> Row:
-    if (
-        row is None
-        or row.cells[0].startswith("#")
-        or any(NUMBER.fullmatch(c) and c != "1" for c in row.cells)
-    ):
-        return Row(0, 0, ())
-    return Row(
-        row.line,
-        row.start,
-        tuple(re.sub(r"^[(\[](.*)[)\]]$|^-+$|^NUMBER$|^%N\(.*", r"\1", c) for c in row.cells),
-    )
-
-
-def _time_column(names: Row, units: Row, rows: list[Row]) -> TimeColumn:
-    columns = [i for i in time_columns(names) if any(_is_time(row.cell(i)) for row in rows)]
-    index = columns[0]
-    return TimeColumn(index, names.cells[index], units.cell(index), date_column(names, index))
+def _units_row(row: Row) -> Row:
+    if row.cells[0].startswith("#") or any(NUMBER.fullmatch(cell) and cell != "1" for cell in row.cells):
+        return NO_UNITS
+    cells = (re.sub(r"^[(\[](.*)[)\]]$|^-+$|^NUMBER$|^%N\(.*", r"\1", cell) for cell in row.cells)
+    return replace(row, cells=tuple(cells))
 
 
 def date_column(names: Row, time: int) -> int | None:

@@ -57,13 +57,11 @@ class Sheet:
         if any(len(line) > _MAX_LINE_CHARS for _, line in first):
             raise Unreadable("not a table: a line is over a million characters long")
         self._sample = self._lines_throughout()
-        headed = (
-            delimiter
-            for delimiter in _DELIMITERS
-            for row in (_split(line, delimiter) for _, line in first if is_heading)
-            if is_heading and len(row) > 1 and any(map(is_heading, row))
-        )
-        self.delimiter = next(headed, None) or max(_DELIMITERS, key=self._numbers_split_by)
+        self.delimiter = max(_DELIMITERS, key=self._numbers_split_by)
+        if is_heading:
+            rows = ((delimiter, _split(line, delimiter)) for delimiter in _DELIMITERS for _, line in first)
+            headed = (delimiter for delimiter, row in rows if len(row) > 1 and any(map(is_heading, row)))
+            self.delimiter = next(headed, self.delimiter)
         self.head = self._first_rows(first[0][0])
 
     def _lines_throughout(self) -> list[str]:
@@ -96,13 +94,13 @@ class Sheet:
 
     def _row_end(self, start: int) -> int:
         """A quoted cell may hold a line break, as a wrapped heading does; a lone quote holds none."""
-        ends = [line.end() for line in islice(_LINE.finditer(self._text, start), 1)]
-        if self._text.count('"', start, ends[0]) % 2:
+        end = next(_LINE.finditer(self._text, start)).end()
+        if self._text.count('"', start, end) % 2:
             cell = rf'(?:[ ]*"(?:[^"]|"")*+"[ ]*|[^"\n{self.delimiter}]*+)'
             row = re.compile(rf"{cell}(?:[{self.delimiter}]{cell})*+(?=\n|\Z)")
             if whole := row.match(self._text, start, start + _MAX_LINE_CHARS):
                 return whole.end()
-        return ends[0]
+        return end
 
     def table(
         self,
@@ -156,8 +154,8 @@ class Sheet:
                 frame[column] = numbers
         table = Table(frame, first.line, mark, written)
         for column in range(len(names.cells), width):
-            if (row := table.first_filled(column)) is not None:
-                raise Unreadable(_too_many_cells(table.line(row), names))
+            if len(rows := np.flatnonzero(table.filled(column))):
+                raise Unreadable(_too_many_cells(table.line(rows[0]), names))
         return table
 
     def _without_cut_cell(self, body: str, width: int) -> str:

@@ -64,10 +64,6 @@ class Table:
         codes, words = self.words(column)
         return np.array([bool(word) for word in words])[codes]
 
-    def first_filled(self, column: int) -> int | None:
-        filled = self.filled(column)
-        return int(filled.argmax()) if filled.any() else None
-
     def numbers(self, column: int) -> NDArray[np.float64]:
         """NaN where a cell holds no number, and throughout a column of text."""
         if self.is_numeric(column):

@@ -30,26 +30,18 @@ def sheet_text(content: bytes) -> tuple[str, tuple[str, ...]]:
 
     The log is on the largest visible sheet that has a time heading.
     """
-    from python_calamine import (
-        CalamineError,
-        CalamineWorkbook,
-        PasswordError,
-        SheetTypeEnum,
-        SheetVisibleEnum,
-    )
+    import python_calamine as calamine
 
     if content.startswith(ZIP):
         _check_extent(content)
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        shown = {about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible}
-        names = [about.name for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
-        sheets = [
-            sheet for name in names if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).end
-        ]
-    except PasswordError:
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        shown = {s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible}
+        names = [s.name for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+        sheets = [s for name in names if (s := book.get_sheet_by_name(name, load_merged_cells=False)).end]
+    except calamine.PasswordError:
         raise Unreadable("the workbook has a password; save it without one") from None
-    except CalamineError as error:
+    except calamine.CalamineError as error:
         raise Unreadable(f"not a workbook, or a damaged one ({error})") from None
     if not sheets:
         raise Unreadable("the workbook is empty")
