@@ -134,11 +134,8 @@ class Catalog:
         """Why not the shipped models that have most of the block's channels and yet do not take it."""
         names = [mapping.name for mapping in self.config.mappings(block.source, block.channels)]
         known = set(map(plain_name, names))
-        close = (
-            m
-            for m in self.models[len(self.chosen) :]
-            if 2 * len(m.plain_channels & known) > len(m.plain_channels)
-        )
+        shipped = self.models[len(self.chosen) :]
+        close = (m for m in shipped if 2 * len(m.plain_channels & known) > len(m.plain_channels))
         return [cause for model in close if (cause := model.misfit(names, block.dt))]
 
     def misfits(self, blocks: Sequence[Block]) -> list[str]:
@@ -152,10 +149,8 @@ class Catalog:
         if any(model in meant for b in blocks for model, _ in self.route(b.channels, b.dt, b.source)):
             return []
         groups = [([m.name for m in group], block.dt) for group, block in zip(mappings, blocks, strict=True)]
-        causes = (
-            model.misfit(
-                *max(groups, key=lambda group: len(model.plain_channels & set(map(plain_name, group[0]))))
-            )
-            for model in meant
-        )
-        return [cause for cause in causes if cause]
+
+        def nearest(model: Model) -> tuple[list[str], float]:
+            return max(groups, key=lambda group: len(model.plain_channels & set(map(plain_name, group[0]))))
+
+        return [cause for model in meant if (cause := model.misfit(*nearest(model)))]

@@ -5,11 +5,11 @@ import math
 import socket
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
-from rich.console import Console, Group
+from rich.console import Console, RenderableType, group
 
 from ..stream.errors import InputError
 from ..stream.transport.endpoints import Endpoint, free_endpoints
@@ -57,14 +57,12 @@ class Outcome:
         return next(since, None)
 
 
-@dataclass
 class _Progress:
     """How far each source has come, and how far it has to go, on its own clock."""
 
-    now_s: dict[str, float] = field(default_factory=dict)
-    end_s: dict[str, float] = field(
-        default_factory=lambda: {i.plant: i.onset_s + _GIVE_UP_S for i in INJECTIONS}
-    )
+    def __init__(self) -> None:
+        self.now_s: dict[str, float] = {}
+        self.end_s = {i.plant: i.onset_s + _GIVE_UP_S for i in INJECTIONS}
 
     def note(self, message: Message | None) -> None:
         if isinstance(message, Verdict):
@@ -163,10 +161,8 @@ def _show(
                 if progress.past_end_s >= stay_s:
                     return message, progress.now_s
                 if judged is None:
-                    words = (
-                        f"The dashboard stays for {stay_s / speed:.0f} s more; Ctrl-C skips to the results."
-                    )
-                    console.print(text(words, "dim"))
+                    stays = f"The dashboard stays for {stay_s / speed:.0f} s more"
+                    console.print(text(f"{stays}; Ctrl-C skips to the results.", "dim"))
                 judged = message
             message = next(messages)
             try:
@@ -217,18 +213,20 @@ def claim_report(folder: Path) -> Path:
     raise InputError(f"{folder}: cannot write the demo's report here, or in {gettempdir()}")
 
 
-def _introduction(listen: Endpoint) -> Group:
-    lines = [text(f"Two simulators stream to a daemon at {listen}, which is not told of these faults:")]
+@group()
+def _introduction(listen: Endpoint) -> Iterator[RenderableType]:
+    yield text(f"Two simulators stream to a daemon at {listen}, which is not told of these faults:")
     for i in INJECTIONS:
-        lines.append(text(f"  {i.plant}, from {i.onset_s:g} s: {_named(i)}: {FAULTS[i.fault].meaning}"))
-    return Group(*lines, text("Starting. The first run compiles its kernels, which takes a while.", "dim"))
+        yield text(f"  {i.plant}, from {i.onset_s:g} s: {_named(i)}: {FAULTS[i.fault].meaning}")
+    yield text("Starting. The first run compiles its kernels, which takes a while.", "dim")
 
 
 def _named(finding: Injection | Alarm) -> str:
     return finding.fault if finding.channel is None else f"{finding.fault} on {finding.channel}"
 
 
-def summary(outcome: Outcome) -> Group:
+@group()
+def summary(outcome: Outcome) -> Iterator[RenderableType]:
     """Injected against diagnosed."""
     rows = table("Source", "Injected", ">At", "Diagnosed", ">Delay", "Result")
     diagnoses = [outcome.diagnosis(injection) for injection in INJECTIONS]
@@ -242,13 +240,10 @@ def summary(outcome: Outcome) -> Group:
             rows.add_row(*cells, text(_named(alarm)), f"{alarm.raised_s - injection.onset_s:.1f} s", result)
     others = [f"{a.source}: {_named(a)} at {a.raised_s:.1f} s" for a in outcome.alarms if a not in diagnoses]
     health = outcome.health
-    lines = [text(f"Other alarms: {'; '.join(others) or 'none'}.")]
+    yield from ("", rows, "", text(f"Other alarms: {'; '.join(others) or 'none'}."))
     if latency := health.latency_us:
         figures = f"median {latency.p50 / 1000:.2f} ms, 99th percentile {latency.p99 / 1000:.2f} ms"
-        lines.append(text(f"Latency from message to verdict on {health.backend}: {figures}."))
-    lines.append(
-        text(f"{counted(health.received, 'message')}, {health.lost} lost, {health.rejected} rejected.")
-    )
+        yield text(f"Latency from message to verdict on {health.backend}: {figures}.")
+    yield text(f"{counted(health.received, 'message')}, {health.lost} lost, {health.rejected} rejected.")
     if outcome.report:
-        lines.append(text(f"Report: {outcome.report}", "bold"))
-    return Group("", rows, "", *lines)
+        yield text(f"Report: {outcome.report}", "bold")

@@ -11,7 +11,6 @@ from pathlib import Path
 import dask
 from distributed import Client, Future, KilledWorker, as_completed
 
-from ...stream.errors import InputError
 from ...stream.readers.limits import MAX_BYTES
 from ..bundle import SHIPPED, load_bundle
 from ..flights.flight import Failure
@@ -27,13 +26,7 @@ def on_cluster(job: Job, files: Sequence[str], address: str) -> Iterator[tuple[i
     bundles = (load_bundle(m) if isinstance(m, str | Path) and m not in SHIPPED else m for m in job.models)
     job = replace(job, models=tuple(bundles))
     with dask.config.set(_NO_SIZE_WARNING), client_of(address) as client:
-        await_worker(client)
-        try:
-            client.submit(_import_ours, pure=False).result()
-        except (ImportError, RuntimeError, KilledWorker) as error:
-            raise InputError(
-                f"{address}: the scheduler and each worker need aeromon[cluster] ({error})"
-            ) from None
+        await_worker(client, "aeromon.edge.flights.replaying", "cluster")
         undone = set(range(len(files)))
         try:
             for place, outcome in _outcomes(client, job, files):
@@ -71,10 +64,6 @@ def _content(file: str) -> bytes | Failure:
             return opened.read(MAX_BYTES + 1)
     except OSError as error:
         return Failure(file, f"{file}: cannot read the file ({error.strerror or error})", unreadable=True)
-
-
-def _import_ours() -> None:
-    from ..flights import replaying  # noqa: F401
 
 
 def _replay(job: Job, file: str, content: bytes) -> Outcome:

@@ -88,9 +88,7 @@ def meant_as_log(file: str) -> bool:
             head = opened.read(_HEAD_BYTES)
     except OSError:
         return True
-    if head.lstrip().startswith(
-        (b"<", b"{", b"%PDF")
-    ):  # drawings, results and our reports are full of figures
+    if head.lstrip().startswith((b"<", b"{", b"%PDF")):  # drawings, results and reports are full of figures
         return False
     figures, letters = len(re.findall(rb"\d", head)), len(re.findall(rb"[A-Za-z]", head))
     return head.startswith(_LOG_BEGINNINGS) or (figures > letters and 10 * figures > len(head))

@@ -67,9 +67,8 @@ def _model(network: Network) -> onnx.ModelProto:
             kernel, pads = conv.weight.shape[2:], [conv.padding] * 2 * axes
             x = add_layer("Conv", x, conv, kernel_shape=kernel, strides=[conv.stride] * axes, pads=pads)
             if conv.pool > 1:
-                x = add(
-                    "MaxPool", x, kernel_shape=[conv.pool] * axes, strides=[conv.pool] * axes, ceil_mode=1
-                )
+                pool = [conv.pool] * axes
+                x = add("MaxPool", x, kernel_shape=pool, strides=pool, ceil_mode=1)
         flattened.append(add("Flatten", add("GlobalAveragePool", x) if branch.average else x, axis=1))
     x = add("Concat", *flattened, axis=1) if len(flattened) > 1 else flattened[0]
     for dense in network.head:
@@ -105,15 +104,10 @@ def _read(graph: onnx.GraphProto) -> Network:
         attributes = {attribute.name: attribute.ints for attribute in node.attribute}
         name = node.input[0] if node.input and node.input[0] in shapes else name
         if node.op_type in ("Conv", "Gemm"):
-            layers.append(
-                {"weight": arrays[node.input[1]], "bias": arrays[node.input[2]], "activation": "none"}
-            )
+            weight, bias = arrays[node.input[1]], arrays[node.input[2]]
+            layers.append({"weight": weight, "bias": bias, "activation": "none"})
             if node.op_type == "Conv":
-                layers[-1] |= {
-                    "stride": attributes["strides"][0],
-                    "padding": attributes["pads"][0],
-                    "pool": 1,
-                }
+                layers[-1].update(stride=attributes["strides"][0], padding=attributes["pads"][0], pool=1)
         elif node.op_type in _ACTIVATIONS:
             layers[-1]["activation"] = _ACTIVATIONS[node.op_type]
         elif node.op_type == "MaxPool":

@@ -24,13 +24,5 @@ def inject(
     from ...stream.spoiling import spoil_file
 
     made = spoil_file(file, out, fault, channel, onset, severity, seed)
-    log.info(
-        "%s has %s on %s from %.10g s, severity %g: %d samples changed, by up to %.4g",
-        out,
-        fault,
-        made.channel,
-        made.onset_s,
-        severity,
-        made.changed,
-        made.largest,
-    )
+    what = f"{fault} on {made.channel} from {made.onset_s:.10g} s, severity {severity:g}"
+    log.info("%s has %s: %d samples changed, by up to %.4g", out, what, made.changed, made.largest)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 from ...stream.errors import InputError
 from ..words import printable
@@ -21,16 +21,12 @@ _ITEMS_SHOWN = 64  # of a list in a manifest; `--json` has them all
 def inspect(
     file: Annotated[
         str,
-        typer.Argument(
-            metavar="FILE", help="A log, a folder of recordings, a bundle, or eha, engine or generic."
-        ),
+        Argument(metavar="FILE", help="A log, a folder of recordings, a bundle, or eha, engine or generic."),
     ],
     as_json: Annotated[
-        bool, typer.Option("--json", help="One object; one a line for a recording's sources.")
+        bool, Option("--json", help="One object; one a line for a recording's sources.")
     ] = False,
-    source: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Of a recording, only this source.")
-    ] = None,
+    source: Annotated[str | None, Option(metavar="NAME", help="Of a recording, only this source.")] = None,
 ) -> None:
     """Show a log's channels, units, rates and gaps, or a bundle's manifest."""
     from ...stream.readers.detect import read_log, read_recordings
@@ -65,16 +61,8 @@ def summarise_log(log: "Log") -> dict[str, Any]:
         rows = sum(block.rows for block in blocks)
         missing = np.sum([np.isnan(block.data).sum(axis=0) for block in blocks], axis=0).tolist()
         for name, unit, absent in zip(names, blocks[0].units or [""] * len(names), missing, strict=True):
-            channels.append(
-                {
-                    "name": name,
-                    "unit": unit,
-                    "rate_hz": rate_hz,
-                    "monitored": name in monitored,
-                    "samples": rows - absent,
-                    "missing": absent,
-                }
-            )
+            about = {"name": name, "unit": unit, "rate_hz": rate_hz, "monitored": name in monitored}
+            channels.append(about | {"samples": rows - absent, "missing": absent})
         gaps = [{"start_s": round(start, 9), "end_s": end} for start, end in log.gaps(dt, names)]
         groups.append({"rate_hz": rate_hz, "rows": rows, "gaps": gaps})
     return {
@@ -105,17 +93,10 @@ def _is_bundle(path: Path) -> bool:
 def _log_lines(summary: dict[str, Any]) -> list[str]:
     channels = sorted(summary["channels"], key=lambda channel: not channel["monitored"])
     monitored = sum(channel["monitored"] for channel in channels)
-    rows = [("", "channel", "unit", "rate", "samples", "missing")] + [
-        (
-            "*" if channel["monitored"] else "",
-            channel["name"],
-            channel["unit"],
-            f"{channel['rate_hz']:.4g} Hz",
-            str(channel["samples"]),
-            str(channel["missing"]),
-        )
-        for channel in channels
-    ]
+    rows = [["", "channel", "unit", "rate", "samples", "missing"]]
+    for c in channels:
+        figures = (f"{c['rate_hz']:.4g} Hz", str(c["samples"]), str(c["missing"]))
+        rows.append(["*" if c["monitored"] else "", printable(c["name"]), printable(c["unit"]), *figures])
     started = f" from {summary['started'].replace('T', ' ')}" if summary["started"] else ""
     source = f" of {summary['source']}" if "source" in summary else ""
     return [
@@ -133,17 +114,15 @@ def _gaps_line(group: dict[str, Any]) -> str:
     gaps = group["gaps"]
     spans = ", ".join(f"{gap['start_s']:.10g} to {gap['end_s']:.10g} s" for gap in gaps[:_GAPS_SHOWN])
     more = f" and {len(gaps) - _GAPS_SHOWN} more" if len(gaps) > _GAPS_SHOWN else ""
-    return f"{group['rate_hz']:.4g} Hz: {group['rows']} rows, " + (
-        f"gaps {spans}{more}" if gaps else "no gaps"
-    )
+    words = f"gaps {spans}{more}" if gaps else "no gaps"
+    return f"{group['rate_hz']:.4g} Hz: {group['rows']} rows, {words}"
 
 
-def _aligned(rows: list[tuple[str, str, str, str, str, str]], left: int) -> list[str]:
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+def _aligned(rows: list[list[str]], left: int) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         "  ".join(cell.ljust(widths[i]) if i < left else cell.rjust(widths[i]) for i, cell in enumerate(row))
-        for row in cells
+        for row in rows
     ]
 
 

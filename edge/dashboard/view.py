@@ -1,5 +1,6 @@
 """Everything that a page shows, as JSON. docs/dashboard.md says what the states mean."""
 
+import math
 from functools import cache
 from typing import Any
 
@@ -178,6 +179,7 @@ def _detail(
     sparks = {each: spark for group in groups for each, spark in _sparks(group).items()}
     chart = next((_chart(group, channel) for group in groups if channel in group.channels), None)
     sight = lookout.sights.get((name, channel or ""))
+    images = images_of(sight) if sight else ()
     records = (record for entry in lookout.alarms.entries for record in entry.records)
     alarms = [r.alarm for r in records if r.alarm.source == name and r.alarm.channel in (channel, None)]
     return {
@@ -191,9 +193,7 @@ def _detail(
         "chart": chart,
         "spans": [(a.onset_s, a.raised_s, a.cleared_s) for a in alarms[:MAX_ENTRIES]],
         "encoding": sight and sight.kind,
-        "images": [(image.title, image.data_uri) for image in images_of(sight)[:_MAX_IMAGES]]
-        if sight
-        else [],
+        "images": [(image.title, image.data_uri) for image in images[:_MAX_IMAGES]],
     }
 
 
@@ -221,6 +221,4 @@ def _chart(group: GroupHistory, channel: str) -> Json:
 
 def _numbers(values: NDArray[Any]) -> list[float | None]:
     """JSON has no NaN or infinity."""
-    return [
-        value if finite else None for value, finite in zip(values.tolist(), np.isfinite(values), strict=True)
-    ]
+    return [value if math.isfinite(value) else None for value in values.tolist()]

@@ -78,17 +78,14 @@ class Playback(Roster):
                 self._then.append(tuple(mark.value[k] for k in ("channel", "fault", "onset_s", "raised_s")))
 
     def _place(self, alarm: Alarm, shift: float) -> Alarm:
-        onset_s, raised_s = (
-            round(t + shift, 6) for t in (min(alarm.onset_s, alarm.raised_s), alarm.raised_s)
-        )
+        onset_s = round(min(alarm.onset_s, alarm.raised_s) + shift, 6)
+        raised_s = round(alarm.raised_s + shift, 6)
         if _episode(alarm) in self._episodes:
             self.carried.add(alarm.id)
         placed = self._placed.setdefault(alarm.id, replace(alarm, onset_s=onset_s, raised_s=raised_s))
-        return (
-            placed
-            if alarm.cleared_s is None
-            else replace(placed, cleared_s=round(alarm.cleared_s + shift, 6))
-        )
+        if alarm.cleared_s is None:
+            return placed
+        return replace(placed, cleared_s=round(alarm.cleared_s + shift, 6))
 
     def _look(self) -> None:
         """Before a channel can go."""

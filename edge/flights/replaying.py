@@ -10,8 +10,7 @@ from pathlib import Path
 from ...stream.block import Block
 from ...stream.errors import InputError
 from ...stream.log import Log
-from ...stream.readers.detect import choose, narrowed, read_log
-from ...stream.readers.recording import Channel, Unreadable
+from ...stream.readers.detect import narrowed, read_log
 from ...stream.recorder.tape import Tape
 from ..catalog import Catalog
 from ..events import Alarm, Event, Notice, Refusal
@@ -129,9 +128,7 @@ def flight_of(
         backend=catalog.backend,
         channels=tuple(statuses[channel] for channel in log.channels or statuses),
         alarms=tuple(_logged(alarm, log, units.get(alarm.channel or "", "")) for alarm in in_order),
-        own_faults=frozenset(
-            name for manifest in manifests if manifest.own_runs for name in manifest.classes
-        ),
+        own_faults=frozenset(name for m in manifests if m.own_runs for name in m.classes),
         started=log.started,
         units=units,
         notes=tuple(notes),
@@ -159,24 +156,16 @@ def _groups(log: Log) -> list[Block]:
 def _read_all(read: Callable[..., Log], channels: Sequence[str] | None) -> tuple[Log, dict[str, str]]:
     """What `read` would give for these channels, and the numeric channels that it would leave out."""
     whole = read(channels=["*"])
-    every = [Channel(name, "", name in whole.monitored) for name in whole.channels]
-    try:
-        chosen = choose(every, [channels] if isinstance(channels, str) else channels)
-    except Unreadable as error:
-        raise InputError(f"{whole.path}: {error}") from None
+    log = narrowed(whole, channels)
     reason = "not among --channels" if channels else "not monitored by default; --channels can name them"
-    left_out = {name: reason for name in whole.channels if name not in chosen}
-    return whole.without(left_out), left_out
+    kept = set(log.channels)
+    return log, {name: reason for name in whole.channels if name not in kept}
 
 
 def _not_signals(groups: Sequence[Block], catalog: Catalog) -> list[str]:
     """Labels, run numbers and settings are no sensors, and `generic` would find their steps faulty."""
-    routes = [
-        (b, model, columns) for b in groups for model, columns in catalog.route(b.channels, b.dt, b.source)
-    ]
+    routes = [(b, *route) for b in groups for route in catalog.route(b.channels, b.dt, b.source)]
     own_runs = (model.bundle.manifest.own_runs for _, model, _ in routes)
     passed_over = {name for runs in own_runs if runs for name in runs.passed_over}
-    spare = (
-        block.channels[c] for block, model, columns in routes if not model.plain_channels for c in columns
-    )
+    spare = (b.channels[c] for b, model, columns in routes if not model.plain_channels for c in columns)
     return [name for name in spare if name in passed_over]

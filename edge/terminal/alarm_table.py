@@ -1,8 +1,8 @@
 """The stored alarms as a table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from rich.console import Group
+from rich.console import RenderableType, group
 
 from ..faults import NO_DATA
 from ..store.alarm_list import grouped, readable
@@ -17,7 +17,8 @@ def style_of(record: Record) -> str:
     return _STYLES.get(record.state, "yellow" if record.is_listed and not record.shelved_until_utc else "dim")
 
 
-def alarm_table(records: Sequence[Record], everything: bool) -> Group:
+@group()
+def alarm_table(records: Sequence[Record], everything: bool) -> Iterator[RenderableType]:
     """Without `everything`, those that have cleared and been acknowledged are only counted."""
     shown = [record for record in records if everything or record.is_listed]
     rows = table(
@@ -29,15 +30,7 @@ def alarm_table(records: Sequence[Record], everything: bool) -> Group:
         cells = [entry.ids, readable(record.raised_utc), alarm.source, entry.channels, alarm.fault]
         cells += [f"{alarm.onset_s:.1f} s", entry.size, confidence]
         rows.add_row(*map(text, cells), text(entry.standing, style_of(record)))
-    first = (
-        rows
-        if shown
-        else text(
-            f"No alarms are {'listed' if records else 'stored'}. `aeromon watch` shows what is being checked."
-        )
-    )
+    none = f"No alarms are {'listed' if records else 'stored'}. `aeromon watch` shows what is being checked."
+    yield rows if shown else text(none)
     if done := len(records) - len(shown):
-        return Group(
-            first, text(f"--all also shows {counted(done, 'alarm')} cleared and acknowledged.", "dim")
-        )
-    return Group(first)
+        yield text(f"--all also shows {counted(done, 'alarm')} cleared and acknowledged.", "dim")

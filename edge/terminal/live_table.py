@@ -157,11 +157,6 @@ def _sources(health: Health) -> Table:
             state = _channel_state(source, status.state)
             reason = text(status.reason or "", "dim")
             reason.no_wrap, reason.overflow = True, "ellipsis"
-            rows.add_row(
-                "" if index else label,
-                text(status.channel),
-                text(state, _STYLES.get(state, "bold red")),
-                share(status.checked),
-                reason,
-            )
+            shown = text(state, _STYLES.get(state, "bold red"))
+            rows.add_row("" if index else label, text(status.channel), shown, share(status.checked), reason)
     return rows

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType, group
 from rich.table import Table
 from rich.text import Text
 
@@ -22,12 +22,9 @@ _MOST_REPEATS = 12  # of one series; --json has them all
 _MOST_GAPS = 4  # columns of a fleet table
 
 
-def flight_summary(flight: Flight, briefly: bool = False) -> Group:
+@group()
+def flight_summary(flight: Flight, briefly: bool = False) -> Iterator[RenderableType]:
     """`briefly` lists only the channels that were mostly not checked."""
-    return Group(*_parts(flight, briefly))
-
-
-def _parts(flight: Flight, briefly: bool) -> Iterator[RenderableType]:
     space = () if briefly else ("",)
     yield from (text(flight.file, "bold"), text(findings.description(flight)), *space)
     yield from (text(findings.headline(flight), _STYLES[findings.tone(flight)]), "")
@@ -91,11 +88,12 @@ def _coverage(channels: Sequence[ChannelStatus]) -> Table:
     return rows
 
 
-def fleet_summary(fleet: Sequence[Aircraft], not_replayed: Sequence[str] = ()) -> Group:
-    parts = [part for aircraft in fleet for part in _aircraft(aircraft)]
+@group()
+def fleet_summary(fleet: Sequence[Aircraft], not_replayed: Sequence[str] = ()) -> Iterator[RenderableType]:
+    for aircraft in fleet:
+        yield from _aircraft(aircraft)
     if not_replayed:
-        parts.append(text(f"Not replayed: {listed(not_replayed, 12)}.", "bold yellow"))
-    return Group(*parts)
+        yield text(f"Not replayed: {listed(not_replayed, 12)}.", "bold yellow")
 
 
 def _aircraft(aircraft: Aircraft) -> Iterator[RenderableType]:
