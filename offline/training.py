@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from torch import nn
 
 from ..edge.backends.cpu import CpuBackend
 from ..stream.whole_file import written_whole
-from .design import Optimiser, Recipe
+from .design import Optimiser, Recipe, Schedule
 from .networks import Classifier
 from .windows import Windows, sample_windows
 
@@ -30,11 +30,8 @@ def train(recipe: Recipe, checkpoint: Path | None = None) -> Classifier:
     model = Classifier(recipe.architecture, manifest.encoder.shapes, len(manifest.classes)).to(device)
     optimiser = _optimiser(model, schedule.optimiser)
     identity, done = repr((manifest, recipe.architecture, schedule)), 0
-    if (
-        checkpoint
-        and checkpoint.exists()
-        and (saved := torch.load(checkpoint, device))["identity"] == identity
-    ):
+    saved = torch.load(checkpoint, device) if checkpoint and checkpoint.exists() else None
+    if saved and saved["identity"] == identity:
         model.load_state_dict(saved["model"])
         optimiser.load_state_dict(saved["optimiser"])
         done = saved["rounds"]
@@ -66,18 +63,14 @@ def train(recipe: Recipe, checkpoint: Path | None = None) -> Classifier:
 def fit(
     model: nn.Module,
     windows: Windows,
-    epochs: int,
-    *,
-    samples: int | None = None,
-    batch: int = 128,
-    learning_rate: float = 3e-3,
-    optimiser: Optimiser = "adam",
+    schedule: Schedule,
+    samples: int,
     seed: int = 0,
     stop: Callable[[int], bool] | None = None,
 ) -> None:
     """Train, in place, any module that takes the inputs by name and gives logits.
 
-    An epoch shows it `samples` windows; by default, each one once. After each epoch `stop` is given the
+    Each of the schedule's epochs shows it `samples` windows. After each, `stop` is given the
     number done, and ends the training by returning True. `seed` orders the windows and draws the dropout;
     the first weights are the caller's to seed.
     """
@@ -86,10 +79,10 @@ def fit(
     model.to(_device())
     if isinstance(model, Classifier):
         model.level_inputs(_tensors(model, windows.select(rng.permutation(len(windows))[:_PREDICTED_ROWS])))
-    stepper = _optimiser(model, optimiser)
-    for epoch in range(epochs):
-        batches = _batches(len(windows), samples or len(windows), batch, rng)
-        _train_epoch(model, stepper, windows, batches, learning_rate, epoch, epochs)
+    optimiser = _optimiser(model, schedule.optimiser)
+    for epoch in range(schedule.epochs):
+        batches = _batches(len(windows), samples, schedule.batch, rng)
+        _train_epoch(model, optimiser, windows, batches, schedule.learning_rate, epoch, schedule.epochs)
         if stop and stop(epoch + 1):
             break
     model.eval()
@@ -129,17 +122,20 @@ def _tensors(model: nn.Module, windows: Windows) -> dict[str, torch.Tensor]:
 
 
 def _draw_round(recipe: Recipe, model: Classifier | None, rng: np.random.Generator) -> Windows:
-    """New runs' windows, in half precision to save memory."""
-    schedule, kept = recipe.schedule, []
-    judge = (
-        CpuBackend(recipe.manifest.encoder, model.fold()) if model and schedule.healthy_share < 1 else None
-    )
-    for _ in range(schedule.runs):
-        windows = sample_windows(recipe, recipe.draw(rng), schedule.ends, rng, schedule.healthy_share, judge)
-        halved = {name: torch.from_numpy(values).half().numpy() for name, values in windows.inputs.items()}
-        kept.append(Windows(halved, windows.labels))
-    inputs = {name: np.concatenate([w.inputs.pop(name) for w in kept]) for name in list(kept[0].inputs)}
-    return Windows(inputs, np.concatenate([windows.labels for windows in kept]))
+    schedule, share = recipe.schedule, recipe.schedule.healthy_share
+    judge = CpuBackend(recipe.manifest.encoder, model.fold()) if model and share < 1 else None
+    runs = (recipe.draw(rng) for _ in range(schedule.runs))
+    return collected(sample_windows(recipe, run, schedule.ends, rng, share, judge) for run in runs)
+
+
+def collected(parts: Iterable[Windows]) -> Windows:
+    """All the windows, in half precision to save memory. Only one part is held in full at a time."""
+    kept = [
+        Windows({name: torch.from_numpy(x).half().numpy() for name, x in part.inputs.items()}, part.labels)
+        for part in parts
+    ]
+    inputs = {name: np.concatenate([part.inputs.pop(name) for part in kept]) for name in list(kept[0].inputs)}
+    return Windows(inputs, np.concatenate([part.labels for part in kept]))
 
 
 def _batches(rows: int, samples: int, batch: int, rng: np.random.Generator) -> list[NDArray[np.int64]]:

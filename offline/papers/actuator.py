@@ -54,12 +54,10 @@ def study(seed: int, budget: float, folder: Path) -> Study:
     split = cache(lambda protocol: (paper_split if protocol == "paper" else unseen_split)(seed, budget))
     shown = {name: scaled(count, budget, 16) for name, count in _SHOWN.items()}
 
-    def convolutional(
-        blueprint: Blueprint, protocol: Protocol, train: Cuts, _: Cuts, note: str = ""
-    ) -> Trained:
+    def convolutional(blueprint: Blueprint, protocol: Protocol, train: Cuts, _: Cuts) -> Trained:
         build = partial(Classifier, blueprint.architecture, _GADF.shapes, len(CLASSES))
         encoding = _encoding(train, *(branch.name for branch in blueprint.architecture.branches))
-        return learners.network(build, encoding, train, shown[protocol], blueprint.schedule, seed, note)
+        return learners.network(build, encoding, train, shown[protocol], blueprint.schedule, seed)
 
     @cache
     def search(strategies: tuple[str, ...]) -> Values:
@@ -76,7 +74,8 @@ def study(seed: int, budget: float, folder: Path) -> Study:
             found = Fcnn(**search(strategies))
             blueprint = found.applied_to(paper_blueprint(_GADF, len(CLASSES), branches))
             note = f"{found.optimiser} at {found.learning_rate:g}, batches of {found.batch}"
-            return convolutional(blueprint, protocol, cuts, validation, note)
+            trained = convolutional(blueprint, protocol, cuts, validation)
+            return replace(trained, note=f"{trained.note}; {note}")
 
         return train
 

@@ -1,6 +1,7 @@
 """The three kinds of classifier in the comparisons: a network, boosted trees and MiniRocket."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from ..design import Schedule
-from ..training import fit, predict
+from ..training import collected, fit, predict
 from ..windows import Windows
 from .budget import scaled
 from .minirocket import MiniRocket
@@ -21,14 +22,8 @@ _CHUNK = 256  # windows encoded at a time
 
 
 def encoded(cuts: Cuts, encoding: Encoding) -> Windows:
-    """Network inputs, in half precision to save memory."""
-    chunks = [
-        {name: torch.from_numpy(x).half().numpy() for name, x in encoding(cuts.lanes[i : i + _CHUNK]).items()}
-        for i in range(0, len(cuts), _CHUNK)
-    ]
-    return Windows(
-        {name: np.concatenate([c.pop(name) for c in chunks]) for name in list(chunks[0])}, cuts.labels
-    )
+    chunks = (cuts.select(slice(i, i + _CHUNK)) for i in range(0, len(cuts), _CHUNK))
+    return collected(Windows(encoding(chunk.lanes), chunk.labels) for chunk in chunks)
 
 
 def network(
@@ -38,26 +33,13 @@ def network(
     shown: int,
     schedule: Schedule,
     seed: int,
-    note: str = "",
 ) -> Trained:
     """A network that has been shown this many windows, at the schedule's batch, rate and optimiser."""
     torch.manual_seed(seed)
     model = build()
-    fit(
-        model,
-        encoded(cuts.select(slice(shown)), encoding),
-        1,
-        samples=shown,
-        batch=schedule.batch,
-        learning_rate=schedule.learning_rate,
-        optimiser=schedule.optimiser,
-        seed=seed,
-    )
-    weights = sum(parameter.numel() for parameter in model.parameters())
-    return Trained(
-        lambda new: predict(model, encoded(new, encoding)).argmax(axis=1),
-        f"{weights:,} weights, shown {shown:,} windows{note and '; '}{note}",
-    )
+    fit(model, encoded(cuts.select(slice(shown)), encoding), replace(schedule, epochs=1), shown, seed)
+    note = f"{sum(parameter.numel() for parameter in model.parameters()):,} weights, shown {shown:,} windows"
+    return Trained(lambda new: predict(model, encoded(new, encoding)).argmax(axis=1), note)
 
 
 def boosted_trees(features: Features, cuts: Cuts, budget: float, seed: int) -> Trained:

@@ -11,6 +11,7 @@ from ...stream.errors import InputError
 from ..design import Recipe
 from ..progress import counting
 from ..tasks import Task
+from ..training import collected
 from ..windows import Windows, sample_windows
 from .ranges import largest_scale
 
@@ -58,17 +59,11 @@ def _training(recipe: Recipe, count: int, rng: np.random.Generator) -> Windows:
 def _validation(task: Task, recipe: Recipe, count: int, rng: np.random.Generator) -> Windows:
     """No class takes more than an equal part of `count`."""
     runs = list(task.examples(recipe, max(20, count // _WINDOWS_PER_VALIDATION_RUN)))
-    parts = []
-    for run in counting(runs, "validation runs encoded"):
-        windows = sample_windows(recipe, run, -(-count // len(runs)), rng)
-        parts.append(Windows({k: v.astype(np.float16) for k, v in windows.inputs.items()}, windows.labels))
-    labels = np.concatenate([np.empty(0, np.int8), *(part.labels for part in parts)])
-    classes = np.unique(labels)
-    if len(classes) < 2:
-        raise InputError(
-            f"{recipe.manifest.name}: its validation runs give windows of fewer than two classes"
-        )
+    encoded = counting(runs, "validation runs encoded")
+    windows = collected(sample_windows(recipe, run, -(-count // len(runs)), rng) for run in encoded)
+    if len(classes := np.unique(windows.labels)) < 2:
+        name = recipe.manifest.name
+        raise InputError(f"{name}: its validation runs give windows of fewer than two classes")
     each = max(1, count // len(classes))
-    rows = np.concatenate([rng.permutation(np.flatnonzero(labels == label))[:each] for label in classes])
-    inputs = {name: np.concatenate([part.inputs[name] for part in parts]) for name in parts[0].inputs}
-    return Windows(inputs, labels).select(np.sort(rows))
+    rows = [rng.permutation(np.flatnonzero(windows.labels == label))[:each] for label in classes]
+    return windows.select(np.sort(np.concatenate(rows)))

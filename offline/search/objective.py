@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -59,8 +59,7 @@ class NetworkTrial:
         return 1 + _LEAST_ERROR - (1 + _LEAST_ERROR - accuracy) * price
 
     def _train(self, blueprint: Blueprint, cost: Cost, bars: tuple[float, ...]) -> Score:
-        encoder, schedule = blueprint.encoder, blueprint.schedule
-        training, validation = self.training, self.validation
+        encoder, training, validation = blueprint.encoder, self.training, self.validation
         if isinstance(encoder, PgseMap):
             training, validation = (with_scales(w, encoder.scales) for w in (training, validation))
         torch.manual_seed(self.seed)
@@ -71,17 +70,8 @@ class NetworkTrial:
             accuracies.append(balanced_accuracy(model, validation))
             return checks <= len(bars) and self.fitness(accuracies[-1], cost) < bars[checks - 1]
 
-        fit(
-            model,
-            training,
-            CHECKS,
-            samples=max(2, self.samples // CHECKS),
-            batch=schedule.batch,
-            learning_rate=schedule.learning_rate,
-            optimiser=schedule.optimiser,
-            seed=self.seed,
-            stop=hopeless,
-        )
+        samples = max(2, self.samples // CHECKS)
+        fit(model, training, replace(blueprint.schedule, epochs=CHECKS), samples, self.seed, hopeless)
         curve = tuple(self.fitness(accuracy, cost) for accuracy in accuracies)
         return Score(
             curve[-1], "finished" if len(curve) == CHECKS else "stopped", curve, accuracies[-1], cost

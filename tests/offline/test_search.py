@@ -297,6 +297,7 @@ def test_fit_trains_any_module_on_exactly_its_budget_of_samples():
             return super().forward(inputs["signal"].mean(2))
 
     model = Mean(1, 2)
-    fit(model, two_levels(0), 5, samples=300, batch=16, learning_rate=0.3, stop=lambda epochs: epochs == 3)
+    schedule = Schedule(rounds=1, runs=1, ends=1, epochs=5, healthy_share=1, batch=16, learning_rate=0.3)
+    fit(model, two_levels(0), schedule, samples=300, stop=lambda epochs: epochs == 3)
     assert (predict(model, two_levels(1)).argmax(axis=1) == two_levels(1).labels).mean() > 0.9
     assert model.shown == 900
