@@ -60,16 +60,8 @@ class _Branch(nn.Module):
             )
             kernels = weight.squeeze(2) if self.flat else weight
             scaled = kernels if convs else kernels * self.gain
-            convs.append(
-                Conv(
-                    _array(scaled),
-                    _array(bias),
-                    design.activation,
-                    design.stride,
-                    design.padding,
-                    design.pool,
-                )
-            )
+            settings = (design.activation, design.stride, design.padding, design.pool)
+            convs.append(Conv(_array(scaled), _array(bias), *settings))
         if self.design.activates:  # on board an activation follows a layer, so give it one that does nothing
             identity = torch.eye(self.channels).view(self.channels, -1, *[1] * (len(self.shape) - 1))
             nothing = np.zeros(self.channels, np.float32)

@@ -20,6 +20,7 @@ from .scoring import trials
 from .scoring.injections import in_flight
 from .scoring.trials import Trial
 
+_SIMULATED = {"eha": eha.recipe, "engine": engine.recipe}  # each is named as its simulator is
 _VALIDATION_SEED = 1 << 31  # far from any that `evaluate --seed` is given
 _VALIDATION_RUNS = 15  # of each fault
 
@@ -41,9 +42,8 @@ class Task:
 def open_task(data: str, options: DataOptions) -> Task:
     """`data` is a shipped model's name, or the path of labelled runs."""
     if data in SHIPPED:
-        if extra := replace(
-            options, flights=None, hold_out=None if data == "generic" else options.hold_out
-        ).words():
+        hold_out = options.hold_out if data in _SIMULATED else None
+        if extra := replace(options, flights=None, hold_out=hold_out).words():
             raise InputError(
                 f"{extra[0]} is for your own runs; if {data} is a folder of them, write ./{data}"
             )
@@ -68,14 +68,14 @@ def _drawn(recipe: Recipe, count: int) -> Iterator[Example]:
 def shipped_task(name: str, flights: Path | None = None, left_out: str | None = None) -> Task:
     if name not in SHIPPED:
         raise InputError(f"{name}: not one of the shipped models, {', '.join(SHIPPED)}")
-    if name != "generic":
+    if name in _SIMULATED:
         return Task(
-            (eha if name == "eha" else engine).recipe,
+            _SIMULATED[name],
             lambda: trials.simulated_faults(name, _VALIDATION_RUNS, _VALIDATION_SEED),
             lambda runs, hours, seed: chain(
                 trials.simulated_faults(name, runs, seed),
                 trials.simulated_health(name, hours, seed),
-                trials.simulated_pairs(2 * runs if name == "engine" else 0, seed),
+                trials.simulated_pairs(name, 2 * runs, seed),
             ),
             _drawn,
         )

@@ -1,4 +1,3 @@
-import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,7 @@ from typer import Argument, Option
 from ...edge.commands.options import Backend
 from ...stream.errors import InputError
 from ..data_options import DataOptions
-from .options import Seed, require, with_data_options
+from .options import AsJson, Seed, require, show, with_data_options
 
 
 @with_data_options("method", "window", "channels")
@@ -28,13 +27,13 @@ def evaluate(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Also write the scores and their pictures here.")
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Score a model on runs that it has never seen."""
     from rich.console import Group
 
     from ...edge.bundle import load_bundle
-    from ...edge.terminal.console import console, text
+    from ...edge.terminal.console import text
     from ..generic.flights import split_flights
     from ..labelled.study import unseen_trials
     from ..progress import counting
@@ -72,9 +71,6 @@ def evaluate(
         scores = evaluation.evaluate(bundle, counting(trials, "runs scored"), backend)
         more = {"scored_on": which} if which else {}
         shown = Group(*([text(which)] if which else []), tables.describe(scores))
-    if as_json:
-        print(json.dumps(asdict(scores) | more))
-    else:
-        console().print(shown)
+    show(as_json, asdict(scores) | more, shown)
     if out:
         save_scores(scores, out)

@@ -1,9 +1,10 @@
-import json
 import logging
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from .options import AsJson, show
 
 
 def fit(
@@ -12,23 +13,18 @@ def fit(
     channels: Annotated[
         str | None, Option(metavar="GLOB,...", help="The channels to learn, such as 'EGT*,CHT*'.")
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Learn one aircraft from its healthy flights, and write a model for it."""
     from ...edge.bundle import save_bundle
     from ...edge.bundle.archive import MODEL
-    from ...edge.terminal.console import console
     from ...stream.overwriting import require_writable
     from ..fitting import fit, summary
     from ..healthy import read_flights
 
     require_writable(out, MODEL, files)
-    fitted = fit.fit(
-        read_flights(files, None if channels is None else channels.split(",")), fit.name_for(out)
-    )
+    flights = read_flights(files, None if channels is None else channels.split(","))
+    fitted = fit.fit(flights, fit.name_for(out))
     save_bundle(fitted.bundle, out)
-    if as_json:
-        print(json.dumps(summary.to_json(fitted)))
-    else:
-        console().print(summary.describe(fitted))
+    show(as_json, summary.to_json(fitted), summary.describe(fitted))
     logging.getLogger("aeromon").info("wrote %s; use it with `aeromon replay FILE --model %s`", out, out)

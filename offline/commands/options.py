@@ -1,6 +1,7 @@
 """What the offline commands share."""
 
 import inspect
+import json
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -22,10 +23,7 @@ _EXTRAS = {
 
 Data = Annotated[str, Argument(help="eha, engine, generic, or a folder or a table of labelled runs.")]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**30, help="The same seed gives the same result.")]
-Flights = Annotated[
-    Path | None,
-    Option(metavar="DIR", help="For generic: healthy flights. To train, those in docs/models.md."),
-]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
 
 
 def _option(kind: type, metavar: str, meaning: str) -> Any:
@@ -33,7 +31,7 @@ def _option(kind: type, metavar: str, meaning: str) -> Any:
 
 
 _DATA_OPTIONS = {
-    "flights": Flights,
+    "flights": _option(Path, "DIR", "For generic: healthy flights. To train, those in docs/models.md."),
     "method": _option(str, "gadf|pgse", "For your own runs: the encoding. [default: gadf]"),
     "window": _option(float, "S", "Seconds that one verdict sees; let it cover a cycle of the machine."),
     "label": _option(str, "COLUMN", "The column of class names; 'file' takes them from the files' names."),
@@ -63,6 +61,15 @@ def with_data_options(*without: str) -> Callable[[Callable[..., None]], Callable
         return typed
 
     return decorate
+
+
+def show(as_json: bool, document: Any, for_people: Any) -> None:
+    from ...edge.terminal.console import console
+
+    if as_json:
+        print(json.dumps(document))
+    else:
+        console().print(for_people)
 
 
 def require(*extras: str) -> None:

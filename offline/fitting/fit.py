@@ -26,6 +26,7 @@ _ODD_SHARE = 0.2  # of a flight under an alarm, beyond which the fault is no sho
 _BEFORE_ONSET_ROWS, _BEFORE_DRIFT_S = 32, 180.0  # onsets are dated late by up to this
 _PATIENCE = (1.25, 1.75, 2.5)  # beyond the last, a sudden fault leaves the window before it is believed
 _MOST_REFITS = 3
+_LEARNED = "too few flights agree to say which is right, so it was learned"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +59,8 @@ def fit(flights: Iterable[HealthyFlight], name: str = "fitted", base: Bundle | s
     screened = [rehearse(fitter.catalog, fitter.base, flight) for flight in kept]
     faults = _passing_faults(screened)
     for rehearsal in screened:
-        if odd := [
-            c
-            for c in _lasting(rehearsal)
-            if any(a.channel == c for n, a in faults if n == rehearsal.flight.name)
-        ]:
+        faulty = {alarm.channel for file, alarm in faults if file == rehearsal.flight.name}
+        if odd := [channel for channel in _lasting(rehearsal) if channel in faulty]:
             unlike[rehearsal.flight.name] = _oddness(rehearsal, odd)
     kept = [_without(flight, [alarm for name, alarm in faults if name == flight.name]) for flight in kept]
 
@@ -79,9 +77,8 @@ def fit(flights: Iterable[HealthyFlight], name: str = "fitted", base: Bundle | s
             cleaned = cleaned.blanked(channel)
         kept = [cleaned if flight is worst.flight else flight for flight in kept]
         rehearsals = fitter.relearn(kept)
-    unlike = {
-        r.flight.name: _oddness(r, _lasting(r), learned=True) for r in rehearsals if _lasting(r)
-    } | unlike
+    learned = {r.flight.name: _oddness(r, _lasting(r), _LEARNED) for r in rehearsals if _lasting(r)}
+    unlike = learned | unlike
     rehearsals = fitter.quieten(rehearsals)
 
     bundle = fitter.bundle(range(len(kept)))
@@ -117,13 +114,8 @@ def _lasting(rehearsal: Rehearsal) -> list[str]:
     return [channel for channel in rehearsal.checked if rehearsal.alarmed_share(channel) > _ODD_SHARE]
 
 
-def _oddness(rehearsal: Rehearsal, channels: Sequence[str], learned: bool = False) -> str:
+def _oddness(rehearsal: Rehearsal, channels: Sequence[str], outcome: str = "that was not learned") -> str:
     share = max(map(rehearsal.alarmed_share, channels))
-    outcome = (
-        "too few flights agree to say which is right, so it was learned"
-        if learned
-        else "that was not learned"
-    )
     return f"{', '.join(channels)} would be in alarm for {min(share, 1):.0%} of it; {outcome}"
 
 

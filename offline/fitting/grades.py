@@ -37,10 +37,8 @@ def grades(
         readings, family = np.concatenate([block.data for block in blocks]), taught.layout.family
         for c, (channel, unit) in enumerate(zip(group.channels, group.units, strict=True)):
             errors = np.abs(np.concatenate([r.errors.get(channel, np.empty(0)) for r in rehearsals]))
-            errors, siblings = (
-                errors[np.isfinite(errors)],
-                family.count(family[c]) - 1 if family[c] >= 0 else 0,
-            )
+            errors = errors[np.isfinite(errors)]
+            siblings = family.count(family[c]) - 1 if family[c] >= 0 else 0
             checked = np.average(
                 [r.checked.get(channel, 0) for r in rehearsals], weights=[r.flight.hours for r in rehearsals]
             )

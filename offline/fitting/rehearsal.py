@@ -47,13 +47,10 @@ def rehearse(catalog: Catalog, bundle: Bundle, flight: HealthyFlight) -> Rehears
     for channels, said in verdicts.items():
         blocks = [block for block in flight.blocks if channels[0] in block.channels]
         times = np.concatenate([block.t0 + block.dt * np.arange(block.rows) for block in blocks])
-        rows = times.searchsorted(np.array([verdict.t for verdict in said]) - blocks[0].dt / 2).clip(
-            max=len(times) - 1
-        )
-        read = np.concatenate([block.data for block in blocks])[rows]
-        for channel, expected in zip(
-            map(str, channels), np.array([v.reconstructed for v in said], float).T, strict=True
-        ):
-            errors[channel] = read[:, blocks[0].channels.index(channel)] - expected
+        rows = times.searchsorted(np.array([verdict.t for verdict in said]) - blocks[0].dt / 2)
+        read = np.concatenate([block.data for block in blocks])[rows.clip(max=len(times) - 1)]
+        expected = np.array([verdict.reconstructed for verdict in said], float)
+        for c, channel in enumerate(map(str, channels)):
+            errors[channel] = read[:, blocks[0].channels.index(channel)] - expected[:, c]
     checked = {status.channel: status.checked for status in monitor.status(flight.blocks[0].source)}
     return Rehearsal(flight, tuple(alarms.values()), checked, errors)

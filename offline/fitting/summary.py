@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType, group
 
 from ...edge.events import Alarm
 from ...edge.terminal.console import table, text
@@ -23,11 +23,8 @@ def to_json(fitted: Fitted) -> dict[str, Any]:
     }  # fmt: skip
 
 
-def describe(fitted: Fitted) -> Group:
-    return Group(*_parts(fitted))
-
-
-def _parts(fitted: Fitted) -> Iterator[RenderableType]:
+@group()
+def describe(fitted: Fitted) -> Iterator[RenderableType]:
     yield from (text(f"Fitted on {counted(fitted.flights, 'flight')}, {fitted.hours:.1f} hours.", "bold"), "")
     rows = table(
         "Channel", "Can be checked", "Against", ">Time checked", ">Usual error", ">Rare error", ">Range"
@@ -41,15 +38,9 @@ def _parts(fitted: Fitted) -> Iterator[RenderableType]:
         style = {"well": "green", "fairly": ""}.get(c.grade, "yellow")
         rows.add_row(text(c.channel), text(c.grade, style), against, share(c.checked), *sizes)
     yield rows
-    tried = (
-        "a model of the other flights"
-        if fitted.flights > 1
-        else "its own model, which flatters it: add flights"
-    )
-    yield text(
-        f"Errors are those of the expected value, in the channel's unit, with each flight tried on {tried}.",
-        "dim",
-    )
+    others, own = "a model of the other flights", "its own model, which flatters it: add flights"
+    errors = "Errors are those of the expected value, in the channel's unit"
+    yield text(f"{errors}, with each flight tried on {others if fitted.flights > 1 else own}.", "dim")
     if fitted.unlike:
         yield from ("", text("Unlike the rest", "bold yellow"))
         yield from (text(f"{file}: {why}.") for file, why in fitted.unlike.items())

@@ -96,10 +96,8 @@ def aircraft(rng: np.random.Generator, flights: int) -> Machine:
     split = rng.random() < 0.25  # the speed is in another rate group
     if split:
         oil = [word for word in kinds if word.startswith("Oil")]
-        words = [
-            speed,
-            *(oil if rng.random() < 0.5 else [w for w in words if w in oil or w[0] in "FIECT"] or oil),
-        ]
+        slow = oil if rng.random() < 0.5 else [w for w in words if w in oil or w[0] in "FIECT"] or oil
+        words = [speed, *slow]
     gauges = {word: _gauge(rng, kinds[word], engines, probes.get(word, 1)) for word in words}
     channels = [
         f"Eng{engine + 1} {word}{probe + 1 if probes.get(word, 1) > 1 else ''}"
@@ -129,17 +127,13 @@ def _gauge(
     curve, knee = log_uniform(rng, 0.6, 1.6), rng.uniform(0.15, 0.5) if rng.random() < kind.governed else 1
     effects = np.array(kind.effects) * rng.uniform(0, 1.5, 8)
     flare, spool_s = kind.flare * rng.random() * (rng.random() < 0.6), log_uniform(rng, 0.5, 12)
-    cooling_s, noise = (
-        max(lag_s, log_uniform(rng, 20, 300) * (stopped < 0.5)),
-        log_uniform(rng, 0.0002, 0.012),
-    )
+    cooling_s = max(lag_s, log_uniform(rng, 20, 300) * (stopped < 0.5))
+    noise = log_uniform(rng, 0.0002, 0.012)
     step, colour = rng.choice((0, 1, 1)) * log_uniform(rng, 0.0005, 0.03), rng.choice((0.1, 0.1, 1.5, 5))
     noise /= 4 if lag_s > 20 else 1
-    mismatch, size, weather = (
-        log_uniform(rng, *kind.mismatch),
-        10 ** rng.uniform(1, 3),
-        log_uniform(rng, 0.002, 0.025),
-    )
+    mismatch = log_uniform(rng, *kind.mismatch)
+    size = 10 ** rng.uniform(1, 3)
+    weather = log_uniform(rng, 0.002, 0.025)
     size = min(size, 300) if stopped else size
     gains = 1 + mismatch * rng.standard_t(4, (engines, probes)).clip(-3.5, 3.5)
     quirks = rng.normal(0, 1, (engines, probes, 3))  # how each differs at idle, when leaned and with airspeed
@@ -158,20 +152,12 @@ def _gauge(
 
         day, readings = 1 + weather * wander(1500), []
         switch = flown.lagged(fidgeting(rng, dt * t, 900, 0.1) > 0.3, 1)
+        of_the_flight = (flown.leaned, flown.altitude, flown.airspeed, flown.checks, flown.propeller)
         for running, lever, engine in zip(flown.running, flown.lever, range(engines), strict=True):
             on = flown.lagged(running, spool_s if kind.idle[0] else 0.3)
             oil = warm + (1 - warm) * flown.lagged(running, 400)
             power = 0.9 * np.minimum(lever / knee, 1) ** curve + 0.1 * lever
-            causes = (
-                flown.leaned,
-                flown.altitude,
-                flown.airspeed,
-                flown.checks,
-                flown.propeller,
-                oil,
-                flown.starved,
-                switch,
-            )
+            causes = (*of_the_flight, oil, flown.starved, switch)
             level = (idle + (1 - idle) * power) * (day + effects @ np.array(causes))
             level += flare * idle * np.maximum(on - flown.lagged(on, 2 * spool_s), 0)
             level += idles[engine] * (1 - power)
@@ -186,10 +172,8 @@ def _gauge(
             for probe in range(probes):
                 own = quirks[engine, probe] @ np.array((1 - power, flown.leaned, flown.airspeed))
                 own += wander(200) * 0.4 + (probes > 2) * (1 - power) ** 4 * wander(40)
-                truth = flown.lagged(
-                    rest + on * (level * (gains[engine, probe] + 0.5 * mismatch * own) - rest),
-                    lags[engine, probe],
-                )
+                running_level = level * (gains[engine, probe] + 0.5 * mismatch * own)
+                truth = flown.lagged(rest + on * (running_level - rest), lags[engine, probe])
                 if opens:
                     hidden = flown.lagged((truth < stopped + opens * (idle - stopped)) & (t < rows / 2), 30)
                     truth -= 0.85 * hidden * (truth - truth[0])

@@ -28,11 +28,9 @@ def _machine(names: tuple[str, ...], columns: list[NDArray], runs: int, rng: np.
 
 def engines(rng: np.random.Generator) -> Machine:
     """One to four engines of several gauges each, which may start, idle and stop one by one."""
-    rows, count, gauges = (
-        int(rng.integers(500, 2500)),
-        rng.choice((1, 2, 2, 3, 4, 4)),
-        int(rng.integers(1, 8)),
-    )
+    rows = int(rng.integers(500, 2500))
+    count = rng.choice((1, 2, 2, 3, 4, 4))
+    gauges = int(rng.integers(1, 8))
     t, lever = np.arange(rows), _lever(rng, rows)
     cold, parks = rng.random() < 0.5, rng.random() < 0.4
     stagger = rng.choice((0, log_uniform(rng, 10, 300)))
@@ -60,10 +58,8 @@ def engines(rng: np.random.Generator) -> Machine:
         if rough:
             noise, step = log_uniform(rng, 0.02, 0.2), rng.choice((0, log_uniform(rng, 0.03, 0.2)))
         weather = log_uniform(rng, 0.002, 0.1) * lag(turbulence(rng, rows, 400), 0.03)
-        mismatch, size = (
-            log_uniform(rng, 0.003, 0.06) + rough * rng.uniform(0, 0.3),
-            10 ** rng.uniform(-1, 3),
-        )
+        mismatch = log_uniform(rng, 0.003, 0.06) + rough * rng.uniform(0, 0.3)
+        size = 10 ** rng.uniform(-1, 3)
         for engine in range(count):
             on: NDArray = 1.0 * (running[engine] > 0.3) if abrupt else running[engine]
             level = idle + (1 - idle) * powers[engine] ** curve + weather

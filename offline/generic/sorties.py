@@ -41,10 +41,8 @@ def sortie(rng: np.random.Generator, rows: int, dt: float, engines: int) -> Sort
         return (t >= begin) & (t < begin + seconds)
 
     def pulses(count: int | np.integer, begin: float, end: float, seconds: float) -> NDArray:
-        return (
-            sum((during(at, seconds * rng.uniform(0.4, 1.6)) for at in rng.uniform(begin, end, count)), 0 * t)
-            > 0
-        )
+        each = (during(at, seconds * rng.uniform(0.4, 1.6)) for at in rng.uniform(begin, end, count))
+        return sum(each, 0 * t) > 0
 
     def hand(pause: float) -> NDArray:
         return fidgeting(rng, t, pause, log_uniform(rng, 1, 15))

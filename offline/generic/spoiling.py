@@ -93,9 +93,8 @@ def spoil(
             labels[onset:, column] = IGNORED
             shown = _labels(values, spoiled, fault, onset, setting, len(columns) > 2)
             labels[onset:stop, column] = shown[onset:stop]
-            if rng.random() < 0.6 and (
-                column != c or len(columns) < 3
-            ):  # or long faults, and those of many channels, would swamp the rest
+            # Or long faults, and those of many channels, would swamp the rest.
+            if rng.random() < 0.6 and (column != c or len(columns) < 3):
                 labels[(shown > 0).argmax() + 160 * (len(columns) < 3) : stop, column] = IGNORED
                 labels[:onset, column] = 0
             labels[stop + 2 * window :, column] = 0
@@ -135,9 +134,8 @@ def _failure(
     columns = partners.tolist() if len(partners) == 2 and rng.random() < 0.7 else [c]
     if setting.quantity == Quantity.OIL_TEMPERATURE or (setting.siblings and rng.random() < 0.3):
         return columns, eased(5, 60) * rng.uniform(0.15, 0.6)
-    return columns, -eased(3, 70 if setting.siblings else 20) * rng.uniform(
-        0.3 if setting.siblings else 0.6, 1
-    )
+    longest_s, least = (70, 0.3) if setting.siblings else (20, 0.6)
+    return columns, -eased(3, longest_s) * rng.uniform(least, 1)
 
 
 def _failed(values: NDArray, shape: NDArray, rng: np.random.Generator) -> NDArray:
@@ -150,9 +148,8 @@ def _failed(values: NDArray, shape: NDArray, rng: np.random.Generator) -> NDArra
 def _spoiled(values: NDArray, fault: str, onset: int, setting: _Setting, rng: np.random.Generator) -> NDArray:
     span, pace = flight_range(values), rng.choice((1, 1, 1, 0.7, 1.5))
     if onset == 0 and fault == "bias":
-        span *= (
-            rng.uniform(0.6, 2) if setting.fitted else 2.5
-        )  # without a step to see, only a wide gap is evidence
+        # Without a step to see, only a wide gap is evidence.
+        span *= rng.uniform(0.6, 2) if setting.fitted else 2.5
     elif fault in ("bias", "spike", "periodic") and rng.random() < 0.3:  # the range once under way
         span = max(flight_range(values[len(values) // 3 :]), 0.3 * span)
     elif fault == "drift" and setting.siblings and rng.random() < 0.25:
@@ -161,20 +158,14 @@ def _spoiled(values: NDArray, fault: str, onset: int, setting: _Setting, rng: np
     pace = max(pace, 200 / (len(values) * setting.dt))
     spoiled = inject(values, pace * setting.dt, fault, onset, severity, rng, span)
     if fault == "spike":
-        pulse = spoiled != values
+        pulse, slow = spoiled != values, setting.quantity in _SLOW
         if rng.random() < 0.3:  # a dropout or a garbled word, rather than a pulse on the reading
-            spoiled[pulse] = rng.choice(
-                (0, 0, rng.choice((-1, 1)) * np.nanmax(np.abs(values)) * 30 ** rng.random())
-            )
-        elif setting.quantity != Quantity.OIL_PRESSURE and rng.random() < (
-            0.6 if setting.quantity in _SLOW else 0.2
-        ):
-            rate = rng.uniform(
-                0.15 if setting.quantity in _SLOW else 0.35, 0.7
-            )  # the gauge's own filter smears it
-            smeared = lag(
-                lag(np.nan_to_num(np.abs(spoiled - values)).astype(float), rate), rng.uniform(rate, 1)
-            )
+            garbled = rng.choice((-1, 1)) * np.nanmax(np.abs(values)) * 30 ** rng.random()
+            spoiled[pulse] = rng.choice((0, 0, garbled))
+        elif setting.quantity != Quantity.OIL_PRESSURE and rng.random() < (0.6 if slow else 0.2):
+            rate = rng.uniform(0.15 if slow else 0.35, 0.7)  # the gauge's own filter smears it
+            smeared = lag(np.nan_to_num(np.abs(spoiled - values)).astype(float), rate)
+            smeared = lag(smeared, rng.uniform(rate, 1))
             spoiled = values + rng.uniform(0.5, 2) * smeared / rate
         if rng.random() < 0.4:
             spoiled[onset + 30 :] = values[onset + 30 :]
@@ -200,11 +191,8 @@ def _labels(
         since = rows - np.maximum.accumulate(np.where(sharp & (error > 0.04), rows, -len(rows)))
         return np.select((since < window - 32, since > window + 32), (CLASSES.index(fault), 0), IGNORED)
     if fault == "bias":
-        wide = (
-            (error > (0.06 if fitted else 0.12))
-            if siblings > 1 or (siblings and fitted)
-            else fitted & (error > 0.25)
-        )
+        compared = siblings > 1 or (siblings and fitted)
+        wide = error > (0.06 if fitted else 0.12) if compared else fitted & (error > 0.25)
         standing = wide & ((age > window + 32) | (onset == 0))
         return np.select((recent & sharp, standing), (CLASSES.index(fault), CLASSES.index(ABNORMAL)), IGNORED)
     railed = (error > 0.12) & ((siblings > 0) | (age < 600) | fitted)

@@ -40,11 +40,8 @@ def varied(flights: Sequence[Block], rng: np.random.Generator, count: int) -> Ma
     other_engine = rng.random() < 0.6
     gains = 1 + other_engine * rng.normal(0, 0.03, len(kept))
     curves = by_family(np.exp(other_engine * rng.normal(0, 0.2, len(kept))))
-    celsius = (
-        (rng.random() < 0.3)
-        * 32.0
-        * np.isin(layout.quantities, (Quantity.OIL_TEMPERATURE, Quantity.HEAD_TEMPERATURE))
-    )
+    warm = np.isin(layout.quantities, (Quantity.OIL_TEMPERATURE, Quantity.HEAD_TEMPERATURE))
+    celsius = (rng.random() < 0.3) * 32.0 * warm
     offsets = celsius + other_engine * span * rng.normal(0, 0.008, len(kept)) * (family >= 0)
     steps = (rng.random() < 0.25) * by_family(np.abs(top) * 10 ** rng.uniform(-3.3, -1.7, len(kept)))
     noises = (rng.random() < 0.3) * by_family(span * 0.008 * rng.random(len(kept)) ** 2)

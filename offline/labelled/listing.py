@@ -65,11 +65,8 @@ def _entries(path: Path, sheet: Sheet, names: Row, first: Row, file: int, wanted
     onsets = table.numbers(onset).tolist() if onset is not None else []
     entries: dict[Path, Entry] = {}
     for row, cells in enumerate(zip(*columns, strict=True)):
-        if (
-            cells == names.cells
-            or cells[0].startswith("#")
-            or not (key_of(cells[file]) or key_of(cells[label]))
-        ):
+        is_blank = not (key_of(cells[file]) or key_of(cells[label]))
+        if cells == names.cells or cells[0].startswith("#") or is_blank:
             continue  # a repeated header, a comment, a rule or a row of units
         where = f"line {table.line(row)}"
         log = _log(path.parent, cells[file], where)
@@ -80,17 +77,10 @@ def _entries(path: Path, sheet: Sheet, names: Row, first: Row, file: int, wanted
         onset_s = onsets[row] if onset is not None and _filled(cells[onset]) else 0.0
         if onset is not None and not 0 <= onset_s < math.inf:
             raise Unreadable(f"{where}: the onset {cells[onset]!r} is not a number of seconds from 0 up")
-        entries[log] = Entry(
-            log,
-            plain_cell(cells[label]),
-            onset_s,
-            cells[channel] if channel is not None and _filled(cells[channel]) else None,
-            {
-                name: plain_cell(cell)
-                for i, (name, cell) in enumerate(zip(names.cells, cells, strict=True))
-                if name and cell and i not in (file, onset, channel)
-            },
-        )
+        faulty = cells[channel] if channel is not None and _filled(cells[channel]) else None
+        others = (i for i, name in enumerate(names.cells) if name and i not in (file, onset, channel))
+        settings = {names.cells[i]: plain_cell(cells[i]) for i in others if cells[i]}
+        entries[log] = Entry(log, plain_cell(cells[label]), onset_s, faulty, settings)
     return list(entries.values())
 
 

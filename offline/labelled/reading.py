@@ -126,9 +126,8 @@ def _listed_run(entry: Entry, wanted: Sequence[str]) -> list[str]:
     """The columns of a labels table that say which logs belong together."""
     headings = {key_of(heading): heading for heading in entry.settings or {}}
     if wanted:
-        return (
-            [headings[key_of(name)] for name in wanted] if set(map(key_of, wanted)) <= set(headings) else []
-        )
+        keys = list(map(key_of, wanted))
+        return [headings[key] for key in keys] if set(keys) <= set(headings) else []
     return [heading for p in RUN_HEADINGS for key, heading in headings.items() if p.fullmatch(key)][:1]
 
 

@@ -1,10 +1,12 @@
 """Labelled runs into training, validation and test runs, with no family on two sides."""
 
 import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, fields
 from fnmatch import fnmatchcase
+from itertools import count
+from typing import TypeVar
 
 from ...edge.bundle.manifest import OwnRuns
 from ...stream.channels.naming import key_of
@@ -13,7 +15,7 @@ from .run import Run
 from .takes import plain_cell
 
 _SHARE = 0.2  # of each class for the test, and again for validation
-_TRAINING, _VALIDATION, _TEST = range(3)
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,34 +28,35 @@ class Split:
 def split_runs(runs: Sequence[Run], hold_out: str | None = None) -> Split:
     """No seed changes it, so a search and a training agree on which runs neither may see."""
     held = _held_out(runs, hold_out) if hold_out else set()
-    drawn = (_VALIDATION,) if hold_out else (_TEST, _VALIDATION)
+    drawn = ("validation",) if hold_out else ("test", "validation")
     families: dict[str, dict[tuple[str, ...], Run]] = {run.label: {} for run in runs}
     for run in runs:
         if run not in held:
             families[run.label].setdefault(run.family, run)
-    sides: dict[tuple[str, ...], int] = {}
+    sides: dict[tuple[str, ...], str] = {}
     for label, own in sorted(families.items(), key=lambda item: (len(item[1]), item[0])):
         order = _shuffled(list(own))
         for side in drawn:
             wanted = max(1, round(_SHARE * len(own))) - sum(sides.get(family) == side for family in own)
-            sides |= dict.fromkeys(
-                [family for family in order if family not in sides][: max(0, wanted)], side
-            )
-        sides = dict.fromkeys(own, _TRAINING) | sides
+            free = [family for family in order if family not in sides]
+            sides |= dict.fromkeys(free[: max(0, wanted)], side)
+        sides = dict.fromkeys(own, "training") | sides
         if len({sides[family] for family in own}) <= len(drawn):
             raise InputError(_too_few(label, list(own.values()), hold_out))
-    side_of = {run: _TEST if run in held else sides[run.family] for run in runs}
-    return Split(*(tuple(run for run in runs if side_of[run] == side) for side in range(3)))
+    side_of = {run: "test" if run in held else sides[run.family] for run in runs}
+    return Split(*(tuple(run for run in runs if side_of[run] == side.name) for side in fields(Split)))
 
 
 def _shuffled(families: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
     """In an order that looks random, and takes from each file in turn."""
-    turns: Counter[str] = Counter()
-    ranked: list[tuple[int, int, tuple[str, ...]]] = []
-    for family in sorted(families, key=lambda family: hashlib.sha256(repr(family).encode()).digest()):
-        ranked.append((turns[family[0]], len(ranked), family))
-        turns[family[0]] += 1
-    return [family for *_, family in sorted(ranked)]
+    shuffled = sorted(families, key=lambda family: hashlib.sha256(repr(family).encode()).digest())
+    return in_turns(shuffled, lambda family: family[0])
+
+
+def in_turns(items: Iterable[_T], kind_of: Callable[[_T], str]) -> list[_T]:
+    """The first of each kind, then the second of each, and so on; otherwise in the order given."""
+    turns = defaultdict[str, count](count)
+    return sorted(items, key=lambda item: next(turns[kind_of(item)]))
 
 
 def _too_few(label: str, runs: list[Run], hold_out: str | None) -> str:

@@ -16,7 +16,7 @@ from ..recipes import own
 from ..scoring.trials import Trial
 from .reading import LabelledRuns, read_runs
 from .run import Run
-from .split import Split, split_runs, unseen
+from .split import Split, in_turns, split_runs, unseen
 from .window import choose_window
 
 log = logging.getLogger("aeromon")
@@ -41,13 +41,8 @@ class Study:
 
     def examples(self, recipe: Recipe, count: int) -> Iterator[Example]:
         """Validation runs, from each class in turn."""
-        turns: Counter[str] = Counter()
-        ranked = []
-        for run in sorted(self.split.validation, key=lambda run: run.fingerprint):
-            ranked.append((turns[run.label], run))
-            turns[run.label] += 1
-        chosen = sorted(ranked, key=lambda pair: pair[0])[:count]
-        return (own.example(recipe.manifest, run) for _, run in chosen)
+        runs = in_turns(sorted(self.split.validation, key=lambda run: run.fingerprint), lambda run: run.label)
+        return (own.example(recipe.manifest, run) for run in runs[:count])
 
 
 def open_study(data: Path, options: DataOptions) -> Study:

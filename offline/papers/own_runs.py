@@ -65,11 +65,8 @@ def compare_on_runs(
     study = open_study(data, options)
     bundle = load_bundle(model) if model else _trained(study, seed, budget)
     manifest = bundle.manifest
-    if (
-        not manifest.own_runs
-        or manifest.own_runs.seen != study.record.seen
-        or manifest.classes != study.classes
-    ):
+    seen_by_it = manifest.own_runs and manifest.own_runs.seen
+    if (seen_by_it, manifest.classes) != (study.record.seen, study.classes):
         raise InputError(
             f"{model}: it was not trained on this split of {data}; give the options that train had"
         )
@@ -115,14 +112,11 @@ def _trained(study: Study, seed: int, budget: float) -> Bundle:
     from ..making import make_bundle
 
     recipe = study.recipe(seed)
-    recipe = replace(
-        recipe, schedule=replace(recipe.schedule, runs=max(8, round(recipe.schedule.runs * budget)))
-    )
+    schedule = replace(recipe.schedule, runs=max(8, round(recipe.schedule.runs * budget)))
     with TemporaryDirectory() as folder:
-        make_bundle(
-            recipe, study.trials(study.split.validation), Path(folder, "model"), "aeromon compare runs"
-        )
-        return load_bundle(Path(folder, "model"))
+        out, validation = Path(folder, "model"), study.trials(study.split.validation)
+        make_bundle(replace(recipe, schedule=schedule), validation, out, "aeromon compare runs")
+        return load_bundle(out)
 
 
 def _whole(run: Run, ends: NDArray, window: int) -> NDArray[np.bool_]:

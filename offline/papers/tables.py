@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType, group
 from rich.table import Table
 
 from ...edge.terminal.console import table, text
@@ -11,11 +11,8 @@ from .results import Comparison, Row
 from .study import PROTOCOLS
 
 
-def describe(comparison: Comparison) -> Group:
-    return Group(*_parts(comparison))
-
-
-def _parts(comparison: Comparison) -> Iterator[RenderableType]:
+@group()
+def describe(comparison: Comparison) -> Iterator[RenderableType]:
     title = f"The {comparison.paper} paper, simulated: seed {comparison.seed}, budget {comparison.budget:g}"
     yield from (text(title, "bold"), "", _accuracies(comparison.rows))
     yield text("Windows right, as the mean of the classes; in brackets, the 95% interval over runs.")
@@ -34,23 +31,14 @@ def _parts(comparison: Comparison) -> Iterator[RenderableType]:
 
 def _accuracies(rows: list[Row]) -> Table:
     moving = any(figure.moving for row in rows for figure in row.figures.values())
-    headings = (
-        "Method",
-        "Inputs",
-        ">Published",
-        ">Paper's protocol",
-        ">Unseen runs",
-        *[">Moving only"] * moving,
-    )
-    accuracies = table(*headings)
+    scores = (">Published", ">Paper's protocol", ">Unseen runs", *[">Moving only"] * moving)
+    accuracies = table("Method", "Inputs", *scores)
     for row in rows:
         cells = ["not run"]
         if row.figures:
             paper, unseen = row.figures["paper"], row.figures["unseen"]
-            cells = [
-                f"{paper.accuracy.value:.1%}",
-                *map(_interval, filter(None, (unseen.accuracy, unseen.moving))),
-            ]
+            intervals = map(_interval, filter(None, (unseen.accuracy, unseen.moving)))
+            cells = [f"{paper.accuracy.value:.1%}", *intervals]
         accuracies.add_row(*map(text, (row.method, row.inputs, row.published, *cells)))
     return accuracies
 

@@ -84,12 +84,8 @@ def _pgse(window: int, channels: int) -> tuple[Encoder, int, Architecture]:
     segment = max(1, window // 36)
     encoder = PgseMap(segment, window // segment, 5, pgse_lanes(channels))
     trend = (ConvDesign(32, 3, padding=1), ConvDesign(48, 3, padding=1), ConvDesign(64, 3, padding=1, pool=1))
-    branches = (
-        BranchDesign(
-            "map", (ConvDesign(16, 3, padding=1), ConvDesign(32, 3, padding=1, pool=1)), average=True
-        ),
-        BranchDesign("trend", trend, average=True),
-    )
+    image = (ConvDesign(16, 3, padding=1), ConvDesign(32, 3, padding=1, pool=1))
+    branches = (BranchDesign("map", image, average=True), BranchDesign("trend", trend, average=True))
     return encoder, segment * max(1, encoder.segments // _HOPS), Architecture(branches, hidden=(64,))
 
 
@@ -127,11 +123,8 @@ def _draw(
     length = min(2 * window, run.block.rows - manifest.hop + 1)
     start = int(rng.integers(run.block.rows - length + 1))
     if run.onset and rng.random() < 0.6:
-        start = int(
-            rng.integers(
-                min(max(0, run.onset - window), run.block.rows - length), run.block.rows - length + 1
-            )
-        )
+        last = run.block.rows - length
+        start = int(rng.integers(min(max(0, run.onset - window), last), last + 1))
     drawn = example(manifest, run, start, start + length)
     centre, spread = scales
     gain, offset = rng.normal(1, _GAIN, len(centre)), rng.normal(0, _OFFSET, len(centre)) * spread

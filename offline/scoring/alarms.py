@@ -69,9 +69,7 @@ def by_severity(outcomes: Sequence[Outcome]) -> dict[str, Detection]:
 def quiet(outcomes: Sequence[Outcome]) -> Quiet | None:
     if not outcomes:
         return None
-    hours, count = (
-        sum(outcome.hours for outcome in outcomes),
-        sum(len(outcome.alarms) for outcome in outcomes),
-    )
+    hours = sum(outcome.hours for outcome in outcomes)
+    count = sum(len(outcome.alarms) for outcome in outcomes)
     checked = sum(outcome.checked * outcome.hours for outcome in outcomes) / hours
     return Quiet(hours, checked, count, float(chi2.ppf(0.95, 2 * count + 2)) / 2 / hours)

@@ -92,11 +92,8 @@ def score_flights(
         if causes := catalog.misfits(fold.tested[0].blocks):
             raise InputError(f"{fold.tested[0].name}: {causes[0]}")
         budget = _FITTED_BUDGET if fitting or bundle.manifest.aircraft else _BUDGET
-        limits = (
-            tune(fold.others, list(injections.in_flight(fold.others, 6, seed)), budget)
-            if fold.others
-            else None
-        )
+        faults = list(injections.in_flight(fold.others, 6, seed))
+        limits = tune(fold.others, faults, budget) if fold.others else None
         model = Catalog([fit(fold.others, base=bundle).bundle], backend) if fitting else catalog
         judges |= dict.fromkeys((flight.name for flight in fold.tested), (model, limits))
     # A trial is known by its source.
@@ -115,15 +112,11 @@ def score_flights(
         ours[kind].append(outcome)
         if limits:
             theirs[kind].append(replace(outcome, alarms=limits.alarms(trial.blocks), checked=1.0))
-    false_alarms = (
-        f"{a.source}: {a.fault} on {a.channel} at {a.raised_s:.0f} s"
-        for o in ours["healthy"]
-        for a in o.alarms
-    )
-    compared = all(limits for _, limits in judges.values())
-    return summarise(bundle.manifest, [*ours["healthy"], *map(_in_time, ours["injected"])]), FlightScores(
-        tuple(judges), _scorecard(ours), _scorecard(theirs) if compared else None, tuple(false_alarms)
-    )
+    alarms = (alarm for outcome in ours["healthy"] for alarm in outcome.alarms)
+    false_alarms = tuple(f"{a.source}: {a.fault} on {a.channel} at {a.raised_s:.0f} s" for a in alarms)
+    checker = _scorecard(theirs) if all(limits for _, limits in judges.values()) else None
+    evaluation = summarise(bundle.manifest, [*ours["healthy"], *map(_in_time, ours["injected"])])
+    return evaluation, FlightScores(tuple(judges), _scorecard(ours), checker, false_alarms)
 
 
 def _in_time(outcome: Outcome) -> Outcome:

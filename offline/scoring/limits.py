@@ -23,11 +23,13 @@ from ..healthy import HealthyFlight
 from .trials import Trial
 
 _FINDINGS = ("open", "short", "spike", "bias", "stuck")  # what passing each limit is called
+_STEP, _STILLNESS = _FINDINGS.index("spike"), _FINDINGS.index("stuck")
 _WAITS = (1, 8, 30)  # samples
 _MARGINS = (0.0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0)  # of range, and four times that of a stillness
 _QUIET_ROWS = 120  # that end an alarm, as they do a model's
 
 Limits = dict[str, NDArray[np.float64]]
+_Measured = list[tuple[Block, NDArray[np.float32]]]  # a flight's blocks, each with its measures
 
 
 def _measures(block: Block, usual_gaps: dict[str, float], wait: int) -> NDArray[np.float32]:
@@ -39,15 +41,13 @@ def _measures(block: Block, usual_gaps: dict[str, float], wait: int) -> NDArray[
     measures = np.nan_to_num(measures.astype(np.float32), nan=-np.inf)
     for c in (c for c, quantity in enumerate(layout.quantities) if quantity == Quantity.SPEED):
         stopped = x[:, c] < 0.2 * np.fmax.accumulate(x[:, c]) + 1e-9
-        settling = (
-            minimum_filter1d(~stopped, 1 + round(20 / block.dt) // 2 * 2, origin=round(20 / block.dt) // 2)
-            == 0
-        )
+        reach = round(20 / block.dt) // 2
+        settling = minimum_filter1d(~stopped, 1 + 2 * reach, origin=reach) == 0
         others = [k for k, engine in enumerate(layout.engines) if engine == layout.engines[c] and k != c]
         measures[np.ix_(range(5), settling, others)] = -np.inf
-        measures[4, stopped, c] = -np.inf
+        measures[_STILLNESS, stopped, c] = -np.inf
     held = minimum_filter1d(measures, wait, axis=1, origin=(wait - 1) // 2)
-    held[2] = measures[2]
+    held[_STEP] = measures[_STEP]
     return held
 
 
@@ -65,11 +65,8 @@ class LimitChecker:
     wait: int
 
     def alarms(self, blocks: Sequence[Block]) -> tuple[Alarm, ...]:
-        return tuple(
-            a
-            for block in blocks
-            for a in _alarms(block, _measures(block, self.usual_gaps, self.wait), self.limits)
-        )
+        measured = ((block, _measures(block, self.usual_gaps, self.wait)) for block in blocks)
+        return tuple(alarm for block, measures in measured for alarm in _alarms(block, measures, self.limits))
 
 
 def _alarms(block: Block, measures: NDArray, limits: Limits) -> list[Alarm]:
@@ -86,40 +83,37 @@ def _alarms(block: Block, measures: NDArray, limits: Limits) -> list[Alarm]:
 def tune(flights: Sequence[HealthyFlight], faults: Sequence[Trial], most_an_hour: float) -> LimitChecker:
     """The wait and margin that find the most of these faults, among those quiet enough when each flight
     is checked against the limits of the others; or the quietest, if none is."""
-    blocks = [(i, block) for i, flight in enumerate(flights) for block in flight.blocks]
-    usual, spans = (
-        _by_channel([b for _, b in blocks], gaps=True),
-        _by_channel([b for _, b in blocks], gaps=False),
-    )
+    blocks = [block for flight in flights for block in flight.blocks]
+    usual, spans = _by_channel(blocks, gaps=True), _by_channel(blocks, gaps=False)
     hours, candidates = sum(flight.hours for flight in flights), []
     for wait in _WAITS:
-        measures = [_measures(block, usual, wait) for _, block in blocks]
-
-        def limits(margin: float, without: int = -1, measures: list[NDArray] = measures) -> Limits:
-            worst: Limits = {}
-            for (i, block), measured in zip(blocks, measures, strict=True):
-                for name, most in zip(block.channels, measured.max(axis=1).T, strict=True):
-                    worst[name] = np.maximum(worst.get(name, -np.inf), np.where(i == without, -np.inf, most))
-            return {
-                name: np.where(
-                    np.isfinite(most), most + margin * np.append([spans[name]] * 4, 4 * abs(most[4])), np.inf
-                )
-                for name, most in worst.items()
-            }
-
-        def rate(margin: float, measures: list[NDArray] = measures) -> float:
-            return (
-                sum(len(_alarms(b, m, limits(margin, i))) for (i, b), m in zip(blocks, measures, strict=True))
-                / hours
-            )
-
+        measured = [[(block, _measures(block, usual, wait)) for block in flight.blocks] for flight in flights]
         with np.errstate(invalid="ignore"):
-            margin = next(itertools.dropwhile(lambda m: rate(m) > most_an_hour, _MARGINS), _MARGINS[-1])
-            checker = LimitChecker(limits(margin), usual, wait)
-            candidates.append(
-                (-max(rate(margin), most_an_hour), sum(_finds(checker, t) for t in faults), wait, checker)
-            )
+            for margin in _MARGINS:
+                if (rate := _false_alarms(measured, spans, margin) / hours) <= most_an_hour:
+                    break
+            checker = LimitChecker(_limits(measured, spans, margin), usual, wait)
+            found = sum(_finds(checker, trial) for trial in faults)
+        candidates.append((-max(rate, most_an_hour), found, wait, checker))
     return max(candidates, key=lambda candidate: candidate[:3])[3]
+
+
+def _limits(flights: Sequence[_Measured], spans: dict[str, float], margin: float) -> Limits:
+    worst: Limits = {}
+    for block, measures in itertools.chain(*flights):
+        for name, most in zip(block.channels, measures.max(axis=1).T, strict=True):
+            worst[name] = np.maximum(worst.get(name, -np.inf), most)
+    scales = {name: np.append([spans[name]] * 4, 4 * abs(most[_STILLNESS])) for name, most in worst.items()}
+    return {c: np.where(np.isfinite(most), most + margin * scales[c], np.inf) for c, most in worst.items()}
+
+
+def _false_alarms(flights: list[_Measured], spans: dict[str, float], margin: float) -> int:
+    """With each flight checked against the limits of the others."""
+    count = 0
+    for i, flight in enumerate(flights):
+        limits = _limits(flights[:i] + flights[i + 1 :], spans, margin)
+        count += sum(len(_alarms(block, measures, limits)) for block, measures in flight)
+    return count
 
 
 def _finds(checker: LimitChecker, trial: Trial) -> bool:

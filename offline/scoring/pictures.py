@@ -48,13 +48,7 @@ def draw_calibration(accuracy: Accuracy, path: Path) -> None:
     axes.plot((0, 1), (0, 1), ":", color="grey")
     axes.plot([b.confidence for b in accuracy.calibration], [b.accuracy for b in accuracy.calibration], "o-")
     for b in accuracy.calibration:
-        axes.annotate(
-            f"{b.verdicts:,}",
-            (b.confidence, b.accuracy),
-            (-4, 5),
-            textcoords="offset points",
-            ha="right",
-            size=7,
-        )
+        point = (b.confidence, b.accuracy)
+        axes.annotate(f"{b.verdicts:,}", point, (-4, 5), textcoords="offset points", ha="right", size=7)
     axes.set(xlabel="Probability of the top class", ylabel="Share right", title="Calibration, with counts")
     figure.savefig(path, dpi=110)

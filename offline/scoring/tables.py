@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType, group
 from rich.table import Table
 
 from ...edge.terminal.console import table, text
@@ -14,29 +14,21 @@ from .evaluation import Evaluation
 from .flown import FlightScores, Scorecard
 
 
-def describe(evaluation: Evaluation) -> Group:
-    return Group(*_parts(evaluation))
-
-
-def describe_flights(name: str, scores: FlightScores) -> Group:
+@group()
+def describe_flights(name: str, scores: FlightScores) -> Iterator[RenderableType]:
     cards = {name: scores.model} | ({"Limit checker": scores.limits} if scores.limits else {})
     rows = table("Score", *(f">{heading}" for heading in cards))
     columns = [dict(_cells(card, names=card is scores.model)) for card in cards.values()]
     for label in columns[0]:
         rows.add_row(label, *(column[label] for column in columns))
-    parts: list[RenderableType] = [
-        text(f"{counted(len(scores.flights), 'flight')} that {name} never saw, taken as healthy", "bold"),
-        "",
-        rows,
-    ]
+    yield text(f"{counted(len(scores.flights), 'flight')} that {name} never saw, taken as healthy", "bold")
+    yield from ("", rows)
     if not scores.limits:
-        parts.append(text("A limit checker needs another flight of each aircraft to be tuned on.", "dim"))
+        yield text("A limit checker needs another flight of each aircraft to be tuned on.", "dim")
     if scores.false_alarms:
-        parts += [
-            "",
-            text("Alarms with nothing injected; look at the traces before you call one false", "bold"),
-        ]
-    return Group(*parts, *map(text, scores.false_alarms))
+        yield ""
+        yield text("Alarms with nothing injected; look at the traces before you call one false", "bold")
+        yield from map(text, scores.false_alarms)
 
 
 def _cells(card: Scorecard, names: bool) -> Iterator[tuple[str, str]]:
@@ -49,10 +41,8 @@ def _cells(card: Scorecard, names: bool) -> Iterator[tuple[str, str]]:
 
     if quiet := card.quiet:
         yield f"False alarms in {quiet.hours:.3g} hours", str(quiet.false_alarms)
-        yield (
-            "  an hour (at most, with 95% confidence)",
-            f"{quiet.false_alarms / quiet.hours:.2f} ({quiet.most_an_hour:.2f})",
-        )
+        rate = f"{quiet.false_alarms / quiet.hours:.2f} ({quiet.most_an_hour:.2f})"
+        yield "  an hour (at most, with 95% confidence)", rate
         yield "Time checked", f"{quiet.checked:.0%}"
     yield from found("Injected faults: found in 10 minutes, and named first", card.injected)
     for name, faults in card.by_fault.items():
@@ -62,14 +52,13 @@ def _cells(card: Scorecard, names: bool) -> Iterator[tuple[str, str]]:
     yield from found("Faults from the first sample: found", card.from_the_start, named=False)
     yield from found("Drifts of an hour: found", card.slow_drifts, named=False)
     for name, failures in card.failures.items():
-        yield (
-            f"{FAILURES[name]}: reported ({failures.runs})",
-            str(failures.found if names else failures.blamed),
-        )
+        reported = failures.found if names else failures.blamed
+        yield f"{FAILURES[name]}: reported ({failures.runs})", str(reported)
         yield f"  {FAILURES[name].lower()} blamed on a probe", str(failures.blamed) if names else ""
 
 
-def _parts(evaluation: Evaluation) -> Iterator[RenderableType]:
+@group()
+def describe(evaluation: Evaluation) -> Iterator[RenderableType]:
     yield text(f"Model {evaluation.model}", "bold")
     if evaluation.accuracy:
         yield from _windows(evaluation.accuracy)

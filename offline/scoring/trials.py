@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ...edge.faults import kind_of
 from ...stream.block import Block
 from ...stream.simulators.scenario import CHANNELS, FAULTS, Fault, simulate
 from ..seeds import scoring_seed
@@ -42,21 +43,22 @@ def simulated_faults(plant: str, runs_each: int, seed: int) -> Iterator[Trial]:
         yield _simulated(plant, [Fault(name, round(rng.uniform(*_ONSET_S), 2), rng.random())], rng)
 
 
-def simulated_pairs(runs: int, seed: int) -> Iterator[Trial]:
-    """Two engine sensors failing at the same moment, each in any way."""
+def simulated_pairs(plant: str, runs: int, seed: int) -> Iterator[Trial]:
+    """Two sensors failing at the same moment, each in any way. None where the faults are the machine's."""
     rng = np.random.default_rng((seed, 1))
-    for _ in range(runs):
-        onset_s = round(rng.uniform(*_ONSET_S), 2)
-        names = rng.choice(FAULTS["engine"], 2).tolist()
-        yield _simulated(
-            "engine", [Fault(name, onset_s, rng.uniform(MIN_SEVERITY, 1)) for name in names], rng
-        )
+    for _ in range(runs if _has_sensor_faults(plant) else 0):
+        onset_s, names = round(rng.uniform(*_ONSET_S), 2), rng.choice(FAULTS[plant], 2).tolist()
+        yield _simulated(plant, [Fault(name, onset_s, rng.uniform(MIN_SEVERITY, 1)) for name in names], rng)
+
+
+def _has_sensor_faults(plant: str) -> bool:
+    return not any(kind_of(name).of_machine for name in FAULTS[plant])
 
 
 def _simulated(plant: str, faults: list[Fault], rng: np.random.Generator) -> Trial:
     seconds, seed = faults[0].onset_s + _SECONDS_AFTER_ONSET[plant], scoring_seed(rng)
     run = simulate(plant, seconds, seed, faults)
-    if plant == "eha":
+    if not _has_sensor_faults(plant):
         return Trial(run.block, run.faults)
     ranges = tuple(channel.range for channel in CHANNELS[plant])
     return Trial(run.block, run.faults, simulate(plant, seconds, seed).block.data, ranges)

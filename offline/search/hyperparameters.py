@@ -83,16 +83,11 @@ class Fcnn:
             for branch in blueprint.architecture.branches
         )
         hidden = _widths((self.hidden,), blueprint.architecture)
-        return replace(
-            blueprint,
-            architecture=Architecture(branches, hidden, self.hidden_activation, self.dropout),
-            schedule=replace(
-                blueprint.schedule,
-                batch=self.batch,
-                learning_rate=self.learning_rate,
-                optimiser=self.optimiser,
-            ),
+        architecture = Architecture(branches, hidden, self.hidden_activation, self.dropout)
+        schedule = replace(
+            blueprint.schedule, batch=self.batch, learning_rate=self.learning_rate, optimiser=self.optimiser
         )
+        return replace(blueprint, architecture=architecture, schedule=schedule)
 
 
 @dataclass(frozen=True)

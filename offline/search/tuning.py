@@ -110,8 +110,4 @@ def _trial(task: Task, recipe: Recipe, terms: Terms) -> NetworkTrial:
 
 def _summary(result: Result) -> dict[str, float | None]:
     score = result.score
-    return {
-        "fitness": score.fitness,
-        "accuracy": score.accuracy,
-        **(asdict(score.cost) if score.cost else {}),
-    }
+    return {"fitness": score.fitness, "accuracy": score.accuracy} | (asdict(score.cost) if score.cost else {})
