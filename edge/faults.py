@@ -5,6 +5,7 @@ The help texts are made from this table, so this module must import nothing heav
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 NO_DATA = "no_data"
 PLANT = "plant"
@@ -32,6 +33,8 @@ class FaultKind:
     dropout: bool = False  # a recorder that loses samples causes it too
 
 
+_of_a_sensor = partial(FaultKind, simulator="engine", injectable=True)
+_of_an_actuator = partial(FaultKind, of_machine=True, simulator="eha")
 _TABLE = (
     FaultKind(
         PLANT,
@@ -48,84 +51,77 @@ _TABLE = (
         "check the {sensor}'s connector and power, and its input on the recorder",
         dropout=True,
     ),
-    FaultKind(
+    _of_a_sensor(
         "open",
         "the sensor reads off the top of its scale, as with a broken wire",
         "check the {sensor} and its wiring for a break or a loose connector",
-        simulator="engine", injectable=True, sudden=True, unmistakable=True,
+        sudden=True, unmistakable=True,
     ),
-    FaultKind(
+    _of_a_sensor(
         "short",
         "the sensor reads zero or the bottom of its scale, as with a short circuit",
         "check the {sensor} and its wiring for chafing or a short to ground",
-        simulator="engine", injectable=True, sudden=True, unmistakable=True, like_a_failure=True,
+        sudden=True, unmistakable=True, like_a_failure=True,
     ),
-    FaultKind(
+    _of_a_sensor(
         "bias",
         "the sensor reads high or low by a steady amount",
         "check the {sensor} against a known good one, and its connector for corrosion",
-        simulator="engine", injectable=True, sudden=True, offset=True, like_a_failure=True,
+        sudden=True, offset=True, like_a_failure=True,
     ),
-    FaultKind(
+    _of_a_sensor(
         "spike",
         "the sensor's reading jumps for an instant and comes back",
         "check the {sensor}'s connector, ground and wiring for a loose contact",
-        simulator="engine", injectable=True, sudden=True, unmistakable=True, brief=True, noise=True,
-        dropout=True,
+        sudden=True, unmistakable=True, brief=True, noise=True, dropout=True,
     ),
-    FaultKind(
+    _of_a_sensor(
         "drift",
         "the sensor's reading creeps away from what the others imply",
         "check the {sensor} against a known good one, and replace it if it has aged",
-        simulator="engine", injectable=True, offset=True, like_a_failure=True,
+        offset=True, like_a_failure=True,
     ),
-    FaultKind(
+    _of_a_sensor(
         "periodic",
         "a regular ripple rides on the sensor's reading, as with electrical interference",
         "check the {sensor}'s shielding and ground, and its distance from ignition and power leads",
-        simulator="engine", injectable=True, noise=True,
+        noise=True,
     ),
-    FaultKind(
+    _of_a_sensor(
         "stuck",
         "the sensor's reading is frozen while its peers move",
         "check that the {sensor} answers to a change, and that its line is not blocked",
-        injectable=True, like_a_failure=True,
+        simulator=None, like_a_failure=True,
     ),
-    FaultKind(
+    _of_an_actuator(
         "pump_leak",
         "oil leaks inside the actuator's pump",
         "Bench-test the actuator's pump for internal leakage, and overhaul it if it is worn.",
-        of_machine=True, simulator="eha",
     ),
-    FaultKind(
+    _of_an_actuator(
         "air",
         "there is air in the actuator's oil",
         "Bleed the actuator, check its accumulator's charge, and find where the air got in.",
-        of_machine=True, simulator="eha",
     ),
-    FaultKind(
+    _of_an_actuator(
         "cylinder_leak",
         "oil leaks past the actuator's piston",
         "Test the actuator for creep under load, and replace its piston seals if it moves.",
-        of_machine=True, simulator="eha",
     ),
-    FaultKind(
+    _of_an_actuator(
         "friction",
         "the actuator moves against more friction than it should",
         "Check the actuator's rod, bearings and linkage for binding, scoring or lost lubricant.",
-        of_machine=True, simulator="eha",
     ),
-    FaultKind(
+    _of_an_actuator(
         "sensor_gain",
         "the actuator's position sensor reads too little travel",
         "Measure the actuator's real travel, and recalibrate or replace its position sensor.",
-        of_machine=True, simulator="eha",
     ),
-    FaultKind(
+    _of_an_actuator(
         "winding",
         "the resistance of the actuator's motor winding has risen",
         "Measure the resistance of the motor's windings, and check its connectors for heat damage.",
-        of_machine=True, simulator="eha",
     ),
 )  # fmt: skip
 FAULTS = {kind.name: kind for kind in _TABLE}
