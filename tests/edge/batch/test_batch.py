@@ -88,7 +88,7 @@ def test_a_process_that_dies_costs_its_own_file_alone(caplog):
     files = ["a", "fatal", "b", "c"]
     outcomes = list(replay_all(listing_of(files), Fragile(), jobs=2))
     assert [outcome.file for outcome in outcomes] == files
-    assert [type(outcome) for outcome in outcomes] == [Flight, Failure, Flight, Flight]
+    assert all(map(isinstance, outcomes, [Flight, Failure, Flight, Flight]))
     assert "fatal: the process that was replaying it stopped (Killed" in caplog.text
 
 
