@@ -6,12 +6,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..faults import choices
+
 log = logging.getLogger(__name__)
 
 
 def inject(
     file: Annotated[Path, Argument(metavar="FILE", help="A log in any format.", readable=False)],
-    fault: Annotated[str, Option(metavar="F", help="open, short, bias, spike, drift, periodic or stuck.")],
+    fault: Annotated[str, Option(metavar="F", help=f"{choices(lambda kind: kind.injectable)}.")],
     channel: Annotated[str, Option(metavar="C", help="Its name, in any case, with or without its unit.")],
     onset: Annotated[float, Option(metavar="S", help="When it begins, in seconds since the first sample.")],
     out: Annotated[Path, Option(metavar="F.csv", help="Write the flight to this file, as plain CSV.")],
@@ -22,13 +24,5 @@ def inject(
     from ...stream.spoiling import spoil_file
 
     made = spoil_file(file, out, fault, channel, onset, severity, seed)
-    log.info(
-        "%s has %s on %s from %.10g s, severity %g: %d samples changed, by up to %.4g",
-        out,
-        fault,
-        made.channel,
-        made.onset_s,
-        severity,
-        made.changed,
-        made.largest,
-    )
+    what = f"{fault} on {made.channel} from {made.onset_s:.10g} s, severity {severity:g}"
+    log.info("%s has %s: %d samples changed, by up to %.4g", out, what, made.changed, made.largest)

@@ -1,14 +1,17 @@
 """Everything that a page shows, as JSON. docs/dashboard.md says what the states mean."""
 
+import math
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..bundle import SHIPPED, load_bundle
 from ..daemon.health import ALARM, SILENT, SUSPECT, Health, SourceHealth
-from ..events import NO_DATA, NORMAL, PLANT, UNKNOWN, ChannelStatus
-from ..flights.advice import remedy
-from ..flights.findings import MEANINGS, size
+from ..events import NORMAL, UNKNOWN, ChannelStatus
+from ..faults import FAULTS, NO_DATA, PLANT
+from ..flights.advice import SILENCE, remedy
 from ..flights.images import images_of
 from ..store.alarm_list import Entry, readable
 from ..store.database import CLEARED, SHELVED, Record
@@ -130,7 +133,7 @@ def _entry(entry: Entry, lookout: Lookout, still_open: list[Record], read_only: 
         "channel": alarm.channel,
         "channels": entry.channels,
         "fault": alarm.fault,
-        "size": size(alarm),
+        "size": entry.size,
         "raised": readable(record.raised_utc),
         "standing": entry.standing if record.state in (CLEARED, SHELVED) else "",
         "meaning": meaning,
@@ -147,17 +150,21 @@ def _explanation(
     """What the fault means and what to do, where that is known. A user's own class means what they meant."""
     alarm, every = entry.records[0].alarm, tuple(status.channel for status in statuses)
     if entry.records[1:]:
-        return "the samples stopped coming", "Check the source's power, and its link to the daemon."
-    if alarm.fault not in MEANINGS or not (
-        alarm.channel or any(status.model == "eha" for status in statuses)
-    ):
+        return "the samples stopped coming", SILENCE
+    is_ours = alarm.channel or any(alarm.fault in _shipped_classes(status.model) for status in statuses)
+    if alarm.fault not in FAULTS or not is_ours:
         return "", ""
     channels = [alarm.channel] if alarm.channel else []
     if alarm.fault == PLANT and entry.records[0].state != CLEARED:
         others = (r.alarm for r in still_open if (r.alarm.source, r.alarm.fault) == (alarm.source, PLANT))
         channels = [other.channel for other in others if other.channel]
     every = tuple(dict.fromkeys((*every, *channels)))
-    return MEANINGS[alarm.fault], remedy(alarm.fault, channels, every, upward=(alarm.size or 0) > 0)
+    return FAULTS[alarm.fault].meaning, remedy(alarm.fault, channels, every, upward=(alarm.size or 0) > 0)
+
+
+@cache
+def _shipped_classes(model: str) -> tuple[str, ...]:
+    return load_bundle(model).manifest.classes if model in SHIPPED else ()
 
 
 def _detail(
@@ -172,6 +179,7 @@ def _detail(
     sparks = {each: spark for group in groups for each, spark in _sparks(group).items()}
     chart = next((_chart(group, channel) for group in groups if channel in group.channels), None)
     sight = lookout.sights.get((name, channel or ""))
+    images = images_of(sight) if sight else ()
     records = (record for entry in lookout.alarms.entries for record in entry.records)
     alarms = [r.alarm for r in records if r.alarm.source == name and r.alarm.channel in (channel, None)]
     return {
@@ -185,9 +193,7 @@ def _detail(
         "chart": chart,
         "spans": [(a.onset_s, a.raised_s, a.cleared_s) for a in alarms[:MAX_ENTRIES]],
         "encoding": sight and sight.kind,
-        "images": [(image.title, image.data_uri) for image in images_of(sight)[:_MAX_IMAGES]]
-        if sight
-        else [],
+        "images": [(image.title, image.data_uri) for image in images[:_MAX_IMAGES]],
     }
 
 
@@ -215,6 +221,4 @@ def _chart(group: GroupHistory, channel: str) -> Json:
 
 def _numbers(values: NDArray[Any]) -> list[float | None]:
     """JSON has no NaN or infinity."""
-    return [
-        value if finite else None for value, finite in zip(values.tolist(), np.isfinite(values), strict=True)
-    ]
+    return [value if math.isfinite(value) else None for value in values.tolist()]

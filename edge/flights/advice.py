@@ -1,14 +1,12 @@
 """What to do, fitted to the finding and to what the channel measures."""
 
-import re
 from collections.abc import Sequence
 
-from ...stream.channels.layout import SHARED, SIDE, layout_of
-from ...stream.channels.naming import plain_name
-from ...stream.channels.quantities import TEMPERATURES, Quantity, quantity_of
-from ..events import ABNORMAL, NO_DATA, PLANT
+from ...stream.channels.layout import SHARED, cylinder_of, layout_of, side_of
+from ...stream.channels.quantities import TEMPERATURES, Quantity, quantity_of, terms_of
+from ...stream.channels.vocabulary import LEFT, RIGHT
+from ..faults import PLANT, kind_of
 from ..words import listed
-from .findings import subject
 from .flight import Flight
 from .series import Series, cases_of
 
@@ -25,32 +23,14 @@ _CAUSES = {
     Quantity.LEVER: ("throttle linkage",),
 }
 _CYLINDER_CAUSES = "its plugs, injector, valves and compression"
-_SENSOR_REPAIRS = {
-    "open": "check the {sensor} and its wiring for a break or a loose connector",
-    "short": "check the {sensor} and its wiring for chafing or a short to ground",
-    "bias": "check the {sensor} against a known good one, and its connector for corrosion",
-    "drift": "check the {sensor} against a known good one, and replace it if it has aged",
-    "spike": "check the {sensor}'s connector, ground and wiring for a loose contact",
-    "periodic": "check the {sensor}'s shielding and ground, and its distance from ignition and power leads",
-    "stuck": "check that the {sensor} answers to a change, and that its line is not blocked",
-    NO_DATA: "check the {sensor}'s connector and power, and its input on the recorder",
-}
-_ACTUATOR_REPAIRS = {
-    "pump_leak": "Bench-test the actuator's pump for internal leakage, and overhaul it if it is worn.",
-    "air": "Bleed the actuator, check its accumulator's charge, and find where the air got in.",
-    "cylinder_leak": "Test the actuator for creep under load, and replace its piston seals if it moves.",
-    "friction": "Check the actuator's rod, bearings and linkage for binding, scoring or lost lubricant.",
-    "sensor_gain": "Measure the actuator's real travel, and recalibrate or replace its position sensor.",
-    "winding": "Measure the resistance of the motor's windings, and check its connectors for heat damage.",
-}
-_SILENCE = (
+SILENCE = (
     "These stopped together, so suspect what they share: check the source's power, its link and the recorder."
 )
+_UNEXPLAINED = "Treat this as real, and inspect the machine before it runs again."
 _TRUE_HEAT = (
     "Treat the reading as true heat until the probe has been checked against another, "
     "since a hot section or a lean cylinder can read the same."
 )
-_LASTING = ("short", "bias", "drift", "stuck")  # a true loss of pressure can look like these
 _VITAL = (Quantity.OIL_PRESSURE, Quantity.FUEL_PRESSURE)
 
 
@@ -59,14 +39,14 @@ def actions(flight: Flight) -> dict[str, list[str]]:
     needs: dict[str, list[str]] = {}
     for case in cases_of(flight.alarms):
         names = needs.setdefault(advice(flight, case), [])
-        names += [name for series in case if (name := subject(series)) not in names]
+        names += [series.subject for series in case if series.subject not in names]
     return needs
 
 
 def advice(flight: Flight, case: Sequence[Series]) -> str:
     fault, channels = case[0].fault, [series.channel for series in case if series.channel is not None]
     if case[0].silent:
-        return _SILENCE
+        return SILENCE
     if fault in flight.own_faults:
         return f"The signals match your own runs labelled {fault}: inspect the machine for that condition."
     regular = bool(case[0].period_s) and len(case[0].alarms) > 3
@@ -78,41 +58,34 @@ def remedy(
     fault: str, channels: Sequence[str], every: tuple[str, ...], regular: bool = False, upward: bool = False
 ) -> str:
     """For one of our faults on `channels`, which are among `every`; none means the whole machine."""
+    kind = kind_of(fault)
     if not channels:
-        return _ACTUATOR_REPAIRS.get(
-            fault, "Treat this as real, and inspect the machine before it runs again."
-        )
+        return kind.repair if kind.of_machine else _UNEXPLAINED
     if fault == PLANT:
         inspection = _inspection(channels, every)
         return f"Treat this as real, not as a bad sensor: before the next flight, {inspection}."
     channel, quantity = channels[0], quantity_of(channels[0])
-    sensor = "probe" if quantity in TEMPERATURES else "sensor"
-    if fault == ABNORMAL or fault not in _SENSOR_REPAIRS:
+    if kind.of_machine or not kind.repair:
         when = "before the next flight, " if quantity in _VITAL else ""
         return (
             f"Treat this as real until a second gauge shows otherwise: {when}{_inspection(channels, every)}."
         )
-    repair = _SENSOR_REPAIRS[fault].format(sensor=sensor)
-    if fault in ("spike", NO_DATA) and regular:
+    repair = kind.repair.format(sensor="probe" if quantity in TEMPERATURES else "sensor")
+    if kind.dropout and regular:
         return (
             f"A fault this regular points to the recorder or its data bus: check those first, then {repair}."
         )
-    if quantity in _VITAL and fault in _LASTING:
+    if quantity in _VITAL and kind.like_a_failure:
         return f"Confirm the pressure with a test gauge before the next flight; if it is good, {repair}."
-    offset = fault in ("bias", "drift")
-    warning = f"{_TRUE_HEAT} " if offset and upward and _is_hot_part(channel) else ""
-    if offset and (cylinder := _cylinder(channel, every)):
+    warning = (
+        f"{_TRUE_HEAT} " if kind.offset and upward and any(term.hot for term in terms_of(channel)) else ""
+    )
+    if kind.offset and (cylinder := _cylinder(channel, every)):
         return (
             f"{warning}Swap this probe with another cylinder's: replace it if the error moves with it, "
             f"and if the error stays on cylinder {cylinder}, inspect {_CYLINDER_CAUSES}."
         )
     return f"{warning}{repair[0].upper()}{repair[1:]}."
-
-
-def _is_hot_part(channel: str) -> bool:
-    """A turbine's gas temperatures may be named by their stations, from T4 to T59."""
-    named = quantity_of(channel) in (Quantity.GAS_TEMPERATURE, Quantity.HEAD_TEMPERATURE)
-    return named or bool(re.search(r"(?<![a-z])t[45]\d?(?!\d)", plain_name(channel)))
 
 
 def _inspection(channels: Sequence[str], every: tuple[str, ...]) -> str:
@@ -129,18 +102,9 @@ def _inspection(channels: Sequence[str], every: tuple[str, ...]) -> str:
 
 
 def _cylinder(channel: str, every: tuple[str, ...]) -> str | None:
-    """Such as "3", or "3 of engine 2". EGT3 is an engine's where its siblings are on other engines."""
-    layout, c = layout_of(every), every.index(channel)
-    engines = {e for f, e in zip(layout.family, layout.engines, strict=True) if f == layout.family[c]}
-    index = re.search(r"(?:egt|cht|cyl|exhaust|^[ec](?=\d$)).*?(\d+)\D*$", plain_name(channel))
-    if not index or layout.place[c] < 0 or len(engines) > 1 or not _is_piston(every):
-        return None
-    return f"{index[1]}{_engine([channel], every)}"
-
-
-def _is_piston(every: tuple[str, ...]) -> bool:
-    """A turbine's ring of probes is numbered too, but it has no head temperatures or manifold pressure."""
-    return any(re.search(r"cht|cyl|manifold|(?<![a-z])map|^c\d$", plain_name(name)) for name in every)
+    """Such as "3", or "3 of engine 2"."""
+    number = cylinder_of(channel, every)
+    return None if number is None else f"{number}{_engine([channel], every)}"
 
 
 def _engine(channels: Sequence[str], every: tuple[str, ...]) -> str:
@@ -149,7 +113,6 @@ def _engine(channels: Sequence[str], every: tuple[str, ...]) -> str:
     own = {engines[every.index(name)] for name in channels}
     if len(own) != 1 or SHARED in own or len(set(engines)) == 1:
         return ""
-    engine, side = own.pop(), SIDE.search(plain_name(channels[0]))
-    if side and engine == (1 if side[1] else 2) and max(engines) <= 2:
-        return f" of the {'left' if side[1] else 'right'} engine"
+    if (engine := own.pop()) == side_of(channels[0]) and max(engines) <= RIGHT:
+        return f" of the {'left' if engine == LEFT else 'right'} engine"
     return f" of engine {engine}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType, group
 from rich.table import Table
 from rich.text import Text
 
@@ -10,10 +10,10 @@ from ..events import ChannelStatus
 from ..fleet import Aircraft, Trend
 from ..flights import findings
 from ..flights.advice import actions
-from ..flights.findings import WELL_CHECKED, repeats, signed, subject
+from ..flights.findings import WELL_CHECKED, repeats
 from ..flights.flight import Flight, LoggedAlarm
 from ..flights.series import Series, series_of
-from ..words import counted, elapsed, listed, share
+from ..words import counted, elapsed, listed, share, signed
 from .console import table, text
 from .wide_table import WideTable
 
@@ -22,12 +22,9 @@ _MOST_REPEATS = 12  # of one series; --json has them all
 _MOST_GAPS = 4  # columns of a fleet table
 
 
-def flight_summary(flight: Flight, briefly: bool = False) -> Group:
+@group()
+def flight_summary(flight: Flight, briefly: bool = False) -> Iterator[RenderableType]:
     """`briefly` lists only the channels that were mostly not checked."""
-    return Group(*_parts(flight, briefly))
-
-
-def _parts(flight: Flight, briefly: bool) -> Iterator[RenderableType]:
     space = () if briefly else ("",)
     yield from (text(flight.file, "bold"), text(findings.description(flight)), *space)
     yield from (text(findings.headline(flight), _STYLES[findings.tone(flight)]), "")
@@ -58,9 +55,9 @@ def _alarms(every: Sequence[Series]) -> WideTable:
             elapsed(alarm.onset_s),
             elapsed(alarm.raised_s),
             "still open" if alarm.cleared_s is None else elapsed(alarm.cleared_s),
-            subject(series),
+            series.subject,
             text(f"{findings.finding(series)}{findings.times(series)}", "dim" if series.became else "red"),
-            findings.size(alarm),
+            signed(alarm.size, alarm.size_unit),
             share(alarm.confidence),
             "" if alarm.row is None else str(alarm.row),
             alarm.timestamp or "",
@@ -75,7 +72,7 @@ def _repeated(series: Series) -> str:
         return f"{elapsed(alarm.onset_s)} ({details})" if details else elapsed(alarm.onset_s)
 
     again = listed([when(alarm) for alarm in series.alarms[1:]], _MOST_REPEATS)
-    return f"{subject(series)} {series.fault}, {repeats(series)}: again at {again}."
+    return f"{series.subject} {series.fault}, {repeats(series)}: again at {again}."
 
 
 def _led(lead: str, style: str, words: str) -> Text:
@@ -91,11 +88,12 @@ def _coverage(channels: Sequence[ChannelStatus]) -> Table:
     return rows
 
 
-def fleet_summary(fleet: Sequence[Aircraft], not_replayed: Sequence[str] = ()) -> Group:
-    parts = [part for aircraft in fleet for part in _aircraft(aircraft)]
+@group()
+def fleet_summary(fleet: Sequence[Aircraft], not_replayed: Sequence[str] = ()) -> Iterator[RenderableType]:
+    for aircraft in fleet:
+        yield from _aircraft(aircraft)
     if not_replayed:
-        parts.append(text(f"Not replayed: {listed(not_replayed, 12)}.", "bold yellow"))
-    return Group(*parts)
+        yield text(f"Not replayed: {listed(not_replayed, 12)}.", "bold yellow")
 
 
 def _aircraft(aircraft: Aircraft) -> Iterator[RenderableType]:
@@ -131,7 +129,5 @@ def _aircraft(aircraft: Aircraft) -> Iterator[RenderableType]:
 
 
 def _gap(trend: Trend, place: int) -> Text:
-    gap = trend.gaps[place]
-    if gap is None:
-        return text("")
-    return text(f"! {signed(gap)}", "bold red") if place in trend.wide else text(signed(gap))
+    gap = signed(trend.gaps[place])
+    return text(f"! {gap}", "bold red") if place in trend.wide else text(gap)

@@ -8,10 +8,10 @@ from itertools import groupby
 from pathlib import Path
 
 from ...edge.bundle.manifest import Manifest
-from ...edge.events import NO_DATA, NORMAL, UNKNOWN
+from ...edge.events import NORMAL, UNKNOWN
+from ...edge.faults import NO_DATA
 from ...stream.block import Block
-from ...stream.channels.headings import key_of
-from ...stream.channels.naming import plain_name
+from ...stream.channels.naming import key_of, plain_name
 from ...stream.errors import InputError
 from ..data_options import DataOptions
 from ..progress import counting
@@ -126,9 +126,8 @@ def _listed_run(entry: Entry, wanted: Sequence[str]) -> list[str]:
     """The columns of a labels table that say which logs belong together."""
     headings = {key_of(heading): heading for heading in entry.settings or {}}
     if wanted:
-        return (
-            [headings[key_of(name)] for name in wanted] if set(map(key_of, wanted)) <= set(headings) else []
-        )
+        keys = list(map(key_of, wanted))
+        return [headings[key] for key in keys] if set(keys) <= set(headings) else []
     return [heading for p in RUN_HEADINGS for key, heading in headings.items() if p.fullmatch(key)][:1]
 
 

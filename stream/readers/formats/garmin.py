@@ -4,13 +4,13 @@ Both begin with an `#airframe_info` line, and name their columns in short (`E1 E
 Between them a G3X has long names with units (`EGT6 (deg F)`), and a G1000 has the units alone.
 """
 
-import re
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...channels.headings import key_of, unit_of
+from ...channels.naming import key_of, unit_of
+from ...channels.quantities import is_engine_sensor
 from ..recording import Channel, Group, Recording, Unreadable
 from ..source import Source
 from ..tables.clock import fit_recorder_clock
@@ -18,12 +18,6 @@ from ..tables.sheet import Row, Sheet
 from ..tables.stamps import TimeColumn, is_clock, oldest_first, read_stamps, time_cells
 from ..tables.table import Table
 
-# Measured on the engine. Per cent power is computed from the others, so it is left out.
-_ENGINE = re.compile(
-    r"(?:(?:e|eng|engine) ?\d ?|[lr] )?"
-    r"(?:egt|cht|tit|itt|cdt|iat|rpm|map|n1|n2|ng|np|torq|torque|(?:oil|cool) ?[tp]|f ?flow|f ?pres|carbt"
-    r"|(?:oil|fuel|manifold|coolant|carb) ?(?:temp|press|flow)[a-z]*|prop rpm)(?: ?\d+| [lr])?"
-)
 _CLOCK_KEYS = {"date", "time", "lcl date", "lcl time", "utc date", "utc time", "utc offset", "utcofst"}
 
 
@@ -75,12 +69,16 @@ def _short_names(sheet: Sheet) -> Row | None:
 
 def _is_engine(*names: str) -> bool:
     discrete = unit_of(names[0]).lower() == "discrete"
-    return not discrete and any(_ENGINE.fullmatch(key_of(name)) for name in names)
+    return not discrete and any(map(is_engine_sensor, names))
 
 
 def _read(sheet: Sheet, names: Row, channels: dict[int, Channel]) -> Recording:
     keys = [key_of(name) for name in names.cells]
-    time = next((column for column, key in enumerate(keys) if key in ("time", "lcl time")), None)
+
+    def column_of(*wanted: str) -> int | None:
+        return next((column for column, key in enumerate(keys) if key in wanted), None)
+
+    time, date = column_of("time", "lcl time"), column_of("date", "lcl date")
     if time is None:
         raise Unreadable(f"a Garmin log, but line {names.line} names no 'Lcl Time' column")
     short = _short_names(sheet)
@@ -88,7 +86,6 @@ def _read(sheet: Sheet, names: Row, channels: dict[int, Channel]) -> Recording:
     below = [row for row in sheet.head if row.line > header_end]
     if not below:
         raise Unreadable("a header, but no rows of data")
-    date = next((column for column, key in enumerate(keys) if key in ("date", "lcl date")), None)
     table = sheet.table(names, below[0])
     kept, data, notes = table.samples(
         _named_once({column: c for column, c in channels.items() if keys[column] not in _CLOCK_KEYS})
@@ -100,8 +97,9 @@ def _read(sheet: Sheet, names: Row, channels: dict[int, Channel]) -> Recording:
     clock_columns = [column for column, key in enumerate(keys) if key in _CLOCK_KEYS]
     rows = _rows_of_flight(table, clock_columns, ~np.isnan(stamps), ~np.isnan(data), kept)
     rows = oldest_first(stamps, rows)
-    zones = [column for column, key in enumerate(keys) if key in ("utc offset", "utcofst")]
-    dt, times = fit_recorder_clock(_every_stamp(stamps[rows], _zone(table, zones)[rows]))
+    offset = column_of("utc offset", "utcofst")
+    zone = np.zeros(len(stamps), np.intp) if offset is None else table.words(offset)[0]
+    dt, times = fit_recorder_clock(_every_stamp(stamps[rows], zone[rows]))
     group = Group.on_rows(dt, times, kept, data[rows], table.first_line + rows)
     return Recording((group,), notes, time_cells(table, replace(clock, date=date)))
 
@@ -129,10 +127,6 @@ def _named_once(channels: dict[int, Channel]) -> dict[int, Channel]:
             channels[column] = replace(channel, name=f"{channel.name} #{column + 1}")
         seen.add(channel.name)
     return channels
-
-
-def _zone(table: Table, columns: list[int]) -> NDArray[np.intp]:
-    return table.words(columns[0])[0] if columns else np.zeros(len(table.frame), np.intp)
 
 
 def _every_stamp(stamps: NDArray[np.float64], zone: NDArray[np.intp]) -> NDArray[np.float64]:

@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -56,13 +57,11 @@ class Sheet:
         if any(len(line) > _MAX_LINE_CHARS for _, line in first):
             raise Unreadable("not a table: a line is over a million characters long")
         self._sample = self._lines_throughout()
-        headed = (
-            delimiter
-            for delimiter in _DELIMITERS
-            for row in (_split(line, delimiter) for _, line in first if is_heading)
-            if is_heading and len(row) > 1 and any(map(is_heading, row))
-        )
-        self.delimiter = next(headed, None) or max(_DELIMITERS, key=self._numbers_split_by)
+        self.delimiter = max(_DELIMITERS, key=self._numbers_split_by)
+        if is_heading:
+            rows = ((delimiter, _split(line, delimiter)) for delimiter in _DELIMITERS for _, line in first)
+            headed = (delimiter for delimiter, row in rows if len(row) > 1 and any(map(is_heading, row)))
+            self.delimiter = next(headed, self.delimiter)
         self.head = self._first_rows(first[0][0])
 
     def _lines_throughout(self) -> list[str]:
@@ -95,13 +94,13 @@ class Sheet:
 
     def _row_end(self, start: int) -> int:
         """A quoted cell may hold a line break, as a wrapped heading does; a lone quote holds none."""
-        ends = [line.end() for line in islice(_LINE.finditer(self._text, start), 1)]
-        if self._text.count('"', start, ends[0]) % 2:
+        end = next(_LINE.finditer(self._text, start)).end()
+        if self._text.count('"', start, end) % 2:
             cell = rf'(?:[ ]*"(?:[^"]|"")*+"[ ]*|[^"\n{self.delimiter}]*+)'
             row = re.compile(rf"{cell}(?:[{self.delimiter}]{cell})*+(?=\n|\Z)")
             if whole := row.match(self._text, start, start + _MAX_LINE_CHARS):
                 return whole.end()
-        return ends[0]
+        return end
 
     def table(
         self,
@@ -146,7 +145,8 @@ class Sheet:
                     dtype={i: object for i in (range(width) if doubtful else times) if i not in text},
                 )
         except (pd.errors.ParserError, pd.errors.EmptyDataError, OverflowError) as error:
-            raise Unreadable(_broken_row(str(error), names, first)) from None
+            cause = _broken_row(body, self.delimiter, width, names, first)
+            raise Unreadable(cause or f"not a well-formed table ({str(error).strip()})") from None
         frame = frame if len(frame) == lines else _a_row_for_each_line(frame)
         written = {column: as_bytes(frame[column].fillna("").tolist()) for column in times}
         for column in () if doubtful else times:
@@ -154,8 +154,8 @@ class Sheet:
                 frame[column] = numbers
         table = Table(frame, first.line, mark, written)
         for column in range(len(names.cells), width):
-            if (row := table.first_filled(column)) is not None:
-                raise Unreadable(_too_many_cells(table.line(row), names))
+            if len(rows := np.flatnonzero(table.filled(column))):
+                raise Unreadable(_too_many_cells(table.line(rows[0]), names))
         return table
 
     def _without_cut_cell(self, body: str, width: int) -> str:
@@ -198,12 +198,19 @@ def _split(line: str, delimiter: str) -> tuple[str, ...]:
     return tuple(map(str.strip, cells))
 
 
-def _broken_row(complaint: str, names: Row, first: Row) -> str:
-    if found := re.search(r"fields in line (\d+)", complaint):
-        return _too_many_cells(first.line + int(found[1]) - 1, names)
-    if found := re.search(r"inside string starting at row (\d+)", complaint):
-        return f"line {first.line + int(found[1])} opens a quote that is never closed"
-    return f"not a well-formed table ({complaint.strip()})"
+def _broken_row(body: str, delimiter: str, width: int, names: Row, first: Row) -> str | None:
+    """pandas says where it gave up only in prose, so the rows are read again to find the line."""
+    lines = [*body.split("\n"), ""]  # only a quote that is never closed takes this last line into its row
+    rows, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), first.line
+    with suppress(csv.Error):  # such a quote may also run into the limit on a cell's size
+        for cells in rows:
+            if len(cells) > width:
+                return _too_many_cells(line, names)
+            if rows.line_num == len(lines):
+                break
+            line = first.line + rows.line_num
+    spans_lines = first.line + rows.line_num - 1 > line
+    return f"line {line} opens a quote that is never closed" if spans_lines else None
 
 
 def _too_many_cells(line: int, names: Row) -> str:
