@@ -14,9 +14,9 @@ from ..stream.csv_writer import write_csv
 from ..stream.errors import InputError
 from .cases import Case
 from .job_times import cost_of
-from .replaying import LOG_S, made_flight
 from .results import Result
 from .servers import environment_of
+from .traffic import LOG_S, made_flight
 
 
 @contextmanager

@@ -18,8 +18,8 @@ from ..stream.csv_writer import write_csv
 from ..stream.transport.endpoints import free_endpoints
 from . import servers
 from .jobs import JOBS, Job
-from .replaying import made_flight
 from .results import JobTime, Report
+from .traffic import made_flight
 
 SCALES = (1, 10)
 

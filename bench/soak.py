@@ -22,7 +22,7 @@ import zmq
 
 from ..edge.daemon.health import Health
 from ..edge.daemon.messages import decode
-from ..edge.events import NO_DATA
+from ..edge.faults import NO_DATA
 from ..edge.store import read_alarms
 from ..stream.simulators.scenario import simulate
 from ..stream.transport import sockets

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..edge.bundle import load_bundle
+from ..stream.block import Block
 from ..stream.simulators.scenario import simulate
 from ..stream.simulators.signals import DT
 from ..stream.transport.wire import encode_samples
-from .replaying import LOG_S, made_flight
 
 PERIOD_S = 25 * DT  # between a source's messages. Each is one hop, so that it completes a window
 PACED_SOURCES = 25  # which, taking turns, make a message every 10 ms
@@ -18,6 +18,16 @@ PACED_SOURCES = 25  # which, taking turns, make a message every 10 ms
 PRIMING_HOPS = 24
 _RUN_S = 300
 _APART_ROWS = 7  # between the sources' starts in the run
+LOG_S = 7200
+# Each channel at idle and at full power, its noise, and the step to which it is logged.
+_GAUGES = {
+    "RPM": (900, 2600, 6, 10),
+    "MAP": (12, 28, 0.08, 0.1),
+    "Oil Press": (45, 78, 0.5, 1),
+    "Oil Temp": (150, 195, 0.2, 1),
+    **{f"EGT{i}": (1050 + 9 * i, 1380 + 12 * i, 2.5, 1) for i in range(1, 7)},
+    **{f"CHT{i}": (250 + 4 * i, 350 + 5 * i, 0.4, 1) for i in range(1, 7)},
+}
 
 
 class Message(NamedTuple):
@@ -25,6 +35,15 @@ class Message(NamedTuple):
     source: str
     seq: int
     frames: list[bytes]
+
+
+def made_flight(seconds: int) -> Block:
+    """A six-cylinder engine whose power is set anew every few minutes."""
+    rng, (idle, full, noise, step) = np.random.default_rng(0), np.array(list(_GAUGES.values())).T
+    settings_s = np.arange(0, seconds + 300, 300)
+    power = np.interp(np.arange(seconds), settings_s, rng.uniform(0.3, 1, len(settings_s)))[:, None]
+    readings = idle + power * (full - idle) + noise * rng.standard_normal((seconds, len(_GAUGES)))
+    return Block("flight", 0.0, 1.0, tuple(_GAUGES), (step * np.round(readings / step)).astype(np.float32))
 
 
 class Traffic:

@@ -7,9 +7,6 @@ from numpy.typing import NDArray
 
 NORMAL = "normal"
 UNKNOWN = "unknown"
-NO_DATA = "no_data"
-PLANT = "plant"
-ABNORMAL = "abnormal"
 
 
 @dataclass(unsafe_hash=True)  # not frozen, which would cost a microsecond for each message

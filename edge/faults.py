@@ -29,6 +29,7 @@ class FaultKind:
     noise: bool = False  # it rides on a reading whose level is right
     offset: bool = False  # the reading follows the machine, but stands apart from its expected value
     like_a_failure: bool = False  # a true failure of the machine reads the same, once it has run its course
+    departure: bool = False  # two sensors that show it together show a failing machine
     unmistakable: bool = False  # no healthy aircraft reads this way, however often one is seen to
     dropout: bool = False  # a recorder that loses samples causes it too
 
@@ -39,11 +40,12 @@ _TABLE = (
     FaultKind(
         PLANT,
         "independent sensors moved together, so the powerplant or machine itself did this, not a sensor",
+        departure=True,
     ),
     FaultKind(
         ABNORMAL,
         "the reading is wrong, and nothing shows whether the sensor or the machine is to blame",
-        offset=True,
+        offset=True, departure=True,
     ),
     FaultKind(
         NO_DATA,
@@ -61,13 +63,13 @@ _TABLE = (
         "short",
         "the sensor reads zero or the bottom of its scale, as with a short circuit",
         "check the {sensor} and its wiring for chafing or a short to ground",
-        sudden=True, unmistakable=True, like_a_failure=True,
+        sudden=True, unmistakable=True, like_a_failure=True, departure=True,
     ),
     _of_a_sensor(
         "bias",
         "the sensor reads high or low by a steady amount",
         "check the {sensor} against a known good one, and its connector for corrosion",
-        sudden=True, offset=True, like_a_failure=True,
+        sudden=True, offset=True, like_a_failure=True, departure=True,
     ),
     _of_a_sensor(
         "spike",
@@ -79,7 +81,7 @@ _TABLE = (
         "drift",
         "the sensor's reading creeps away from what the others imply",
         "check the {sensor} against a known good one, and replace it if it has aged",
-        offset=True, like_a_failure=True,
+        offset=True, like_a_failure=True, departure=True,
     ),
     _of_a_sensor(
         "periodic",

@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
+from ...kernels.target import usable_cores
 from ...stream.errors import InputError
 from ..flights.flight import Failure
 from .job import Job, Outcome
@@ -25,9 +26,8 @@ def usual_count(files: Sequence[str]) -> int:
     sizes = sorted(map(_unpacked_bytes, files), reverse=True)
     if len(files) < 3 and sum(sizes) < _SMALL_BYTES:
         return 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     room = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2
-    counts = range(1, min(cores, len(files)) + 1)
+    counts = range(1, min(usable_cores(), len(files)) + 1)
     return max((n for n in counts if n * _PROCESS_BYTES + _READING * sum(sizes[:n]) <= room), default=1)
 
 

@@ -9,19 +9,19 @@ from ...kernels.jit import part
 from ...stream.channels.naming import families
 from ..bundle.manifest import Manifest
 from .aircraft.channel_statistics import LANES, ChannelStatistics, observe, resume
-from .aircraft.row import Row, begin_row, end_row
+from .aircraft.row import CurrentRow, begin_row, end_row
 from .protocol import Conditioner
 
 
 class GenericConditioner(Conditioner):
     REMEMBERED: ClassVar = {"_habits": "statistics"}
     predicts = True
-    row: Row
+    row: CurrentRow
     statistics: ChannelStatistics
 
     def __init__(self, manifest: Manifest, constants: dict[str, NDArray], channels: tuple[str, ...]) -> None:
         super().__init__(manifest, channels, LANES * len(channels))
-        self.row = Row(len(channels), np.arange(len(channels)))
+        self.row = CurrentRow(len(channels), np.arange(len(channels)))
         self.statistics = ChannelStatistics(manifest, *families(channels))
 
     @staticmethod

@@ -56,7 +56,7 @@ class HealthMonitor:
     def report(self) -> Steps:
         """The counts are taken first, so that every message in `received` shows in its source's state."""
         health, states, packed = self._counts(), {}, {}
-        is_wanted = self._outbox.is_wanted("health")
+        is_wanted = self._outbox.is_health_wanted
         for name in self._monitor.sources if is_wanted or self._has_readers else ():
             if name in self._liveness:  # it may have been forgotten between two steps
                 source = self._source(name)

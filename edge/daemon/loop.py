@@ -12,7 +12,8 @@ import zmq
 
 from ...stream.transport.inbox import Arrival, Inbox
 from ...stream.transport.publisher import Publisher
-from ..events import NO_DATA, Alarm, Event, Notice, Refusal, Verdict
+from ..events import Alarm, Event, Notice, Refusal, Verdict
+from ..faults import NO_DATA
 from ..monitor import Monitor
 from ..monitor.calls import Call, Feed, Forget, Retire, Silence, Witness
 from . import heap

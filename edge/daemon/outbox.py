@@ -37,7 +37,7 @@ class Outbox:
     """`still_open` are the alarms left from an earlier run."""
 
     def __init__(self, publisher: Publisher, writer: StoreWriter, still_open: Iterable[Record]) -> None:
-        self._publisher, self._writer, self.is_wanted = publisher, writer, publisher.is_wanted
+        self._publisher, self._writer = publisher, writer
         self._held: deque[_Held] = deque()
         self._last_held: dict[str, _Held] = {}  # of each source that has any
         self._open: dict[int, Record] = {}
@@ -82,6 +82,10 @@ class Outbox:
     @property
     def is_waiting(self) -> bool:
         return bool(self._held)
+
+    @property
+    def is_health_wanted(self) -> bool:
+        return self._publisher.is_wanted("health")
 
     def has_alarm(self, source: str) -> bool:
         return source in self._open_by_source

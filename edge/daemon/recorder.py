@@ -20,7 +20,8 @@ from ...stream.recorder.rotation import ALARMS, SILENCES
 from ...stream.recorder.spooler import SLOW, Batch, Spooler
 from ...stream.recorder.tape import Mark, Step
 from ...stream.recorder.topics import MAX_TOPICS, Topics
-from ..events import NO_DATA, Alarm, Event, Notice, Refusal, Verdict
+from ..events import Alarm, Event, Notice, Refusal, Verdict
+from ..faults import NO_DATA
 from ..monitor import Monitor
 from ..monitor.calls import Call, Feed, Forget, Retire, Silence
 from .periodic_tasks import Steps

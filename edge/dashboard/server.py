@@ -61,7 +61,7 @@ def _application(lookout: Lookout, read_only: bool) -> web.Application:
         await asyncio.sleep(_PACE_S if "paced" in query else 0)
         seen = await asyncio.to_thread(view_of, lookout, query.get("source"), query.get("channel"), read_only)
         response = web.json_response(seen)
-        response.enable_compression()  # for a tunnel: the states of 10,000 channels are mostly alike
+        response.enable_compression()  # for a tunnel: the states of thousands of channels are mostly alike
         return response
 
     async def act(request: web.Request) -> web.Response:

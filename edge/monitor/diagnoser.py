@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ..conditioners.protocol import REASONS, Doubt
-from ..events import PLANT, Alarm, Event, Exhibit, Notice, Size
+from ..events import Alarm, Event, Exhibit, Notice, Size
+from ..faults import PLANT
 from .episodes import Diagnosis
 from .rules import LOST, REGAINED, Change, Traces, fairly_named
 from .sizing import sensor_fault_size

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ..events import NO_DATA, PLANT, Alarm, Size
+from ..events import Alarm, Size
+from ..faults import NO_DATA, PLANT
 from .rules import depart_together
 
 

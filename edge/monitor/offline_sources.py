@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from ...stream.block import Block
-from ..events import NO_DATA, Alarm, Event, Notice
+from ..events import Alarm, Event, Notice
+from ..faults import NO_DATA
 from . import capacity
 from .source_memory import groups_in
 

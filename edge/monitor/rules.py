@@ -16,7 +16,8 @@ from ...kernels.structs import Bools1, Doubles1, Doubles2, Doubles3, Ints1, Reco
 from ...stream.channels.quantities import Quantity
 from ..bundle.manifest import Manifest
 from ..conditioners.protocol import Doubt, Standing
-from ..events import ABNORMAL, NORMAL, PLANT, UNKNOWN, Alarm
+from ..events import NORMAL, UNKNOWN, Alarm
+from ..faults import ABNORMAL, PLANT, FaultKind, kind_of
 
 _MAJORITY = 0.75  # of the recent votes for any fault, before one is named
 _VOTE_MEMORY = 0.8  # per verdict
@@ -27,16 +28,8 @@ _FOREIGN_HOLD, _FOREIGN_MOST = 4, 160  # verdicts distrusted for each foreign on
 _TOGETHER_S = 300.0  # between onsets on one engine; a drift is dated no better
 _NO_DATA_S, _NO_DATA_ROWS = 2.0, 8  # a channel is lost when it has been missing for both
 
-_LIKE_A_FAILURE = ("bias", "drift", "short", "stuck")  # of the machine, once it has run its course
-_OFFSETS = ("bias", "drift", ABNORMAL)
-_NOISES = ("spike", "periodic")
-_DEPARTURES = frozenset({"bias", "drift", "short", ABNORMAL, PLANT})  # what a failing machine can look like
-# Rule 10: the standings in which each class raises nothing.
-_EXCUSES: dict[str, int] = {
-    "stuck": Standing.STOPPED | Standing.LEFT_ALONE,
-    "open": Standing.IN_RANGE,
-    **dict.fromkeys(_OFFSETS, Standing.STOPPED),
-}
+# Rule 10: the standings in which these classes raise nothing. An offset raises none while STOPPED.
+_EXCUSES = {"stuck": Standing.STOPPED | Standing.LEFT_ALONE, "open": Standing.IN_RANGE}
 
 # Rule 11: the way in which each quantity goes when the engine fails, with no other gauge to show it.
 _DANGER = {
@@ -117,24 +110,25 @@ class Evidence(Struct):
         self.clear_at, self.step, self.min_confidence = alarms.clear_at, alarms.step, alarms.min_confidence
         self.foreign, self.abnormal = self._index(UNKNOWN), self._index(ABNORMAL)
         self.raise_at = np.outer(np.broadcast_to(patience, rows), alarms.levels(dt)).astype(float)
-        self.replace_at = self._replacing_levels()
-        self.is_offset = np.array([name in _OFFSETS for name in classes])
-        self.is_lasting = np.array([name not in (NORMAL, "spike") for name in classes])
-        self.excuses = np.array([_EXCUSES.get(name, 0) for name in classes], np.int64)
+        kinds = [kind_of(name) for name in classes]
+        self.replace_at = self._replacing_levels(kinds)
+        self.is_offset = np.array([kind.offset for kind in kinds])
+        self.is_lasting = np.array([kind.name != NORMAL and not kind.brief for kind in kinds])
+        self.excuses = np.array([_EXCUSES.get(k.name, Standing.STOPPED * k.offset) for k in kinds], np.int64)
 
-    def _replacing_levels(self) -> NDArray[np.float64]:
+    def _replacing_levels(self, kinds: Sequence[FaultKind]) -> NDArray[np.float64]:
         """Rules 6 and 7."""
-        classes, usual = self._classes, self.raise_at[:, :, None]
+        usual = self.raise_at[:, :, None]
         strong = np.maximum(2 * usual, self.clear_at)
-        levels = np.where(np.eye(len(classes)), math.inf, strong)
+        levels = np.where(np.eye(len(kinds)), math.inf, strong)
         if self.abnormal < 0:
             return levels
         # Once its onset has left the window, any departure is just a standing offset. So `abnormal`
         # neither replaces nor is replaced by one.
         levels[:, self.abnormal] = math.inf
-        levels[:, np.isin(classes, _LIKE_A_FAILURE), self.abnormal] = math.inf
+        levels[:, [kind.like_a_failure for kind in kinds], self.abnormal] = math.inf
         # A sensor that only flickers must not hide a lasting fault behind its alarm.
-        noisy = np.isin(classes, _NOISES)
+        noisy = np.array([kind.noise for kind in kinds])
         return np.where(np.outer(~noisy, noisy), usual, levels)
 
     def _index(self, name: str) -> int:
@@ -328,7 +322,7 @@ def depart_together(fault: str, onset_s: float, other: Alarm, loosely: bool) -> 
     faults = {fault, other.fault}
     if loosely and (abs(onset_s - other.onset_s) > _TOGETHER_S or not faults & {ABNORMAL, PLANT}):
         return False
-    return faults <= _DEPARTURES
+    return all(kind_of(name).departure for name in faults)
 
 
 def fairly_named(
@@ -344,7 +338,7 @@ def fairly_named(
     `siblings` are their readings in the same window, and `partner` is the other probe of the same cylinder.
     """
     known = np.isfinite(own[0])
-    if fault not in ("open", "bias", "drift", "short", "stuck") or known.sum() < 2:
+    if not (fault == "open" or kind_of(fault).like_a_failure) or known.sum() < 2:
         return fault
     readings, expected = (trace[known].astype(float) for trace in own)
     errors = np.nan_to_num(readings - expected)

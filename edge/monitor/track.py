@@ -11,7 +11,8 @@ from ...stream.ring import Ring
 from ..catalog import Model
 from ..conditioners.choose import make_conditioner
 from ..conditioners.protocol import MOST_HOPS, Conditioner, Finding, Hops
-from ..events import NO_DATA, NORMAL, UNKNOWN, ChannelStatus, Picture
+from ..events import NORMAL, UNKNOWN, ChannelStatus, Picture
+from ..faults import NO_DATA
 from .adapter import Adapter
 from .episodes import Episodes
 from .intake import Intake

@@ -12,10 +12,11 @@ from typing import TypeVar
 from ...stream.errors import InputError
 from ..events import Alarm
 from ..faults import NO_DATA
+from ..monitor.capacity import MAX_OFFLINE_ALARMS
 from ..words import channel_names, signed
 from .database import ACKNOWLEDGED, CLEARED, RAISED, SHELVED, Record, read_alarms
 
-MAX_HEARD = 20_000  # a fault and a silence on each channel of a full daemon
+MAX_HEARD = MAX_OFFLINE_ALARMS
 _ORDER = (RAISED, CLEARED, ACKNOWLEDGED, SHELVED)  # a cleared alarm is listed only while it is unseen
 
 _Key = tuple[int, str]  # an id alone is unique only within one state folder

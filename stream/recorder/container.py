@@ -78,7 +78,7 @@ def unpacked(record: memoryview, most_bytes: int) -> bytes:
     return content
 
 
-class Run(NamedTuple):
+class Room(NamedTuple):
     """Where a draft has left room: in its bytes, among its parts, and in its channel's index."""
 
     channel: int
@@ -102,15 +102,15 @@ class Draft:
         self._parts += (MESSAGE.pack(Opcode.MESSAGE, length, channel, 0, time, time), data)
         self.size += HEAD.size + length
 
-    def add_run(self, channel: int, size: int) -> Run:
+    def add_run(self, channel: int, size: int) -> Room:
         """Room for whole records of one channel, which are to be put in before the draft is packed."""
         self._parts.append(b"")
         self._indexes[channel].append(b"")
         self.size += size
-        return Run(channel, self.size - size, len(self._parts) - 1, len(self._indexes[channel]) - 1)
+        return Room(channel, self.size - size, len(self._parts) - 1, len(self._indexes[channel]) - 1)
 
     def fill(
-        self, runs: Sequence[Run], counts: list[int], times: NDArray[np.uint64], records: NDArray[np.void]
+        self, runs: Sequence[Room], counts: list[int], times: NDArray[np.uint64], records: NDArray[np.void]
     ) -> None:
         """The records, all of one length, of these runs in turn. `counts` says how many each has."""
         index, size, ends = np.empty((len(times), 2), "<u8"), records.itemsize, np.cumsum(counts)

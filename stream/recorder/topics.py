@@ -14,7 +14,7 @@ from mcap.opcode import Opcode
 from msgspec.msgpack import encode
 
 from ..block import Block
-from .container import HEAD, MESSAGE, Draft, Run
+from .container import HEAD, MESSAGE, Draft, Room
 from .tape import Mark, Step, Timeline
 
 REPLAY = "/aeromon/replay"
@@ -89,7 +89,7 @@ class _Rows:
     """Rows of one width, gathered from many sources so that NumPy spells them all at once."""
 
     def __init__(self) -> None:
-        self.runs: list[Run] = []
+        self.runs: list[Room] = []
         self.counts: list[int] = []
         self.blocks: list[tuple[float, Block]] = []  # each with the time of its first row
 

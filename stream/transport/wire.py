@@ -43,13 +43,14 @@ class _Body(msgspec.Struct, gc=False):
     units: Raw = Raw(msgspec.msgpack.encode(None))
 
 
+_encode = msgspec.msgpack.Encoder(enc_hook=np.generic.item).encode
 _decode_body = msgspec.msgpack.Decoder(_Body).decode
 _AnyKeys = Annotated[dict[str | int | float | bool | None, Raw], Meta(max_length=1024)]
 
 
 def pack(topic: str, fields: Mapping[str, Any]) -> list[bytes]:
     """The two frames of any message."""
-    return [topic.encode(errors="replace"), msgspec.msgpack.encode({"v": VERSION, **fields})]
+    return [topic.encode(errors="replace"), _encode({"v": VERSION, **fields})]
 
 
 def encode_samples(block: Block, seq: int) -> list[bytes]:

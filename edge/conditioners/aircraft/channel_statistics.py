@@ -14,7 +14,7 @@ from ....kernels.jit import part
 from ....kernels.structs import Doubles2, Doubles3, Ints1, Ints2, Record, Struct
 from ...bundle.manifest import Manifest
 from ..protocol import BRIDGED_ROWS, Doubt
-from .row import Lanes, Row
+from .row import CurrentRow, Lanes
 from .scalars import ranked, squash
 
 LANES = 18  # the first of `Lanes`
@@ -143,7 +143,7 @@ def resume(statistics: ChannelStatistics) -> None:
 
 
 @part
-def distrust(statistics: ChannelStatistics, row: Row) -> None:
+def distrust(statistics: ChannelStatistics, row: CurrentRow) -> None:
     """Nothing is learned from a faulty channel, and what its fault has taught already is undone."""
     values, earlier, columns = statistics.values, statistics.earlier, statistics.lasting_columns
     for c in range(len(values)):
@@ -159,7 +159,7 @@ def distrust(statistics: ChannelStatistics, row: Row) -> None:
 
 
 @part
-def observe(statistics: ChannelStatistics, row: Row) -> None:
+def observe(statistics: ChannelStatistics, row: CurrentRow) -> None:
     """From the row's readings, make its facts, its first lanes, its expected values and its doubts."""
     channels, count = statistics.channels, len(row.lanes)
     for c in range(count):

@@ -22,7 +22,7 @@ from .experience import Experience
 from .impossible import Impossible
 from .marks import Marks
 from .relations import Relations
-from .row import Lanes, Row, begin_row, end_row
+from .row import CurrentRow, Lanes, begin_row, end_row
 from .siblings import SiblingFinder
 from .standings import Engines
 from .stillness import Stillness, find_stuck
@@ -68,7 +68,7 @@ class AircraftConditioner(Conditioner):
         "_faulty": "stored_faulty", "_facts": "stored_facts",
     }  # fmt: skip
     predicts = knows_engines = True
-    row: Row
+    row: CurrentRow
     impossible: Impossible
     statistics: ChannelStatistics
     relations: Relations
@@ -92,7 +92,7 @@ class AircraftConditioner(Conditioner):
         if experience and len(experience.family) != len(self._named.family):
             raise ValueError("its experience is of other channels")
         self._layout = siblings.regrouped(self._named, experience.family) if experience else self._named
-        self.row = Row(len(self._named.family), columns)
+        self.row = CurrentRow(len(self._named.family), columns)
         self.stored_faulty, self.stored_facts = self.row.status["is_faulty"], by_field(self.row.facts)
         self.impossible, self.engines = (
             Impossible(self._named.quantities, self._dt),

@@ -12,7 +12,7 @@ from ....kernels.jit import part
 from ....kernels.structs import Bools1, Doubles2, Record, Struct
 from ....stream.channels.quantities import TEMPERATURES, Quantity
 from ..protocol import NO_FINDING, Finding
-from .row import Row
+from .row import CurrentRow
 
 _LASTING = 5  # impossible samples in a row that are no longer a pulse
 _SHOWN = 48  # samples for which a finding is reported: enough verdicts for an alarm at 100 Hz
@@ -58,7 +58,7 @@ def resume(impossible: Impossible) -> None:
 
 
 @part
-def sift(impossible: Impossible, row: Row) -> None:
+def sift(impossible: Impossible, row: CurrentRow) -> None:
     """Make NaN of the readings that are out of bounds, and give each channel its finding."""
     for c in range(len(row.status)):
         status, watch, value = row.status[c], impossible.watches[c], row.status[c].reading

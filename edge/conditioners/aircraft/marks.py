@@ -10,7 +10,7 @@ from ....kernels.jit import part
 from ....kernels.structs import Doubles2, Ints2, Record, Struct, by_field
 from ....stream.channels.layout import Layout
 from .channel_statistics import MOST_SIBLINGS, nearest
-from .row import Row
+from .row import CurrentRow
 from .scalars import ranked, squash
 
 _LEAST_JUMP = 0.02  # of scale
@@ -54,7 +54,7 @@ def resume(state: Marks) -> None:
 
 
 @part
-def mark(state: Marks, row: Row) -> None:
+def mark(state: Marks, row: CurrentRow) -> None:
     for c in range(len(state.marks)):
         own, facts, reading = state.marks[c], row.facts[c], row.status[c].reading
         step = (reading - own.last) / facts.scale
@@ -70,7 +70,7 @@ def mark(state: Marks, row: Row) -> None:
 
 
 @part
-def _jump(state: Marks, row: Row, c: int) -> float:
+def _jump(state: Marks, row: CurrentRow, c: int) -> float:
     marks, scratch, count, jump = state.marks, state.scratch, 0, state.marks[c].step
     least = max(_LEAST_JUMP, 3 * row.facts[c].grain)
     for k in range(state.siblings.shape[1] if abs(jump) > least or row.lanes[c].frozen > 0.5 else 0):
@@ -91,7 +91,7 @@ def _jump(state: Marks, row: Row, c: int) -> float:
 
 
 @part
-def _follow_stillness(state: Marks, row: Row, c: int) -> None:
+def _follow_stillness(state: Marks, row: CurrentRow, c: int) -> None:
     own, lanes, facts, expected = state.marks[c], row.lanes[c], row.facts[c], row.status[c].expected
     move = (expected - own.anchor) / facts.scale
     if own.step or not math.isfinite(move):

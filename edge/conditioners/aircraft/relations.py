@@ -26,7 +26,7 @@ from ....kernels.jit import kernel, part
 from ....kernels.structs import Doubles1, Doubles2, Doubles3, Doubles4, Ints1, Ints2, Record, Struct, by_field
 from ....stream.channels.layout import Layout
 from .channel_statistics import MOST_SIBLINGS, nearest
-from .row import Row
+from .row import CurrentRow
 from .scalars import ranked, squash
 
 _BLOCK = 4  # features of a quantity
@@ -198,7 +198,7 @@ def _quantities(layout: Layout) -> tuple[NDArray[np.int64], NDArray]:
 
 
 @part
-def distrust(relations: Relations, row: Row) -> None:
+def distrust(relations: Relations, row: CurrentRow) -> None:
     """What waits to be learned of a newly faulty channel or quantity is replaced by what was expected."""
     slots, queue, gap_queue = relations.slots, relations.queue, relations.gap_queue
     for c in range(len(slots)):
@@ -216,7 +216,7 @@ def distrust(relations: Relations, row: Row) -> None:
 
 
 @part
-def relate(relations: Relations, row: Row) -> None:
+def relate(relations: Relations, row: CurrentRow) -> None:
     """Write its lanes, better each expected value, and say which channels stand apart."""
     clock, dt = relations.clock, relations.dt
     _find_centres(relations, row)
@@ -247,7 +247,7 @@ def relate(relations: Relations, row: Row) -> None:
 
 
 @part
-def _find_centres(relations: Relations, row: Row) -> None:
+def _find_centres(relations: Relations, row: CurrentRow) -> None:
     members, scratch = relations.members, relations.scratch
     for f in range(len(members)):
         centre = relations.centres[f]
@@ -270,7 +270,7 @@ def _find_centres(relations: Relations, row: Row) -> None:
 
 
 @part
-def _take(relations: Relations, row: Row, m: int) -> bool:
+def _take(relations: Relations, row: CurrentRow, m: int) -> bool:
     """Bring a regression's features up to date. True if a quantity has become usable, or ceased to be."""
     features, dt, changed = relations.features[m], relations.dt, False
     fast, slow = min(dt / min(15.0, 15 * math.sqrt(dt)), 1.0), dt / _SLOW_S
@@ -400,7 +400,7 @@ def _imply(relations: Relations, m: int) -> None:
 
 
 @part
-def _measure_gaps(relations: Relations, row: Row) -> None:
+def _measure_gaps(relations: Relations, row: CurrentRow) -> None:
     """Each gap and its departure from the expected; for one that cannot be measured, the expected and 0."""
     for c in range(len(relations.gaps)):
         if relations.family[c] < 0:
@@ -419,7 +419,7 @@ def _measure_gaps(relations: Relations, row: Row) -> None:
 
 
 @part
-def _write(relations: Relations, row: Row, c: int, slow: float) -> bool:
+def _write(relations: Relations, row: CurrentRow, c: int, slow: float) -> bool:
     """The channel's lanes. True if it stands apart from what is expected of it."""
     slot, gap, lanes, steady, scale = (
         relations.slots[c],
@@ -464,7 +464,7 @@ def _write(relations: Relations, row: Row, c: int, slow: float) -> bool:
 
 
 @part
-def _partners_misfit(relations: Relations, row: Row, c: int) -> float:
+def _partners_misfit(relations: Relations, row: CurrentRow, c: int) -> float:
     count, total = 0, 0.0
     for k in range(relations.partners.shape[1]):
         other = relations.partners[c, k]
@@ -475,7 +475,7 @@ def _partners_misfit(relations: Relations, row: Row, c: int) -> float:
 
 
 @part
-def _enqueue(relations: Relations, row: Row) -> None:
+def _enqueue(relations: Relations, row: CurrentRow) -> None:
     newest, partners = int(relations.clock.queued) % len(relations.queue), relations.partners
     entry, gap_entry = relations.queue[newest], relations.gap_queue[newest]
     relations.clock.queued += 1

@@ -86,7 +86,7 @@ class Status(Record):
     is_faulty: bool  # it had a lasting alarm as the round opened
 
 
-class Row(Struct):
+class CurrentRow(Struct):
     """It may have more columns than there are channels. Each array but `columns` has an entry for each."""
 
     columns: Ints1  # of the channels
@@ -105,7 +105,7 @@ class Row(Struct):
 
 
 @part
-def begin_row(row: Row, hops: Hops, t: int) -> None:
+def begin_row(row: CurrentRow, hops: Hops, t: int) -> None:
     """Take the readings of sample `t`. The speeds of other rate groups are the last columns."""
     status, values, told = row.status, row.lane_values, len(row.status) - hops.speeds.shape[1]
     for c in range(len(status)):
@@ -117,7 +117,7 @@ def begin_row(row: Row, hops: Hops, t: int) -> None:
 
 
 @part
-def end_row(row: Row, hops: Hops, t: int, h: int, lanes: int) -> None:
+def end_row(row: CurrentRow, hops: Hops, t: int, h: int, lanes: int) -> None:
     """Give out each channel's first `lanes`, expected value and doubt, for sample `t` in hop `h`."""
     for k in range(len(row.columns)):
         c = row.columns[k]

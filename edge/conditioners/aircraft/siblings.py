@@ -12,7 +12,7 @@ from ....kernels.jit import part
 from ....kernels.structs import Bools2, Doubles1, Doubles2, Ints1, Struct
 from ....stream.channels.layout import Layout
 from ....stream.channels.quantities import Quantity
-from .row import Row
+from .row import CurrentRow
 
 _FIRST_HOPS, _LEAST_HOPS = 8, 48  # before namesakes are parted, and before strangers are joined
 _UNLIKE = 0.35  # of scale, from the namesakes' median
@@ -72,7 +72,7 @@ class SiblingFinder(Struct):
     def is_sound(self) -> bool:
         return 0 <= self.waiting <= len(self.noted)
 
-    def regroup(self, before: tuple[int, ...], row: Row) -> tuple[int, ...]:
+    def regroup(self, before: tuple[int, ...], row: CurrentRow) -> tuple[int, ...]:
         """The families as the last review would have them."""
         family = np.array(before)
         if self.is_parting:
@@ -95,7 +95,7 @@ class SiblingFinder(Struct):
 
 
 @part
-def note(finder: SiblingFinder, row: Row) -> None:
+def note(finder: SiblingFinder, row: CurrentRow) -> None:
     if len(finder.columns) and finder.waiting < len(finder.noted):
         for i in range(len(finder.columns)):
             finder.noted[finder.waiting, i] = row.facts[finder.columns[i]].steady
@@ -103,7 +103,7 @@ def note(finder: SiblingFinder, row: Row) -> None:
 
 
 @part
-def review(finder: SiblingFinder, row: Row, family: NDArray[np.int64]) -> bool:
+def review(finder: SiblingFinder, row: CurrentRow, family: NDArray[np.int64]) -> bool:
     """Sum what has been noted. True if the families may have to change."""
     noted, origin, waiting, count = finder.noted, finder.origin, finder.waiting, len(finder.columns)
     for i in range(count if waiting else 0):
@@ -128,7 +128,7 @@ def review(finder: SiblingFinder, row: Row, family: NDArray[np.int64]) -> bool:
 
 
 @part
-def _is_free(finder: SiblingFinder, row: Row, family: NDArray[np.int64], i: int) -> bool:
+def _is_free(finder: SiblingFinder, row: CurrentRow, family: NDArray[np.int64], i: int) -> bool:
     """Whether it has moved enough to be judged, and is in no family that names made, which is complete."""
     c = finder.columns[i]
     grain = row.facts[c].scale * row.facts[c].grain

@@ -10,7 +10,7 @@ from ....kernels.structs import Bools1, Ints1, Struct
 from ....stream.channels.layout import Layout
 from ....stream.channels.quantities import Quantity
 from ..protocol import Standing
-from .row import Row
+from .row import CurrentRow
 
 # In the lane of speed, which is about twice its share of the peak. An engine idles at 0.4 to 1.
 _STOPPED, _TAXIING = 0.2, 1.05
@@ -32,7 +32,7 @@ class Engines(Struct):
 
 
 @part
-def write_speeds(engines: Engines, row: Row) -> None:
+def write_speeds(engines: Engines, row: CurrentRow) -> None:
     for k in range(len(row.columns)):
         lanes, tachometer = row.lanes[row.columns[k]], engines.tachometers[k]
         lanes.speed = -1
@@ -45,7 +45,9 @@ def write_speeds(engines: Engines, row: Row) -> None:
 
 
 @part
-def find_standings(engines: Engines, row: Row, family: NDArray[np.int64], found: NDArray[np.int8]) -> None:
+def find_standings(
+    engines: Engines, row: CurrentRow, family: NDArray[np.int64], found: NDArray[np.int8]
+) -> None:
     columns, quantities, one_stopped = row.columns, engines.quantities, engines.one_stopped
     for f in range(len(one_stopped)):
         one_stopped[f] = False

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ....kernels.jit import part
 from ....kernels.structs import Doubles1, Record, Struct, by_field
 from ..protocol import Finding, Standing
-from .row import Row
+from .row import CurrentRow
 
 _TOO_LONG = 1.6  # times the longest stillness, and times the channel's patience, which makes it 2 or more
 _MISSED = 0.6  # in its lane: the expected value has moved by two and a half steps, which is no dither
@@ -41,7 +41,7 @@ class Stillness(Struct):
 
 
 @part
-def find_stuck(stillness: Stillness, row: Row, k: int, standing: int) -> None:
+def find_stuck(stillness: Stillness, row: CurrentRow, k: int, standing: int) -> None:
     """At the end of a hop, for one channel."""
     c = row.columns[k]
     spell, facts, lanes = stillness.spells[k], row.facts[c], row.lanes[c]
