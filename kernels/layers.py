@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from .inputs import Group
 from .jit import part
-from .simd import exp, load, maximum, splat, store
+from .simd import exp, load, maximum, prefetch, ramp, splat, store
 from .structs import Floats1, Ints1, Record, Struct
 from .target import LANES
 from .tile import PRIOR, SOURCES, START, TALLEST, TARGET_AT, Strip, tile
@@ -52,6 +52,7 @@ class Layer(Record):
     slots: int
     kept: int
     tags: int
+    is_all_read: int  # in every window, by a step that keeps nothing
     kernel: int  # this and the next four are along time
     stride: int
     padding: int
@@ -59,6 +60,9 @@ class Layer(Record):
     unpooled: int
     floor: int
     blank: int
+    listed: int  # where its pixels are, after the runner's `listed`
+    pitch: int  # between their fields
+    listed_rows: int  # those for which its lists were last made, if no window can change them
     first_strip: int
     last_strip: int
     gain: int  # if not 0, g σ(g x) − (g − 1) follows: a sigmoid for g 1, tanh for 2
@@ -83,18 +87,24 @@ Integers = NDArray[np.int64]
 
 
 @part
-def _locate(
-    tables: Integers, step: Layer, tags: Integers, origin: int, rows: int, end: int, stride: int
-) -> int:
-    """Point the step's table at its kept columns. Lists the columns to be made after it, and counts them."""
-    missing, slot = step.table + step.columns, end // stride % max(step.slots, 1)
+def _locate(runner: Runner, step: Layer, tags: Integers, origin: int, rows: int, end: int) -> int:
+    """Point the step's table at its kept columns. Lists the columns to be made after it, and counts them.
+
+    A window's columns lie together, and are asked for now: among many sources they are seldom in a cache.
+    """
+    tables, stride = runner.tables, runner.stride
+    missing, turns = step.table + step.columns, max(step.last - step.first, 1)
+    turn, phase = divmod(end // stride, max(step.spacing, 1))
+    turn %= turns
     for column in range(step.columns):
         known = False
         if step.first <= column < step.last:
+            slot, turn = phase * turns + turn, turn + 1 if turn + 1 < turns else 0
             tables[step.table + column] = origin + (step.kept + slot * step.size) * rows
             place = end + column * step.spacing * stride
             known, tags[step.tags + slot] = tags[step.tags + slot] == place, place
-            slot += step.spacing - (step.slots if slot + step.spacing >= step.slots else 0)
+            if step.is_all_read or not known:
+                prefetch(runner.floats, tables[step.table + column], step.size * rows)
         if not known:
             tables[missing] = column
             missing += 1
@@ -104,28 +114,21 @@ def _locate(
 @part
 def _list_pixels(tables: Integers, steps: NDArray, step: Layer, missing: int, rows: int, at: int) -> int:
     """The fields that tile.py reads, for each row of each missing column before its pool. Counts them."""
-    source, start = steps[step.source], steps[step.start]
-    pitch, pixels = step.unpooled * rows, 0
+    source, start, pitch, pixel = steps[step.source], steps[step.start], step.pitch, at
     for i in range(missing):
         column = tables[step.table + step.columns + i]
+        target, prior, prior_stride = tables[step.table + column], step.floor, 0
         for x in range(column * step.pool, min((column + 1) * step.pool, step.unpooled)):
-            for field in range(SOURCES + step.kernel):
-                read = x * step.stride - step.padding + field - SOURCES
-                if field == START:
-                    offset, row_stride = tables[start.table + x], start.row_stride
-                elif field == PRIOR and x == column * step.pool:
-                    offset, row_stride = step.floor, 0
-                elif field <= TARGET_AT:
-                    offset, row_stride = tables[step.table + column], step.row_stride
-                elif 0 <= read < source.columns:
+            ramp(tables, pixel + START * pitch, tables[start.table + x], start.row_stride, rows)
+            ramp(tables, pixel + PRIOR * pitch, prior, prior_stride, rows)
+            ramp(tables, pixel + TARGET_AT * pitch, target, step.row_stride, rows)
+            for k in range(step.kernel):
+                read, offset, row_stride = x * step.stride - step.padding + k, step.blank, 0
+                if 0 <= read < source.columns:
                     offset, row_stride = tables[source.table + read], source.row_stride
-                else:
-                    offset, row_stride = step.blank, 0
-                entries = tables[at + field * pitch + pixels :]
-                for row in range(rows):
-                    entries[row] = offset + row * row_stride
-            pixels += rows
-    return pixels
+                ramp(tables, pixel + (SOURCES + k) * pitch, offset, row_stride, rows)
+            pixel, prior, prior_stride = pixel + rows, target, step.row_stride
+    return pixel - at
 
 
 @part
@@ -182,7 +185,7 @@ def run_program(runner: Runner, group: Group, end: int, out: Floats) -> None:
         runner.head,
         group.rows,
     )
-    skip, waiting, done, listed = runner.waiting, runner.waiting + rows, runner.done + rows, runner.listed
+    skip, waiting, done = runner.waiting, runner.waiting + rows, runner.done + rows
     finish = waiting >= BLOCK or done == len(out)
     for number in range(len(steps) if finish else head):
         step, count = steps[number], rows if number < head else waiting
@@ -192,17 +195,22 @@ def run_program(runner: Runner, group: Group, end: int, out: Floats) -> None:
         # their distance from `floats`, so that one kind of table serves for all.
         memory, scale = (group.columns, 1) if step.kind == GIVEN else (group.kept, rows)
         origin = (np.int64(memory.ctypes.data) - np.int64(floats.ctypes.data)) // 4
-        missing = _locate(tables, step, group.tags, origin, scale, end, runner.stride)
+        missing, listed, pixels = step.columns, runner.listed + step.listed, step.unpooled * count
+        if step.listed_rows != count:
+            missing = _locate(runner, step, group.tags, origin, scale, end)
+            pixels = _list_pixels(tables, steps, step, missing, count, listed) if pixels else 0
+            step.listed_rows = (
+                0 if step.slots or steps[step.source].slots or steps[step.start].slots else count
+            )
 
         if step.kind == CONVOLVE:
-            pixels, pitch = _list_pixels(tables, steps, step, missing, count, listed), step.unpooled * count
             for s in range(step.first_strip, step.last_strip if pixels else 0):
                 strip = strips[s]
                 tiles = (pixels - 1) // TALLEST[strip.vectors] + 1
                 height = (pixels - 1) // tiles + 1  # even tiles, since a short one is bound by latency
                 for pixel in range(0, pixels, height):
                     some = min(height, pixels - pixel)
-                    tile(floats, tables, listed + pixel, pitch, step.kernel, strip, some, strip.vectors)
+                    tile(floats, tables, listed + pixel, step.pitch, step.kernel, strip, some, strip.vectors)
         elif step.kind == MEAN:
             _mean(floats, tables, steps[step.source], step, rows, skip)
         for i in range(missing):

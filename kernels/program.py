@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from . import layers
 from .inputs import Part, Places
+from .simd import RAMP
 from .structs import Record
 from .target import CACHE_LINE, aligned_zeros, whole_vectors
 from .tile import SOURCES, Strip
@@ -37,8 +38,8 @@ class Line:
 
     @property
     def slots(self) -> int:
-        """One for every place that a sliding column can have within a window."""
-        return (len(self.sliding) - 1) * self.spacing + 1
+        """A window's sliding columns, in each of the phases that it can have."""
+        return len(self.sliding) * self.spacing
 
     def swept(self, places: Places, columns: int, kernel: int, stride: int, padding: int = 0) -> "Line":
         """The line whose column j reads `kernel` columns of this one, from j · stride − padding on."""
@@ -96,12 +97,14 @@ class Program:
             # An odd number of cache lines spreads the columns over the cache.
             apart = (-(-self.rows * line.size // CACHE_LINE) | 1) * CACHE_LINE
             offsets = self.reserve(line.columns * apart) + apart * np.arange(line.columns)
+        for read in (fields[key] for key in ("source", "start") if key in fields and "slots" not in fields):
+            self.steps[read]["is_all_read"] = 1
         self.offsets.append(offsets)
         table = self.table(np.concatenate([offsets, offsets]))  # the second half will list the missing ones
         shape = {"columns": line.columns, "size": line.size, "row_stride": line.size}
-        self.steps.append({"kind": kind, "table": table} | shape | fields)
-        pixels = fields.get("unpooled", 0) * self.rows
-        self._listed = max(self._listed, pixels * (SOURCES + fields.get("kernel", 0)))
+        lists = {"listed": self._listed, "pitch": fields.get("unpooled", 0) * self.rows + RAMP}
+        self.steps.append({"kind": kind, "table": table} | shape | lists | fields)
+        self._listed += lists["pitch"] * (SOURCES + fields.get("kernel", 0))
         return replace(line, step=len(self.steps) - 1)
 
     def _slots(self, line: Line) -> dict[str, int]:

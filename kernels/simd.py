@@ -18,9 +18,10 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from .jit import part
 from .limits import LIMIT
 from .structs import intrinsic
-from .target import LANES
+from .target import CACHE_LINE, LANES
 
 DOUBLES = 8  # in a vector of float64, on any processor
+RAMP = 8  # integers that `ramp` stores at once
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _LN2 = math.log(2)
@@ -69,6 +70,14 @@ def emit_maximum(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
 def emit_barrier(builder: ir.IRBuilder) -> None:
     """No instruction, but LLVM moves no load or store across it, and leaves a loop that holds it as it is."""
     builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
+
+
+def emit_prefetch(builder: ir.IRBuilder, address: ir.Value) -> None:
+    """A hint to bring data into every cache. It changes nothing, and may point past an array."""
+    pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.bitcast(address, pointer), number(0), number(3), number(1)])
 
 
 def emit_call(builder: ir.IRBuilder, name: str, *arguments: ir.Value) -> ir.Value:
@@ -194,6 +203,37 @@ def gather(_: Any, source: Any, start: Any, stride: Any, target: Any, at: Any, c
 
     signature = types.void(source, types.intp, types.intp, target, types.intp, types.intp)
     return (signature, lower) if _is_floats(source) and _is_floats(target) else None
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, start: Any, count: Any) -> Any:
+    """Ask for `count` floats from `start` on, without waiting for them."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        first = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        index = values[2].type
+        with cgutils.for_range_slice(builder, index(0), values[2], index(CACHE_LINE)) as (at, _):
+            emit_prefetch(builder, builder.gep(first, [at]))
+            emit_barrier(builder)
+
+    return types.void(array, types.intp, types.intp), lower
+
+
+@intrinsic
+def ramp(_: Any, integers: Any, at: Any, first: Any, step: Any, count: Any) -> Any:
+    """Store first, first + step and so on from `at`: `count` of them, rounded up to a multiple of RAMP."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        write = builder.gep(context.make_array(integers)(context, builder, values[0]).data, [values[1]])
+        index = values[1].type
+        held = ir.VectorType(index, RAMP)
+        firsts, steps = (emit_splat(builder, value, held) for value in values[2:4])
+        with cgutils.for_range_slice(builder, index(0), values[4], index(RAMP)) as (done, _):
+            numbers = builder.add(emit_splat(builder, done, held), held(list(range(RAMP))))
+            emit_store(builder, write, done, builder.add(firsts, builder.mul(numbers, steps)))
+            emit_barrier(builder)
+
+    return types.void(integers, *[types.intp] * 4), lower
 
 
 @part

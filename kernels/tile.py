@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .simd import emit_barrier, emit_call, emit_load, emit_maximum, emit_splat, emit_store
+from .simd import emit_barrier, emit_call, emit_load, emit_maximum, emit_prefetch, emit_splat, emit_store
 from .structs import Record, intrinsic
 from .target import CACHE_LINE, LANES, TARGET
 
@@ -80,14 +80,6 @@ def tile(
     return types.void(floats, tables, *[types.intp] * 3, strip, types.intp, types.intp), lower
 
 
-def _prefetch(builder: ir.IRBuilder, address: ir.Value) -> None:
-    """A hint to bring data into every cache. It changes nothing, and may point past an array."""
-    pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
-    kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
-    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(function, [builder.bitcast(address, pointer), number(0), number(3), number(1)])
-
-
 def _emit(builder: ir.IRBuilder, pixels: int, vectors: int, *values: ir.Value) -> None:
     floats, tables, pixel, pitch, kernel, taps, depth, weights = values[:8]
     column_pitch, tap_pitch, start, prior, target = values[8:]
@@ -111,7 +103,7 @@ def _emit(builder: ir.IRBuilder, pixels: int, vectors: int, *values: ir.Value) -
             row = builder.gep(panel, [builder.mul(loop.index, tap_pitch)])
             if pixels == 1:  # each weight is used once, so the tile runs at the speed of memory
                 for ahead in range(_AHEAD, _AHEAD + vectors * LANES, CACHE_LINE):
-                    _prefetch(builder, builder.gep(row, [index(ahead)]))
+                    emit_prefetch(builder, builder.gep(row, [index(ahead)]))
             tap_weights = [emit_load(builder, row, lane) for lane in lanes]
             for source, pixel_totals in zip(sources, totals, strict=True):
                 x = emit_splat(builder, builder.load(builder.gep(source, [tap])))

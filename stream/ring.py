@@ -17,6 +17,7 @@ class Ring:
         self.capacity, self.width = capacity, width
         self.storage = np.zeros((2 * capacity, width), np.float32)
         self.counter = np.zeros(1, np.int64)
+        self.readers: dict[object, tuple[int, int]] = {}  # what each has worked out about it once
 
     @property
     def count(self) -> int:

@@ -52,9 +52,11 @@ class Backend(ABC):
         handles, ends, rows, span = [], [], 0, self.encoder.span
         for ring, end in windows:
             ring.require(end, span)
-            handles.append(self.attach(ring))
+            if (known := ring.readers.get(self)) is None:
+                known = ring.readers[self] = self.attach(ring), self.encoder.rows(ring.width)
+            handles.append(known[0])
             ends.append(end)
-            rows += self.encoder.rows(ring.width)
+            rows += known[1]
         out = np.empty((rows, self.classes), np.float32)
         self.run(np.array(handles, np.int64), np.array(ends, np.int64), out)
         return out
