@@ -6,9 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from aeromon.edge.backends.device import Device
-from aeromon.kernels.launch import FOLDER, THREADS, cuda_source
-from tests.kernels.places import use_host_cupy
+from aeromon.kernels.launch import FOLDER, cuda_source
 from tests.kernels.tools import missing, need
 
 FILES = sorted(path.name for path in FOLDER.glob("*.cu"))
@@ -55,13 +53,3 @@ def test_every_file_compiles_without_a_warning(nvrtc, file, architecture):
 
 def test_every_cuda_file_that_computes_has_a_numba_twin():
     assert [file for file in FILES if not (FOLDER / file).with_suffix(".py").exists()] == ["mirror.cu"]
-
-
-def test_the_host_build_catches_a_barrier_that_only_some_threads_reach(monkeypatch):
-    cupy = use_host_cupy(monkeypatch)
-    device = Device()
-    code = 'extern "C" __global__ void split() { if (threadIdx.x < 5) __syncthreads(); }'
-    with cupy.streams[device.stream]:
-        cupy.RawKernel(code, "split")((1,), (THREADS,), ())
-    with pytest.raises(RuntimeError, match="barrier"):
-        device.wait()

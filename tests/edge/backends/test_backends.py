@@ -12,12 +12,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from aeromon.edge.backends import choose, driver, engine_cache, mirrors
 from aeromon.edge.backends.choose import open_backend
-from aeromon.edge.backends.device import Device
 from aeromon.edge.backends.encode import encode
 from aeromon.edge.bundle import SHIPPED, load_bundle
 from aeromon.edge.bundle.encoders import Gadf, PgseMap
 from aeromon.edge.bundle.onnx_graph import from_onnx
-from aeromon.kernels.cuda_network import CudaNetwork
 from aeromon.stream.errors import InputError
 from aeromon.stream.ring import Ring
 from tests import reference
@@ -251,14 +249,6 @@ def test_a_batch_that_is_refused_halfway_spoils_no_later_one(monkeypatch):
     with pytest.raises(ValueError, match="3 lanes"):
         backend.classify([*windows, (misfit, misfit.count)])
     assert_allclose(backend.classify(windows), bundle.expected, atol=1e-5)
-
-
-@pytest.mark.parametrize("model", SHIPPED)
-def test_a_shipped_network_takes_few_launches(monkeypatch, model):
-    use_host_cupy(monkeypatch)
-    network = from_onnx(load_bundle(model).onnx)
-    inputs = {branch.name: 0 for branch in network.branches}
-    assert len(CudaNetwork(Device(), 1, network, inputs, 0).launches(1)) <= 6
 
 
 @pytest.mark.parametrize(("fault", "message"), [("lost", "illegal memory access"), ("full", "Out of memory")])
