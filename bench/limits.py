@@ -19,7 +19,7 @@ from ..kernels.target import LANES, TARGET
 
 CHAINS = TARGET.registers - 4  # independent sums: enough to hide the instruction's latency, and none spills
 _STEPS = 200_000
-_NOTHING = Launch("mirror.cu", "append", 1, (0, 0, 0), (0,))  # given no rows, it returns at once
+_NOTHING = Launch('extern "C" __global__ void nothing() {}', "nothing", 1, ())
 
 
 @intrinsic
@@ -69,6 +69,7 @@ def multiply_adds(network: Network) -> int:
 def empty_graph_us(calls: int = 2000) -> float:
     """To launch a graph of one kernel that does nothing, and wait for it, as the GPU backends do theirs."""
     device, times = Device(), []
+    device.launch([_NOTHING])
     replay = device.capture(lambda: device.launch([_NOTHING]))
     for _ in range(calls):
         started = time.perf_counter()

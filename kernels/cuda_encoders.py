@@ -1,69 +1,58 @@
-"""Buffers and launches for the encoders' .cu files, and for mirror.cu, which feeds them.
+"""The encoders' CUDA files, compiled for one encoder's sizes."""
 
-Each class takes memory for at most `capacity` rows. Its `outputs` are device addresses of arrays with
-the batch first, and `launches(windows, rows)` fills them. At the address `windows` each row has two int64:
-the address of its first lane's samples, and the floats from one lane to the next.
-"""
+from dataclasses import dataclass
 
 import numpy as np
 
-from .launch import Launch, Memory
+from .launch import Launch, Memory, cuda_source
 from .limits import LIMIT
+from .pgse_map import ENTROPY_GAIN, EPSILON
 
-_SHARED_FLOATS = 5120  # pgse_map.cu has the same number
-_SPREAD = 16  # mirror.cu has the same number
-WINDOW_FIELDS, PIECE_FIELDS = 2, 6  # of windows.cuh and mirror.cu, each an int64
-
-
-def append_launch(pieces: int, windows: int, copy: int, rows: int) -> Launch:
-    return Launch("mirror.cu", "append", rows * _SPREAD + 1, (pieces, windows, copy), (rows,))
+_SHARED_FLOATS = 12_000  # a block may have 48 KiB on every card
+_GROUP = 16  # channels whose means a block takes at once
+_MOST_BLOCKS = 128  # of pgse_columns; each goes on to further segments
 
 
-class CudaGadf:
-    """Rows of lanes × window to `signal` and `image`; see gadf.py."""
+@dataclass(frozen=True)
+class CudaInputs:
+    """`source` defines `prepare` and `input_at` for layers.cu.
 
-    def __init__(
-        self,
-        memory: Memory,
-        capacity: int,
-        window: int,
-        lanes: int,
-        size: int,
-        low: tuple[float, ...],
-        high: tuple[float, ...],
-        own_range: bool = False,
-    ) -> None:
-        images = len(low)
-        self._lanes, self._sizes = lanes, (lanes, window, images, size, int(own_range))
-        self._ranges = memory.upload(np.clip([low, high], -LIMIT, LIMIT).astype(np.float32))
-        self._points = memory.allocate(capacity * images * 2 * size)
-        self.outputs = {
-            "signal": memory.allocate(capacity * lanes * window),
-            "image": memory.allocate(capacity * images * size * size),
-        }
+    `work` has the inputs in the order of their numbers there, and the floats that `prepare` needs for each.
+    """
 
-    def launches(self, windows: int, rows: int) -> list[Launch]:
-        addresses = (windows, self._ranges, self.outputs["signal"], self._points, self.outputs["image"])
-        return [Launch("gadf.cu", "gadf", rows * self._lanes, addresses, self._sizes)]
+    source: str
+    work: dict[str, int]
+
+
+def gadf_inputs(window: int, lanes: int, size: int, ranges: np.ndarray, own_range: bool) -> CudaInputs:
+    """`ranges` are each image's low, then each image's high; see gadf.py."""
+    low, high = np.clip(ranges, -LIMIT, LIMIT).astype(np.float32).tolist()
+    sizes = {"WINDOW": window, "LANES": lanes, "SIZE": size, "IMAGES": len(low)}
+    source = cuda_source("gadf.cuh", **sizes, LOW=low, HIGH=high, OWN_RANGE=own_range)
+    return CudaInputs(source, {"signal": 0, "image": 4 * size * len(low)})
 
 
 class CudaPgseMap:
-    """Rows of lanes × span to `map` and `trend`; see pgse_map.py."""
+    """Makes the columns that its `inputs` read, which are `kept` floats for each channel and segment."""
 
-    def __init__(
-        self, memory: Memory, capacity: int, segment: int, segments: int, scales: int, lanes: int
-    ) -> None:
-        work = 4 * (segment * segments + 2**scales - 1)
-        self._sizes = lanes, segment, segments, scales
-        self._spill = memory.allocate(capacity * 2 * work) if work > _SHARED_FLOATS else 0
-        self.outputs = {
-            "map": memory.allocate(capacity * 3 * scales * segments),
-            "trend": memory.allocate(capacity * lanes * segments),
-        }
+    def __init__(self, memory: Memory, segment: int, segments: int, scales: int, lanes: int) -> None:
+        sizes = {"SEGMENT": segment, "SEGMENTS": segments, "SCALES": scales, "LANES": lanes}
+        self.inputs = CudaInputs(cuda_source("pgse_map.cuh", **sizes), {"map": 0, "trend": 2 * segments + 2})
+        self.kept = 3 * scales + lanes
+        each = 4 * (segment + 2**scales - 1) + scales * segment  # floats of work for one series
+        series = next((n for n in (32, 16, 8, 4, 2) if n * each <= _SHARED_FLOATS), 1)
+        work = max(series * each + each % 2, _GROUP * lanes) // 2 * 2
+        spills = work > _SHARED_FLOATS
+        self._spill = memory.allocate(_MOST_BLOCKS * work) if spills else 0
+        tiling = {"SERIES": series, "PARTS": 32 // series, "GROUP": _GROUP, "WORK": work, "SPILLS": spills}
+        self._source = cuda_source(
+            "pgse_map.cu", **sizes, **tiling, EPSILON=EPSILON, ENTROPY_GAIN=ENTROPY_GAIN
+        )
 
-    def launches(self, windows: int, rows: int) -> list[Launch]:
-        addresses = (windows, self._spill, self.outputs["map"], self.outputs["trend"])
-        return [Launch("pgse_map.cu", "pgse_map", rows * 3, addresses, self._sizes)]
+    def launch(self, counts: int, segments: int, rows: int) -> Launch:
+        """Even one row gets enough blocks to fill a small card, since a first window needs every segment."""
+        blocks = min(16 + rows // 2, _MOST_BLOCKS)
+        return Launch(self._source, "pgse_columns", blocks, (counts, segments, self._spill))
 
 
 class CudaPgseCurve:
@@ -79,7 +68,8 @@ class CudaPgseCurve:
 
     def launches(self, samples: int, rows: int) -> list[Launch]:
         curve, image, scales = self.outputs["curve"], self.outputs["image"], self._scales
+        source = cuda_source("pgse_curve.cu")
         return [
-            Launch("pgse_curve.cu", "pgse_curve", rows, (samples, self._work, curve), (self._length, scales)),
-            Launch("pgse_curve.cu", "draw_curve", rows, (curve, image), (scales, self._size)),
+            Launch(source, "pgse_curve", rows, (samples, self._work, curve), (self._length, scales)),
+            Launch(source, "draw_curve", rows, (curve, image), (scales, self._size)),
         ]

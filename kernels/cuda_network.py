@@ -1,147 +1,170 @@
-"""Weights, buffers and launches for layers.cu."""
+"""The records, weights, buffers and launches of layers.cu, which is compiled for each network."""
 
 import itertools
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import get_args
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .launch import THREADS, Launch, Memory, blocks_for
-from .network import Activation, Branch, Conv, Network
-from .shapes import check_network, convolved, features, pooled
+from .cuda_encoders import CudaInputs
+from .cuda_layer import shares, whole
+from .cuda_stages import SHARED_FLOATS, Stage, cut, row_floats
+from .launch import Launch, Memory, cuda_source
+from .network import Branch, Conv, Network
+from .shapes import check_network, features
 
-_WARP = 32
-_FLOAT_BYTES = 4
-# In multiply-adds. Both come from the latencies of launches and loads, and are not tuned on a GPU.
-_THREAD_WORK = 128  # a longer sum is split among threads
-_BLOCK_WORK = 24_000  # of the last layers, which one block runs in less time than their launches would take
-
-_ADDRESSES = "in weight bias out"
-_INTEGERS = """in_row in_channel in_pixel out_row out_channel out_pixel channels height width filters
-    kernel_height kernel_width pad_y pad_x stride pool activation split outputs chunks"""
-_LAYER = np.dtype([(n, np.uint64) for n in _ADDRESSES.split()] + [(n, np.int32) for n in _INTEGERS.split()])
+MOST_ROWS = 1024
+_MOST_FLOATS = 1 << 26  # between the stages; a network with huge activations gets fewer rows
+_FEW_WEIGHTS = 64_000  # dense layers with more than this take 8 rows at once, not 4, to fetch them less often
+_SPILLING_BLOCKS = 32
 
 
-@dataclass(frozen=True)
-class _Array:
-    """Rows of `shape`, channels first, on the device. The rest are strides, in floats."""
+class _Array(NamedTuple):
+    """As in layers.cu."""
 
-    address: int
-    shape: tuple[int, ...]
-    row: int
-    channel: int
-    pixel: int
-
-    def fields(self, name: str) -> dict[str, int]:
-        strides = {"row": self.row, "channel": self.channel, "pixel": self.pixel}
-        return {name: self.address} | {f"{name}_{axis}": stride for axis, stride in strides.items()}
+    at: int = 0
+    row: int = 0
+    offset: int = 0
 
 
-@dataclass(frozen=True)
-class _Layer:
-    """A convolution, or without one each channel's mean."""
+class _Step(NamedTuple):
+    """A stage, with its `source` and `ending` as layers.cu names them."""
 
-    source: _Array
-    conv: Conv | None
-    target: _Array
+    stage: Stage
+    source: int | str
+    work: int
+    reads: _Array
+    ending: str
+    writes: _Array
 
     @property
-    def work(self) -> int:
-        if self.conv is None:
-            return math.prod(self.source.shape)
-        return math.prod(convolved(self.source.shape, self.conv)) * self.conv.weight[0].size
+    def floats(self) -> int:
+        return whole(self.stage.floats + self.work, 4)
+
+    @property
+    def rows(self) -> int:
+        return self.stage.out.width if self.stage.dense else 1
 
 
 class CudaNetwork:
-    """Takes at most `capacity` rows from the device arrays `inputs` to probabilities at `output`."""
+    """Takes a batch of at most `capacity` rows from an encoder's inputs to probabilities.
 
-    def __init__(
-        self, memory: Memory, capacity: int, network: Network, inputs: Mapping[str, int], output: int
-    ) -> None:
+    Unless it `classifies`, it stops before the dense layers and leaves each branch's features apart, with the
+    batch first, at the device addresses `outputs`.
+    """
+
+    def __init__(self, memory: Memory, inputs: CudaInputs, network: Network, classifies: bool = True) -> None:
         check_network(network)
-        self._memory, self._capacity = memory, capacity
-        x = self._allocate((sum(map(features, network.branches)), 1))
-        branches, target = [], x.address
-        for branch in network.branches:
-            branches.append(self._branch(branch, inputs[branch.name], target, x.row))
-            target += features(branch) * _FLOAT_BYTES
-        levels = [[layer for layer in level if layer] for level in itertools.zip_longest(*branches)]
-        for dense in network.head:
-            y = self._allocate((len(dense.weight), 1))
-            levels.append(
-                [_Layer(x, Conv(dense.weight[:, :, None], dense.bias, dense.activation, pool=1), y)]
+        self._inputs, self._row = inputs, 0
+        sizes = [features(branch) for branch in network.branches]
+        if classifies:
+            joined = self._reserve(row_floats(sum(sizes)))
+            ends = [joined._replace(offset=at) for at in itertools.accumulate(sizes[:-1], initial=0)]
+        else:
+            ends = [self._reserve(size) for size in sizes]
+        chains = map(self._branch, network.branches, ends)
+        levels = [list(filter(None, level)) for level in itertools.zip_longest(*chains)]
+        self._levels = {f"convolutions_{number}": level for number, level in enumerate(levels, 1)}
+        head = self._head(network, joined, sum(sizes)) if classifies else []
+        self._levels |= {f"dense_{number}": [step] for number, step in enumerate(head, 1)}
+
+        self.capacity = min(MOST_ROWS, max(8, 2 ** int(math.log2(_MOST_FLOATS / self._row))))
+        steps = list(itertools.chain(*self._levels.values()))
+        spill = max((step.floats for step in steps if step.floats > SHARED_FLOATS), default=0)
+        weights, self._source = self._compose(steps, spill)
+        arrays = memory.upload(np.zeros(self.capacity * self._row, np.float32))  # padding must be finite
+        spilled = memory.allocate(_SPILLING_BLOCKS * spill) if spill else 0
+        self._buffers = memory.upload(weights), arrays, spilled
+        self.outputs = [arrays + 4 * self.capacity * end.at for end in ends]
+
+    def launches(self, counts: int, windows: int, results: int, rows: int) -> list[Launch]:
+        """For a batch of at most `rows`. `results` may be pinned host memory, and holds `capacity` rows."""
+        launches = []
+        for name, level in self._levels.items():
+            blocks = sum(shares(rows, step.rows) * step.stage.parts for step in level)
+            if any(step.floats > SHARED_FLOATS for step in level):
+                blocks = min(blocks, _SPILLING_BLOCKS)
+            launches.append(Launch(self._source, name, blocks, (counts, windows, *self._buffers, results)))
+        return launches
+
+    def _reserve(self, floats: int) -> _Array:
+        self._row += row_floats(floats)
+        return _Array(self._row - row_floats(floats), floats)
+
+    def _branch(self, branch: Branch, end: _Array) -> list[_Step]:
+        work, source = self._inputs.work[branch.name], list(self._inputs.work).index(branch.name)
+        stages = cut(branch.shape, branch.convs, dense=False, spare=work)
+        first, *rest = self._chain(stages, _Array(), "MEAN" if branch.average else "BY_CHANNEL", end)
+        return [first._replace(source=source, work=work), *rest]
+
+    def _head(self, network: Network, joined: _Array, width: int) -> list[_Step]:
+        rows = 8 if sum(dense.weight.size for dense in network.head) > _FEW_WEIGHTS else 4
+        convs = [
+            Conv(dense.weight[:, :, None], dense.bias, dense.activation, pool=1) for dense in network.head
+        ]
+        return self._chain(cut((width, rows), convs, dense=True, spare=0), joined, "SOFTMAX", _Array())
+
+    def _chain(self, stages: list[Stage], start: _Array, ending: str, end: _Array) -> list[_Step]:
+        dense, last = stages[-1].dense, stages[-1]
+        if last.parts > 1 and ending != "BY_CHANNEL":  # a mean or a softmax needs all the parts in one block
+            stages = [*stages, Stage(last.shape, (), dense)]
+        between = [
+            self._reserve(row_floats(stage.out.channels if dense else math.prod(stage.out)))
+            for stage in stages[:-1]
+        ]
+        source, endings = "IN_PLACE" if dense else "STORED", [*["BY_COLUMN"] * len(between), ending]
+        links = zip(stages, [start, *between], endings, [*between, end], strict=True)
+        return [_Step(stage, source, 0, reads, ending, writes) for stage, reads, ending, writes in links]
+
+    def _compose(self, steps: list[_Step], spill: int) -> tuple[NDArray[np.float32], str]:
+        """All the packed weights, and the text to compile."""
+        weights = [np.zeros(32, np.float32)]  # a network may have none, and no array may be empty
+        layers, stages, kernels = list[dict](), [], []
+        for step in steps:
+            stage, first_layer, panel = step.stage, len(layers), 0
+            for layer, tiles in zip(stage.layers, itertools.pairwise(stage.tiles), strict=True):
+                layers.append({"in": tiles[0], "out": tiles[1]} | layer.record(sum(map(len, weights))))
+                weights += map(layer.packed, range(stage.parts if stage.dense else 1))
+                panel = len(weights[-1])
+            stages.append(_record(step, first_layer, panel))
+        first = 0
+        for name, level in self._levels.items():
+            shared = max((step.floats for step in level if step.floats <= SHARED_FLOATS), default=0)
+            parts = sum(step.stage.parts for step in level)
+            kernels.append(
+                f"KERNEL({name}, {first}, {first + len(level)}, {level[0].rows}, {parts}, {shared})"
             )
-            x = y
+            first += len(level)
+        records = {"LAYER_RECORDS": layers or [{}], "STAGE_RECORDS": stages, "KERNELS": " ".join(kernels)}
+        source = cuda_source("layers.cu", **records, CAPACITY=self.capacity, SPILL_FLOATS=spill)
+        return np.concatenate(weights), self._inputs.source + source
 
-        last: list[_Layer] = []
-        while levels and sum(layer.work for layer in levels[-1] + last) <= _BLOCK_WORK:
-            last = levels.pop() + last
-        self._levels = [self._upload(level, alone=False) for level in levels]
-        addresses = self._upload(last, alone=True)[0] if last else 0, x.address, output
-        self._finish = addresses, (len(last), x.row)
 
-    def launches(self, rows: int) -> list[Launch]:
-        levels = [Launch("layers.cu", "side_by_side", rows * n, (at,), (rows,)) for at, n in self._levels]
-        return [*levels, Launch("layers.cu", "finish", rows, *self._finish)]
+def whole_inputs(memory: Memory, inputs: CudaInputs, shapes: dict[str, tuple[int, ...]]) -> CudaNetwork:
+    """Writes these inputs out at its `outputs`, as ONNX lays them out."""
+    branches = tuple(Branch(name, shape, ()) for name, shape in shapes.items())
+    return CudaNetwork(memory, inputs, Network(branches, ()), classifies=False)
 
-    def _allocate(self, shape: tuple[int, ...]) -> _Array:
-        """Channels last, as the threads that share a sum read them."""
-        size = math.prod(shape)
-        return _Array(self._memory.allocate(self._capacity * size), shape, size, 1, shape[0])
 
-    def _branch(self, branch: Branch, address: int, target: int, target_row: int) -> list[_Layer]:
-        size = math.prod(branch.shape)
-        layers: list[_Layer] = []
-        x = _Array(address, branch.shape, size, size // branch.shape[0], 1)
-        for number, conv in enumerate(branch.convs, 1):
-            shape = pooled(x.shape, conv)
-            if number == len(branch.convs) and not branch.average:
-                return [*layers, _Layer(x, conv, _Array(target, shape, target_row, math.prod(shape[1:]), 1))]
-            layers.append(_Layer(x, conv, self._allocate(shape)))
-            x = layers[-1].target
-        if not branch.average:  # the mean of one pixel is a copy
-            x = _Array(address, (size, 1), size, 1, 1)
-        return [*layers, _Layer(x, None, _Array(target, (x.shape[0], 1), target_row, 1, 1))]
-
-    def _upload(self, layers: list[_Layer], alone: bool) -> tuple[int, int]:
-        """The address of the layers' records, and their chunks for one row."""
-        records = np.zeros(len(layers), _LAYER)
-        for record, layer in zip(records, layers, strict=True):
-            for name, value in self._fields(layer, alone).items():
-                record[name] = value
-        return self._memory.upload(records), int(records["chunks"].sum())
-
-    def _fields(self, layer: _Layer, alone: bool) -> dict[str, int]:
-        """A layer that has one block `alone` splits its sums only among threads that would be idle."""
-        channels, *sizes = layer.source.shape
-        outputs, conv, split = math.prod(layer.target.shape), layer.conv, 1
-        fields = layer.source.fields("in") | layer.target.fields("out")
-        fields |= {"channels": channels, "height": math.prod(sizes[:-1]), "width": sizes[-1]}
-        if conv is not None:
-            while 2 * split <= min(channels, _WARP) and (
-                2 * split * outputs <= THREADS if alone else layer.work > _THREAD_WORK * split * outputs
-            ):
-                split *= 2
-            fields |= self._conv_fields(conv, split)
-        sizes_out = {"filters": layer.target.shape[0], "outputs": outputs}
-        return fields | sizes_out | {"split": split, "chunks": blocks_for(outputs * split)}
-
-    def _conv_fields(self, conv: Conv, split: int) -> dict[str, int]:
-        filters, channels, *kernel = conv.weight.shape
-        weight = np.zeros((filters, channels + -channels % split, math.prod(kernel)), np.float32)
-        weight[:, :channels] = conv.weight.reshape(filters, channels, -1)
-        return {
-            "weight": self._memory.upload(
-                weight.reshape(filters, -1, split, weight.shape[2]).transpose(3, 1, 0, 2)
-            ),
-            "bias": self._memory.upload(conv.bias.astype(np.float32)),
-            "kernel_height": math.prod(kernel[:-1]),
-            "kernel_width": kernel[-1],
-            "pad_y": conv.padding * (len(kernel) - 1),
-            "pad_x": conv.padding,
-            "stride": conv.stride,
-            "pool": conv.pool,
-            "activation": get_args(Activation).index(conv.activation),
-        }
+def _record(step: _Step, first_layer: int, panel: int) -> dict[str, object]:
+    stage, layers = step.stage, step.stage.layers
+    return {
+        "in": stage.tiles[0],
+        "out": stage.tiles[-1],
+        "from": step.reads._asdict(),
+        "to": step.writes._asdict(),
+        "source": step.source,
+        "ending": step.ending,
+        "first_layer": first_layer,
+        "last_layer": first_layer + len(layers),
+        "parts": stage.parts,
+        "in_width": stage.source.width,
+        "out_width": stage.out.width,
+        "out_channels": stage.out.channels,
+        "step": layers[0].step if layers else 1,
+        "pad_x": layers[0].conv.padding if layers else 0,
+        "panel": panel,
+        "floats": stage.floats,
+        "spills": step.floats > SHARED_FLOATS,
+    }

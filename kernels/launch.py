@@ -8,19 +8,21 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-THREADS = 128  # in every block; reduce.cuh has the same number
+THREADS = 256  # in every block
+WARPS = THREADS // 32
+OPTIONS = ("--std=c++20",)  # for the compiler: records are initialised by their fields' names
 FOLDER = Path(__file__).parent
 
 
 @dataclass(frozen=True)
 class Launch:
-    """A kernel of `file`. Each takes its device addresses first, then its integers."""
+    """A kernel of the text `source`. Each takes its device addresses first, then its integers."""
 
-    file: str
+    source: str
     function: str
     blocks: int
     addresses: tuple[int, ...]
-    integers: tuple[int, ...]
+    integers: tuple[int, ...] = ()
 
     @property
     def arguments(self) -> tuple[np.generic, ...]:
@@ -35,11 +37,25 @@ class Memory(Protocol):
     def upload(self, values: NDArray) -> int: ...
 
 
-def blocks_for(threads: int) -> int:
-    return -(-threads // THREADS)
+def cuda_source(file: str, **constants: object) -> str:
+    """A file with `constants` defined and its headers written in, so a compiler's cache sees any change."""
+    defined = {"THREADS": THREADS} | constants
+    return "".join(f"#define {name} {_literal(value)}\n" for name, value in defined.items()) + _read(file)
 
 
-def cuda_source(file: str) -> str:
-    """A .cu file with its headers written in, so that a compiler's cache notices a change to either."""
+def _read(file: str) -> str:
     text = (FOLDER / file).read_text(encoding="ascii")
-    return re.sub(r'^#include "(.+)"$', lambda match: cuda_source(match[1]), text, flags=re.MULTILINE)
+    text = re.sub(r'^#include "(.+)"$', lambda match: _read(match[1]), text, flags=re.MULTILINE)
+    guard = file.upper().replace(".", "_")
+    return f"#ifndef {guard}\n#define {guard}\n{text}#endif\n"
+
+
+def _literal(value: object) -> str:
+    """A dict initialises a struct by the names of its fields, so the compiler checks that the two agree."""
+    if isinstance(value, dict):
+        return _literal([f".{name} = {_literal(field)}" for name, field in value.items()])
+    if isinstance(value, list):
+        return "{" + ", ".join(map(_literal, value)) + "}"
+    if isinstance(value, float):
+        return f"float({value!r})"
+    return str(int(value) if isinstance(value, bool) else value)

@@ -1,101 +1,143 @@
-// The network's layers; layers.py is the twin.
+// The network; layers.py is the twin. cuda_stages.py cuts it up, and cuda_network.py fills these records.
 //
-// A small network waits for launches and for memory, not for arithmetic. So layers that do not depend on
-// each other share a launch, several threads share each long sum, and one block runs all the last layers.
+// A block runs one stage for one network row: it fills a tile in shared memory with the stage's input, takes
+// it through the layers from tile to tile, and stores the last. An encoder's header comes before this text,
+// and gives the inputs through `prepare` and `input_at`, so that they are never written out whole.
 
-#include "reduce.cuh"
+#include "convolution.cuh"
 
-enum Activation { NONE, RELU, SIGMOID, TANH };  // in the order of network.py
+enum Source { STORED = -1, IN_PLACE = -2 };  // from 0 on, the encoder's inputs
+enum Ending { BY_COLUMN, BY_CHANNEL, MEAN, SOFTMAX };
 
-// A convolution with its pool and activation; cuda_network.py has the same fields. A 1-D layer has a height
-// of 1, and a dense layer one pixel. A layer without weights takes each channel's mean.
-struct Layer {
-    const float *in, *weight, *bias;  // weight: kernel height x kernel width x rounds x filters x split
-    float* out;
-    int in_row, in_channel, in_pixel, out_row, out_channel, out_pixel;  // strides
-    int channels, height, width, filters, kernel_height, kernel_width, pad_y, pad_x, stride, pool;
-    int activation;
-    int split;            // threads for each output, a power of two within a warp; they take channels in turn
-    int outputs, chunks;  // of one row; a chunk is as many outputs as a block makes at once
+// An array in `memory` that holds `row` floats for each of CAPACITY rows; ours start `offset` into them.
+struct Array {
+    long long at;
+    int row, offset;
 };
 
-__device__ inline float activate(float x, int activation) {
-    if (activation == RELU) return fmaxf(x, 0.0f);
-    if (activation == SIGMOID) return 1.0f / (1.0f + expf(-x));
-    return activation == TANH ? tanhf(x) : x;
-}
+// A layer too large for one block is a stage of its own, in `parts`: strips of columns, or for a dense
+// layer panels of filters. A block of dense layers takes several rows, which share each weight.
+struct Stage {
+    Tile in, out;
+    Array from, to;
+    int source, ending, first_layer, last_layer, parts;
+    int in_width, out_width, out_channels;  // of the whole row
+    int step, pad_x;                        // where in the input a strip starts
+    long long panel;                        // the weights and biases of one
+    int floats;                             // of the tiles; the work of `prepare` follows them
+    bool spills;                            // from shared memory, to the block's share of `spill`
+};
 
-// One thread's share of the sum at a pixel. Taps on the padding are skipped.
-__device__ float share(const Layer& l, const float* in, int filter, int part, int y, int x) {
-    const int top = y * l.stride - l.pad_y, left = x * l.stride - l.pad_x;
-    const int rounds = (l.channels + l.split - 1) / l.split;
-    const size_t round_size = (size_t)l.filters * l.split;
-    float total = 0.0f;
-    for (int i = max(0, -top); i < min(l.kernel_height, l.height - top); ++i) {
-        for (int j = max(0, -left); j < min(l.kernel_width, l.width - left); ++j) {
-            const float* sample = in + ((top + i) * l.width + left + j) * l.in_pixel;
-            const float* tap = l.weight + (i * l.kernel_width + j) * rounds * round_size + filter * l.split + part;
+constexpr Stage STAGES[] = STAGE_RECORDS;
+
+struct Buffers {
+    const Window* windows;
+    const float* weights;
+    float *memory, *spill, *results, *shared;
+};
+
+// The tile gets the input's columns from `left` on, and zeros where they lie outside it.
+template <int S>
+__device__ __forceinline__ void fill(float* tiles, Window window, const float* stored, int left) {
+    constexpr Stage s = STAGES[S];
+    constexpr unsigned CHANNELS = s.in.channels, COLUMN = s.in.height * CHANNELS;
 #pragma unroll 4
-            for (int c = part; c < l.channels; c += l.split, tap += round_size) {
-                total += sample[c * l.in_channel] * *tap;
+    for (unsigned i = threadIdx.x; i < s.in.width * COLUMN; i += THREADS) {
+        const auto [column, within] = divide(i, COLUMN);
+        const auto [y, c] = divide(within, CHANNELS);
+        const int x = min(max(left + column, 0), s.in_width - 1);
+        const float value = s.source == STORED ? stored[x * COLUMN + within]
+                                               : input_at(s.source, window, tiles + s.floats, x, y, c);
+        float* pixel = tiles + (s.in.at + (column - s.pad_x) * s.in.column + y * s.in.pixel);
+        pixel[c] = x == left + column ? value : 0.0f;
+    }
+}
+
+template <int I, int LAST>
+__device__ __forceinline__ void run_layers(const float* in, const float* weights, float* tiles, int first) {
+    if constexpr (I < LAST) {
+        convolve<I>(in, weights, tiles, first);
+        __syncthreads();
+        run_layers<I + 1, LAST>(tiles, weights, tiles, first);
+    }
+}
+
+// From the last tile, whose first column and channel are those given, in the order in which `out` lies.
+template <int S>
+__device__ __forceinline__ void store(const float* tile, float* out, int first, int channel) {
+    constexpr Stage s = STAGES[S];
+    constexpr unsigned CHANNELS = s.out.channels, HEIGHT = s.out.height, WIDTH = s.out.width;
+    constexpr bool flat = s.ending == BY_CHANNEL;
+    for (unsigned i = threadIdx.x; i < (s.ending == MEAN ? 1 : HEIGHT * WIDTH) * CHANNELS; i += THREADS) {
+        const auto [line, fastest] = divide(i, flat ? WIDTH : CHANNELS);
+        const auto [slowest, y] = divide(line, HEIGHT);
+        const int x = flat ? fastest : slowest, c = flat ? slowest : fastest;
+        const float* pixel = tile + x * s.out.column + y * s.out.pixel;
+        float total = 0.0f, top = pixel[c];
+        if (s.ending == MEAN) {
+            for (unsigned j = 0; j < WIDTH; ++j) {
+                for (unsigned k = 0; k < HEIGHT; ++k) total += pixel[j * s.out.column + k * s.out.pixel + c];
             }
+            out[c] = total / (HEIGHT * WIDTH);
+        } else if (s.ending == SOFTMAX) {
+            for (unsigned j = 0; j < CHANNELS; ++j) top = fmaxf(top, pixel[j]);
+            for (unsigned j = 0; j < CHANNELS; ++j) total += expf(pixel[j] - top);
+            out[i] = expf(pixel[c] - top) / total;
+        } else if (first + x < s.out_width && channel + c < s.out_channels) {
+            constexpr int COLUMN = s.source == IN_PLACE ? s.to.row : HEIGHT * CHANNELS;
+            const int at = flat ? line * s.out_width + first : (first + x) * COLUMN + y * CHANNELS + channel;
+            out[at + fastest] = pixel[c];
         }
     }
-    return total;
 }
 
-// Every thread of the block must call it. Filters vary fastest, so that a warp reads adjacent weights.
-__device__ void compute(const Layer& l, int row, int chunk) {
-    const int output = chunk * (THREADS / l.split) + threadIdx.x / l.split, part = threadIdx.x % l.split;
-    const int filter = output % l.filters, pixel = output / l.filters;
-    const bool wanted = output < l.outputs;
-    const float* in = l.in + (size_t)row * l.in_row;
-    float* out = l.out + (size_t)row * l.out_row + filter * l.out_channel + pixel * l.out_pixel;
-    if (!l.weight) {
-        float total = 0.0f;
-        for (int i = 0; wanted && i < l.height * l.width; ++i) total += in[filter * l.in_channel + i * l.in_pixel];
-        if (wanted) *out = total / (l.height * l.width);
-        return;
+template <int S>
+__device__ __forceinline__ void run_stage(const Buffers& buffers, size_t row, int part) {
+    constexpr Stage s = STAGES[S];
+    constexpr bool dense = s.source == IN_PLACE;
+    const int first = dense ? 0 : part * s.out.width, panel = dense ? part : 0;
+    const float* stored = buffers.memory + s.from.at * CAPACITY + row * s.from.row;
+    const Window window = s.source < 0 ? Window{} : buffers.windows[row];
+    float* tiles = s.spills ? buffers.spill + size_t(blockIdx.x) * SPILL_FLOATS : buffers.shared;
+
+    if (s.first_layer < s.last_layer) {
+        for (int i = threadIdx.x; i < s.floats / 4; i += THREADS) reinterpret_cast<Floats<4>*>(tiles)[i] = {};
     }
-
-    const int height = (l.height + 2 * l.pad_y - l.kernel_height) / l.stride + 1;
-    const int width = (l.width + 2 * l.pad_x - l.kernel_width) / l.stride + 1;
-    const int pooled_width = (width + l.pool - 1) / l.pool;
-    float best = -3.4e38f;
-    for (int i = 0; i < min(l.pool, height); ++i) {
-        for (int j = 0; j < min(l.pool, width); ++j) {
-            const int y = pixel / pooled_width * l.pool + i, x = pixel % pooled_width * l.pool + j;
-            const bool inside = wanted && y < height && x < width;
-            float total = inside ? share(l, in, filter, part, y, x) : 0.0f;
-            for (int gap = l.split / 2; gap > 0; gap /= 2) total += __shfl_xor_sync(0xffffffffu, total, gap);
-            if (inside) best = fmaxf(best, total);
-        }
-    }
-    // Adding the bias and every activation rise monotonically, so they may follow the pool.
-    if (wanted && part == 0) *out = activate(best + l.bias[filter], l.activation);
-}
-
-// Layers side by side, with a block for each chunk of each row. Rows vary fastest: blocks that run together
-// then share their weights.
-extern "C" __global__ void side_by_side(const Layer* layers, int rows) {
-    int block = blockIdx.x;
-    for (; block >= layers->chunks * rows; ++layers) block -= layers->chunks * rows;
-    const Layer layer = *layers;
-    compute(layer, block % rows, block / rows);
-}
-
-// The last `count` layers in turn, then the softmax, with a block for each row. `out` may be host memory.
-extern "C" __global__ void finish(const Layer* layers, const float* logits, float* out, int count, int classes) {
-    for (int i = 0; i < count; ++i) {
-        const Layer layer = layers[i];
-        for (int chunk = 0; chunk < layer.chunks; ++chunk) compute(layer, blockIdx.x, chunk);
+    prepare(s.source, window, tiles + s.floats);
+    __syncthreads();
+    if (!dense) {
+        fill<S>(tiles, window, stored, first * s.step - s.pad_x);
         __syncthreads();
     }
-    logits += (size_t)blockIdx.x * classes;
-    float top = logits[0], total = 0.0f;
-    for (int i = 1; i < classes; ++i) top = fmaxf(top, logits[i]);
-    for (int i = 0; i < classes; ++i) total += expf(logits[i] - top);
-    for (int i = threadIdx.x; i < classes; i += THREADS) {
-        out[(size_t)blockIdx.x * classes + i] = expf(logits[i] - top) / total;
-    }
+    const float* in = dense ? stored : tiles;
+    run_layers<s.first_layer, s.last_layer>(in, buffers.weights + panel * s.panel, tiles, first);
+    float* out = s.ending == SOFTMAX ? buffers.results + row * s.out.channels
+                                     : buffers.memory + s.to.at * CAPACITY + row * s.to.row + s.to.offset;
+    store<S>((s.first_layer < s.last_layer ? tiles : in) + s.out.at, out, first, panel * s.out.channels);
 }
+
+// Runs the stage that `part` belongs to, counting through the parts of the stages from S on.
+template <int S, int LAST>
+__device__ __forceinline__ void run_part(const Buffers& buffers, size_t row, int part) {
+    constexpr int PARTS = STAGES[S].parts;
+    if (part < PARTS) return run_stage<S>(buffers, row, PARTS > 1 ? part : 0);
+    if constexpr (S + 1 < LAST) run_part<S + 1, LAST>(buffers, row, part - PARTS);
+}
+
+// Stages that do not depend on each other share a launch. Rows vary fastest, so that the blocks which run
+// together share their code and weights. A block for which the batch has no row returns at once.
+#define KERNEL(name, FIRST, LAST, ROWS, PARTS, SHARED_FLOATS)                                               \
+    extern "C" __global__ void __launch_bounds__(THREADS, 2)                                                \
+        name(const Counts* __restrict__ counts, const Window* __restrict__ windows,                         \
+             const float* __restrict__ weights, float* memory, float* spill, float* results) {              \
+        __shared__ Floats<4> shared[SHARED_FLOATS / 4 + 1];                                                 \
+        const Buffers buffers = {windows, weights, memory, spill, results, shared[0].at};                   \
+        const unsigned groups = (counts->rows + ROWS - 1) / ROWS;                                           \
+        for (unsigned task = blockIdx.x; task < groups * PARTS; task += gridDim.x) {                        \
+            const unsigned part = PARTS > 1 ? task / groups : 0;                                            \
+            run_part<FIRST, LAST>(buffers, (task - part * groups) * ROWS, part);                            \
+            __syncthreads();                                                                                \
+        }                                                                                                   \
+    }
+
+KERNELS

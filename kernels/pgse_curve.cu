@@ -1,7 +1,18 @@
 // The PGSE curve and its drawing; pgse_curve.py is the twin and has the formulas.
 
 #include "limits.cuh"
-#include "reduce.cuh"
+
+// Gives every thread of the block the sum of their values.
+__device__ float block_sum(float value) {
+    __shared__ float partial[THREADS / 32];
+    for (int gap = 16; gap > 0; gap /= 2) value += __shfl_xor_sync(0xffffffffu, value, gap);
+    __syncthreads();  // a slower warp may still be reading the last call's
+    if (threadIdx.x % 32 == 0) partial[threadIdx.x / 32] = value;
+    __syncthreads();
+    value = 0.0f;
+    for (int warp = 0; warp < THREADS / 32; ++warp) value += partial[warp];
+    return value;
+}
 
 // One block for each series.
 //   series: rows x length      work: rows x (2 length + scales), scratch      curves: rows x scales
@@ -22,7 +33,7 @@ extern "C" __global__ void pgse_curve(const float* series, float* work, float* c
             high[t] = higher;
             low[t] = lower;
         }
-        growth = reduce(growth, Sum());
+        growth = block_sum(growth);
         if (threadIdx.x == 0) spectrum[radius - 1] = growth;
     }
     __syncthreads();

@@ -1,101 +1,114 @@
-// The PGSE map; pgse_map.py is the twin and has the formulas. Every window is computed whole.
+// The columns of the PGSE map that no earlier window has made; pgse_map.py is the twin and has the formulas.
+//
+// The sizes come from cuda_encoders.py, and pgse_map.cuh says how the columns are kept. Adjacent threads
+// take adjacent columns of the ring, so that a warp reads a stretch of one row.
 
 #include "limits.cuh"
-#include "reduce.cuh"
 #include "windows.cuh"
 
-constexpr float EPSILON = 1e-6f, ENTROPY_GAIN = 5.0f;
-constexpr int SHARED_FLOATS = 5120;  // four copies of a span of 1,280; cuda_encoders.py has the same number
+constexpr int HISTORY = (1 << SCALES) - 1, SPAN = HISTORY + SEGMENT;
 
-// Summing distances from one sample keeps a large level from rounding small changes away.
-__device__ float segment_mean(const float* u, int segment) {
-    const float anchor = tame(u[0]);
-    float total = 0.0f;
-    for (int t = 0; t < segment; ++t) total += tame(u[t]) - anchor;
-    return anchor + total / segment;
-}
+// A segment of one ring, whose history starts at row `top` of the mirror. Its columns go to `slot`.
+// cuda_batch.py has the same fields.
+struct Segment {
+    const float* mirror;
+    float* kept;
+    int capacity, channels, top, slot, slots;
 
-// out = asinh(m - median m). A value with at most r values below it is at most the r-th.
-__device__ void centre(const float* m, int count, float* out) {
-    float lower = -2 * LIMIT, upper = -2 * LIMIT;
-    for (int j = threadIdx.x; j < count; j += THREADS) {
-        int rank = 0;
-        for (int i = 0; i < count; ++i) rank += m[i] < m[j];
-        if (rank <= (count - 1) / 2) lower = fmaxf(lower, m[j]);
-        if (rank <= count / 2) upper = fmaxf(upper, m[j]);
+    __device__ float sample(int t, int column) const {
+        const size_t row = top + t - (top + t < capacity ? 0 : capacity);
+        return tame(__ldg(mirror + row * (channels * LANES) + column));
     }
-    lower = reduce(lower, Max());
-    upper = reduce(upper, Max());
-    for (int j = threadIdx.x; j < count; j += THREADS) {
-        out[j] = asinhf(((m[j] - lower) + (m[j] - upper)) * 0.5f);
+    __device__ float* circles(int channel) const {
+        return kept + size_t(channel) * slots * (3 * SCALES + LANES);
     }
-}
+};
 
-// p, scales x segments. `work` holds the dilation and erosion of one scale, and of the next.
-__device__ void spectrum(const float* u, int span, int segment, int segments, int scales, float* work,
-                         float* p) {
-    float *high = work, *low = work + span, *higher = work + 2 * span, *lower = work + 3 * span;
-    for (int t = threadIdx.x; t < span; t += THREADS) high[t] = low[t] = tame(u[t]);
-    for (int k = 0; k < scales; ++k) {
-        const int lag = 1 << k;
+// The planes of SERIES ring columns from `first` on, each of them a signal or a residual.
+__device__ inline void planes(const Segment& segment, int first, float* work) {
+    const int count = min(SERIES, 2 * segment.channels - first);
+    Floats<2>*before = reinterpret_cast<Floats<2>*>(work), *after = before + SPAN * SERIES;  // D and E
+    float *growth = work + 4 * SPAN * SERIES, *p = work;  // scales x samples x series, and series x scales
+#pragma unroll 4
+    for (unsigned i = threadIdx.x; i < SPAN * SERIES; i += THREADS) {
+        const float u = segment.sample(i / SERIES, first + min(int(i % SERIES), count - 1));
+        before[i] = {u, u};
+    }
+#pragma unroll
+    for (int k = 0; k < SCALES; ++k) {
+        const int lag = SERIES << k;
         __syncthreads();
-        for (int t = 2 * lag - 1 + threadIdx.x; t < span; t += THREADS) {
-            higher[t] = fmaxf(high[t], high[t - lag]);
-            lower[t] = fminf(low[t], low[t - lag]);
+        for (int i = 2 * lag - SERIES + threadIdx.x; i < SPAN * SERIES; i += THREADS) {
+            const Floats<2> now = before[i], earlier = before[i - lag];
+            const float high = fmaxf(now.at[0], earlier.at[0]), low = fminf(now.at[1], earlier.at[1]);
+            after[i] = {high, low};
+            if (i >= HISTORY * SERIES) {
+                growth[i + (k * SEGMENT - HISTORY) * SERIES] = (high - now.at[0]) + (now.at[1] - low);
+            }
         }
-        __syncthreads();
-        for (int j = threadIdx.x; j < segments; j += THREADS) {
-            const int first = span - (segments - j) * segment;
-            float total = 0.0f;
-            for (int t = first; t < first + segment; ++t) total += (higher[t] - high[t]) + (low[t] - lower[t]);
-            p[k * segments + j] = total / segment;
-        }
-        float *spare_high = high, *spare_low = low;
-        high = higher, low = lower, higher = spare_high, lower = spare_low;
+        Floats<2>* const spare = before;
+        before = after, after = spare;
     }
-}
-
-// Three blocks for each row: the signal, the residual, and all the context lanes.
-//   spill: rows x 2 x 4 span, if that outgrows shared memory
-//   map: rows x 3 x scales x segments            trend: rows x lanes x segments
-extern "C" __global__ void pgse_map(const Window* windows, float* spill, float* map, float* trend, int lanes,
-                                    int segment, int segments, int scales) {
-    __shared__ float shared[SHARED_FLOATS];
-    const int row = blockIdx.x / 3, lane = blockIdx.x % 3;
-    const Window window = windows[row];
-    if (!window.samples) return;
-    const int history = (1 << scales) - 1, span = history + segment * segments;
-    const float* u = window.samples + lane * window.lane_stride;
-    float* line = trend + ((size_t)row * lanes + lane) * segments;
-
-    if (lane > 0) {
-        for (int j = threadIdx.x; j < (lane == 1 ? 1 : lanes - 2) * segments; j += THREADS) {
-            const float* first = u + j / segments * window.lane_stride + history + j % segments * segment;
-            const float m = segment_mean(first, segment);
-            line[j] = lane == 1 ? asinhf(m) : m;
-        }
-        if (lane > 1) return;
-    }
-    float* work = 4 * span <= SHARED_FLOATS ? shared : spill + ((size_t)row * 2 + lane) * 4 * span;
-    if (lane == 0) {
-        for (int j = threadIdx.x; j < segments; j += THREADS) {
-            work[j] = segment_mean(u + history + j * segment, segment);
-        }
-        __syncthreads();
-        centre(work, segments, line);
-        __syncthreads();
-    }
-
-    const int plane = scales * segments;
-    float* p = map + ((size_t)row * 3 + 2 * lane) * plane;
-    spectrum(u, span, segment, segments, scales, work, p);
-    for (int j = threadIdx.x; j < segments; j += THREADS) {  // each thread reads only the p that it wrote
+    __syncthreads();
+    for (unsigned i = threadIdx.x; i < SCALES * SERIES; i += THREADS) {
+        const auto [scale, series] = divide(i, SERIES);
         float total = 0.0f;
-        for (int at = j; at < plane; at += segments) total += p[at] + EPSILON;
-        for (int at = j; at < plane; at += segments) {
-            const float q = (p[at] + EPSILON) / total;
-            if (lane == 0) p[plane + at] = -ENTROPY_GAIN * q * logf(q);
-            p[at] = asinhf(p[at]);
+        for (int t = 0; t < SEGMENT; ++t) total += growth[(scale * SEGMENT + t) * SERIES + series];
+        p[series * SCALES + scale] = total / SEGMENT;
+    }
+    __syncthreads();
+    for (unsigned i = threadIdx.x; i < unsigned(count * SCALES); i += THREADS) {
+        const auto [series, scale] = divide(i, SCALES);
+        const int residual = first + series >= segment.channels;
+        const int channel = first + series - residual * segment.channels;
+        float* out = segment.circles(channel) + segment.slot * 3 * SCALES + scale;
+        float total = 0.0f;
+        for (int k = 0; k < SCALES; ++k) total += p[series * SCALES + k] + EPSILON;
+        const float q = (p[i] + EPSILON) / total;
+        out[2 * residual * SCALES] = asinhf(p[i]);
+        if (!residual) out[SCALES] = -ENTROPY_GAIN * q * logf(q);
+    }
+}
+
+// Every lane's mean, for GROUP channels from `first` on. They pass through `work` to be stored by channel.
+__device__ inline void means(const Segment& segment, int first, float* work) {
+    const unsigned count = min(GROUP, segment.channels - first);
+    for (unsigned i = threadIdx.x; i < count * LANES; i += THREADS) {
+        const auto [lane, channel] = divide(i, count);
+        const int column = lane * segment.channels + first + channel;
+        // Summing distances from one sample keeps a large level from rounding small changes away.
+        const float anchor = segment.sample(HISTORY, column);
+        float total = 0.0f;
+#pragma unroll 8
+        for (int t = HISTORY + 1; t < SPAN; ++t) total += segment.sample(t, column) - anchor;
+        const float m = anchor + total / SEGMENT;
+        work[channel * LANES + lane] = lane == 1 ? asinhf(m) : m;
+    }
+    __syncthreads();
+    for (unsigned i = threadIdx.x; i < count * LANES; i += THREADS) {
+        const auto [channel, lane] = divide(i, LANES);
+        segment.circles(first + channel)[segment.slots * 3 * SCALES + segment.slot * LANES + lane] = work[i];
+    }
+}
+
+// PARTS blocks share the planes of a segment, and one more takes its means. A block works in shared memory
+// or, if WORK floats do not fit there, in its own share of `spill`.
+extern "C" __global__ void __launch_bounds__(THREADS)
+    pgse_columns(const Counts* __restrict__ counts, const Segment* __restrict__ segments, float* spill) {
+    __shared__ Floats<2> shared[SPILLS ? 1 : WORK / 2];
+    float* work = SPILLS ? spill + size_t(blockIdx.x) * WORK : shared[0].at;
+    const unsigned count = counts->segments;
+    for (unsigned task = blockIdx.x; task < count * (PARTS + 1); task += gridDim.x) {
+        const int part = task / count;
+        const Segment segment = segments[task - part * count];
+        const int series = part < PARTS ? 2 * segment.channels : 0;
+        for (int first = part * SERIES; first < series; first += PARTS * SERIES) {
+            planes(segment, first, work);
+            __syncthreads();
+        }
+        for (int first = 0; part == PARTS && first < segment.channels; first += GROUP) {
+            means(segment, first, work);
+            __syncthreads();
         }
     }
 }

@@ -1,22 +1,23 @@
 """The `cuda` backend: our own layers, for any GPU that CuPy drives."""
 
-from collections.abc import Mapping
-
-import numpy as np
-from numpy.typing import NDArray
-
 from ...kernels.cuda_network import CudaNetwork
 from ...kernels.network import Network
 from ..bundle.encoders import Encoder
-from .device import Device
-from .gpu import CAPACITY, Enqueue, GpuBackend
+from .gpu import GpuBackend
+
+# Each is at most a quarter more than the last, or one more, so that any batch is one graph.
+BATCHES = (1, 2, 3, *(quarters << doublings for doublings in range(9) for quarters in (4, 5, 6, 7)))
 
 
-def start(encoder: Encoder, network: Network) -> GpuBackend:
-    device = Device()
+class CudaBackend(GpuBackend):
+    """A window's result is the same, bit for bit, whatever is classified with it or before it."""
 
-    def bind(inputs: Mapping[str, int], results: NDArray[np.float32]) -> Enqueue:
-        layers = CudaNetwork(device, CAPACITY, network, inputs, results.ctypes.data)
-        return lambda rows: device.launch(layers.launches(rows))
+    name = "cuda"
 
-    return GpuBackend("cuda", device, encoder, network, bind)
+    def __init__(self, encoder: Encoder, network: Network) -> None:
+        super().__init__(encoder, network)
+        layers = CudaNetwork(self._device, self._mirrors.inputs, network)
+        self._capture(layers, [rows for rows in BATCHES if rows <= layers.capacity])
+
+
+start = CudaBackend

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.launch import THREADS, Launch, cuda_source
+from ...kernels.launch import OPTIONS, THREADS, Launch
 from .driver import first_card
 from .protocol import BackendError
 
@@ -39,7 +39,7 @@ class Device:
         self._runtime = self._cupy.cuda.runtime
         self._stream = self._cupy.cuda.Stream(non_blocking=True)
         self._allocations: list[Any] = []
-        self._kernels: dict[str, Any] = {}
+        self._kernels: dict[tuple[str, str], Any] = {}
         self.stream: int = self._stream.ptr
 
     def identity(self) -> str:
@@ -81,19 +81,18 @@ class Device:
     def launch(self, launches: Iterable[Launch]) -> None:
         with self._stream:
             for launch in launches:
-                if launch.function not in self._kernels:
-                    self._kernels[launch.function] = self._cupy.RawKernel(
-                        cuda_source(launch.file), launch.function
-                    )
-                self._kernels[launch.function]((launch.blocks,), (THREADS,), launch.arguments)
+                if (key := (launch.source, launch.function)) not in self._kernels:
+                    self._kernels[key] = self._cupy.RawKernel(*key, OPTIONS)
+                self._kernels[key]((launch.blocks,), (THREADS,), launch.arguments)
 
     def wait(self) -> None:
         self._stream.synchronize()
 
     def capture(self, enqueue: Callable[[], None]) -> Callable[[], None]:
-        """A function that replays, as one graph, what `enqueue` puts on the stream, and waits for it."""
-        enqueue()  # compiling and TensorRT's lazy set-up are not allowed inside a capture
-        self.wait()
+        """A function that replays, as one graph, what `enqueue` puts on the stream, and waits for it.
+
+        Every kernel must have been launched before, since nothing can be compiled inside a capture.
+        """
         stream = self._stream
         stream.begin_capture()
         try:

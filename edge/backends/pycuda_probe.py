@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.launch import THREADS, cuda_source
+from ...kernels.cuda_batch import COUNTS, WINDOW
+from ...kernels.cuda_network import whole_inputs
+from ...kernels.launch import OPTIONS, THREADS
 from ..bundle.encoders import Gadf
 from .encode import encode
-from .gpu import cuda_encoder
+from .mirrors import cuda_inputs
 from .protocol import BackendError
 
 
@@ -37,15 +39,16 @@ def probe() -> str:
     expected = encode(encoder, rows, np.array([len(rows)]))["image"]
 
     memory = _Memory(driver)
-    kernel = cuda_encoder(memory, 1, encoder)
-    windows = np.array([memory.upload(rows.T), encoder.window], np.int64)
-    for launch in kernel.launches(memory.upload(windows), 1):
-        module = compiler.SourceModule(cuda_source(launch.file), no_extern_c=True)
+    kernel = whole_inputs(memory, cuda_inputs(encoder), {"image": encoder.shapes["image"]})
+    counts = memory.upload(np.array([(1, 0)], COUNTS))
+    windows = memory.upload(np.array([(memory.upload(rows), 0, len(rows))], WINDOW))
+    for launch in kernel.launches(counts, windows, 0, 1):
+        module = compiler.SourceModule(launch.source, options=list(OPTIONS), no_extern_c=True)
         module.get_function(launch.function)(
             *launch.arguments, grid=(launch.blocks, 1), block=(THREADS, 1, 1)
         )
     image = np.empty_like(expected)
-    driver.memcpy_dtoh(image, kernel.outputs["image"])
+    driver.memcpy_dtoh(image, kernel.outputs[0])
     if not (error := np.abs(image - expected).max()) < 1e-5:
         raise BackendError(f"the GADF kernel is off by {error:.2g}")
 

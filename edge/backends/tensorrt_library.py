@@ -17,8 +17,8 @@ class TensorRt:
         self.module = module
         self.identity = f"{module.__name__} {module.__version__}"
         self._rtx = "rtx" in module.__name__
-        if not self._rtx and int(module.__version__.split(".")[0]) < 10:
-            raise BackendError(f"TensorRT {module.__version__} is too old; aeromon needs 10 or newer")
+        if not self._rtx and [int(n) for n in module.__version__.split(".")[:2]] < [10, 1]:
+            raise BackendError(f"TensorRT {module.__version__} is too old; aeromon needs 10.1 or newer")
         errors = self._errors = collections.deque[str](maxlen=3)
 
         class Logger(module.ILogger):
@@ -64,13 +64,17 @@ class TensorRt:
         check(config.add_optimization_profile(profile) >= 0, "take the batch sizes")
         return bytes(check(builder.build_serialized_network(network, config), "build an engine"))
 
-    def context(self, engine: Any) -> Any:
+    def context(self, engine: Any, shared: bool = False) -> Any:
+        """A `shared` one has no working memory until `set_device_memory` gives it some."""
+        strategies = self.module.ExecutionContextAllocationStrategy
+        strategy = strategies.USER_MANAGED if shared else strategies.STATIC
         if not self._rtx:
-            return self.check(engine.create_execution_context(), "create a context")
+            return self.check(engine.create_execution_context(strategy), "create a context")
         # By default this edition swaps kernels in as it compiles them, which a captured graph would miss.
         config = self.check(engine.create_runtime_config(), "configure its runtime")
         eager = self.module.DynamicShapesKernelSpecializationStrategy.EAGER
         config.dynamic_shapes_kernel_specialization_strategy = eager
+        config.set_execution_context_allocation_strategy(strategy)
         return self.check(engine.create_execution_context(config), "create a context")
 
 

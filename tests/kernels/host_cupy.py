@@ -1,16 +1,15 @@
 """The part of CuPy that aeromon uses, over the real .cu text built as C++, for machines with no GPU.
 
-It keeps the rules that a GPU would: work happens only when its stream is waited for; a capture takes only
-pinned copies and compiled kernels, and no allocation or wait; fresh memory is NaN; and a kernel that
-writes beside its buffers or into freed ones, or is given the wrong arguments, is an error.
+It keeps the rules that TensorRT's stand-in needs, which the emulator cannot run: work happens only when its
+stream is waited for, and a capture takes only pinned copies and compiled kernels. Fresh memory is NaN.
 """
 
 import ctypes
 import functools
-import re
 import shutil
 import subprocess
 import tempfile
+import weakref
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,8 +17,7 @@ import numpy as np
 
 from tests.kernels.tools import missing
 
-_GUARD = 256  # floats of NaN on each side of an allocation
-_ERRORS = {1: "only some threads reached a barrier", 2: "wrong kernel arguments", 3: "too many threads"}
+_SCHEDULER = Path(__file__).with_name("host_cuda.cpp").read_text()
 
 
 class CUDARuntimeError(RuntimeError):
@@ -27,16 +25,15 @@ class CUDARuntimeError(RuntimeError):
 
 
 @functools.cache
-def build(source):
+def build(source, options, mode=ctypes.RTLD_LOCAL):
     compiler = shutil.which("g++") or shutil.which("clang++") or missing("no C++ compiler (g++ or clang++)")
-    exports = "".join(f"\nEXPORT({name})" for name in re.findall(r"__global__ void (\w+)", source))
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder) / "kernels.so"
-        flags = ["-std=c++17", "-O1", "-U_FORTIFY_SOURCE", "-shared", "-fPIC", "-x", "c++"]
+        flags = [*options, "-pipe", "-nostdlib", "-U_FORTIFY_SOURCE", "-shared", "-fPIC", "-x", "c++"]
         header = Path(__file__).with_name("host_cuda.h")
         command = [compiler, *flags, "-include", header, "-o", library, "-"]
-        subprocess.run(command, input=source + exports, text=True, check=True)
-        return ctypes.CDLL(str(library))
+        subprocess.run(command, input=source, text=True, check=True)
+        return ctypes.CDLL(str(library), mode)
 
 
 def floats_at(address, count):
@@ -64,8 +61,6 @@ class Stream:
             raise CUDARuntimeError("cudaErrorIllegalAddress: an illegal memory access was encountered")
         while self.queue:
             self.queue.pop(0)()
-        for memory, inside in self.gpu.allocations:
-            assert np.isnan(memory[: inside.start]).all() and np.isnan(memory[inside.stop :]).all(), "overrun"
 
     def begin_capture(self):
         self.captured = []
@@ -80,20 +75,6 @@ class Stream:
         return SimpleNamespace(launch=launch)
 
 
-class _Allocation:
-    """Once it is dropped, on a GPU that `frees`, its memory is NaN and must stay so."""
-
-    def __init__(self, gpu, floats):
-        self.ptr, self._floats = floats.ctypes.data, floats
-        self._gpu, self._index = gpu, len(gpu.allocations) - 1
-
-    def __del__(self):
-        if not self._gpu.frees:
-            return
-        self._floats[:] = np.nan
-        self._gpu.allocations[self._index] = self._gpu.allocations[self._index][0], slice(0, 0)
-
-
 class HostCupy:
     """Stands in `sys.modules` for `cupy`. Set `lost` to make the GPU fail, or `full` to use up its memory."""
 
@@ -102,7 +83,7 @@ class HostCupy:
     def __init__(self):
         self.streams, self.allocations, self.pinned = {}, [], []
         self.current, self.lost, self.graph_launches, self.driver = None, False, 0, 13000
-        self.full = self.frees = False
+        self.full = False
         runtime = SimpleNamespace(
             CUDARuntimeError=CUDARuntimeError,
             memcpyHostToDevice=1,
@@ -124,18 +105,15 @@ class HostCupy:
         assert all(stream.captured is None for stream in self.streams.values()), f"{what} inside a capture"
 
     def on_device(self, address, size=1):
-        return any(_holds(memory[inside], address, size) for memory, inside in self.allocations)
+        return any(_holds(memory(), address, size) for memory in self.allocations if memory() is not None)
 
-    def RawKernel(self, code, name):
+    def RawKernel(self, code, name, options):
         self.outside_capture("compiling")
-        function = getattr(build(code), f"launch_{name}")
+        scheduler = build(_SCHEDULER, options, ctypes.RTLD_GLOBAL)  # first, since the kernels call it
+        kernel = build(code, options)[name]
 
         def run(grid, block, arguments):
-            values = [np.array(argument) for argument in arguments]
-            pointers = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
-            sizes = (ctypes.c_int * len(values))(*(value.nbytes for value in values))
-            if error := function(*grid, *block, len(values), pointers, sizes):
-                raise CUDARuntimeError(f"{name}: {_ERRORS[error]}")
+            scheduler.launch_on_host(kernel, *grid, *block, (ctypes.c_long * 6)(*map(int, arguments)))
 
         return lambda *launch: self.current.put(functools.partial(run, *launch))
 
@@ -143,10 +121,9 @@ class HostCupy:
         self.outside_capture("an allocation")
         if self.full:
             raise MemoryError(f"Out of memory allocating {size} bytes")
-        memory = np.full(size // 4 + 3 * _GUARD, np.nan, np.float32)
-        start = _GUARD + -memory.ctypes.data % 256 // 4
-        self.allocations.append((memory, slice(start, start + size // 4)))
-        return _Allocation(self, memory[start : start + size // 4])
+        memory = np.full(size // 4 + 64, np.nan, np.float32)
+        self.allocations.append(weakref.ref(memory))
+        return SimpleNamespace(ptr=memory.ctypes.data + -memory.ctypes.data % 256, memory=memory)
 
     def _pin(self, size):
         self.outside_capture("an allocation")

@@ -1,15 +1,19 @@
 """NVRTC needs no GPU, so every kernel is compiled for every card that we support."""
 
 import ctypes
-import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from aeromon.kernels.launch import FOLDER, cuda_source
+from aeromon.edge.backends.cuda import CudaBackend
+from aeromon.edge.backends.device import Device
+from aeromon.edge.bundle.encoders import Gadf, PgseMap
+from aeromon.kernels.cuda_encoders import CudaPgseCurve
+from aeromon.kernels.launch import FOLDER, OPTIONS
+from tests.kernels.places import use_host_cupy
+from tests.kernels.test_reuse import network_of
 from tests.kernels.tools import missing, need
-
-FILES = sorted(path.name for path in FOLDER.glob("*.cu"))
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +30,7 @@ def compile_cubin(nvrtc, source, architecture):
     """The compiler's status, its log and the binary."""
     program = ctypes.c_void_p()
     assert nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"kernel.cu", 0, None, None) == 0
-    options = [f"-arch={architecture}".encode(), b"-ftz=true"]  # as CuPy compiles
+    options = [f"-arch={architecture}".encode(), b"-ftz=true", *map(str.encode, OPTIONS)]  # as CuPy compiles
     status = nvrtc.nvrtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*options))
 
     def fetch(what):
@@ -42,14 +46,23 @@ def compile_cubin(nvrtc, source, architecture):
 
 
 @pytest.mark.parametrize("architecture", ["sm_61", "sm_75", "sm_87", "sm_90"])
-@pytest.mark.parametrize("file", FILES)
-def test_every_file_compiles_without_a_warning(nvrtc, file, architecture):
-    source = cuda_source(file)
-    status, log, cubin = compile_cubin(nvrtc, source, architecture)
-    assert status == 0 and "kernel.cu(" not in log, log  # a diagnostic of our text names its line
-    names = re.findall(r"__global__ void (\w+)", source)
-    assert names and all(f".text.{name}\0".encode() in cubin for name in names)
+def test_every_kernel_compiles_without_a_warning(nvrtc, monkeypatch, architecture):
+    kernels = set()
+    use_host_cupy(monkeypatch)
+    monkeypatch.setattr(
+        Device, "launch", lambda _, launches: kernels.update((x.source, x.function) for x in launches)
+    )
+    Device().launch(CudaPgseCurve(Device(), 1, 10, 2, 2).launches(0, 1))
+    for encoder, name in (Gadf(9, 2, 4, (0.0,), (1.0,), "window"), "image"), (PgseMap(2, 6, 3, 3), "trend"):
+        network = network_of(np.random.default_rng(0), name, encoder.shapes[name], (8, 3, 1, 1, 2))
+        CudaBackend(encoder, network)
+    for source in {source for source, _ in kernels}:
+        status, log, cubin = compile_cubin(nvrtc, source, architecture)
+        assert status == 0 and "kernel.cu(" not in log, log  # a diagnostic of our text names its line
+        assert all(f".text.{name}\0".encode() in cubin for text, name in kernels if text == source)
+    assert all(any(path.read_text()[:60] in source for source, _ in kernels) for path in FOLDER.glob("*.cu*"))
 
 
 def test_every_cuda_file_that_computes_has_a_numba_twin():
-    assert [file for file in FILES if not (FOLDER / file).with_suffix(".py").exists()] == ["mirror.cu"]
+    alone = [path.name for path in FOLDER.glob("*.cu") if not path.with_suffix(".py").exists()]
+    assert alone == ["mirror.cu"]

@@ -6,13 +6,25 @@ import numpy as np
 
 from aeromon.edge.backends import encode as host_encoder
 from aeromon.edge.backends.device import Device
-from aeromon.edge.backends.gpu import cuda_encoder
-from aeromon.kernels.cuda_encoders import CudaPgseCurve
-from aeromon.kernels.cuda_network import CudaNetwork
+from aeromon.edge.backends.mirrors import Mirrors
+from aeromon.kernels.cuda_batch import WINDOW
+from aeromon.kernels.cuda_encoders import CudaInputs, CudaPgseCurve
+from aeromon.kernels.cuda_network import CudaNetwork, whole_inputs
 from aeromon.kernels.inputs import Group, Part
+from aeromon.kernels.launch import cuda_source
 from aeromon.kernels.packing import PackedNetwork
 from aeromon.kernels.pgse_curve import draw_curves, pgse_curves
 from aeromon.kernels.shapes import classes
+from tests.kernels.cases import ring_of
+
+# In place of an encoder: a window holds the inputs themselves, and PLACES has each one's start and strides.
+_PLAIN_INPUTS = """
+__device__ inline void prepare(int, Window, float*) {}
+__device__ inline float input_at(int input, Window window, const float*, int x, int y, int channel) {
+    constexpr int places[][3] = PLACES;
+    return window.columns[places[input][0] + channel * places[input][1] + y * places[input][2] + x];
+}
+"""
 
 
 def _fetch(device, address, *shape):
@@ -27,16 +39,14 @@ def encode(place, encoder, windows):
     count, span, width = windows.shape
     if place == "numba":
         return host_encoder.encode(encoder, windows.reshape(-1, width), span * np.arange(1, count + 1))
-    rows = (
-        windows.reshape(count, span, encoder.lanes, -1).transpose(0, 3, 2, 1).reshape(-1, encoder.lanes, span)
-    )
-    device = Device()
-    kernel = cuda_encoder(device, len(rows), encoder)
-    starts = device.upload(rows) + rows[0].nbytes * np.arange(len(rows))
-    device.launch(
-        kernel.launches(device.upload(np.array([(at, span) for at in starts], np.int64)), len(rows))
-    )
-    return {name: _fetch(device, kernel.outputs[name], len(rows), *s) for name, s in encoder.shapes.items()}
+    device, rings = Device(), [ring_of(window) for window in windows]
+    mirrors, rows = Mirrors(device, encoder), count * encoder.rows(width)
+    kernel = whole_inputs(device, mirrors.inputs, encoder.shapes)
+    handles = np.array([mirrors.attach(ring) for ring in rings])
+    assert mirrors.fill(handles, np.full(count, span), 0, rows) == (rows, count, 0)
+    device.launch(mirrors.launches(rows) + kernel.launches(mirrors.counts, mirrors.windows, 0, rows))
+    outputs = zip(encoder.shapes.items(), kernel.outputs, strict=True)
+    return {name: _fetch(device, address, rows, *shape) for (name, shape), address in outputs}
 
 
 def curves_and_images(place, series, scales, size):
@@ -54,10 +64,14 @@ def classify(place, network, inputs):
     rows = len(next(iter(inputs.values())))
     if place == "numba":
         return _classify_packed(network, inputs, rows)
-    device = Device()
-    output = device.allocate(rows * classes(network))
-    addresses = {name: device.upload(values) for name, values in inputs.items()}
-    device.launch(CudaNetwork(device, rows, network, addresses, output).launches(rows))
+    device, flat = Device(), np.hstack([x.reshape(rows, -1) for x in inputs.values()])
+    starts = np.cumsum([0, *(x[0].size for x in inputs.values())])
+    places = [[int(at), x[0, 0].size, x.shape[-1]] for at, x in zip(starts, inputs.values(), strict=False)]
+    source = cuda_source("windows.cuh", PLACES=places) + _PLAIN_INPUTS
+    kernel = CudaNetwork(device, CudaInputs(source, dict.fromkeys(inputs, 0)), network)
+    windows, output = np.zeros(rows, WINDOW), device.allocate(kernel.capacity * classes(network))
+    windows["columns"] = device.upload(flat) + flat[0].nbytes * np.arange(rows)
+    device.launch(kernel.launches(device.upload(np.int32([rows, 0])), device.upload(windows), output, rows))
     return _fetch(device, output, rows, classes(network))
 
 

@@ -3,6 +3,7 @@
 Each call is first looked up on the real class, so that a misspelt one fails here too.
 """
 
+import functools
 import math
 from types import SimpleNamespace
 
@@ -11,6 +12,7 @@ import pytest
 from aeromon.edge.backends import tensorrt as backend
 from aeromon.edge.backends.protocol import BackendError
 from aeromon.edge.backends.tensorrt_library import TensorRt, load_tensorrt
+from aeromon.edge.bundle.onnx_graph import from_onnx
 from tests.kernels.host_cupy import floats_at
 from tests.kernels.tools import missing, need
 
@@ -22,6 +24,11 @@ def need_tensorrt(skip=missing):
         return load_tensorrt()
     except BackendError as error:
         skip(str(error))
+
+
+@functools.lru_cache(maxsize=1)
+def _session(onnx):
+    return need("onnxruntime").InferenceSession(onnx)
 
 
 def _like(real, **members):
@@ -50,21 +57,27 @@ class HostTensorRt(TensorRt):
         if self.rejected:
             self.rejected -= 1
             return None
-        session = need("onnxruntime").InferenceSession(plan.partition(_SEPARATOR)[0])
+        onnx = plan.partition(_SEPARATOR)[0]
+        strategies = []
         return _like(
             self.real.ICudaEngine,
-            create_runtime_config=SimpleNamespace,
-            create_execution_context=lambda config: self._context(session, config),
+            device_memory_size_v2=4000,
+            create_runtime_config=lambda: SimpleNamespace(
+                set_execution_context_allocation_strategy=strategies.append
+            ),
+            create_execution_context=lambda config: self._context(onnx, config, strategies.pop()),
         )
 
-    def _context(self, session, config):
+    def _context(self, onnx, config, strategy):
         _like(self.real.IRuntimeConfig, **vars(config))
+        session, (least, _, most) = _session(onnx), backend.profile(from_onnx(onnx))
         shapes, addresses, warm = {}, {}, []
+        has_memory = [strategy == self.real.ExecutionContextAllocationStrategy.STATIC]
         names = {x.name for x in session.get_inputs()}
 
         def set_shape(name, shape):
             shapes[name] = shape
-            return name in names and backend.PROFILE[0] <= shape[0] <= backend.PROFILE[2]
+            return name in names and least <= shape[0] <= most
 
         def set_address(name, address):
             addresses[name] = address
@@ -80,10 +93,11 @@ class HostTensorRt(TensorRt):
                 self.cupy.outside_capture("a context's first run")
                 warm.append(True)
             self.cupy.streams[stream].put(run)
-            return True
+            return any(has_memory)
 
         return _like(
             self.real.IExecutionContext,
+            set_device_memory=lambda address, size: has_memory.append(self.cupy.on_device(address, size)),
             set_input_shape=set_shape,
             set_tensor_address=set_address,
             execute_async_v3=execute,

@@ -10,21 +10,33 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from aeromon.bench.cases import paper_fcnn
 from aeromon.edge.backends import choose, driver, engine_cache, mirrors
-from aeromon.edge.backends.choose import open_backend
+from aeromon.edge.backends.choose import open_backend, start_backend
 from aeromon.edge.backends.encode import encode
 from aeromon.edge.bundle import SHIPPED, load_bundle
 from aeromon.edge.bundle.encoders import Gadf, PgseMap
 from aeromon.edge.bundle.onnx_graph import from_onnx
+from aeromon.kernels.cuda_batch import MOST_SEGMENTS, TABLE_FLOATS
 from aeromon.stream.errors import InputError
 from aeromon.stream.ring import Ring
 from tests import reference
 from tests.edge.backends.host_tensorrt import need_tensorrt, use_host_tensorrt
-from tests.kernels.cases import SAMPLES, random_bundle, random_gadf, random_pgse_map, ring_of, samples
+from tests.kernels.cases import (
+    SAMPLES,
+    bundle_of,
+    random_bundle,
+    random_gadf,
+    random_pgse_map,
+    ring_of,
+    samples,
+)
 from tests.kernels.places import need_gpu, use_host_cupy
+from tests.kernels.test_reuse import network_of
 from tests.kernels.tools import need
 
 GPU = pytest.mark.gpu
+ON_CUDA = pytest.mark.parametrize("name", ["cuda-on-host", pytest.param("cuda", marks=GPU)], indirect=True)
 
 
 @pytest.fixture(autouse=True)
@@ -47,7 +59,6 @@ def name(request, monkeypatch):
     backend, _, on_host = request.param.partition("-")
     if on_host:
         cupy = use_host_cupy(monkeypatch)
-        cupy.frees = True
         if backend == "tensorrt":
             use_host_tensorrt(monkeypatch, cupy)
     elif backend != "cpu":
@@ -145,12 +156,66 @@ def test_cpu_gives_a_window_the_same_bits_however_the_stream_is_cut(seed):
     assert_array_equal(backwards, np.concatenate(one_by_one[::-1]))
 
 
-@pytest.mark.parametrize("name", ["cuda-on-host", pytest.param("cuda", marks=GPU)], indirect=True)
+@ON_CUDA
 def test_cuda_gives_a_window_the_same_bits_in_a_batch_of_any_size(name):
     bundle = small_bundle()
     backend, windows = open_backend(bundle, name), probe_windows(bundle)
     alone = np.concatenate([backend.classify([window]) for window in windows])
     assert_array_equal(backend.classify(windows * 9), np.tile(alone, (9, 1)))
+
+
+@ON_CUDA
+@pytest.mark.parametrize("seed", range(3))
+def test_cuda_gives_kept_columns_the_bits_of_a_window_classified_alone(name, seed):
+    bundle, rng = small_bundle(), np.random.default_rng(seed)
+    backend, encoder = open_backend(bundle, name), bundle.manifest.encoder
+    ring, stream = Ring(encoder.span + 9, 6), samples(rng, (200, 6), "walk")
+    ring.write(stream[: ring.capacity])
+    for step in rng.choice([0, 1, 2, 2, 4, 8, ring.capacity], 10):
+        ring.write(stream[ring.count : ring.count + step])
+        ends = (ring.count - rng.choice([0, 2, 4, 6, 8, 9], 4)).tolist()
+        alone = [backend.classify([(ring_of(ring.window(end, encoder.span)), encoder.span)]) for end in ends]
+        assert_array_equal(backend.classify([(ring, end) for end in ends]), np.concatenate(alone))
+
+
+@pytest.mark.parametrize("name", ["tensorrt-on-host", pytest.param("cuda", marks=GPU)], indirect=True)
+def test_a_step_may_bring_more_rows_and_segments_than_a_batch_holds(name):
+    rng, encoder = np.random.default_rng(0), PgseMap(1, 30, 2, 2)
+    network = network_of(rng, "map", encoder.shapes["map"], (2, 1, 3, 0, 2))
+    backend = start_backend(name, encoder, network)
+    windows = [(ring_of(samples(rng, (encoder.span, 2 * rows))), encoder.span) for rows in (*[1] * 70, 1030)]
+    assert backend.batch_rows == 1024 and 70 * encoder.segments > MOST_SEGMENTS
+    expected = start_backend("cpu", encoder, network).classify(windows)
+    assert_allclose(backend.classify(windows), expected, atol=1e-5)
+
+
+# Each has something that outgrows a block's registers or its shared memory.
+LARGE = {
+    "pool": (Gadf(60, 1, 23, (-2.0,), (2.0,)), "image", (5, 2, 1, 1, 7)),
+    "strips": (Gadf(90, 3, 45, (-2.0,) * 3, (2.0,) * 3), "image", (9, 3, 1, 1, 2), (7, 3, 2, 2, 3)),
+    "kernel": (Gadf(700, 12, 1, (-2.0,), (2.0,)), "signal", (3, 690, 4, 1, 2)),
+    "history": (PgseMap(3, 2, 12, 2), "map", (3, 1, 1, 0, 2)),
+}
+
+
+@ON_CUDA
+@pytest.mark.parametrize("case", LARGE)
+def test_cuda_takes_what_is_too_large_for_one_block(name, case):
+    rng, (encoder, branch, *convs) = np.random.default_rng(0), LARGE[case]
+    bundle = bundle_of(rng, encoder, network_of(rng, branch, encoder.shapes[branch], *convs))
+    backend = start_backend(name, encoder, from_onnx(bundle.onnx))
+    assert_allclose(backend.classify(probe_windows(bundle)), bundle.expected, atol=1e-5)
+
+
+@pytest.mark.gpu
+def test_cuda_runs_the_papers_network():
+    need_gpu()
+    case = paper_fcnn()
+    windows = [(ring_of(case.samples), end) for end in (576, 1000)]
+    got, expected = (
+        start_backend(name, case.encoder, case.network).classify(windows) for name in ("cuda", "cpu")
+    )
+    assert_allclose(got, expected, atol=1e-5)
 
 
 def test_cpu_does_not_keep_a_ring_alive():
@@ -226,18 +291,17 @@ def test_a_batch_on_the_gpu_is_one_graph_launch_and_known_rings_take_no_allocati
 
 def test_only_new_rows_cross_to_the_gpu_and_a_mirror_goes_with_its_ring(monkeypatch):
     cupy, bundle = use_host_cupy(monkeypatch), small_bundle()
-    cupy.frees = True
     backend, ring = open_backend(bundle, "cuda"), ring_of(bundle.probe[0])
     backend.classify([(ring, ring.count)])
-    mirror = cupy.allocations[-1][0].ctypes.data + cupy.allocations[-1][0].nbytes // 2
-    staged = max(cupy.pinned, key=len).view(np.float32)
+    mirror = cupy.allocations[-1]
+    staged = max(cupy.pinned, key=len).view(np.float32)[TABLE_FLOATS:]
     staged[:] = np.nan
     ring.write(bundle.probe[1, :2])
     backend.classify([(ring, ring.count)])
     assert_array_equal(staged[~np.isnan(staged)], bundle.probe[1, :2].ravel())
-    assert cupy.on_device(mirror)
+    assert mirror() is not None
     del ring
-    assert not cupy.on_device(mirror)
+    assert mirror() is None
     assert_allclose(backend.classify(probe_windows(bundle)), bundle.expected, atol=1e-5)
 
 
@@ -272,11 +336,11 @@ def test_a_window_outside_its_ring_is_the_callers_error_not_a_gpu_failure(monkey
 
 
 def test_the_gpu_tests_need_none_of_the_optional_packages(pytestconfig):
-    absent = ("zmq", "pandas", "pyts", "hypothesis", "pycuda", "tensorrt", "tensorrt_rtx_bindings", "torch")
+    absent = "zmq mcap pandas pyts hypothesis pycuda tensorrt tensorrt_rtx_bindings torch"
     code = f"""
 import os, sys, pytest
 os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-sys.modules.update(dict.fromkeys({absent}))
+sys.modules.update(dict.fromkeys({absent.split()}))
 from aeromon.bench.gpu_check import TESTS
 import aeromon.edge.backends.cuda, aeromon.edge.backends.tensorrt
 sys.exit(pytest.main(["--collect-only", "-q", "-m", "gpu", *TESTS]))

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from aeromon.edge.backends import doctor, driver, pycuda_probe
+from aeromon.edge.backends.device import Device
 from aeromon.edge.backends.driver import Card, first_card
 from aeromon.edge.backends.protocol import BackendError
 from aeromon.edge.commands.doctor import doctor as command
@@ -71,12 +72,12 @@ def test_a_broken_gpu_is_reported_as_failed_not_missing(old_card):
 @pytest.mark.parametrize("kernel_runs", [True, False])
 def test_the_pycuda_probe_checks_the_kernels_result(monkeypatch, kernel_runs):
     cupy = use_host_cupy(monkeypatch)
-    stream = cupy.cuda.Stream()
+    stream, device = cupy.cuda.Stream(), Device()
 
-    def source_module(source, no_extern_c):
+    def source_module(source, options, no_extern_c):
         def launch(name, arguments, grid, block):
             with stream:
-                cupy.RawKernel(source, name)(grid[:1], block[:1], arguments)
+                cupy.RawKernel(source, name, tuple(options))(grid[:1], block[:1], arguments)
             if kernel_runs:
                 stream.synchronize()
 
@@ -89,7 +90,7 @@ def test_the_pycuda_probe_checks_the_kernels_result(monkeypatch, kernel_runs):
         autoprimaryctx=SimpleNamespace(device=card),
         compiler=SimpleNamespace(SourceModule=source_module),
         driver=SimpleNamespace(
-            mem_alloc=lambda size: cupy.cuda.alloc(size).ptr,
+            mem_alloc=lambda size: device.allocate(size // 4),
             memcpy_htod=lambda address, array: ctypes.memmove(address, array.ctypes.data, array.nbytes),
             memcpy_dtoh=lambda array, address: ctypes.memmove(array.ctypes.data, address, array.nbytes),
         ),

@@ -9,10 +9,10 @@ from aeromon.bench.cases import paper_fcnn
 from aeromon.edge.backends import engine_cache
 from aeromon.edge.backends.choose import open_backend
 from aeromon.edge.backends.protocol import BackendError
-from aeromon.edge.backends.tensorrt import PROFILE
+from aeromon.edge.backends.tensorrt import profile
 from aeromon.edge.backends.tensorrt_library import TensorRt
 from aeromon.edge.bundle import SHIPPED, load_bundle
-from aeromon.edge.bundle.onnx_graph import to_onnx
+from aeromon.edge.bundle.onnx_graph import from_onnx, to_onnx
 from tests.edge.backends.host_tensorrt import need_tensorrt, use_host_tensorrt
 from tests.kernels.cases import random_bundle
 from tests.kernels.places import need_gpu, use_host_cupy
@@ -35,13 +35,13 @@ def library():
 @pytest.mark.parametrize("model", [*SHIPPED, "paper-fcnn"])
 def test_tensorrt_builds_an_engine_that_holds_the_weights(library, model):
     onnx = load_bundle(model).onnx if model in SHIPPED else to_onnx(paper_fcnn().network)
-    assert len(library.build(onnx, PROFILE)) > 0.9 * len(onnx)
+    assert len(library.build(onnx, profile(from_onnx(onnx)))) > 0.9 * len(onnx)
 
 
 def test_the_parsers_complaint_is_passed_on(library):
     onnx = to_onnx(paper_fcnn().network).replace(b"Softmax", b"Hardest")
     with pytest.raises(BackendError, match=r"could not parse the network: .*(Hardest|[Pp]lugin)"):
-        library.build(onnx, PROFILE)
+        library.build(onnx, (1, 1, 1))
 
 
 def test_version_8_is_refused():
