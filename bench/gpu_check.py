@@ -19,12 +19,7 @@ from .suite import run
 from .tables import to_markdown
 
 # Named, not discovered: the other tests import packages that a GPU machine need not have.
-TESTS = (
-    "tests/kernels",
-    "tests/edge/backends/test_backends.py",
-    "tests/edge/backends/test_doctor.py",
-    "tests/bench/test_gpu_contenders.py",
-)
+TESTS = ("tests/kernels", "tests/edge/backends", "tests/bench/test_gpu_contenders.py")
 _DOCTOR = "from aeromon.edge.commands.doctor import doctor; doctor()"
 
 
