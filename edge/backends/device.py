@@ -1,5 +1,8 @@
 """The GPU, through CuPy: memory, one stream, kernel launches and CUDA graphs."""
 
+import contextlib
+import ctypes
+import importlib.metadata
 import importlib.util
 import sys
 from collections.abc import Callable, Iterable
@@ -17,6 +20,7 @@ def import_cupy() -> Any:
     """CuPy, with a GPU behind it. Raises BackendError otherwise."""
     if "cupy" not in sys.modules and importlib.util.find_spec("cupy"):
         first_card()  # the driver says at once that there is no GPU; CuPy is slow to import
+        _load_nvrtc_12()
     try:
         import cupy
     except ImportError as error:
@@ -29,6 +33,16 @@ def import_cupy() -> Any:
     if not count:
         raise BackendError("CuPy finds no GPU")
     return cupy
+
+
+def _load_nvrtc_12() -> None:
+    """CuPy takes the compiler that is loaded, or else the newest, even if it is itself built for CUDA 12.
+
+    On Linux PyTorch installs version 13, which cannot compile for a GTX 10-series card or an older driver.
+    """
+    with contextlib.suppress(importlib.metadata.PackageNotFoundError, OSError):
+        site = importlib.metadata.distribution("cupy-cuda12x")
+        ctypes.CDLL(str(site.locate_file("nvidia/cuda_nvrtc/lib/libnvrtc.so.12")))
 
 
 class Device:

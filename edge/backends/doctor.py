@@ -21,6 +21,7 @@ from .selftest import read_network, self_test
 from .tensorrt_library import MODULES, load_tensorrt
 
 OLDEST_FOR_TENSORRT = 75  # sm_75, the GTX 16-series, is also the oldest for CUDA 13
+_JETSONS = (53, 62, 72, 87, 101, 110)  # Nano, TX2, Xavier, Orin, and Thor under CUDA 12 and 13
 _EXTRAS = {"bench": "onnxruntime", "train": "torch"}
 
 
@@ -38,8 +39,15 @@ def install_line(card: Card | None) -> str:
     """What to run, in the project's folder, to use this card."""
     if card is None:
         return f"GTX 16-series and newer: {_pip('cuda13,tensorrt')}\nGTX 10-series: {_pip('cuda12')}"
+    is_jetson = card.architecture in _JETSONS
     if card.cuda < 12:
-        return "update the NVIDIA driver to one for CUDA 12 or newer, then run doctor again"
+        driver = "JetPack" if is_jetson else "the NVIDIA driver"
+        return f"update {driver} to one for CUDA 12 or newer, then run doctor again"
+    if is_jetson:  # PyPI has no TensorRT for it, and its CUDA libraries are JetPack's own
+        return (
+            f'pip install "cupy-cuda{card.cuda}x>=14" pytest\n'
+            "TensorRT comes with JetPack; a venv of the system's Python sees it with --system-site-packages"
+        )
     if card.architecture < OLDEST_FOR_TENSORRT:
         return _pip("cuda12")
     if card.cuda < 13:

@@ -26,10 +26,16 @@ def findings():
         (Card("GTX 1650", 75, 12), 'pip install ".[cuda12]" tensorrt-cu12'),
         (Card("GTX 1060", 61, 13), 'pip install ".[cuda12]"'),
         (Card("GTX 1060", 61, 11), "update the NVIDIA driver"),
+        (Card("Xavier", 72, 11), "update JetPack"),
     ],
 )
 def test_the_install_line_fits_the_card_and_its_driver(card, line):
     assert doctor.install_line(card).startswith(line)
+
+
+def test_a_jetson_is_told_to_use_the_tensorrt_that_came_with_it():
+    command, advice = doctor.install_line(Card("Orin", 87, 12)).splitlines()
+    assert command == 'pip install "cupy-cuda12x>=14" pytest' and "TensorRT comes with JetPack" in advice
 
 
 def test_without_a_gpu_it_checks_the_models_and_says_how_to_get_the_rest(monkeypatch, capsys):
