@@ -1,5 +1,8 @@
 """The GPU, through CuPy: memory, one stream, kernel launches and CUDA graphs."""
 
+import contextlib
+import ctypes
+import importlib.metadata
 import importlib.util
 import sys
 from collections.abc import Callable, Iterable
@@ -8,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.launch import THREADS, Launch, cuda_source
+from ...kernels.launch import OPTIONS, THREADS, Launch
 from .driver import first_card
 from .protocol import BackendError
 
@@ -17,6 +20,7 @@ def import_cupy() -> Any:
     """CuPy, with a GPU behind it. Raises BackendError otherwise."""
     if "cupy" not in sys.modules and importlib.util.find_spec("cupy"):
         first_card()  # the driver says at once that there is no GPU; CuPy is slow to import
+        _load_nvrtc_12()
     try:
         import cupy
     except ImportError as error:
@@ -31,6 +35,16 @@ def import_cupy() -> Any:
     return cupy
 
 
+def _load_nvrtc_12() -> None:
+    """CuPy takes the compiler that is loaded, or else the newest, even if it is itself built for CUDA 12.
+
+    On Linux PyTorch installs version 13, which cannot compile for a GTX 10-series card or an older driver.
+    """
+    with contextlib.suppress(importlib.metadata.PackageNotFoundError, OSError):
+        site = importlib.metadata.distribution("cupy-cuda12x")
+        ctypes.CDLL(str(site.locate_file("nvidia/cuda_nvrtc/lib/libnvrtc.so.12")))
+
+
 class Device:
     """The current GPU. Whatever is allocated here lives as long as this object does."""
 
@@ -39,7 +53,7 @@ class Device:
         self._runtime = self._cupy.cuda.runtime
         self._stream = self._cupy.cuda.Stream(non_blocking=True)
         self._allocations: list[Any] = []
-        self._kernels: dict[str, Any] = {}
+        self._kernels: dict[tuple[str, str], Any] = {}
         self.stream: int = self._stream.ptr
 
     def identity(self) -> str:
@@ -81,19 +95,18 @@ class Device:
     def launch(self, launches: Iterable[Launch]) -> None:
         with self._stream:
             for launch in launches:
-                if launch.function not in self._kernels:
-                    self._kernels[launch.function] = self._cupy.RawKernel(
-                        cuda_source(launch.file), launch.function
-                    )
-                self._kernels[launch.function]((launch.blocks,), (THREADS,), launch.arguments)
+                if (key := (launch.source, launch.function)) not in self._kernels:
+                    self._kernels[key] = self._cupy.RawKernel(*key, OPTIONS)
+                self._kernels[key]((launch.blocks,), (THREADS,), launch.arguments)
 
     def wait(self) -> None:
         self._stream.synchronize()
 
     def capture(self, enqueue: Callable[[], None]) -> Callable[[], None]:
-        """A function that replays, as one graph, what `enqueue` puts on the stream, and waits for it."""
-        enqueue()  # compiling and TensorRT's lazy set-up are not allowed inside a capture
-        self.wait()
+        """A function that replays, as one graph, what `enqueue` puts on the stream, and waits for it.
+
+        Every kernel must have been launched before, since nothing can be compiled inside a capture.
+        """
         stream = self._stream
         stream.begin_capture()
         try:

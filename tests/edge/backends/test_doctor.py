@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from aeromon.edge.backends import doctor, driver, pycuda_probe
+from aeromon.edge.backends.device import Device
 from aeromon.edge.backends.driver import Card, first_card
 from aeromon.edge.backends.protocol import BackendError
 from aeromon.edge.commands.doctor import doctor as command
@@ -25,10 +26,16 @@ def findings():
         (Card("GTX 1650", 75, 12), 'pip install ".[cuda12]" tensorrt-cu12'),
         (Card("GTX 1060", 61, 13), 'pip install ".[cuda12]"'),
         (Card("GTX 1060", 61, 11), "update the NVIDIA driver"),
+        (Card("Xavier", 72, 11), "update JetPack"),
     ],
 )
 def test_the_install_line_fits_the_card_and_its_driver(card, line):
     assert doctor.install_line(card).startswith(line)
+
+
+def test_a_jetson_is_told_to_use_the_tensorrt_that_came_with_it():
+    command, advice = doctor.install_line(Card("Orin", 87, 12)).splitlines()
+    assert command == 'pip install "cupy-cuda12x>=14" pytest' and "TensorRT comes with JetPack" in advice
 
 
 def test_without_a_gpu_it_checks_the_models_and_says_how_to_get_the_rest(monkeypatch, capsys):
@@ -71,12 +78,12 @@ def test_a_broken_gpu_is_reported_as_failed_not_missing(old_card):
 @pytest.mark.parametrize("kernel_runs", [True, False])
 def test_the_pycuda_probe_checks_the_kernels_result(monkeypatch, kernel_runs):
     cupy = use_host_cupy(monkeypatch)
-    stream = cupy.cuda.Stream()
+    stream, device = cupy.cuda.Stream(), Device()
 
-    def source_module(source, no_extern_c):
+    def source_module(source, options, no_extern_c):
         def launch(name, arguments, grid, block):
             with stream:
-                cupy.RawKernel(source, name)(grid[:1], block[:1], arguments)
+                cupy.RawKernel(source, name, tuple(options))(grid[:1], block[:1], arguments)
             if kernel_runs:
                 stream.synchronize()
 
@@ -89,7 +96,7 @@ def test_the_pycuda_probe_checks_the_kernels_result(monkeypatch, kernel_runs):
         autoprimaryctx=SimpleNamespace(device=card),
         compiler=SimpleNamespace(SourceModule=source_module),
         driver=SimpleNamespace(
-            mem_alloc=lambda size: cupy.cuda.alloc(size).ptr,
+            mem_alloc=lambda size: device.allocate(size // 4),
             memcpy_htod=lambda address, array: ctypes.memmove(address, array.ctypes.data, array.nbytes),
             memcpy_dtoh=lambda array, address: ctypes.memmove(array.ctypes.data, address, array.nbytes),
         ),
