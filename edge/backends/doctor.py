@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Literal
 
-from ...kernels.layers import run_program
+from ...kernels.cuda_batch import fill_batch
 from ...kernels.target import TARGET
 from ...stream.errors import InputError
 from ..bundle import SHIPPED, Bundle, load_bundle
@@ -26,7 +26,7 @@ _EXTRAS = {"bench": "onnxruntime", "train": "torch"}
 
 
 @dataclass(frozen=True)
-class Finding:
+class Check:
     """`missing` is something that is not installed or not there; `failed` is there and does not work."""
 
     subject: str
@@ -55,80 +55,76 @@ def install_line(card: Card | None) -> str:
     return _pip("cuda13,tensorrt")
 
 
-def examine() -> Iterator[Finding]:
-    """Findings as they are made: the first start of a backend can take a while."""
-    yield Finding("aeromon", "ok", f"{version('aeromon')}, Python {platform.python_version()}")
-    yield Finding("processor", "ok", f"{platform.machine()}, {TARGET.name} kernels, Numba {version('numba')}")
-    if run_program.stats.cache_path:  # type: ignore[attr-defined]
-        yield Finding("kernel cache", "ok", "compiled kernels are kept")
+def examine() -> Iterator[Check]:
+    """Checks as they are made: the first start of a backend can take a while."""
+    yield Check("aeromon", "ok", f"{version('aeromon')}, Python {platform.python_version()}")
+    yield Check("processor", "ok", f"{platform.machine()}, {TARGET.name} kernels, Numba {version('numba')}")
+    if fill_batch.stats.cache_path:
+        yield Check("kernel cache", "ok", "compiled kernels are kept")
     else:
         remedy = "set NUMBA_CACHE_DIR to a writable folder"
-        yield Finding("kernel cache", "missing", "kernels are compiled at every start", remedy)
+        yield Check("kernel cache", "missing", "kernels are compiled at every start", remedy)
 
     bundles = []
     for name in SHIPPED:
         try:
             bundles.append(load_bundle(name))
         except InputError as error:
-            yield Finding(f"model {name}", "failed", str(error), "pip install --force-reinstall .")
+            yield Check(f"model {name}", "failed", str(error), "pip install --force-reinstall .")
 
-    gpu = {finding.subject: finding for finding in _gpu_findings()}
+    gpu = {check.subject: check for check in _gpu_checks()}
     yield from gpu.values()
 
     needs = {"tensorrt": ("GPU", "CuPy", "TensorRT"), "cuda": ("GPU", "CuPy"), "cpu": ()}
     working = []
     for name in BACKENDS:
         if lacking := [need for need in needs[name] if gpu[need].state != "ok"]:
-            yield Finding(f"backend {name}", "missing", f"lacks {', '.join(lacking)}")
+            yield Check(f"backend {name}", "missing", f"lacks {', '.join(lacking)}")
         elif bundles:
-            finding = _attempt(f"backend {name}", _self_tests, name, bundles)
-            working += [name] * (finding.state == "ok")
-            yield finding
+            check = _attempt(f"backend {name}", _self_tests, name, bundles)
+            working += [name] * (check.state == "ok")
+            yield check
     yield (
-        Finding("auto", "ok", f"uses {working[0]}")
-        if working
-        else Finding("auto", "failed", "no backend works")
+        Check("auto", "ok", f"uses {working[0]}") if working else Check("auto", "failed", "no backend works")
     )
 
     for extra, module in _EXTRAS.items():
         if _installed(module):
-            yield Finding(f"aeromon {extra}", "ok", f"{module} is installed")
+            yield Check(f"aeromon {extra}", "ok", f"{module} is installed")
         else:
-            yield Finding(f"aeromon {extra}", "missing", f"{module} is not installed", _pip(extra))
+            yield Check(f"aeromon {extra}", "missing", f"{module} is not installed", _pip(extra))
 
 
-def _gpu_findings() -> Iterator[Finding]:
+def _gpu_checks() -> Iterator[Check]:
     card = None
     try:
         card = first_card()
-        yield Finding("GPU", "ok", str(card))
+        yield Check("GPU", "ok", str(card))
     except BackendError as error:
-        yield Finding("GPU", "missing", str(error), "optional; with an NVIDIA card, install its driver")
+        yield Check("GPU", "missing", str(error), "optional; with an NVIDIA card, install its driver")
 
     remedy = install_line(card)
     if not _installed("cupy"):
-        yield Finding("CuPy", "missing", "not installed", remedy)
+        yield Check("CuPy", "missing", "not installed", remedy)
     elif card is None:
-        yield Finding("CuPy", "ok", "installed")
+        yield Check("CuPy", "ok", "installed")
     else:
         yield _attempt("CuPy", lambda: import_cupy().__version__, remedy=remedy)
 
     if card is not None and card.architecture < OLDEST_FOR_TENSORRT:
-        yield Finding(
-            "TensorRT", "missing", f"does not support sm_{card.architecture}; the cuda backend does"
-        )
+        yield Check("TensorRT", "missing", f"does not support sm_{card.architecture}; the cuda backend does")
     elif card is not None and card.architecture == OLDEST_FOR_TENSORRT and not _installed("tensorrt"):
-        yield Finding("TensorRT", "missing", "this card needs the full runtime, not the RTX edition", remedy)
+        yield Check("TensorRT", "missing", "this card needs the full runtime, not the RTX edition", remedy)
     elif any(map(_installed, MODULES)):
         yield _attempt("TensorRT", lambda: load_tensorrt().identity, remedy=remedy)
     else:
-        yield Finding("TensorRT", "missing", "not installed", remedy if card else "see CuPy, above")
+        yield Check("TensorRT", "missing", "not installed", remedy if card else "see CuPy, above")
 
     remedy = f"optional, for an independent check of the GPU; needs the CUDA toolkit's nvcc: {_pip('pycuda')}"
     if not _installed("pycuda"):
-        yield Finding("PyCUDA", "missing", "not installed", remedy)
+        yield Check("PyCUDA", "missing", "not installed", remedy)
     elif card is None:
-        yield Finding("PyCUDA", "ok", "installed")
+        yield Check("PyCUDA", "ok", "installed")
     else:
         yield _attempt("PyCUDA", pycuda_probe.probe, remedy=remedy)
 
@@ -139,11 +135,11 @@ def _self_tests(name: str, bundles: list[Bundle]) -> str:
     return f"passes the self-test of {', '.join(bundle.manifest.name for bundle in bundles)}"
 
 
-def _attempt(subject: str, check: Callable[..., str], *arguments: object, remedy: str = "") -> Finding:
+def _attempt(subject: str, check: Callable[..., str], *arguments: object, remedy: str = "") -> Check:
     try:
-        return Finding(subject, "ok", check(*arguments))
+        return Check(subject, "ok", check(*arguments))
     except Exception as error:  # a doctor reports whatever a broken installation raises
-        return Finding(subject, "failed", describe(error), remedy)
+        return Check(subject, "failed", describe(error), remedy)
 
 
 def _installed(module: str) -> bool:

@@ -6,10 +6,10 @@ def doctor() -> None:
     from ..backends.doctor import examine
 
     advised = False
-    for finding in examine():
-        print(f"{finding.state:<8} {finding.subject:<17} {finding.detail}")
-        for line in finding.remedy.splitlines():
+    for check in examine():
+        print(f"{check.state:<8} {check.subject:<17} {check.detail}")
+        for line in check.remedy.splitlines():
             print(f"{'':<28} {line}")
-        advised |= "pip install" in finding.remedy
+        advised |= "pip install" in check.remedy
     if advised:
         print("\nRun the pip lines in aeromon's source folder: it is not on PyPI.")
