@@ -11,7 +11,7 @@ CLOCK_TOLERANCE_S = 0.1  # or half a sample, if that is more
 RATE_TOLERANCE = 0.02  # clocks drift, and rounded timestamps blur a rate
 
 
-@dataclass(eq=False)  # not frozen, which would cost a microsecond for each message
+@dataclass(eq=False, slots=True)  # not frozen, which would cost a microsecond for each message
 class Block:
     """Consecutive samples of one rate group: the channels of a source that share a `dt`.
 

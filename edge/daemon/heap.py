@@ -4,7 +4,7 @@ import ctypes
 import gc
 import platform
 
-_M_MMAP_THRESHOLD = -3  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
@@ -12,7 +12,8 @@ def settle() -> None:
     """Once, when everything has been loaded."""
     gc.freeze()  # a full collection would walk all of Numba's objects while verdicts wait
     if _GLIBC:  # which otherwise learns to keep the memory of large messages
-        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 1 << 20)
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 2 << 20)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 8 << 20)  # or each of the recorder's chunks would need new pages
 
 
 def give_back() -> None:

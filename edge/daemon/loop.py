@@ -26,8 +26,8 @@ from .recorder import Recorder
 REMEMBER_EVERY_S = 60  # each source that has sent anything since; flash wears
 _TICK_S = 0.1  # how late silence, or a request to stop, may be noticed
 _TASKS_S = 0.0001  # between two turns, or under load a quarter of the turn's length
-_CROWD = 50  # sources heard in one tick; with fewer, each message is judged as it comes
-_BATCH, _MOST_GATHER_S = 24, 0.005  # messages that a turn waits for, and how long at most
+_CROWD = 60  # sources heard in one tick; with fewer, each message is judged as it comes
+_BATCH, _MOST_GATHER_S = 24, 0.003  # messages that a turn waits for, and how long at most
 _BURST_BYTES = 1 << 20  # of backlog, after which its memory is given back
 _EBB_S = 1.0  # for this long, in which the recorder lets go of its share
 _FAREWELL_S = 0.5  # for remembering, of the 2 s in which the daemon ends

@@ -32,11 +32,10 @@ BEGIN, ALARM = "begin", "alarm"
 CALLS: dict[str, type[Silence | Forget | Retire]] = {"silence": Silence, "forget": Forget, "retire": Retire}
 _KINDS = {call: kind for kind, call in CALLS.items()}
 _ROW_BYTES, _BLOCK_BYTES, _MARK_BYTES = 47, 40, 400  # besides the samples
-_CHUNK_BYTES = 1 << 20
-_STEP_BYTES = 128 << 10  # encoded between two turns: a fraction of a millisecond
+_LADEN_BYTES = 1 << 20
+_CHUNK_BYTES = 128 << 10  # encoded between two turns: a fraction of a millisecond
 _USUAL_BYTES = 16 << 10  # more than a live source brings between two flushes
-_AT_ONCE_BYTES = 1 << 20  # of checkpoints
-_MOVING_PACE = 4  # then this many bytes of them for each of samples, so all move in a quarter of a file
+_AT_ONCE_BYTES = 1 << 20  # of checkpoints, and then a byte of them for each of samples
 _LINGER_S = 5.0  # for sources that have yet to move, and may have fallen silent
 _FILE_BYTES, _FILE_S = 128 << 20, 3600
 _RETRY_S = (2.0, 64.0)  # at first, and at most: each try takes new checkpoints
@@ -85,7 +84,7 @@ class Recorder:
         if not self._files:
             return False
         file = self._files[-1]
-        is_large = file.bytes - file.flushed_bytes > _CHUNK_BYTES + _USUAL_BYTES * len(file.pending)
+        is_large = file.bytes - file.flushed_bytes > _LADEN_BYTES + _USUAL_BYTES * len(file.pending)
         return is_large and not self._spooler.waiting
 
     def prepare(self, call: Call) -> None:
@@ -129,14 +128,14 @@ class Recorder:
                 self._add(event.source, (turn, _mark_of(event)), _MARK_BYTES)
         if (file := self._files[-1]).is_full(self._budget):
             self._files.append(_File(file.run, file.part + 1))
-            # Both files must fit the budget, each with as many bytes again of samples, and to spare.
-            self._leaving = file if file.checkpoint_bytes < self._budget // 4 else None
+            # Both files must fit the budget, with their checkpoints and as many bytes again of samples.
+            self._leaving = file if file.checkpoint_bytes < self._budget // 5 else None
             self._allowed_bytes, file.used_at = _AT_ONCE_BYTES, time.monotonic()
 
     def _add(self, source: str, step: Step, size: int) -> None:
         file = self._files[-1]
         if self._leaving:
-            self._allowed_bytes += _MOVING_PACE * size
+            self._allowed_bytes += size
             file = file if source in file.begun else self._leaving
         file.pending[source].append(step)
         file.bytes += size
@@ -182,13 +181,11 @@ class Recorder:
         drafts, sources = batch.drafts, list(reversed(pending))
 
         def some(draft: Draft) -> Iterator[tuple[str, list[Step]]]:
-            begun = draft.size
-            while sources and draft.size - begun < _STEP_BYTES:
+            while sources and draft.size < _CHUNK_BYTES:
                 yield sources[-1], pending.pop(sources.pop())
 
         while sources:
-            if not drafts or drafts[-1].size > _CHUNK_BYTES:
-                drafts.append(Draft())
+            drafts.append(Draft())
             topics.write(drafts[-1], some(drafts[-1]))
             yield
         if drafts or batch.is_last:

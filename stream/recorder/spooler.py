@@ -4,6 +4,7 @@ import math
 import queue
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -77,7 +78,7 @@ class Spooler:
         self._close_all()
 
     def _write(self, batch: Batch) -> None:
-        content = b"".join(draft.packed() for draft in batch.drafts)
+        content = b"".join(self._chunks(batch.drafts))
         if batch.run != self._run:
             self._close_all()
             self._run = batch.run
@@ -90,6 +91,15 @@ class Spooler:
         except OSError as error:
             self._close_all()
             self._failure, self.failed_run = error.strerror or str(error), batch.run
+
+    def _chunks(self, drafts: list[Draft]) -> Iterator[bytes]:
+        """With rests between them unless more wait, so that on a busy core no verdict waits for them all."""
+        rest_s = 0.0
+        for draft in drafts:
+            time.sleep(rest_s if self._batches.empty() else 0)
+            began = time.thread_time()
+            yield draft.packed()
+            rest_s = 2 * (time.thread_time() - began)
 
     def _add(self, batch: Batch, content: bytes) -> None:
         if batch.part in self._numbers:

@@ -39,8 +39,7 @@ def _open(
     options = {zmq.LINGER: 0, zmq.IPV6: int(endpoint.is_ipv6)} | options
     with zmq.Context() as context, ExitStack() as stack:
         if bind and hasattr(os, "SCHED_BATCH"):
-            # On a busy core ZeroMQ's thread then waits for the end of a turn, and moves its messages
-            # together.
+            # On a busy core ZeroMQ's thread then waits for the end of a turn, and sends its messages at once.
             context.set(zmq.THREAD_SCHED_POLICY, os.SCHED_BATCH)
         if isinstance(keys, DaemonKeys):
             stack.enter_context(_admitting(context, keys.allowed))
