@@ -1,5 +1,6 @@
 """Which sources have stopped talking. Times are the daemon's monotonic seconds."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -58,6 +59,8 @@ class Liveness:
         self._paces: dict[str, _Pace] = {}
         self._silent: dict[str, int] = {}  # how many channels each has, the longest silent first
         self._silent_channels = 0
+        self._mixed: dict[str, _Pace] = {}  # those with several rate groups
+        self._all_heard_at = -math.inf  # or later, but for the silent
 
     def __contains__(self, source: str) -> bool:
         return source in self._paces
@@ -66,24 +69,27 @@ class Liveness:
         """A rate group from before a restart. Until it is heard, its period is taken to be one row."""
         pace = self._paces.setdefault(group.source, _Pace(group.channels, at, group.dt))
         if group.channels != pace.channels:
-            pace.group(group.channels, at).span_s = group.dt
-        pace.span_s = min(pace.span_s, group.dt)
+            self._mixed[group.source], pace.group(group.channels, at).span_s = pace, group.dt
+        pace.span_s, self._all_heard_at = min(pace.span_s, group.dt), -math.inf
 
     def heard(self, message: Block, at: float) -> bool:
         """Whether its source is new."""
         known = self._paces.get(message.source)
         pace = known or self._paces.setdefault(message.source, _Pace(message.channels, at))
         if message.channels != pace.channels:
+            self._mixed[message.source] = pace
             pace.group(message.channels, at).hear(message, at)
         pace.hear(message, at)
-        self._silent_channels -= self._silent.pop(message.source, 0)
+        if not known or message.source in self._silent:
+            self._silent_channels -= self._silent.pop(message.source, 0)
+            self._all_heard_at = min(self._all_heard_at, at)
         return not known
 
     def left_behind(self) -> list[tuple[str, tuple[str, ...]]]:
         """The rate groups, each once, that have stopped while their source goes on with others."""
         stopped = [
             (source, channels)
-            for source, pace in self._paces.items()
+            for source, pace in self._mixed.items()
             if len(pace.groups) > 1
             for channels, group in pace.groups.items()
             if pace.heard_at - group.heard_at >= max(SILENT_AFTER_S, 2 * group.span_s)
@@ -96,9 +102,11 @@ class Liveness:
     def newly_silent(self, now: float, heard_until: Callable[[str], float]) -> Iterator[str]:
         """The sources known to be overdue, each once and as of its turn. One with unread messages is not."""
         quiet_since = now - SILENT_AFTER_S
-        for source in [
-            s for s, pace in self._paces.items() if pace.heard_at <= quiet_since and s not in self._silent
-        ]:
+        if quiet_since < self._all_heard_at:
+            return
+        heard_at = {s: pace.heard_at for s, pace in self._paces.items() if s not in self._silent}
+        self._all_heard_at = min(heard_at.values(), default=math.inf)
+        for source in [s for s, at in heard_at.items() if at <= quiet_since]:
             pace = self._paces[source]
             if heard_until(source) >= pace.due:
                 self._silent[source] = len(set(pace.channels).union(*pace.groups))
@@ -112,6 +120,7 @@ class Liveness:
         source = next(iter(self._silent))
         self._silent_channels -= self._silent.pop(source)
         del self._paces[source]
+        self._mixed.pop(source, None)
         return source
 
     def is_silent(self, source: str) -> bool:

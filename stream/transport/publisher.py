@@ -1,9 +1,8 @@
 """The daemon's output, and what its subscribers have asked for."""
 
-import functools
 from collections import Counter
 
-import zmq
+import zmq.backend
 
 from .sockets import Socket
 
@@ -11,8 +10,8 @@ from .sockets import Socket
 # also names one of them and later cancels that still gets it.
 _EVERYTHING = (b"v", b"a", b"h")
 _AT_A_TIME = 256  # subscriptions, so that a flood of them cannot keep the daemon from its work
-_TOPICS_KNOWN = 8192  # more than a daemon has sources
 _MORE, _READABLE = int(zmq.SNDMORE), int(zmq.POLLIN)  # pyzmq's enums are slow
+_send = zmq.backend.Socket.send  # and so is the Python around this
 
 
 class Publisher:
@@ -23,15 +22,14 @@ class Publisher:
         self._subscribers: Counter[bytes] = Counter()
         self._prefixes: tuple[bytes, ...] = ()
         self.asked: tuple[bytes, ...] = ()  # the subscriptions to optional topics
-        self.is_wanted = functools.lru_cache(_TOPICS_KNOWN)(self._is_wanted)
 
-    def _is_wanted(self, topic: str) -> bool:
+    def is_wanted(self, topic: str) -> bool:
         """Whether anyone subscribes to it. A message that nobody would get need not be made."""
         return topic.encode().startswith(self._prefixes)
 
     def send(self, frames: list[bytes]) -> None:
-        self.socket.send(frames[0], _MORE)
-        self.socket.send(frames[1])
+        _send(self.socket, frames[0], _MORE)
+        _send(self.socket, frames[1])
 
     def admit(self) -> None:
         """Put into effect the subscriptions that have come and gone."""
@@ -48,5 +46,4 @@ class Publisher:
                 if self._subscribers[prefix] <= 0:
                     del self._subscribers[prefix]
         self._prefixes = tuple(self._subscribers)
-        self.is_wanted.cache_clear()
         self.asked = tuple(prefix for prefix in self._prefixes if prefix.startswith(self._optional))
