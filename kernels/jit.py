@@ -4,21 +4,31 @@ import functools
 import inspect
 import logging
 import re
+import subprocess
+import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from threading import Thread
 from types import FunctionType
 from typing import Any
 
 import numba
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.types import unliteral
 
-from .target import TARGET
+from .target import TARGET, usable_cores
 
 # No fastmath: it deletes NaN checks, and would let a result depend on where a loop was cut.
 # No runtime: compiled code cannot allocate, and its slices count no references.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "no_rewrites": True,
+}
 _RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
@@ -45,12 +55,31 @@ def kernel(function: Any, variant: type | None = None) -> Any:
 
 def part(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only compiled code calls, into each of its callers."""
-    options: dict[str, Any] = {
-        "no_cpython_wrapper": True,
-        "forceinline": True,
-        "pipeline_class": _PartCompiler,
-    }
-    return numba.njit(**_OPTIONS | options)(function)
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "pipeline_class": _PartCompiler}
+    compiled = numba.njit(**_OPTIONS | options)(function)
+    # Numba would compile it again for each constant that it is called with.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda given, named: template(tuple(map(unliteral, given)), named)
+    return compiled
+
+
+def compile_aside(owner: type, name: str) -> Callable[[], None]:
+    """Let another process put a class's kernel into the cache, unless it is there. Gives the way to wait.
+
+    That process calls the class's `compile`. If it fails, the kernel is compiled here on first use.
+    """
+    compiled = getattr(owner, name)
+    folder, pattern = compiled.stats.cache_path, f"*{compiled.py_func.__qualname__}*.nbc"
+    if not folder or usable_cores() < 2 or any(Path(folder).glob(pattern)):
+        return lambda: None
+    command = (
+        sys.executable,
+        "-Pc",
+        f"import gc; gc.disable(); import {owner.__module__} as m; m.{owner.__name__}.compile()",
+    )
+    thread = Thread(target=lambda: subprocess.run(command, capture_output=True), daemon=True)
+    thread.start()
+    return thread.join
 
 
 class _PartLibrary(JITCodeLibrary):

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, ClassVar
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.jit import kernel, part
+from ...kernels.jit import compile_aside, kernel, part
 from ...kernels.structs import Bools1, Bytes2, Floats2, Ints1, Struct, struct_at
 from ...stream.channels.layout import Layout
 from ...stream.channels.naming import families
@@ -18,6 +19,7 @@ from ..events import Size
 BRIDGED_ROWS = 4  # this many missing samples in a row are held over without a doubt
 MOST_HOPS = 16  # of a live track, conditioned and classified at a time
 NO_FINDING = -1
+_COMPILING: dict[type, Callable[[], None]] = {}
 
 
 class Doubt(IntEnum):
@@ -128,6 +130,16 @@ class Conditioner(Struct):
         super().__init_subclass__()
         cls._condition_each = staticmethod(kernel(_condition_each, cls))
 
+    @classmethod
+    def compile(cls) -> None:
+        cls._condition_each.compile((cls.TYPE, numba.int64[::1], numba.int64))
+
+    @classmethod
+    def begin_compiling(cls) -> None:
+        """After an install it takes as long as all the rest of a step, and another core can do it."""
+        if cls not in _COMPILING:
+            _COMPILING[cls] = compile_aside(cls, "_condition_each")
+
     @staticmethod
     def condition(conditioner: Any) -> bool:
         """Compiled: take its `hops`. False if it must `rebuild` first, which compiled code cannot do."""
@@ -139,8 +151,9 @@ class Conditioner(Struct):
     def condition_each(
         self, conditioner_at: Callable[[int], "Conditioner"], addresses: NDArray[np.int64]
     ) -> None:
-        """For the conditioners of its class at these addresses, each of which `conditioner_at` gives by its
-        place."""
+        """For the conditioners of its class at these addresses. `conditioner_at` gives each by its place."""
+        if not self._condition_each.overloads and (wait := _COMPILING.get(type(self))):
+            wait()
         done = 0
         while (done := self._condition_each(self, addresses, done)) < len(addresses):
             conditioner_at(done).rebuild()

@@ -65,6 +65,7 @@ class Step(Struct):
         self.hops = self.verdicts = 0
         self.has_news = False
         self._make_room(1, 1, 1)
+        _fill_rings(self), _weigh(self)  # with no tracks, so as to compile while the conditioner does
 
     def run(self, waiting: Waiting, first: int, last: int, pieces: Pieces) -> None:
         """Afterwards it has made so many `hops` and `verdicts`, and `has_news` if Python has more to do."""

@@ -82,6 +82,7 @@ class Track(Struct):
         conditioner = make_conditioner(
             manifest, model.bundle.constants, self.channels, adapter.ratio, self.dt
         )
+        conditioner.begin_compiling()
         self.network_rows, self.is_pooled = encoder.rows(conditioner.width), manifest.pooled
         wanted_hops = model.backend.batch_rows // self.network_rows if long_steps else 0
         most_hops = conditioner.round_hops or max(MOST_HOPS, wanted_hops)
