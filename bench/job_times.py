@@ -1,5 +1,6 @@
 """Times each of the jobs as a process of its own, on a small input and on one ten times as large."""
 
+import logging
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -36,6 +37,7 @@ def time_jobs(report: Report, jobs: Sequence[Job] = JOBS) -> None:
         for scale, folder in folders:
             _make_inputs(folder, scale)
         for job in jobs:
+            logging.getLogger("aeromon").info("timing %s", job.name)
             with report.trying("commands", job.name):
                 _, *costs = [
                     cost_of(job.run.format(n=scale, free=free_endpoints(2), **fields), folder, job.until)

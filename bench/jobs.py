@@ -36,7 +36,7 @@ _COMMANDS = (
     Job("simulate eha", "simulate eha --seconds {n}00 --out eha.csv", "100 s"),
     Job("simulate engine", "simulate engine --seconds {n}00 --out engine.csv", "100 s"),
     Job("inject", "inject flight.csv --fault bias --channel EGT1 --onset 900 --out bad.csv", _FLIGHT),
-    Job("watch", "watch {publish}", "", "atching"),
+    Job("watch", "watch {publish} --state state", _ALARMS, "daemon on"),
     Job("alarms", "alarms --state state", _ALARMS),
     Job("shelve", "shelve 1-{n}000 --state state", _ALARMS),
     Job("ack", "ack --all --state state", _ALARMS),

@@ -5,14 +5,19 @@ because a child's peak memory is never reported as less than its parent's.
 """
 
 import resource
+import signal
 import subprocess
 import sys
 import time
+
+PATIENCE_S = 1800
 
 
 def main(last_words: str, *command: str) -> None:
     began, line = time.perf_counter(), ""
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        signal.signal(signal.SIGALRM, lambda *_: process.kill())
+        signal.alarm(PATIENCE_S)
         for line in process.stdout or ():
             if last_words and last_words in line:
                 break

@@ -74,7 +74,6 @@ def _run(cases: Sequence[Case], parts: Collection[str], seconds: float, report: 
 
             report.replays.append(replay(case.name))
     if "commands" in parts:
-        log.info("timing every command and Python call")
         with report.trying("commands", "all"):
             from .job_times import time_jobs
 

@@ -10,8 +10,10 @@ from aeromon.bench import pacing, servers
 from aeromon.bench.live import loads, paced
 from aeromon.bench.replaying import replay
 from aeromon.bench.stages import STAGES, stages
+from aeromon.bench.threads import threaded
 from aeromon.bench.traffic import Traffic
 from aeromon.edge.backends.protocol import BackendError
+from aeromon.kernels.target import usable_cores
 from aeromon.stream.transport.wire import decode_samples
 
 
@@ -89,3 +91,9 @@ def test_a_replay_that_checks_next_to_nothing_is_not_timed():
     assert replay("generic", seconds=300).channels == 16
     with pytest.raises(BackendError, match="not checked"):
         replay("generic", seconds=20)
+
+
+@pytest.mark.skipif(usable_cores() < 2, reason="needs two cores")
+def test_a_step_is_timed_on_one_thread_and_on_two():
+    step = threaded("eha", 0, sources=16)
+    assert (step.case, step.sources) == ("eha", 16) and min(step.one_us, step.two_us) > 0

@@ -76,3 +76,20 @@ def test_a_cell_cannot_break_its_table():
         "| ------ | ----: |",
         "| a\\|b c | 1,235 |",
     ]
+
+
+def test_each_gain_is_a_ratio_to_the_earlier_releases_own_figure():
+    def run(carried, cpu_us, p50_us, first_s):
+        loads = [
+            Load("eha", n, spread(20_000 if n > carried else 1), cpu_us, n) for n in (300, 500, 2000, 2800)
+        ]
+        paced = [Paced("eha", "cpu", 1, Spread(9, p50_us, 0, 0, 0), spread(1))]
+        return Report({}, paced=paced, loads=loads, first_replay_s=first_s, against="v2")
+
+    report = run(2000, 60, 400, 9)
+    assert not any("v2" in target.name for target in targets(report))
+    report.earlier = run(500, 200, 700, 20)
+    assert found(report, "CPU time for a message") == ("missed", {"eha": 0.3})
+    assert found(report, "one core, over v2") == ("met", {"eha": 4})
+    assert found(report, "above the echo's") == ("unmeasured", {"eha": 0.5, "engine": None})
+    assert found(report, "first replay") == ("met", {"generic": 0.45})

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from aeromon.kernels.launch import FOLDER
-from aeromon.kernels.target import TARGET
+from aeromon.kernels.target import TARGET, usable_cores
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -70,3 +70,17 @@ def test_with_nowhere_to_write_the_kernels_still_run_and_say_so_once(install):
     blocked.touch()  # a file in the folder's place stops even root
     done = run(COUNT_CACHE_HITS, install, XDG_CACHE_HOME=str(blocked), HOME=str(blocked))
     assert done.stderr.count("NUMBA_CACHE_DIR") == 1
+
+
+@pytest.mark.skipif(usable_cores() < 2, reason="with one core, nothing is compiled aside")
+def test_a_conditioner_that_another_process_compiles_is_loaded_and_not_compiled_again(tmp_path):
+    code = """
+import numpy as np
+from aeromon.edge.bundle import load_bundle
+from aeromon.edge.conditioners.generic import GenericConditioner as Generic
+
+Generic.begin_compiling()
+Generic(load_bundle("generic").manifest, {}, ("x",)).condition_each(None, np.zeros(0, np.int64))
+print(len(Generic._condition_each.stats.cache_hits), len(Generic._condition_each.stats.cache_misses))
+"""
+    assert run(code, ROOT, NUMBA_CACHE_DIR=str(tmp_path)).stdout == "1 0\n"
