@@ -45,10 +45,8 @@ class GadfEncoder(CpuEncoder):
         if not (0 < size <= window and 0 < len(low) == len(high) <= lanes):
             raise ValueError("GADF sizes are out of range")
         self.images, self.bounds, self.own_range = len(low), np.arange(size + 1) * window // size, own_range
-        self.ranges, self.first_point = (
-            np.zeros((2, whole_vectors(len(low))), np.float32),
-            whole_vectors(window * lanes),
-        )
+        self.ranges = np.zeros((2, whole_vectors(len(low))), np.float32)
+        self.first_point = whole_vectors(window * lanes)
         self.ranges[:, : len(low)] = np.clip([low, high], -LIMIT, LIMIT)
         # Room follows for one image's c and s, each side by side, and for one more vector.
         super().__init__(
@@ -71,12 +69,8 @@ class GadfEncoder(CpuEncoder):
     @staticmethod
     @part
     def encode(gadf: "GadfEncoder", window: Floats2, end: int, group: Group, out: Floats1) -> None:
-        lanes, bounds, width, whole = (
-            gadf.lanes,
-            gadf.bounds,
-            gadf.ranges.shape[1],
-            window.size // LANES * LANES,
-        )
+        lanes, bounds, width = gadf.lanes, gadf.bounds, gadf.ranges.shape[1]
+        whole = window.size // LANES * LANES
         for at in range(0, whole, LANES):
             store(out, at, tame(load(window, at)))
         if whole < window.size:
@@ -113,7 +107,7 @@ class GadfEncoder(CpuEncoder):
 
 @part
 def _draw(out: Floats1, points: int, width: int, image: NDArray) -> None:
-    images, size = image.shape[:2]
+    images, size, _ = image.shape
     padded = (size + LANES - 1) // LANES * LANES
     c = points + 2 * size * width
     s, spare = c + padded, c + 2 * padded
