@@ -8,6 +8,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 
 from ..stream.errors import InputError
@@ -20,11 +21,10 @@ _SPAN = re.compile(
 )
 
 _ACKNOWLEDGE = "UPDATE alarms SET acknowledged_utc = :now, unannounced = 1 WHERE acknowledged_utc IS NULL"
-_SHELVE = """
-UPDATE alarms SET shelved_until_utc = :until, unannounced = 1
-WHERE source = :source AND channel IS :channel AND fault = :fault AND shelved_until_utc IS NOT :until
-    AND (id = :id OR cleared_s IS NULL OR shelved_until_utc IS NOT NULL)
-"""
+_SHELVE = (
+    "UPDATE alarms SET shelved_until_utc = ?1, unannounced = 1 WHERE id = ?2 AND shelved_until_utc IS NOT ?1"
+)
+_recurrence = attrgetter("alarm.source", "alarm.channel", "alarm.fault")
 
 
 def acknowledge(state: Path, ids: Iterable[int]) -> list[Record]:
@@ -81,7 +81,10 @@ def parse_span(words: str) -> timedelta:
 def _set_shelves(state: Path, ids: Iterable[int], until: str | None) -> list[Record]:
     with changing(state) as database:
         records = _named(database, state, ids)
-        database.executemany(_SHELVE, [vars(record.alarm) | {"until": until} for record in records])
+        named = set(map(_recurrence, records))
+        standing = select(database, "cleared_s IS NULL OR shelved_until_utc IS NOT NULL")
+        alike = (record for record in chain(records, standing) if _recurrence(record) in named)
+        database.executemany(_SHELVE, [(until, record.alarm.id) for record in alike])
         return _named(database, state, (record.alarm.id for record in records))
 
 

@@ -8,7 +8,8 @@ from ..faults import NO_DATA
 from ..store.alarm_list import grouped, readable
 from ..store.database import ACKNOWLEDGED, RAISED, SHELVED, Record
 from ..words import counted, share
-from .console import table, text
+from .console import text
+from .wide_table import WideTable
 
 _STYLES = {RAISED: "bold red", ACKNOWLEDGED: "red", SHELVED: "dim"}
 
@@ -21,15 +22,15 @@ def style_of(record: Record) -> str:
 def alarm_table(records: Sequence[Record], everything: bool) -> Iterator[RenderableType]:
     """Without `everything`, those that have cleared and been acknowledged are only counted."""
     shown = [record for record in records if everything or record.is_listed]
-    rows = table(
-        ">Id", "Raised (UTC)", "Source", "Channel", "Finding", ">Onset", ">Size", ">Confidence", "State"
+    rows = WideTable(
+        (">Id", "Raised (UTC)", "Source", "Channel", "Finding", ">Onset", ">Size", ">Confidence", "State")
     )
     for entry in grouped(shown):
         record, alarm = entry.records[0], entry.records[0].alarm
         confidence = "" if alarm.fault == NO_DATA else share(alarm.confidence)
         cells = [entry.ids, readable(record.raised_utc), alarm.source, entry.channels, alarm.fault]
         cells += [f"{alarm.onset_s:.1f} s", entry.size, confidence]
-        rows.add_row(*map(text, cells), text(entry.standing, style_of(record)))
+        rows.add(*cells, text(entry.standing, style_of(record)))
     none = f"No alarms are {'listed' if records else 'stored'}. `aeromon watch` shows what is being checked."
     yield rows if shown else text(none)
     if done := len(records) - len(shown):

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from ..words import printable
 
+HEADING_STYLE = "bold underline"
 _PIPE_WIDTH = 1000  # wide enough that a row stays one line
 
 
@@ -26,4 +27,4 @@ def table(*headings: str) -> Table:
         Column(heading.lstrip(">"), justify="right" if heading[0] == ">" else "left", overflow="fold")
         for heading in headings
     ]
-    return Table(*columns, box=None, pad_edge=False, header_style="bold underline")
+    return Table(*columns, box=None, pad_edge=False, header_style=HEADING_STYLE)

@@ -2,27 +2,38 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from rich.cells import cell_len
-from rich.console import Console, ConsoleOptions, RenderableType
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment
 from rich.text import Text
 
 from ..words import printable
-from .console import table, text
+from .console import HEADING_STYLE, table, text
 
 
 class WideTable:
-    """A `terminal.table` where it fits. Elsewhere each row is its `titles`, and below them labelled cells."""
+    """Where it does not fit, each row is its `titles` and then labelled cells. Without titles, cells fold."""
 
-    def __init__(self, headings: Sequence[str], titles: Collection[str]) -> None:
+    def __init__(self, headings: Sequence[str], titles: Collection[str] = ()) -> None:
         self._headings, self._titles = [printable(heading) for heading in headings], titles
         self._rows: list[list[Text]] = []
 
     def add(self, *cells: str | Text) -> None:
         self._rows.append([text(cell) if isinstance(cell, str) else cell for cell in cells])
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
-        columns = zip(self._headings, *self._rows, strict=True)
-        if sum(max(cell_len(str(cell)) for cell in column) + 2 for column in columns) <= options.max_width:
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        lines = [[text(heading.lstrip(">"), HEADING_STYLE) for heading in self._headings], *self._rows]
+        widths = [max(cell.cell_len for cell in column) for column in zip(*lines, strict=True)]
+        if sum(widths) + 2 * len(widths) <= options.max_width:  # Rich's table takes ten times as long
+            for line in lines:
+                for place, (cell, width, heading) in enumerate(
+                    zip(line, widths, self._headings, strict=True)
+                ):
+                    room = " " * (width - cell.cell_len)
+                    words = room + cell.plain if heading[0] == ">" else cell.plain + room
+                    yield Segment("  " * bool(place))
+                    yield Segment(words, console.get_style(cell.style))
+                yield Segment.line()
+        elif not self._titles:
             rows = table(*self._headings)
             for row in self._rows:
                 rows.add_row(*row)
