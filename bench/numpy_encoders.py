@@ -107,10 +107,8 @@ class NumpyPgseMap:
         length = tail + 2**scales - 1
         # Time leads, so that every shift below is one contiguous pass over all sources and channels.
         sources = len(windows), windows[0][0].width // lanes
-        rows, fresh = (
-            np.empty((length, 2, *sources), np.float32),
-            np.empty((tail, lanes, *sources), np.float32),
-        )
+        rows = np.empty((length, 2, *sources), np.float32)
+        fresh = np.empty((tail, lanes, *sources), np.float32)
         for i, (ring, end) in enumerate(windows):
             window = ring.window(end, length).reshape(length, lanes, -1)
             rows[:, :, i], fresh[:, :, i] = window[:, :2], window[-tail:]  # only two lanes need a history

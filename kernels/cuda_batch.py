@@ -65,11 +65,8 @@ def _at(_: Any, address: Any, dtype: Any) -> Any:
 def _add_pieces(batch: Record, pieces: Record, target: int, start: int, count: int) -> None:
     for done in range(0, count, PIECE_FLOATS):
         piece = pieces[batch.pieces]
-        piece.target, piece.start, piece.count = (
-            target + 4 * done,
-            start + done,
-            min(count - done, PIECE_FLOATS),
-        )
+        piece.target, piece.start = target + 4 * done, start + done
+        piece.count = min(count - done, PIECE_FLOATS)
         batch.pieces += 1
 
 

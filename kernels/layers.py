@@ -160,7 +160,7 @@ def _mean(floats: Floats, tables: Integers, source: Layer, step: Layer, rows: in
 
 
 @part
-def _softmax(logits: Floats, out: Floats) -> None:
+def softmax(logits: Floats, out: Floats) -> None:
     top, total = logits[0], 0.0
     for i in range(len(out)):
         top = max(top, logits[i])
@@ -177,14 +177,8 @@ def run_program(runner: Runner, group: Group, end: int, out: Floats) -> None:
 
     The dense layers run once a block of rows waits, or `out` is full. Rows do not affect each other.
     """
-    floats, tables, steps, strips, head, rows = (
-        runner.floats,
-        runner.tables,
-        runner.steps,
-        runner.strips,
-        runner.head,
-        group.rows,
-    )
+    floats, tables, steps = runner.floats, runner.tables, runner.steps
+    strips, head, rows = runner.strips, runner.head, group.rows
     skip, waiting, done = runner.waiting, runner.waiting + rows, runner.done + rows
     finish = waiting >= BLOCK or done == len(out)
     for number in range(len(steps) if finish else head):
@@ -224,4 +218,4 @@ def run_program(runner: Runner, group: Group, end: int, out: Floats) -> None:
     runner.done, runner.waiting = done, 0 if finish else waiting
     logits = steps[len(steps) - 1]
     for row in range(waiting if finish else 0):
-        _softmax(floats[tables[logits.table] + row * logits.row_stride :], out[done - waiting + row])
+        softmax(floats[tables[logits.table] + row * logits.row_stride :], out[done - waiting + row])

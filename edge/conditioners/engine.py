@@ -272,13 +272,8 @@ def _follow_steps(signal: float, recent: NDArray, reading: _Reading) -> None:
 @part
 def _choose(engine: EngineConditioner) -> float:
     """Take the set whose absence best explains this hop's means, and give its cost."""
-    sets, spreads, means, current, least = (
-        engine.sets,
-        engine.spreads,
-        engine.means,
-        engine.chosen[0],
-        math.inf,
-    )
+    sets, spreads, means = engine.sets, engine.spreads, engine.means
+    current, least = engine.chosen[0], math.inf
     channels, features = len(engine.readings), engine.weights.shape[3]
     for s in range(len(sets)):
         cost = 0.0 if s == current else _LOYALTY

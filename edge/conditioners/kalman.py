@@ -41,13 +41,8 @@ def restart(filters: Filters) -> None:
 
 @part
 def update(filters: Filters, observations: tuple[tuple[float, ...], ...]) -> None:
-    keep, mean, covariance, given, spread = (
-        filters.keep,
-        filters.mean,
-        filters.covariance,
-        filters.given,
-        filters.spread,
-    )
+    keep, mean, covariance = filters.keep, filters.mean, filters.covariance
+    given, spread = filters.given, filters.spread
     for k in range(DOUBLES):
         for i in range(2 + _TERMS):
             given[i, k] = observations[k][i]

@@ -105,10 +105,8 @@ class LearnedConditioner(Conditioner):
             lanes = ("in_noise", "residual", "level", "fine_energy", "coarse_energy")
             columns = [own * len(names) + names.index(lane) for lane in lanes]
             columns += [*(self.partners.T * len(names) + names.index("level")), size + np.arange(len(bits))]
-        self.sources, self.values = (
-            np.concatenate(columns),
-            np.append(np.zeros(size), bits).astype(np.float32),
-        )
+        self.sources = np.concatenate(columns)
+        self.values = np.append(np.zeros(size), bits).astype(np.float32)
         super().__init__(manifest, channels, len(self.sources))
         self.features = _Features.over(self.values[:size].reshape(count, -1))
         self.levels, self.recent = _Level.zeros(count), np.zeros((count, self.window))

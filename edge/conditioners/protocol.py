@@ -186,11 +186,8 @@ class Conditioner(Struct):
         for first in range(0, count, step):
             row, part.count = first * self.hop, min(step, count - first)
             part.fresh, part.opening, part.first_row = first == 0, True, row
-            part.samples, part.speeds, part.expected = (
-                whole.samples[row:],
-                whole.speeds[row:],
-                whole.expected[row:],
-            )
+            part.samples, part.speeds = whole.samples[row:], whole.speeds[row:]
+            part.expected = whole.expected[row:]
             part.doubts, part.standings = whole.doubts[first:], whole.standings[first:]
             part.findings = whole.findings[first:]
             if alarmed is not None:

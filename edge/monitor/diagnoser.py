@@ -20,10 +20,8 @@ def foreign_notice(track: Track) -> Notice:
 def alarms_of(track: Track, changes: Sequence[Change], exhibits: bool) -> Iterator[Event]:
     """Before the track's next step. With `exhibits`, each diagnosis comes with what the network saw."""
     for change in changes:
-        t, later_rows = (
-            track.intake.times.item(change.hop),
-            (track.hops.count - 1 - change.hop) * track.manifest.hop,
-        )
+        t = track.intake.times.item(change.hop)
+        later_rows = (track.hops.count - 1 - change.hop) * track.manifest.hop
         if change.fault == LOST:
             yield from track.episodes.lose(track.channels[change.row], change.since_s, t)
         elif change.fault == REGAINED:

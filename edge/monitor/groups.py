@@ -41,13 +41,8 @@ class RateGroup(Struct):
     members: Annotated[NDArray, Track, 1]
 
     def __init__(self, first: Block, tracks: list[Track], numbering: _Numbering) -> None:
-        self.dt, self.due_s, self.units, self.numbering, self.losses = (
-            first.dt,
-            first.t0,
-            first.units,
-            numbering,
-            numbering.losses,
-        )
+        self.dt, self.due_s, self.units = first.dt, first.t0, first.units
+        self.numbering, self.losses = numbering, numbering.losses
         self.tracks, self.members = tracks, np.array([track.address for track in tracks], np.int64)
         # A model of fixed channels has its own meaning for their names.
         self.tells_speeds = any(not track.model.plain_channels for track in tracks)
@@ -79,18 +74,10 @@ def put(
         return False
     follows = abs(late_s) <= (dt / 2 if after_loss else max(CLOCK_TOLERANCE_S, dt / 2))
     skipped = 0 if follows else round(min(max(late_s / dt, 0.0), 2.0**53))
-    piece.address, piece.rows, piece.width, piece.next = (
-        samples.ctypes.data,
-        len(samples),
-        samples.shape[1],
-        NO_PIECE,
-    )
-    piece.t0, piece.dt, piece.due_s, piece.bridged = (
-        t0,
-        dt,
-        group.due_s,
-        skipped if skipped <= BRIDGED_ROWS else 0,
-    )
+    piece.address, piece.rows, piece.width = samples.ctypes.data, len(samples), samples.shape[1]
+    piece.next = NO_PIECE
+    piece.t0, piece.dt, piece.due_s = t0, dt, group.due_s
+    piece.bridged = skipped if skipped <= BRIDGED_ROWS else 0
     piece.follows = follows or piece.bridged > 0
     for k in range(len(group.members)):
         track = group.members[k]

@@ -87,11 +87,8 @@ def take_hops(intake: Intake, pieces: Pieces) -> None:
                     count += 1
         if intake.taken == piece.bridged + piece.rows:
             intake.piece, intake.taken = piece.next, 0
-    hops.count, hops.fresh, hops.opening = (
-        count,
-        count > 0 and intake.is_broken,
-        count > 0 and intake.round_rows == 0,
-    )
+    hops.count, hops.fresh = count, count > 0 and intake.is_broken
+    hops.opening = count > 0 and intake.round_rows == 0
     intake.is_broken &= count == 0
     intake.round_rows = (intake.round_rows + count * intake.hop) % len(hops.samples)
 

@@ -59,13 +59,8 @@ def begin(resampler: Resampler, follows: bool) -> None:
 def resample(resampler: Resampler, row: NDArray[np.float32]) -> float:
     """Take one input. If that completes an output, it replaces the row, and the result says how many inputs
     later it became known, from −1 to 0, so that no verdict seems early. Otherwise the result is NaN."""
-    sums, heard, held, table, channels = (
-        resampler.sums,
-        resampler.heard,
-        resampler.held,
-        resampler.filter,
-        len(row),
-    )
+    sums, heard, held = resampler.sums, resampler.heard, resampler.held
+    table, channels = resampler.filter, len(row)
     place, slot, known = resampler.inputs / resampler.ratio, resampler.outputs % SPAN, math.nan
     is_complete, centre = place >= resampler.outputs + SPAN, int(place + 0.5) - SPAN // 2
     for c in range(channels):

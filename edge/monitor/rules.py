@@ -147,10 +147,8 @@ class Evidence(Struct):
     ) -> list[Change]:
         """What these verdicts change, away from a monitor. `probabilities` are hops × rows × classes."""
         shape = probabilities.shape[:2]
-        changes, (doubts, standings) = (
-            Changes(math.prod(shape)),
-            (np.full(shape, x, int) for x in (doubts, standings)),
-        )
+        changes = Changes(math.prod(shape))
+        doubts, standings = (np.full(shape, x, int) for x in (doubts, standings))
         _weigh_all(self, np.ascontiguousarray(probabilities), times, doubts, standings, changes)
         return changes.between(0, changes.count)
 
@@ -252,10 +250,8 @@ def _hold(evidence: Evidence, row: int, p: NDArray[np.float32], weight: float, t
         return 0
     if weight > 0 and level < math.inf:
         carried = tally.challenge if tally.challenger == top else 0.0
-        tally.challenger, tally.challenge = (
-            top,
-            max(carried + _log_odds(p[top], 1 - p[top], evidence.step), 0.0),
-        )
+        tally.challenger = top
+        tally.challenge = max(carried + _log_odds(p[top], 1 - p[top], evidence.step), 0.0)
         return top if tally.challenge >= level else active
     tally.challenge = max(tally.challenge - evidence.step, 0.0)
     return active

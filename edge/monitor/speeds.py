@@ -49,12 +49,8 @@ class SpeedHistory(Struct):
     def hold(self, told: NDArray[np.float64], more: int) -> None:
         """With room for `more`, and enough besides that they are seldom moved."""
         times, speeds = np.pad(told, ((0, 0), (0, more + told.shape[1] // 4 + 16)))
-        self.times, self.speeds, self.first, self.last = (
-            times.copy(),
-            speeds.astype(np.float32),
-            0,
-            told.shape[1],
-        )
+        self.times, self.speeds, self.first = times.copy(), speeds.astype(np.float32), 0
+        self.last = told.shape[1]
 
 
 class Speeds:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.jit import kernel, part
+from ...kernels.layers import softmax
 from ...kernels.simd import copy
 from ...kernels.structs import Doubles1, Floats2, Ints1, Record, Struct, address_of, struct_at
 from ..backends.protocol import Backend
@@ -89,16 +90,12 @@ class Step(Struct):
 
     def _make_room(self, tracks: int, hops: int, verdicts: int) -> None:
         if tracks > self._room[0]:
-            (self.tracks, self.conditioners), self.entries = (
-                np.zeros((2, tracks), np.int64),
-                _Entry.zeros(tracks),
-            )
+            self.tracks, self.conditioners = np.zeros((2, tracks), np.int64)
+            self.entries = _Entry.zeros(tracks)
         self.moments, (self.handles, self.ends) = _Moment.zeros(hops), np.zeros((2, hops), np.int64)
         self.probabilities = np.zeros((verdicts + 1, self._backend.classes), np.float32)
-        self.classes, (self.confidences, self.reconstructed) = (
-            np.zeros(verdicts, np.int64),
-            np.zeros((2, verdicts)),
-        )
+        self.classes = np.zeros(verdicts, np.int64)
+        self.confidences, self.reconstructed = np.zeros((2, verdicts))
         self.changes = Changes(3 * verdicts)  # in a hop, a channel may be lost, regained and diagnosed
         self._room = tracks, hops, verdicts
 
@@ -179,12 +176,8 @@ def _weigh(step: Step) -> tuple[int, bool]:
     changes.count = 0
     for i in range(step.count):
         track, entry = step.tracks[i], step.entries[i]
-        intake, hop, at, was_foreign = (
-            track.intake,
-            track.intake.hop,
-            entry.first_probability,
-            track.has_seen_foreign,
-        )
+        intake, hop, at = track.intake, track.intake.hop, entry.first_probability
+        was_foreign = track.has_seen_foreign
         entry.first_change = changes.count
         for h in range(entry.hops):
             watch_absences(
@@ -208,17 +201,13 @@ def _weigh(step: Step) -> tuple[int, bool]:
 @part
 def _pool(probabilities: Floats2) -> None:
     """The first row becomes the product of all, so that a channel which cannot tell changes nothing."""
-    pooled, top, total = probabilities[0], -math.inf, 0.0
+    pooled = probabilities[0]
     for k in range(len(pooled)):
         log = 0.0
         for c in range(len(probabilities)):
             log += math.log(max(probabilities[c, k], _LEAST_PROBABILITY))
-        pooled[k], top = log, max(top, log)
-    for k in range(len(pooled)):
-        pooled[k] = math.exp(pooled[k] - top)
-        total += pooled[k]
-    for k in range(len(pooled)):
-        pooled[k] /= total
+        pooled[k] = log
+    softmax(pooled, pooled)
 
 
 @part

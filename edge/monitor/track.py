@@ -70,11 +70,8 @@ class Track(Struct):
         speeds: Speeds,
         long_steps: bool,
     ) -> None:
-        manifest, encoder, taken = (
-            model.bundle.manifest,
-            model.bundle.manifest.encoder,
-            adapter.taken.tolist(),
-        )
+        manifest, encoder = model.bundle.manifest, model.bundle.manifest.encoder
+        taken = adapter.taken.tolist()
         self.model, self.manifest, self.adapter, self.episodes = model, manifest, adapter, episodes
         self.source, self.channels = first.source, tuple(first.channels[c] for c in taken)
         self.subjects, self.names = manifest.subjects(self.channels), (*manifest.classes, UNKNOWN)

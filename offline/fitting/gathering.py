@@ -39,10 +39,8 @@ def gather(flights: Iterable[HealthyFlight]) -> tuple[Airframe, list[HealthyFlig
     aircraft = Airframe(
         tuple(FittedGroup(b.channels, b.units or ("",) * len(b.channels), b.dt) for b in firsts)
     )
-    kept, refused = (
-        [],
-        {flight.name: "it is too short to learn from" for flight in read if flight not in long},
-    )
+    kept = []
+    refused = {flight.name: "it is too short to learn from" for flight in read if flight not in long}
     for flight in long:
         try:
             kept.append(replace(flight, blocks=tuple(_renamed(flight, aircraft))))

@@ -101,10 +101,8 @@ def _classify_packed(network, inputs, rows, together=5):
         places = used + np.arange(x[0].size).reshape(x.shape[1], -1, x.shape[-1])
         parts[name] = (Part(places[:, :, 0].T, x.shape[-1], 1, flat.shape[1]),)
         used += x[0].size
-    packed, out = (
-        PackedNetwork(network, _Given(parts, used, together)),
-        np.empty((rows, classes(network)), "f4"),
-    )
+    packed = PackedNetwork(network, _Given(parts, used, together))
+    out = np.empty((rows, classes(network)), "f4")
     streams = [packed.stream(flat[i : i + together].reshape(1, -1), 1) for i in range(0, rows, together)]
     packed.run(np.array([stream.address for stream in streams]), np.ones(len(streams), np.int64), out)
     return out

@@ -278,10 +278,8 @@ def test_what_cannot_fly_is_infeasible_without_training():
 
 
 def test_fitness_charges_for_cost_in_proportion_to_the_error():
-    trial, own = (
-        NetworkTrial(SMALL_BLUEPRINT, None, None, 128, cost_weight=0.1),
-        network_cost(SMALL_BLUEPRINT),
-    )
+    trial = NetworkTrial(SMALL_BLUEPRINT, None, None, 128, cost_weight=0.1)
+    own = network_cost(SMALL_BLUEPRINT)
     double = Cost(2 * own.multiply_adds, 2 * own.weights)
     assert trial.fitness(0.9, own) == pytest.approx(0.9)
     assert trial.fitness(0.905, double) < 0.9 < trial.fitness(0.91, double)

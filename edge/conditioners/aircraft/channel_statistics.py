@@ -129,10 +129,8 @@ class ChannelStatistics(Struct):
         """Begin with what `lasting` was on other flights."""
         known = np.isfinite(lasting[:, 0])
         self.earlier[:, known] = lasting[known, : len(LASTING)]
-        self.values[:, self.lasting_columns], self.together[known] = (
-            self.earlier[0],
-            lasting[known, len(LASTING) :],
-        )
+        self.values[:, self.lasting_columns] = self.earlier[0]
+        self.together[known] = lasting[known, len(LASTING) :]
         self.channels["known"][known] = 1 / _FORGETTING
 
 
@@ -282,12 +280,8 @@ def _write_own(statistics: ChannelStatistics, c: int, lanes: Lanes) -> None:
 @part
 def _compare_siblings(statistics: ChannelStatistics, c: int, lanes: Lanes) -> None:
     """The gap to the siblings, as it stands and less what a Kalman filter has learned to expect."""
-    channels, siblings, scratch, dt = (
-        statistics.channels,
-        statistics.siblings,
-        statistics.scratch,
-        statistics.dt,
-    )
+    channels, siblings, scratch = statistics.channels, statistics.siblings, statistics.scratch
+    dt = statistics.dt
     own = channels[c]
     if own.seen == 0 or own.stale:
         own.gap = own.raw = 0

@@ -94,10 +94,8 @@ class AircraftConditioner(Conditioner):
         self._layout = siblings.regrouped(self._named, experience.family) if experience else self._named
         self.row = CurrentRow(len(self._named.family), columns)
         self.stored_faulty, self.stored_facts = self.row.status["is_faulty"], by_field(self.row.facts)
-        self.impossible, self.engines = (
-            Impossible(self._named.quantities, self._dt),
-            Engines(self._named, columns),
-        )
+        self.impossible = Impossible(self._named.quantities, self._dt)
+        self.engines = Engines(self._named, columns)
         self.statistics = ChannelStatistics(manifest, self._layout.family, self._layout.place, self._dt)
         self.relations, self.marks = Relations(self._layout, self._dt), Marks(self._layout)
         self.finds_siblings, self.stillness = not experience, None

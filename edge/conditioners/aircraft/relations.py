@@ -393,10 +393,8 @@ def _imply(relations: Relations, m: int) -> None:
             residual = _dot(relations.inverses[m, q, i], u, at)
             own += residual * u[at + i]
             implied[at + i] = relations.mean[m, at + i] + d[at + i] - residual
-        quantity.residual, quantity.novelty = (
-            relations.features[m, at] - implied[at],
-            max(distance - own, 0.0),
-        )
+        quantity.residual = relations.features[m, at] - implied[at]
+        quantity.novelty = max(distance - own, 0.0)
 
 
 @part
@@ -421,13 +419,8 @@ def _measure_gaps(relations: Relations, row: CurrentRow) -> None:
 @part
 def _write(relations: Relations, row: CurrentRow, c: int, slow: float) -> bool:
     """The channel's lanes. True if it stands apart from what is expected of it."""
-    slot, gap, lanes, steady, scale = (
-        relations.slots[c],
-        relations.gaps[c],
-        row.lanes[c],
-        row.facts[c].steady,
-        row.facts[c].scale,
-    )
+    slot, gap, lanes = relations.slots[c], relations.gaps[c], row.lanes[c]
+    steady, scale = row.facts[c].steady, row.facts[c].scale
     if not math.isfinite(steady):
         gap.slow = 0
         return False
@@ -435,10 +428,8 @@ def _write(relations: Relations, row: CurrentRow, c: int, slow: float) -> bool:
     own = quantities[slot.quantity]
     misfit, error = own.residual / scale, gap.error / scale
     shift = misfit - own.usual / scale
-    spread, gap_spread = (
-        math.sqrt(own.variance) * own.unit / scale,
-        math.sqrt(gap.variance / scale**2 + 0.005**2),
-    )
+    spread = math.sqrt(own.variance) * own.unit / scale
+    gap_spread = math.sqrt(gap.variance / scale**2 + 0.005**2)
     others, trend = 0, 0.0
     for k in range(len(quantities)):
         if k != slot.quantity and quantities[k].usable:
@@ -483,19 +474,15 @@ def _enqueue(relations: Relations, row: CurrentRow) -> None:
         for i in range(entry.shape[2]):
             quantity = relations.quantities[m, i // _BLOCK]
             expected = relations.implied[m, i] if quantity.started > 0 else math.nan
-            entry[0, m, i], entry[1, m, i] = (
-                relations.features[m, i] if quantity.usable else expected,
-                expected,
-            )
+            entry[0, m, i] = relations.features[m, i] if quantity.usable else expected
+            entry[1, m, i] = expected
     for c in range(len(partners)):
         # A whole engine at another setting than its siblings says nothing of how their gauges agree.
         apart = partners.shape[1] > 1 and partners[c, 1] >= 0 and _partners_misfit(relations, row, c) > 0.08
         gap = relations.gaps[c]
         expected = gap.now - gap.error if gap.known else math.nan
-        gap_entry[0, c], gap_entry[1, c] = (
-            expected if apart or gap.faulty or not gap.known else gap.now,
-            expected,
-        )
+        gap_entry[0, c] = expected if apart or gap.faulty or not gap.known else gap.now
+        gap_entry[1, c] = expected
 
 
 @kernel
@@ -507,12 +494,8 @@ def _learn_all(relations: Relations) -> None:
 @part
 def _learn(relations: Relations) -> None:
     """Welford's update with the oldest sample; and the residual that it has now, as the usual one of late."""
-    clock, d, size, tick_s = (
-        relations.clock,
-        relations.scratch,
-        relations.mean.shape[1],
-        relations.tick * relations.dt,
-    )
+    clock, d, size = relations.clock, relations.scratch, relations.mean.shape[1]
+    tick_s = relations.tick * relations.dt
     oldest = int(clock.learned) % len(relations.queue)
     clock.learned += 1
     clock.seconds = min(clock.seconds + tick_s, _MEMORY_S)

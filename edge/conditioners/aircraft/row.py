@@ -97,11 +97,8 @@ class CurrentRow(Struct):
 
     def __init__(self, count: int, columns: NDArray[np.int64]) -> None:
         self.columns, self.lane_values = columns, np.zeros((count, len(Lanes.FIELDS)), np.float32)
-        self.lanes, self.facts, self.status = (
-            Lanes.over(self.lane_values),
-            Facts.zeros(count),
-            Status.zeros(count),
-        )
+        self.lanes, self.facts = Lanes.over(self.lane_values), Facts.zeros(count)
+        self.status = Status.zeros(count)
 
 
 @part

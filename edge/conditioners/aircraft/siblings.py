@@ -63,11 +63,8 @@ class SiblingFinder(Struct):
         self.columns = np.flatnonzero((alike.sum(axis=1) > 1) | doubtful & (self.named >= 0))
         self.alike, count = alike[np.ix_(self.columns, self.columns)], len(self.columns)
         self.noted, self.joining = np.zeros((most_hops, count)), np.zeros((count, count), bool)
-        self.origin, self.sums, self.products = (
-            np.full(count, np.nan),
-            np.zeros(count),
-            np.zeros((count, count)),
-        )
+        self.origin, self.sums = np.full(count, np.nan), np.zeros(count)
+        self.products = np.zeros((count, count))
 
     def is_sound(self) -> bool:
         return 0 <= self.waiting <= len(self.noted)
