@@ -47,7 +47,7 @@ class _Whole(Ring):
 
     def __init__(self, rows: NDArray[np.float32]) -> None:
         self.capacity, self.width = rows.shape
-        self.counter, self.storage = np.array([len(rows)]), rows
+        self.counter, self.storage, self.readers = np.array([len(rows)]), rows, {}
 
 
 def sample_windows(
