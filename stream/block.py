@@ -17,7 +17,8 @@ class Block:
 
     Row i of `data` (float32, rows × channels, NaN for missing) was taken at `t0 + i * dt` seconds.
     `units` has one entry a channel, "" where unknown. `seq` is the number of the message that
-    carried the block, or None when it did not travel.
+    carried the block, or None when it did not travel. A block `after_gap` follows rows that were never
+    taken, and one that `is_last` says that its source has finished; that one may have no rows or channels.
     """
 
     source: str
@@ -27,6 +28,8 @@ class Block:
     data: NDArray[np.float32]
     units: tuple[str, ...] | None = None
     seq: int | None = None
+    after_gap: bool = False
+    is_last: bool = False
 
     @property
     def rows(self) -> int:
@@ -40,4 +43,10 @@ class Block:
     def split(self, rows: int) -> Iterator["Block"]:
         """The same samples in blocks of at most `rows` rows, without a copy."""
         for start in range(0, self.rows, rows):
-            yield replace(self, t0=self.t0 + start * self.dt, data=self.data[start : start + rows])
+            yield replace(
+                self,
+                t0=self.t0 + start * self.dt,
+                data=self.data[start : start + rows],
+                after_gap=self.after_gap and not start,
+                is_last=self.is_last and start + rows >= self.rows,
+            )

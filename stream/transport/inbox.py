@@ -187,9 +187,9 @@ class Inbox:
         except Malformed as error:
             self.tally.reject(str(error))
             return []
-        seq = message.seq or 0
-        seq_due, number = self._due.pop(message.source, (seq, 0))
-        if seq != seq_due:
+        seq_due, number = self._due.pop(message.source, (message.seq or 0, 0))
+        seq = seq_due if message.seq is None else message.seq
+        if seq != seq_due or message.after_gap:
             self.tally.lost += max(0, seq - seq_due)
             number += 1
         if 0 < message.data.size <= _TURN_VALUES:
@@ -197,7 +197,7 @@ class Inbox:
                 Arrival(message if number == seq else replace(message, seq=number), at, message, True)
             ]
         else:
-            pieces = enumerate(message.split(_TURN_VALUES // len(message.channels)))
+            pieces = enumerate(message.split(_TURN_VALUES // max(len(message.channels), 1)))
             arrivals = [Arrival(replace(piece, seq=number + i), at, message, i == 0) for i, piece in pieces]
         self._due[message.source] = seq + 1, number + len(arrivals)
         if len(self._due) > _TRACKED_SOURCES:

@@ -41,6 +41,16 @@ class _Body(msgspec.Struct, gc=False):
     channels: Raw
     data: bytearray
     units: Raw = Raw(msgspec.msgpack.encode(None))
+    gap: bool = False
+    end: bool = False
+
+
+class _Farewell(msgspec.Struct, forbid_unknown_fields=True):
+    """An `end` needs no samples."""
+
+    v: Version
+    end: bool
+    seq: Annotated[int, Meta(ge=0)] | None = None
 
 
 _encode = msgspec.msgpack.Encoder(enc_hook=np.generic.item).encode
@@ -59,7 +69,12 @@ def encode_samples(block: Block, seq: int) -> list[bytes]:
     if block.units is not None:
         fields["units"] = tuple(map(str, block.units))
     fields["data"] = block.data.astype("<f4", copy=False).tobytes()
+    fields |= {key: True for key, is_so in (("gap", block.after_gap), ("end", block.is_last)) if is_so}
     return pack(f"samples/{block.source}", fields)
+
+
+def encode_end(source: str, seq: int) -> list[bytes]:
+    return pack(f"samples/{source}", {"seq": seq, "end": True})
 
 
 def decode_samples(frames: Sequence[bytes]) -> Block:
@@ -72,6 +87,9 @@ def decode_samples(frames: Sequence[bytes]) -> Block:
     try:
         body = _body(frames[1])
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+            if (farewell := msgspec.msgpack.decode(frames[1], type=_Farewell)).end:
+                return Block(source, 0.0, 1.0, (), np.empty((0, 0), _FLOAT), seq=farewell.seq, is_last=True)
         cause = (
             str(error).replace("$.", "")
             if isinstance(error, msgspec.ValidationError)
@@ -85,15 +103,8 @@ def decode_samples(frames: Sequence[bytes]) -> Block:
     rows, over = divmod(len(body.data), 4 * len(channels))
     if over:
         raise Malformed("data must be whole rows of float32")
-    return Block(
-        source,
-        body.t0,
-        body.dt,
-        channels,
-        np.ndarray((rows, len(channels)), _FLOAT, body.data),
-        units,
-        body.seq,
-    )
+    data = np.ndarray((rows, len(channels)), _FLOAT, body.data)
+    return Block(source, body.t0, body.dt, channels, data, units, body.seq, body.gap, body.end)
 
 
 def _body(content: bytes) -> _Body:
