@@ -1,7 +1,7 @@
 """Blocks in, events out. No clock, socket or file: the daemon and a replay drive the same object."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from .table import TrackTable, Wanted
 
 class Monitor:
     """Watches any number of sources. From an earlier run, `resume` are the alarms still open and
-    `memories` what `remember` gave for each source.
+    `memories` what `remember` gave for each source. `first_alarm_id` may be all the ids that are to be used.
 
     Alarms and notices always come out; `verdicts`, `scores` and `exhibits` say whether those events do.
     `verdicts` may be a function that says so for each source. A step over many sources is shared among
@@ -30,7 +30,7 @@ class Monitor:
     def __init__(
         self,
         catalog: Catalog,
-        first_alarm_id: int = 1,
+        first_alarm_id: int | Iterator[int] = 1,
         resume: Sequence[Alarm] = (),
         verdicts: bool | Callable[[str], bool] = True,
         scores: bool = False,
@@ -48,7 +48,10 @@ class Monitor:
         self.watched: dict[str, WatchedSource] = {}
         self._groups: dict[tuple[str, tuple[str, ...]], RateGroup] = {}  # by source and channels
         self._tables: dict[Model, TrackTable] = {}
-        self._ids, self._channel_count, self._pieces = itertools.count(first_alarm_id), 0, Piece.zeros(0)
+        self._ids = (
+            first_alarm_id if isinstance(first_alarm_id, Iterator) else itertools.count(first_alarm_id)
+        )
+        self._channel_count, self._pieces = 0, Piece.zeros(0)
 
     @property
     def hops_judged(self) -> int:
