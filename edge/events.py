@@ -38,6 +38,7 @@ class Alarm:
     """One episode on one channel. It is emitted when raised and again, same `id`, when cleared.
 
     `size` is how large the fault was when it was raised, in `size_unit`; docs/alarms.md lists them.
+    `reason` is a sentence that says why, where the fault's name does not.
     """
 
     id: int
@@ -50,6 +51,7 @@ class Alarm:
     confidence: float
     size: float | None = None
     size_unit: str | None = None
+    reason: str | None = None
 
     @property
     def state(self) -> str:

@@ -34,28 +34,60 @@ class _Held:
 
 
 class Outbox:
-    """`still_open` are the alarms left from an earlier run."""
+    """`still_open` are the alarms left from an earlier run.
+
+    `open_by_state` and `has_alarm` go by the open alarms that are listed. `acknowledged` gets each open alarm
+    once it is known to have been acknowledged, and is for the caller to empty.
+    """
 
     def __init__(self, publisher: Publisher, writer: StoreWriter, still_open: Iterable[Record]) -> None:
         self._publisher, self._writer = publisher, writer
         self._held: deque[_Held] = deque()
         self._last_held: dict[str, _Held] = {}  # of each source that has any
-        self._open: dict[int, Record] = {}
-        self._open_by_source: Counter[str] = Counter()
+        self._open: dict[str, dict[int, Record]] = {}  # of each source that has any
+        self._listed: Counter[str] = Counter()  # how many of those are listed
+        self._ended: set[str] = set()  # the sources among them that have finished
+        self.acknowledged: deque[Alarm] = deque()
         self.open_by_state = dict.fromkeys((RAISED, ACKNOWLEDGED, SHELVED), 0)
         self.latencies_s: deque[float] = deque(maxlen=_LATENCIES_KEPT)
         for record in still_open:
             self._track(record)
 
-    def announce(self, alarms: Iterable[tuple[Alarm, datetime]], memories: Mapping[str, bytes]) -> None:
-        """Store the alarms, each with its time of receipt, together with `memories`; then publish them."""
+    def announce(
+        self,
+        alarms: Iterable[tuple[Alarm, datetime]],
+        memories: Mapping[str, bytes],
+        heard: Mapping[str, float] = {},
+    ) -> None:
+        """Store the alarms, each with its time of receipt, together with `memories`; then publish them.
+
+        `heard` has the Unix time at which each of those sources was last heard.
+        """
         records = []
         for alarm, received in alarms:
-            known = self._open.get(alarm.id) or Record(alarm, stamp(received), None)
+            known = self._known(alarm) or Record(alarm, stamp(received), None)
             cleared_utc = None if alarm.cleared_s is None else stamp(received)
             records.append(replace(known, alarm=alarm, cleared_utc=cleared_utc))
             self._track(records[-1])
-        ticket = self._writer.submit(records, memories)
+        self._submit(records, memories, heard)
+
+    def set_ended(self, source: str, has_ended: bool) -> None:
+        """The source has said that it has finished, or is sending again. Its open alarms say so."""
+        if not has_ended and source not in self._ended:
+            return
+        ended_utc, standing = stamp() if has_ended else None, self._open.get(source, {}).values()
+        changed = [replace(r, ended_utc=ended_utc) for r in standing if bool(r.ended_utc) != has_ended]
+        for record in changed:
+            self._track(record)
+        if not has_ended:
+            self._ended.discard(source)
+        if changed:
+            self._submit(changed, {}, {})
+
+    def _submit(
+        self, records: list[Record], memories: Mapping[str, bytes], heard: Mapping[str, float]
+    ) -> None:
+        ticket = self._writer.submit(records, memories, heard)
         if records:
             self._held.append(_Held(ticket, time.monotonic(), records))
             self._last_held |= {record.alarm.source: self._held[-1] for record in records}
@@ -88,7 +120,11 @@ class Outbox:
         return self._publisher.is_wanted("health")
 
     def has_alarm(self, source: str) -> bool:
-        return source in self._open_by_source
+        return self._listed[source] > 0
+
+    @property
+    def on_alarm_error(self) -> str | None:
+        return None
 
     @property
     def store_error(self) -> str | None:
@@ -109,7 +145,7 @@ class Outbox:
         while self._held and self._held[0].ticket <= receipt.ticket:
             self._let_go(receipt.stored)
         # An alarm that has cleared since the store was read is not to be published as open again.
-        self._publish([r for r in receipt.news if r.cleared_utc or r.alarm.id in self._open])
+        self._publish([r for r in receipt.news if r.cleared_utc or self._known(r.alarm)])
 
     def _let_go(self, stored: Mapping[int, Record]) -> None:
         held = self._held.popleft()
@@ -122,8 +158,8 @@ class Outbox:
 
     def _publish(self, records: list[Record]) -> None:
         for record in records:
-            if record.alarm.id in self._open:
-                self._track(record)
+            if known := self._known(record.alarm):
+                self._track(_handled(known, record))
             self._publisher.send(encode(record))
         log_alarms(records)
 
@@ -133,20 +169,37 @@ class Outbox:
             self.latencies_s.append(time.monotonic() - arrived_at)
 
     def _track(self, record: Record) -> None:
-        alarm = record.alarm
-        if before := self._open.pop(alarm.id, None):
-            self.open_by_state[before.state] -= 1
-            self._open_by_source[alarm.source] -= 1
+        alarm, source = record.alarm, record.alarm.source
+        standing = self._open.setdefault(source, {})
+        if before := standing.pop(alarm.id, None):
+            self._count(before, -1)
         if alarm.cleared_s is None:
-            self._open[alarm.id] = record
-            self.open_by_state[record.state] += 1
-            self._open_by_source[alarm.source] += 1
-        elif not self._open_by_source[alarm.source]:
-            del self._open_by_source[alarm.source]
+            standing[alarm.id] = record
+            self._count(record, 1)
+            if record.ended_utc:
+                self._ended.add(source)
+            if record.acknowledged_utc and not (before and before.acknowledged_utc):
+                self.acknowledged.append(alarm)
+        elif not standing:
+            del self._open[source], self._listed[source]
+            self._ended.discard(source)
+
+    def _count(self, record: Record, step: int) -> None:
+        if record.is_listed:
+            self.open_by_state[record.state] += step
+            self._listed[record.alarm.source] += step
+
+    def _known(self, alarm: Alarm) -> Record | None:
+        """Its record, while it is open."""
+        return self._open.get(alarm.source, {}).get(alarm.id)
 
 
 def _handled(record: Record, stored: Record) -> Record:
     """`stored` may be of a later moment, so only the operators' part of it is taken."""
     return replace(
-        record, acknowledged_utc=stored.acknowledged_utc, shelved_until_utc=stored.shelved_until_utc
+        record,
+        acknowledged_utc=stored.acknowledged_utc,
+        shelved_until_utc=stored.shelved_until_utc,
+        note=stored.note,
+        false_alarm=stored.false_alarm,
     )

@@ -32,16 +32,20 @@ class StoreWriter:
         self._store = store
         self._records: dict[int, Record] = {}
         self._memories: dict[str, bytes] = {}
+        self._heard: dict[str, float] = {}
         self._ticket = self._tried = 0
         self._stopping = False
         self._lock, self._wake = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._work, name="writer")
 
-    def submit(self, records: Iterable[Record], memories: Mapping[str, bytes]) -> int:
-        """Have both written in one transaction; memories alone wait for the next. Returns a ticket."""
+    def submit(
+        self, records: Iterable[Record], memories: Mapping[str, bytes], heard: Mapping[str, float]
+    ) -> int:
+        """Have all written in one transaction; memories alone wait for the next. Returns a ticket."""
         with self._lock:
             self._records.update((record.alarm.id, record) for record in records)
             self._memories.update(memories)
+            self._heard.update(heard)
             self._ticket += 1
             if self._records:
                 self._wake.set()
@@ -68,12 +72,12 @@ class StoreWriter:
 
     def _write(self) -> None:
         with self._lock:
-            ticket, records, memories = self._ticket, self._records, self._memories
-            self._records, self._memories = {}, {}
+            ticket, records, memories, heard = self._ticket, self._records, self._memories, self._heard
+            self._records, self._memories, self._heard = {}, {}, {}
         stored, news = [], []
         try:
-            if records or memories:
-                stored = self._store.write(records.values(), memories)
+            if records or memories or heard:
+                stored = self._store.write(records.values(), memories, heard)
             news = self._store.take_news()
             if records or memories or news:
                 self.error = None

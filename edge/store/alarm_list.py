@@ -50,23 +50,31 @@ class Entry:
     def standing(self) -> str:
         record = self.records[0]
         words = [f"cleared {readable(record.cleared_utc)}" if record.cleared_utc else "still open"]
+        if record.ended_utc and not record.cleared_utc:
+            words = [f"open when its source finished {readable(record.ended_utc)}"]
         if record.acknowledged_utc:
-            words.append("acknowledged")
+            words.append("acknowledged as false" if record.false_alarm else "acknowledged")
         elif record.cleared_utc:
             words.append("unseen")
         if record.shelved_until_utc:
             words.append(f"shelved until {readable(record.shelved_until_utc)}")
         return ", ".join(words)
 
+    @property
+    def remarks(self) -> str:
+        """The monitor's reason and an operator's note."""
+        record = self.records[0]
+        return "; ".join(filter(None, (record.alarm.reason, record.note and f"note: {record.note}")))
+
     def __str__(self) -> str:
-        alarm = self.records[0].alarm
+        alarm, remarks = self.records[0].alarm, self.remarks and f" ({self.remarks})"
         what = f"{self.ids}  {alarm.source}, {self.channels}: {alarm.fault}"
         if self.size:
             what += f" of {self.size}"
-        if self.records[0].state == RAISED:
+        if self.records[0].state == RAISED and not self.records[0].ended_utc:
             delay = f", raised {alarm.raised_s - alarm.onset_s:.1f} s later" if alarm.fault != NO_DATA else ""
-            return f"ALARM {what}, began at {alarm.onset_s:.1f} s{delay}"
-        return f"alarm {what}, {self.standing}"
+            return f"ALARM {what}, began at {alarm.onset_s:.1f} s{delay}{remarks}"
+        return f"alarm {what}, {self.standing}{remarks}"
 
 
 class AlarmList:
@@ -132,7 +140,10 @@ def _key(record: Record) -> _Key:
 
 
 def _is_ahead(heard: Record, stored: Record | None) -> bool:
-    return heard.is_listed if stored is None else heard.state == CLEARED != stored.state
+    if stored is None:
+        return heard.is_listed
+    has_returned = bool(stored.ended_utc) and not heard.ended_utc
+    return stored.state != CLEARED and (heard.state == CLEARED or has_returned)
 
 
 def _rank(record: Record) -> tuple[int, bool, int]:
@@ -144,7 +155,8 @@ def grouped(records: Iterable[Record]) -> list[Entry]:
     """In the order of each entry's first record, which has an alarm once however often it is given."""
 
     def standing(r: Record) -> tuple[Alarm, Hashable]:
-        return r.alarm, (r.raised_utc, r.cleared_utc, bool(r.acknowledged_utc), r.shelved_until_utc)
+        handling = bool(r.acknowledged_utc), r.shelved_until_utc, r.false_alarm, r.note
+        return r.alarm, (r.raised_utc, r.cleared_utc, r.ended_utc, r.alarm.reason, handling)
 
     distinct = {(_key(record), record.state): record for record in records}.values()
     # A daemon stamps a silence's alarms alike, however far apart they are on the source's clock.
@@ -182,7 +194,7 @@ def log_alarms(records: Iterable[Record]) -> None:
     """A silence has a lower level than a fault, so that a flood of silences hides no fault."""
     for entry in grouped(records):
         record = entry.records[0]
-        if record.state == RAISED:
+        if record.state == RAISED and not record.ended_utc:
             log.log(logging.WARNING if record.alarm.fault == NO_DATA else logging.ERROR, "%s", entry)
         else:
             log.info("%s", entry)

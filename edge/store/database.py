@@ -10,11 +10,13 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
 from ...stream.errors import InputError
 from ..events import Alarm
+from ..faults import NO_DATA
 from ..monitor.capacity import MAX_MEMORIES, MAX_MEMORY_BYTES
 
 RAISED, ACKNOWLEDGED, SHELVED, CLEARED = "raised", "acknowledged", "shelved", "cleared"
@@ -41,12 +43,27 @@ _MIGRATIONS = (
         "CREATE INDEX listed ON alarms (id) WHERE cleared_s IS NULL OR acknowledged_utc IS NULL",
         "CREATE TABLE memories (source TEXT NOT NULL UNIQUE, memory BLOB NOT NULL)",
     ),
+    (
+        "ALTER TABLE alarms ADD COLUMN reason TEXT",
+        "ALTER TABLE alarms ADD COLUMN ended_utc TEXT",
+        "ALTER TABLE alarms ADD COLUMN false_alarm INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE alarms ADD COLUMN note TEXT",
+        "CREATE TABLE heard (source TEXT PRIMARY KEY, unix_s REAL NOT NULL)",
+    ),
 )
 FORMAT_VERSION = len(_MIGRATIONS)
 
-_COLUMNS = [*(field.name for field in fields(Alarm)), "raised_utc", "cleared_utc"]
-_HANDLING = "acknowledged_utc, CASE WHEN shelved_until_utc > :now THEN shelved_until_utc END"
-_LISTED = "cleared_s IS NULL OR acknowledged_utc IS NULL"
+_OF_ALARM = [field.name for field in fields(Alarm)]
+_COLUMNS = [*_OF_ALARM, "raised_utc", "cleared_utc", "ended_utc"]
+_SELECT = f"""
+SELECT {", ".join(_OF_ALARM)}, raised_utc, cleared_utc, acknowledged_utc,
+    CASE WHEN shelved_until_utc > :now THEN shelved_until_utc END, ended_utc, note, false_alarm
+FROM alarms
+"""
+# The first half is the index `listed`, word for word, so that the index is used.
+_LISTED = """
+(cleared_s IS NULL OR acknowledged_utc IS NULL) AND (ended_utc IS NULL OR acknowledged_utc IS NULL)
+"""
 # A new alarm lands on the shelf of the same fault on the same channel, if there is one.
 _SAVE = f"""
 INSERT INTO alarms ({", ".join(_COLUMNS)}, shelved_until_utc)
@@ -55,7 +72,8 @@ VALUES ({", ".join(f":{column}" for column in _COLUMNS)}, (
     WHERE shelved_until_utc > :now AND source = :source AND channel IS :channel AND fault = :fault
 ))
 ON CONFLICT (id) DO UPDATE SET
-    cleared_s = excluded.cleared_s, confidence = excluded.confidence, cleared_utc = excluded.cleared_utc
+    cleared_s = excluded.cleared_s, confidence = excluded.confidence, cleared_utc = excluded.cleared_utc,
+    ended_utc = excluded.ended_utc
 """
 _ANY_NEWS = """
 SELECT 1 FROM alarms WHERE unannounced UNION ALL SELECT 1 FROM alarms WHERE shelved_until_utc <= ? LIMIT 1
@@ -74,6 +92,8 @@ class Record:
     """An alarm, when the daemon received what raised and cleared it, and what operators did about it.
 
     Times are UTC, as `stamp` writes them. `shelved_until_utc` is None once the shelf has ended.
+    `ended_utc` is when its source said that it had finished, and None again once that has returned.
+    `false_alarm` and `note` are an operator's judgement of it.
     """
 
     alarm: Alarm
@@ -81,6 +101,9 @@ class Record:
     cleared_utc: str | None
     acknowledged_utc: str | None = None
     shelved_until_utc: str | None = None
+    ended_utc: str | None = None
+    note: str | None = None
+    false_alarm: bool = False
 
     @property
     def state(self) -> str:
@@ -90,8 +113,8 @@ class Record:
 
     @property
     def is_listed(self) -> bool:
-        """Until it has both cleared and been acknowledged."""
-        return self.alarm.cleared_s is None or self.acknowledged_utc is None
+        """Until it has been acknowledged, and has cleared or its source has finished."""
+        return self.acknowledged_utc is None or (self.alarm.cleared_s is None and self.ended_utc is None)
 
 
 def stamp(moment: datetime | None = None) -> str:
@@ -115,14 +138,24 @@ class Store:
     def memories(self) -> dict[str, bytes]:
         return dict(self._database.execute("SELECT source, memory FROM memories"))
 
-    def write(self, records: Collection[Record], memories: Mapping[str, bytes]) -> list[Record]:
+    def heard(self) -> dict[str, float]:
+        """The Unix time at which each source was last heard, or else that of its latest open `no_data`."""
+        silences = (record for record in self.open_at_start if record.alarm.fault == NO_DATA)
+        guessed = {r.alarm.source: datetime.fromisoformat(r.raised_utc).timestamp() for r in silences}
+        return guessed | dict(self._database.execute("SELECT source, unix_s FROM heard"))
+
+    def write(
+        self, records: Collection[Record], memories: Mapping[str, bytes], heard: Mapping[str, float] = {}
+    ) -> list[Record]:
         """In one transaction. Returns the records as stored, with what operators have done about them."""
         now = stamp()
         with transaction(self._database) as database:
             database.executemany(_SAVE, [vars(r.alarm) | vars(r) | {"now": now} for r in records])
+            database.executemany("INSERT OR REPLACE INTO heard VALUES (?, ?)", heard.items())
             if memories:
                 database.executemany("INSERT OR REPLACE INTO memories VALUES (?, ?)", memories.items())
-                database.execute(_PRUNE, (MAX_MEMORIES, MAX_MEMORY_BYTES))
+                if database.execute(_PRUNE, (MAX_MEMORIES, MAX_MEMORY_BYTES)).rowcount:
+                    database.execute("DELETE FROM heard WHERE source NOT IN (SELECT source FROM memories)")
             return [select(database, "id = :id", id=record.alarm.id)[0] for record in records]
 
     def take_news(self) -> list[Record]:
@@ -164,8 +197,8 @@ def read_alarms(folder: Path, listed_only: bool = False) -> list[Record]:
     """Every stored alarm or only those still listed, oldest first. A daemon may be running."""
     with _existing(folder, "ro") as database:
         version = _version(database, folder / _DATABASE)
-        if version == 1:  # nothing had been acknowledged, and reading does not migrate
-            return select(database, "TRUE", "NULL, NULL")
+        if 0 < version < FORMAT_VERSION:
+            _view_as_current(database)
         return select(database, _LISTED if listed_only else "TRUE") if version else []
 
 
@@ -186,13 +219,23 @@ def transaction(database: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
         yield database
 
 
-def select(
-    database: sqlite3.Connection, where: str, handling: str = _HANDLING, **values: object
-) -> list[Record]:
-    query = f"SELECT {', '.join(_COLUMNS)}, {handling} FROM alarms WHERE {where} ORDER BY id"
-    return [
-        Record(Alarm(*row[:-4]), *row[-4:]) for row in database.execute(query, {"now": stamp(), **values})
-    ]
+def select(database: sqlite3.Connection, where: str, **values: object) -> list[Record]:
+    rows = database.execute(f"{_SELECT} WHERE {where} ORDER BY id", {"now": stamp(), **values})
+    return [_record(*row) for row in rows]
+
+
+def _record(*row: Any) -> Record:
+    alarm, (*rest, false_alarm) = Alarm(*row[: len(_OF_ALARM)]), row[len(_OF_ALARM) :]
+    return Record(alarm, *rest, bool(false_alarm))  # type: ignore[call-arg]
+
+
+def _view_as_current(database: sqlite3.Connection) -> None:
+    """For this connection alone, give an older store the columns that it lacks, empty. Nothing is written."""
+    present = {name for (name,) in database.execute("SELECT name FROM pragma_table_info('alarms')")}
+    wanted = [field.name for field in (*fields(Alarm), *fields(Record)[1:])]
+    columns = ", ".join(name if name in present else f"NULL AS {name}" for name in wanted)
+    database.execute("PRAGMA temp_store = MEMORY")
+    database.execute(f"CREATE TEMP VIEW alarms AS SELECT {columns} FROM main.alarms")
 
 
 @contextmanager

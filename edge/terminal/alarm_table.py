@@ -6,21 +6,22 @@ from rich.console import RenderableType, group
 
 from ..faults import NO_DATA
 from ..store.alarm_list import grouped, readable
-from ..store.database import ACKNOWLEDGED, RAISED, SHELVED, Record
+from ..store.database import ACKNOWLEDGED, RAISED, Record
 from ..words import counted, share
 from .console import text
 from .wide_table import WideTable
 
-_STYLES = {RAISED: "bold red", ACKNOWLEDGED: "red", SHELVED: "dim"}
+_STYLES = {RAISED: "bold red", ACKNOWLEDGED: "red"}
 
 
 def style_of(record: Record) -> str:
-    return _STYLES.get(record.state, "yellow" if record.is_listed and not record.shelved_until_utc else "dim")
+    is_quiet = record.shelved_until_utc or not record.is_listed
+    return "dim" if is_quiet else _STYLES.get(record.state, "yellow")
 
 
 @group()
 def alarm_table(records: Sequence[Record], everything: bool) -> Iterator[RenderableType]:
-    """Without `everything`, those that have cleared and been acknowledged are only counted."""
+    """Without `everything`, those that are no longer listed are only counted."""
     shown = [record for record in records if everything or record.is_listed]
     rows = WideTable(
         (">Id", "Raised (UTC)", "Source", "Channel", "Finding", ">Onset", ">Size", ">Confidence", "State")
@@ -30,8 +31,8 @@ def alarm_table(records: Sequence[Record], everything: bool) -> Iterator[Rendera
         confidence = "" if alarm.fault == NO_DATA else share(alarm.confidence)
         cells = [entry.ids, readable(record.raised_utc), alarm.source, entry.channels, alarm.fault]
         cells += [f"{alarm.onset_s:.1f} s", entry.size, confidence]
-        rows.add(*cells, text(entry.standing, style_of(record)))
+        rows.add(*cells, text("; ".join(filter(None, (entry.standing, entry.remarks))), style_of(record)))
     none = f"No alarms are {'listed' if records else 'stored'}. `aeromon watch` shows what is being checked."
     yield rows if shown else text(none)
     if done := len(records) - len(shown):
-        yield text(f"--all also shows {counted(done, 'alarm')} cleared and acknowledged.", "dim")
+        yield text(f"--all also shows {counted(done, 'alarm')} acknowledged and over.", "dim")

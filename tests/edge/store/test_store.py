@@ -119,7 +119,7 @@ def test_a_store_of_format_1_opens_whole(tmp_path, first):
     assert read_alarms(tmp_path) == [cleared(BIAS), LEAK]
     assert (tmp_path / "alarms.sqlite").read_bytes() == released.read_bytes()
     first(tmp_path)
-    assert (tmp_path / "alarms.sqlite").read_bytes()[60:64] == (2).to_bytes(4)  # user_version
+    assert (tmp_path / "alarms.sqlite").read_bytes()[60:64] == (3).to_bytes(4)  # user_version
     with open_store(tmp_path) as store:
         assert (store.first_id, store.open_at_start, store.memories()) == (3, [LEAK], {})
     assert read_alarms(tmp_path, listed_only=True) == [cleared(BIAS), LEAK]
@@ -136,7 +136,7 @@ def test_a_second_daemon_is_refused_until_the_first_has_gone(tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda folder: execute(folder, "PRAGMA user_version = 3"), "store format 3 is newer"),
+        (lambda folder: execute(folder, "PRAGMA user_version = 4"), "store format 4 is newer"),
         (lambda folder: execute(folder, "PRAGMA application_id = 0"), "not an aeromon alarm store"),
         (lambda folder: (folder / "alarms.sqlite").write_text("notes" * 100), "not a database"),
     ],
