@@ -1,28 +1,120 @@
-"""Recorded or simulated samples, sent to a daemon as a live source would send them."""
+"""Samples sent to a daemon: a rig's as they are taken, or a recording's at its pace."""
 
 import heapq
-import logging
 import math
+import os
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from pathlib import Path
+from types import TracebackType
+from typing import Self
 
-import zmq
-from zmq.utils.monitor import recv_monitor_message
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from .block import Block
 from .errors import InputError
-from .keys import ClientKey
-from .transport import sockets
-from .transport.endpoints import DEFAULT_WAIT_S, Endpoint
-from .transport.wire import Malformed, decode_samples, encode_samples
+from .keys import ClientKey, load_client_key
+from .transport.endpoints import DEFAULT_LISTEN, DEFAULT_WAIT_S, Endpoint
+from .transport.link import MESSAGE_VALUES, Link, require_acceptable
+from .transport.wire import MAX_T0
 
 _IN_STEP_S = 1.0  # rate groups are judged by each other's readings, so none may run further ahead
 _MESSAGE_S = 0.05  # of wall time between a paced group's messages
-_MESSAGE_VALUES = 1024  # 4 KiB: small enough that a full daemon holds the sender back, and drops nothing
-_ENDINGS = zmq.EVENT_DISCONNECTED | zmq.EVENT_MONITOR_STOPPED
 
-log = logging.getLogger(__name__)
+
+class Sender:
+    """Sends one source's rows, which hold a number for each of `channels` and come at `rate_hz`.
+
+    It waits up to `wait_s` for the daemon at `to` to answer, and raises InputError if none does. From then
+    on rows wait in a buffer while the daemon is away or behind. `key` is the client's file from
+    `aeromon keys`. Leaving the `with` without an error, or `close`, says that the source has finished.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        channels: Sequence[str],
+        rate_hz: float,
+        *,
+        units: Sequence[str] | None = None,
+        to: str | Endpoint = DEFAULT_LISTEN,
+        key: str | Path | ClientKey | None = None,
+        wait_s: float = DEFAULT_WAIT_S,
+    ) -> None:
+        if not 0 < rate_hz < math.inf:
+            raise InputError(f"{source}: rate_hz is {rate_hz}, not a positive number of rows a second")
+        names = (channels,) if isinstance(channels, str) else tuple(channels)
+        no_rows = np.empty((0, len(names)), np.float32)
+        self._next = Block(source, 0.0, 1 / rate_hz, names, no_rows, None if units is None else tuple(units))
+        require_acceptable(self._next)
+        self._link = Link(
+            Endpoint.parse(to) if isinstance(to, str) else to,
+            load_client_key(Path(key)) if isinstance(key, str | os.PathLike) else key,
+            wait_s,
+            outlasts_outage=lambda: True,
+            stall_s=wait_s,
+        )
+
+    @property
+    def is_connected(self) -> bool:
+        """False while the daemon is away, when nothing is being judged."""
+        return self._link.is_connected
+
+    def send(self, rows: ArrayLike, times: ArrayLike | None = None) -> None:
+        """Send a copy of one row, or of rows × channels. None and NaN are missing samples.
+
+        `times` are seconds from any origin: the first row's, or one for each row. Without them the rows
+        follow the last one sent, and the first of all is at 0. This returns at once unless the buffer is
+        full. Then it raises InputError, having taken none of the rows, if the daemon takes none in `wait_s`.
+        """
+        if len(data := self._table(rows)):
+            blocks = list(self._timed(data, self._next.t0 if times is None else times))
+            self._link.put(blocks)
+            self._next.t0 = blocks[-1].end_s
+
+    def close(self) -> None:
+        """Return once every row has left. Raises InputError if the daemon takes none for `wait_s`."""
+        self._link.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._link.__exit__(kind, error, trace)
+
+    def _table(self, rows: ArrayLike) -> NDArray[np.float32]:
+        source, width = self._next.source, len(self._next.channels)
+        try:
+            data = np.array(rows, np.float32, order="C", ndmin=1)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{source}: rows must hold {width} numbers each ({error})") from None
+        is_column = data.ndim == width == 1
+        if data.ndim > 2 or (data.size and data.shape[-1] != width and not is_column):
+            raise InputError(f"{source}: rows must hold {width} numbers each; these have shape {data.shape}")
+        return data.reshape(-1, width)
+
+    def _timed(self, data: NDArray[np.float32], times: ArrayLike) -> Iterator[Block]:
+        """A new block begins where rows are missing, or where the clock steps back."""
+        source, dt, given = self._next.source, self._next.dt, np.asarray(times)
+        if given.dtype.kind not in "fiu" or given.ndim > 1 or given.size not in (1, len(data)):
+            raise InputError(f"{source}: times must be seconds: one number, or one for each row")
+        stamps = given.astype(np.float64).ravel()
+        if not (np.abs(stamps) <= MAX_T0).all():
+            raise InputError(f"{source}: times must be seconds, within {MAX_T0:g} of zero")
+        for start, end in _stretches(stamps, dt, len(data)):
+            yield replace(self._next, t0=float(stamps[start]), data=data[start:end])
+
+
+def _stretches(stamps: NDArray[np.float64], dt: float, rows: int) -> Iterator[tuple[int, int]]:
+    """The runs of rows whose stamps stay within half a row of where counting puts them."""
+    start, origin = 0, stamps[0]
+    for row, offset in enumerate((stamps - np.arange(len(stamps)) * dt).tolist()):
+        if abs(offset - origin) > dt / 2:
+            yield start, row
+            start, origin = row, offset
+    yield start, rows
 
 
 def interleave(blocks: Sequence[Block], span_s: float) -> Iterator[Block]:
@@ -31,7 +123,7 @@ def interleave(blocks: Sequence[Block], span_s: float) -> Iterator[Block]:
         span_s = min(span_s, _IN_STEP_S)
 
     def pieces(block: Block) -> Iterator[Block]:
-        rows = min(span_s / block.dt + 1e-6, _MESSAGE_VALUES / len(block.channels))
+        rows = min(span_s / block.dt + 1e-6, MESSAGE_VALUES / len(block.channels))
         return block.split(max(1, int(rows)))
 
     return heapq.merge(*map(pieces, blocks), key=lambda piece: piece.end_s - piece.dt)
@@ -51,75 +143,18 @@ def send_blocks(
     """
     if not 0 <= speed < math.inf:
         raise InputError(f"the speed must be 0 or a positive number, not {speed}")
-    if not 0 < wait_s < math.inf:
-        raise InputError(f"the time to wait must be a positive number, not {wait_s}")
     for block in blocks:
-        _require_acceptable(block)
+        require_acceptable(block)
     first_s = min((block.t0 for block in blocks), default=0.0)
-    sent = 0
-    with sockets.sender(endpoint, key) as socket, socket.get_monitor_socket(_ENDINGS) as endings:
-        link = _Link(socket, endings, endpoint, wait_s, key)
-        link.await_daemon()
+    with Link(endpoint, key, wait_s) as link:
         started = time.monotonic()
         for piece in interleave(blocks, _MESSAGE_S * speed if speed else math.inf):
             if speed:
                 _sleep_until(started + (piece.end_s - piece.dt - first_s) / speed)
-            link.send(encode_samples(piece, sent))
-            sent += 1
-        link.flush()
-    return sent
-
-
-def _require_acceptable(block: Block) -> None:
-    """A daemon cannot answer, so find out here what it would reject."""
-    try:
-        for first_row in block.split(1):
-            decode_samples(encode_samples(first_row, 0))
-            return
-    except Malformed as error:
-        raise InputError(f"{block.source}: cannot be sent: {error}") from None
+            link.put([piece])
+    return link.messages
 
 
 def _sleep_until(due: float) -> None:
     while (left := due - time.monotonic()) > 0:
         time.sleep(min(left, 60))
-
-
-@dataclass(frozen=True)
-class _Link:
-    """`endings` tells of each time that `socket` loses its connection, and of its closing."""
-
-    socket: sockets.Socket
-    endings: sockets.Socket
-    endpoint: Endpoint
-    wait_s: float
-    key: ClientKey | None
-
-    def await_daemon(self) -> None:
-        deadline = time.monotonic() + self.wait_s
-        while time.monotonic() < deadline:
-            joined = self.socket.poll(100) and self.socket.recv().startswith(b"\x01")
-            while self.endings.poll(0):
-                self.endings.recv_multipart()
-            if joined:
-                return
-        raise sockets.unanswered(self.endpoint, self.wait_s, self.key)
-
-    def send(self, frames: list[bytes]) -> None:
-        while True:
-            if self.socket.poll(0) and self.socket.recv().startswith(b"\x00"):
-                self.await_daemon()
-                log.warning(
-                    "%s: the daemon went away and came back; samples in flight were lost", self.endpoint
-                )
-            try:
-                self.socket.send_multipart(frames)
-            except zmq.Again:
-                continue
-            return
-
-    def flush(self) -> None:
-        """ZeroMQ ends its lingering in the same way whether the queue was sent or thrown away."""
-        self.socket.close(linger=-1)  # only now, so that an error or Ctrl-C does not wait for the queue
-        if recv_monitor_message(self.endings)["event"] == zmq.EVENT_DISCONNECTED:
-            raise InputError(f"{self.endpoint}: the daemon went away before it had taken all the samples")

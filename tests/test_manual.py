@@ -11,8 +11,8 @@ from aeromon.stream.csv_writer import write_csv
 from aeromon.stream.ring import Ring
 from tests.test_project import ROOT
 
-# The client of the protocol has a test with a daemon, and the other is a fragment of that client.
-WITH_A_DAEMON = ("protocol.md", "operating.md")
+# These have tests with a socket, but for the example in operating.md, which is a fragment of a client.
+WITH_A_DAEMON = ("protocol.md", "operating.md", "sending.md")
 EXAMPLES = {
     page.name: examples
     for page in sorted((ROOT / "docs").glob("*.md"))

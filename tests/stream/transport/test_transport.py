@@ -9,13 +9,13 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from aeromon.stream import sender as sender_module
 from aeromon.stream.block import Block
 from aeromon.stream.errors import InputError
 from aeromon.stream.sender import interleave, send_blocks
 from aeromon.stream.transport import sockets
 from aeromon.stream.transport.endpoints import free_endpoints
 from aeromon.stream.transport.inbox import BACKLOG_BYTES, Inbox
+from aeromon.stream.transport.link import Link
 from aeromon.stream.transport.publisher import Publisher
 from aeromon.stream.transport.wire import encode_samples
 
@@ -122,8 +122,8 @@ def test_a_sender_says_when_the_daemon_dies_during_its_last_flush(monkeypatch):
     """Its own queue takes everything here, which is far more than the listener and the kernel will."""
     monkeypatch.setattr(sockets, "_SENDER_QUEUE", 0)
     monkeypatch.setattr(sockets, "INPUT_QUEUE", 1)
-    flushing, flush = Event(), sender_module._Link.flush
-    monkeypatch.setattr(sender_module._Link, "flush", lambda link: (flushing.set(), flush(link)))
+    flushing, flush = Event(), Link._flush
+    monkeypatch.setattr(Link, "_flush", lambda *arguments: (flushing.set(), flush(*arguments)))
     (endpoint,) = free_endpoints(1)
     with ThreadPoolExecutor() as pool:
         with sockets.listener(endpoint) as listener:
