@@ -17,6 +17,7 @@ from .daemon.child_processes import Children
 from .daemon.health import Health
 from .daemon.messages import Message
 from .daemon.signals import on_stop
+from .dashboard.access import dashboard_token, link_with
 from .events import Alarm, Verdict
 from .faults import FAULTS
 from .follow import follow
@@ -101,6 +102,7 @@ def run_demo(
     stops: list[int] = []
     with on_stop(stops.append), TemporaryDirectory(prefix="aeromon-demo-") as name:
         state = Path(name)
+        link = link_with(dashboard_token(state), f"http://{page.host}:{page.port}/")
         with Children(state) as children:
             children.start("dashboard", "dashboard", publish, "--state", state, "--port", page.port)
             options = ("--listen", listen, "--publish", publish, "--state", state, "--backend", backend)
@@ -120,7 +122,7 @@ def run_demo(
             while not _answers(page):
                 require_running()
                 time.sleep(0.1)
-            console.print(text(f"Dashboard: http://{page.host}:{page.port}/", "bold"), end="\n\n")
+            console.print(text(f"Dashboard: {link}", "bold"), end="\n\n", soft_wrap=True)
             health, reached_s = _show(console, follow(publish, ("",)), require_running, stay_s, speed)
         alarms = tuple(record.alarm for record in read_alarms(state))
         report = report_in and _report(report_in, state, reached_s, seconds, seed, health.backend)

@@ -1,6 +1,7 @@
 // The alarm list, and what an operator does about it.
 
 import { $, link, list, say } from "./dom.js";
+import { withToken } from "./token.js";
 
 const STATES = { raised: "new", cleared: "cleared unseen", acknowledged: "acknowledged", shelved: "shelved" };
 let handled = () => {};
@@ -11,7 +12,7 @@ async function act(action, ids, span = "") {
   let refusal = "";
   try {
     const body = new URLSearchParams({ ids, for: span });
-    const answer = await fetch(action, { method: "POST", body, signal: AbortSignal.timeout(15000) });
+    const answer = await fetch(action, { method: "POST", headers: withToken(), body, signal: AbortSignal.timeout(15000) });
     if (!answer.ok) refusal = `Not done: ${(await answer.text()).trim()}`;
   } catch {
     refusal = "The dashboard did not answer, so that may not have been done.";
@@ -21,7 +22,8 @@ async function act(action, ids, span = "") {
   handled();
 }
 
-export function showAlarms({ alarms, listed, daemon }, lost) {
+export function showAlarms({ alarms, listed, daemon, needs_token }, lost) {
+  $("#needs-token").hidden = !needs_token;
   list($("#alarms ul"), "alarm", alarms, ({ ids, raised }) => `${ids} ${raised}`, fillAlarm);
   say($("#alarms h2"), listed ? `Alarms (${listed})` : "Alarms");
   $("#alarms ul").inert = lost;

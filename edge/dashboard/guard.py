@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import hmac
 import re
 import socket
 from ipaddress import ip_address
@@ -30,7 +31,7 @@ def loopback_socket(host: str, port: int) -> socket.socket:
     """Listening. Raises InputError for any address that another machine could reach."""
     if not _is_loopback(host):
         raise InputError(
-            f"--host {host}: the dashboard has no login, so it serves only on loopback; from another "
+            f"--host {host}: reading needs no login, so the dashboard serves only on loopback; from another "
             f"machine use an SSH tunnel: ssh -N -L {port}:127.0.0.1:{port} THIS_MACHINE"
         )
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -56,6 +57,11 @@ async def own_page_only(request: web.Request, handler: Handler) -> web.StreamRes
     if origin != own or (is_foreign and not is_link):
         raise web.HTTPForbidden(text="Only the dashboard's own page may ask this.\n")
     return await handler(request)
+
+
+def has_token(request: web.Request, token: str) -> bool:
+    given = request.headers.get("Authorization", "")
+    return given.isascii() and hmac.compare_digest(given, f"Bearer {token}")
 
 
 def safety_headers(plotly: Path) -> dict[str, str]:

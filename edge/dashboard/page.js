@@ -4,6 +4,7 @@ import { showAlarms, whenHandled } from "./alarms.js";
 import { showDetail } from "./detail.js";
 import { $, counted, list, printable, say } from "./dom.js";
 import { census, showSources } from "./sources.js";
+import { withToken } from "./token.js";
 
 const PATIENCE_MS = 4000;
 const ADVICE = "Nothing is known to be healthy.";
@@ -75,10 +76,11 @@ async function keepAsking() {
   for (let paced = false; ; ) {
     asking = new AbortController();
     const { signal } = asking;
+    const headers = withToken(); // first, since it takes the token out of the address
     const query = new URLSearchParams(location.hash.slice(1));
     if (paced) query.set("paced", "");
     try {
-      const answer = await fetch(`view?${query}`, { signal: AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]) });
+      const answer = await fetch(`view?${query}`, { headers, signal: AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]) });
       last = await answer.json();
       answeredAt = Date.now();
       show(last);

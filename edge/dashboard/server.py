@@ -11,7 +11,9 @@ from aiohttp import web
 from ...stream.errors import InputError
 from .. import handling
 from ..daemon.signals import on_stop
-from .guard import loopback_socket, own_page_only, safety_headers
+from ..store.database import default_state
+from .access import dashboard_token, link_with
+from .guard import has_token, loopback_socket, own_page_only, safety_headers
 from .lookout import Lookout
 from .view import view_of
 
@@ -28,12 +30,17 @@ _FAREWELL_S = 0.5
 def serve_dashboard(
     lookout: Lookout, host: str, port: int, read_only: bool = False, announce: Callable[[str], object] = print
 ) -> None:
-    """Until Ctrl-C or SIGTERM. `announce` is given the page's address. The daemon may come and go."""
+    """Until Ctrl-C or SIGTERM. `announce` is given the page's link. The daemon may come and go.
+
+    Unless `read_only`, the link holds the state folder's token, without which a page can change nothing.
+    """
     stops: list[int] = []
     with on_stop(stops.append), loopback_socket(host, port) as listener:
         address, port = listener.getsockname()[:2]
-        announce(f"http://{f'[{address}]' if ':' in address else address}:{port}/")
-        asyncio.run(_serve(_application(lookout, read_only), listener, lambda: lookout.keep_watch(stops)))
+        page = f"http://{f'[{address}]' if ':' in address else address}:{port}/"
+        token = None if read_only else dashboard_token(lookout.state or default_state())
+        announce(page if token is None else link_with(token, page))
+        asyncio.run(_serve(_application(lookout, token), listener, lambda: lookout.keep_watch(stops)))
 
 
 async def _serve(application: web.Application, listener: socket.socket, work: Callable[[], None]) -> None:
@@ -46,7 +53,8 @@ async def _serve(application: web.Application, listener: socket.socket, work: Ca
         await runner.cleanup()
 
 
-def _application(lookout: Lookout, read_only: bool) -> web.Application:
+def _application(lookout: Lookout, token: str | None) -> web.Application:
+    """Without a `token`, nobody can change anything."""
     headers = safety_headers(_FILES["/plotly.min.js"])
 
     async def add_headers(_request: web.Request, response: web.StreamResponse) -> None:
@@ -59,14 +67,17 @@ def _application(lookout: Lookout, read_only: bool) -> web.Application:
     async def view(request: web.Request) -> web.Response:
         query = request.query
         await asyncio.sleep(_PACE_S if "paced" in query else 0)
+        read_only = token is None or not has_token(request, token)
         seen = await asyncio.to_thread(view_of, lookout, query.get("source"), query.get("channel"), read_only)
-        response = web.json_response(seen)
+        response = web.json_response(seen | {"needs_token": read_only and token is not None})
         response.enable_compression()  # for a tunnel: the states of thousands of channels are mostly alike
         return response
 
     async def act(request: web.Request) -> web.Response:
-        if read_only:
+        if token is None:
             raise web.HTTPForbidden(text="This dashboard is read-only.")
+        if not has_token(request, token):
+            raise web.HTTPForbidden(text="Changes need the whole link that `aeromon dashboard` prints.")
         form = {name: str(value) for name, value in (await request.post()).items()}
         try:
             await asyncio.to_thread(_act, lookout, request.match_info["action"], form)

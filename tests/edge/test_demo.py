@@ -6,7 +6,7 @@ import signal
 import subprocess
 import tempfile
 from contextlib import contextmanager, suppress
-from urllib.request import urlopen
+from urllib.request import Request, urlopen
 
 import pytest
 
@@ -51,9 +51,10 @@ def test_the_demo_diagnoses_both_faults_ends_by_itself_and_leaves_a_report(tmp_p
 
 def test_its_dashboard_stays_after_the_alarms_until_ctrl_c_skips_to_the_results(tmp_path):
     with demo(tmp_path, "--speed", 10, "--stay", 600) as process:
-        address = re.search(r"Dashboard: (\S+)", read_until(process.stdout, "dashboard stays"))[1]
-        with urlopen(f"{address}view") as answer:
-            assert {alarm["fault"] for alarm in json.load(answer)["alarms"]} >= {"bias", "cylinder_leak"}
+        link = re.search(r"Dashboard: (\S+)#token=(\S+)", read_until(process.stdout, "dashboard stays"))
+        with urlopen(Request(f"{link[1]}view", headers={"Authorization": f"Bearer {link[2]}"})) as answer:
+            alarms = json.load(answer)["alarms"]
+        assert {alarm["fault"] for alarm in alarms if alarm["may_acknowledge"]} >= {"bias", "cylinder_leak"}
         os.killpg(process.pid, signal.SIGINT)
         output = process.stdout.read()
     assert process.returncode == 0 and output.count("correct") == 2 and "Report: " in output

@@ -73,9 +73,11 @@ def stand_in(state, *messages):
 class Dashboard:
     def __init__(self, process):
         self.process = process
-        self.address = process.stdout.readline().removeprefix("Dashboard: ").strip()
+        self.link = process.stdout.readline().removeprefix("Dashboard: ").strip()
+        self.address, _, self.token = self.link.partition("#token=")
         self.origin = self.address.removesuffix("/")
         self.port = int(self.origin.rpartition(":")[2])
+        self.own = {"Origin": self.origin, "Authorization": f"Bearer {self.token}"}  # as its page asks
 
     def ask(self, path, headers=None, **form):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_S)
@@ -88,7 +90,7 @@ class Dashboard:
 
     def until(self, condition, **query):
         def look():
-            view = json.loads(self.ask(f"/view?{urlencode(query)}").text)
+            view = json.loads(self.ask(f"/view?{urlencode(query)}", self.own).text)
             return condition(view) and view
 
         return eventually(look)

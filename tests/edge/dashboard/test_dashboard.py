@@ -10,6 +10,7 @@ import pytest
 
 from aeromon.edge.daemon.health import SourceHealth
 from aeromon.edge.daemon.messages import Trace
+from aeromon.edge.dashboard.access import dashboard_token
 from aeromon.edge.dashboard.history import KEPT, History
 from aeromon.edge.dashboard.lookout import MAX_FOLLOWED, Lookout
 from aeromon.edge.dashboard.view import MAX_ENTRIES, view_of
@@ -69,7 +70,7 @@ def served(tmp_path_factory):
     ],
 )
 def test_no_other_page_can_read_or_acknowledge(served, headers):
-    headers = {"Origin": served.origin} | headers
+    headers = served.own | headers
     answers = [served.ask(path, headers) for path in ("/", "/view", "/page.js")]
     answers.append(served.ask("/acknowledge", headers, ids=1))
     assert [answer.status for answer in answers] == [403] * 4
@@ -77,9 +78,44 @@ def test_no_other_page_can_read_or_acknowledge(served, headers):
 
 
 def test_a_change_needs_a_post_that_names_its_origin(served):
-    assert served.ask("/acknowledge", ids=1).status == 403
-    assert served.ask("/acknowledge?ids=1", {"Origin": served.origin}).status == 405
+    assert served.ask("/acknowledge", {"Authorization": served.own["Authorization"]}, ids=1).status == 403
+    assert served.ask("/acknowledge?ids=1", served.own).status == 405
     assert read_alarms(served.state)[0].state == "raised"
+
+
+@pytest.mark.parametrize("given", [None, "", "Bearer ", "Bearer {cut}", "Bearer {token}x", "Bearer é"])
+def test_without_the_token_alarms_can_be_read_and_not_changed(served, given):
+    headers = {"Origin": served.origin}
+    if given is not None:
+        headers["Authorization"] = given.format(token=served.token, cut=served.token[:-1])
+    for action in ("acknowledge", "shelve", "unshelve"):
+        answer = served.ask(f"/{action}", headers, ids=1, **{"for": "1h"})
+        assert answer.status == 403 and "aeromon dashboard" in answer.text
+    assert read_alarms(served.state)[0].state == "raised"
+    text = served.ask("/view", headers).text
+    (alarm,) = (view := json.loads(text))["alarms"]
+    assert view["needs_token"] and not (alarm["may_acknowledge"] or alarm["may_shelve"])
+    assert served.token not in text + served.ask("/").text
+
+
+def test_the_links_token_is_kept_for_the_folders_owner_alone_and_outlasts_a_restart(served, tmp_path):
+    path = served.state / "dashboard.token"
+    assert path.read_text().strip() == served.token and path.stat().st_mode & 0o777 == 0o600
+    assert dashboard_token(served.state) == served.token != dashboard_token(tmp_path / "no daemon yet")
+
+
+@pytest.mark.parametrize("spoil", [lambda path: path.chmod(0o640), lambda path: path.write_text("")])
+def test_a_token_that_others_could_read_or_that_is_damaged_is_replaced(tmp_path, spoil):
+    old = dashboard_token(tmp_path)
+    spoil(path := tmp_path / "dashboard.token")
+    assert dashboard_token(tmp_path) == path.read_text().strip() not in (old, "")
+    assert path.stat().st_mode & 0o777 == 0o600 and list(tmp_path.iterdir()) == [path]
+
+
+def test_a_token_that_cannot_be_kept_is_still_made_and_is_not_logged(tmp_path, caplog):
+    (tmp_path / "dashboard.token").mkdir()
+    token = dashboard_token(tmp_path)
+    assert len(token) == 43 and "only for this run" in caplog.text and token not in caplog.text
 
 
 def test_a_tunnel_and_a_link_reach_the_page_and_it_cannot_be_framed(served):
@@ -103,7 +139,7 @@ def test_a_tunnel_and_a_link_reach_the_page_and_it_cannot_be_framed(served):
     ],
 )
 def test_a_bad_request_is_told_why_and_changes_nothing(served, action, form, cause):
-    answer = served.ask(f"/{action}", {"Origin": served.origin}, **form)
+    answer = served.ask(f"/{action}", served.own, **form)
     assert answer.status == 400 and cause in answer.text and read_alarms(served.state)[0].state == "raised"
 
 
@@ -136,7 +172,8 @@ def test_read_only_it_waits_for_a_daemon_follows_it_elsewhere_and_ends_on_sigter
                     lambda v, n=received: v["alarms"] and (v["daemon"] or {}).get("received") == n
                 )
         assert not view["alarms"][0]["may_acknowledge"] and not view["warnings"]
-        assert board.ask("/acknowledge", {"Origin": board.origin}, ids=1).status == 403
+        assert board.ask("/acknowledge", board.own, ids=1).status == 403
+        assert not (board.token or view["needs_token"] or (tmp_path / "dashboard.token").exists())
         board.process.terminate()
         assert board.process.wait(PATIENCE_S) == 0 and read_alarms(tmp_path)[0].state == "raised"
 
@@ -148,7 +185,7 @@ def test_without_the_folder_it_lists_what_it_hears_and_owns_up_to_the_rest(tmp_p
         view = board.until(lambda view: view["warnings"])
         assert "2 open alarms, and this list has 1" in view["warnings"][0]
         assert [(alarm["ids"], alarm["may_acknowledge"]) for alarm in view["alarms"]] == [("2", False)]
-        assert "--state" in board.ask("/acknowledge", {"Origin": board.origin}, ids=2).text
+        assert "--state" in board.ask("/acknowledge", board.own, ids=2).text
 
 
 def test_of_200_sources_the_daemon_is_asked_for_a_few_and_for_the_one_shown(tmp_path):

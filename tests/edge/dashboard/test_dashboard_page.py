@@ -34,7 +34,7 @@ def test_an_operator_sees_a_real_fault_handles_it_and_sees_the_daemon_die(page, 
     fault = ("--fault", "bias", "--channel", "t45", "--onset", 15, "--seconds", 600, "--speed", 8)
     page.on("request", lambda request: asked.append(request.url))
     with dashboard("--state", state) as board:
-        page.goto(board.address)
+        page.goto(board.link)
         expect(page.locator("#outage")).to_contain_text("No daemon has answered")
         with (
             daemon_in(state) as daemon,
@@ -66,6 +66,24 @@ def test_an_operator_sees_a_real_fault_handles_it_and_sees_the_daemon_die(page, 
             expect(alarm).to_have_attribute("data-state", "acknowledged")
     assert read_alarms(state)[0].state == "acknowledged"
     assert all(url.startswith((board.address, "data:")) for url in asked)
+
+
+def test_the_page_is_read_only_until_it_gets_the_link_whose_token_it_then_hides(page, tmp_path):
+    asked = []
+    page.on("request", lambda request: asked.append(request.url + request.headers.get("referer", "")))
+    hint, button = page.locator("#needs-token"), page.locator("#alarms li").get_by_text("Acknowledge")
+    with dashboard("--state", stored(tmp_path, record(1))) as board:
+        page.goto(f"{board.address}#token=wrong%0Aé")
+        expect(hint).to_be_visible()
+        expect(page.locator("#alarms li")).to_have_count(1)
+        expect(button).to_be_hidden()
+        page.goto(board.link)
+        expect(hint).to_be_hidden()
+        expect(page).to_have_url(board.address)
+        page.reload()
+        button.click()
+        expect(page.locator("#alarms li")).to_have_attribute("data-state", "acknowledged")
+    assert not any(board.token in line for line in asked)
 
 
 def test_a_dashboard_that_hangs_or_dies_leaves_nothing_green(page, tmp_path):
@@ -127,7 +145,7 @@ def test_among_200_sources_trouble_comes_first_and_only_alarms_shown_are_acknowl
     sources |= {"rig150": source("silent", n1="no_data"), "rig199": source("alarm", t45="bias")}
     stored(tmp_path, *(record(n, "rig199") for n in range(1, 104)))
     with stand_in(tmp_path, health_of(sources)), dashboard("--state", tmp_path) as board:
-        page.goto(board.address)
+        page.goto(board.link)
         expect(page.locator("#census .pill")).to_have_text(["1 in alarm", "1 silent", "198 normal"])
         first = page.locator(".tile:nth-child(-n+5) b")
         expect(first).to_have_text(["rig199", "rig150", "rig0", "rig1", "rig2"])
