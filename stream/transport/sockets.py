@@ -2,11 +2,12 @@
 
 import logging
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
 
 import zmq
+from zmq.utils import z85
 
 from ..errors import InputError
 from ..keys import ClientKey, DaemonKeys
@@ -21,6 +22,7 @@ OUTPUT_QUEUE = 65536
 _SENDER_QUEUE = 256
 _STALLED_SUBSCRIBER_MS = 120_000
 _FAREWELL_MS = 250
+_ZAP = "inproc://zeromq.zap.01"
 
 Socket = zmq.Socket[bytes]
 _Options = dict[int, int | bytes]
@@ -57,28 +59,33 @@ def _open(
         yield socket
 
 
-@dataclass(frozen=True)
-class _Guests:
-    allowed: frozenset[bytes]
-
-    def callback(self, _domain: str, key: bytes) -> bool:
-        if key not in self.allowed:
-            log.warning("refused a client whose key is not allowed: %s", key.decode())
-        return key in self.allowed
-
-
 @contextmanager
 def _admitting(context: "zmq.Context[Socket]", allowed: frozenset[bytes]) -> Iterator[None]:
-    """CURVE alone would admit any client that knows the daemon's public key, so this outlives the socket."""
-    from zmq.auth.thread import ThreadAuthenticator  # brings asyncio
+    """CURVE alone would admit any client that knows the daemon's public key, so this outlives the socket.
 
-    authenticator = ThreadAuthenticator(context)
-    authenticator.configure_curve_callback("aeromon", _Guests(allowed))
-    authenticator.start()
-    try:
-        yield
-    finally:
-        authenticator.stop()
+    It answers ZeroMQ's authentication requests (ZAP, RFC 27). pyzmq's own thread for that needs an event
+    loop that Windows does not give it.
+    """
+
+    def answer(requests: Socket) -> None:
+        while len(request := requests.recv_multipart()) > 1:
+            version, number, _domain, _address, _identity, mechanism, *credentials = request
+            key = z85.encode(credentials[0]) if mechanism == b"CURVE" else b""
+            if key not in allowed:
+                log.warning("refused a client whose key is not allowed: %s", key.decode())
+            requests.send_multipart([version, number, b"200" if key in allowed else b"400", b"", b"", b""])
+
+    with context.socket(zmq.REP) as requests, context.socket(zmq.REQ) as stop:
+        requests.linger = stop.linger = 0
+        requests.bind(_ZAP)
+        stop.connect(_ZAP)
+        thread = threading.Thread(target=answer, args=(requests,), daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.send(b"")
+            thread.join()
 
 
 def listener(endpoint: Endpoint, keys: DaemonKeys | None = None) -> AbstractContextManager[Socket]:
