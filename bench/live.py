@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -36,7 +37,7 @@ def loads(
     plant: str, seconds: float, counts: Sequence[int] = SOURCES, release: Path | None = None
 ) -> Iterator[Load]:
     """More and more sources, with all the daemon's threads on one core and the senders on the others."""
-    if not hasattr(os, "sched_setaffinity"):
+    if sys.platform != "linux":
         raise BackendError("only on Linux is a daemon held to one core")
     *others, core = sorted(os.sched_getaffinity(0))
     traffic, primed, is_late = Traffic(plant), 1, False

@@ -83,5 +83,6 @@ def _gpu_clocks() -> str:
 
 
 def resident_bytes(pid: int) -> int:
-    """For Linux."""
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    import psutil  # here, since the race runs on machines with few packages
+
+    return psutil.Process(pid).memory_info().rss

@@ -50,7 +50,9 @@ class Server:
             )
 
     def cpu_s(self) -> float:
-        """Of all its threads. Like `resident_mb`, for Linux."""
+        """Of all its threads. It is finer than psutil's, which counts in ticks."""
+        if sys.platform != "linux":
+            raise BackendError("only Linux gives another process's clock")
         clock = ctypes.c_int()
         if status := ctypes.CDLL(None).clock_getcpuclockid(self.process.pid, ctypes.byref(clock)):
             raise OSError(status, os.strerror(status))
@@ -81,6 +83,8 @@ def echo() -> AbstractContextManager[Server]:
 @contextmanager
 def on_cores(cores: set[int]) -> Iterator[None]:
     """This thread, and the threads and processes that it starts meanwhile."""
+    if sys.platform != "linux":
+        raise BackendError("only on Linux is a process held to its cores")
     before = os.sched_getaffinity(0)
     os.sched_setaffinity(0, cores)
     try:

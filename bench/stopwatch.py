@@ -4,7 +4,6 @@ A command that serves until it is stopped is timed until it prints LAST_WORDS. T
 because a child's peak memory is never reported as less than its parent's.
 """
 
-import resource
 import signal
 import subprocess
 import sys
@@ -14,6 +13,10 @@ PATIENCE_S = 1800
 
 
 def main(last_words: str, *command: str) -> None:
+    if sys.platform == "win32":
+        sys.exit("Windows does not give the peak memory of a family of processes")
+    import resource
+
     began, line = time.perf_counter(), ""
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         signal.signal(signal.SIGALRM, lambda *_: process.kill())

@@ -7,6 +7,7 @@ checksum, which covers the key, still holds. Any doubt is a miss, and costs one 
 import hashlib
 import logging
 import os
+import sys
 from pathlib import Path
 
 import platformdirs
@@ -43,7 +44,7 @@ def _path(key: str) -> Path:
     engines = folder()
     engines.mkdir(mode=0o700, parents=True, exist_ok=True)
     status = engines.stat()
-    if os.name == "posix" and (status.st_uid != os.geteuid() or status.st_mode & 0o022):
+    if sys.platform != "win32" and (status.st_uid != os.geteuid() or status.st_mode & 0o022):
         raise PermissionError(f"others can write to {engines}")
     return engines / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.engine"
 

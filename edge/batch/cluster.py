@@ -46,7 +46,7 @@ def _outcomes(client: Client, job: Job, files: Sequence[str]) -> Iterator[tuple[
             if isinstance(content := _content(file), Failure):
                 yield place, content
             else:  # carried by the task, not scattered, so that it outlives the worker that had it
-                future = client.submit(partial(_replay, job, file, content), pure=False)
+                future = client.submit(partial(_replay, job, file, Path(file).name, content), pure=False)
                 places[future] = place
                 running.add(future)
         else:
@@ -66,9 +66,10 @@ def _content(file: str) -> bytes | Failure:
         return Failure(file, f"{file}: cannot read the file ({error.strerror or error})", unreadable=True)
 
 
-def _replay(job: Job, file: str, content: bytes) -> Outcome:
+def _replay(job: Job, file: str, name: str, content: bytes) -> Outcome:
+    """`name` comes from the client, whose paths may be another system's."""
     with tempfile.TemporaryDirectory(prefix="aeromon-") as folder:
-        copy = Path(folder) / Path(file).name  # a config knows a source by its file's name
+        copy = Path(folder) / name  # a config knows a source by its file's name
         copy.write_bytes(content)
         outcome = job.replay(str(copy))
     if isinstance(outcome, Failure):

@@ -1,24 +1,32 @@
 """Files replayed by processes of this machine. Each has one file at a time, so a crash names its file."""
 
 import multiprocessing
-import os
 import signal
+import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
+
+import psutil
 
 from ...kernels.target import usable_cores
 from ...stream.errors import InputError
 from ..flights.flight import Failure
 from .job import Job, Outcome
 
+if sys.platform == "win32":
+    from multiprocessing.connection import PipeConnection as Connection
+else:
+    from multiprocessing.connection import Connection
+
 # As measured on G3X logs: a process takes 250 MB, and reading up to 12 times the text, which packs tenfold.
 _PROCESS_BYTES, _READING, _PACKING = 250 << 20, 12, 10
 _PACKED = (".gz", ".bz2", ".xz", ".zst", ".xlsx", ".parquet")
 _SMALL_BYTES = 8 << 20  # two files of this much in all are done before a second process is ready
+_MOST_AT_ONCE = 60 if sys.platform == "win32" else sys.maxsize  # Windows waits for at most 63 pipes
 
 
 def usual_count(files: Sequence[str]) -> int:
@@ -26,7 +34,7 @@ def usual_count(files: Sequence[str]) -> int:
     sizes = sorted(map(_unpacked_bytes, files), reverse=True)
     if len(files) < 3 and sum(sizes) < _SMALL_BYTES:
         return 1
-    room = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2
+    room = psutil.virtual_memory().total / 2
     counts = range(1, min(usable_cores(), len(files)) + 1)
     return max((n for n in counts if n * _PROCESS_BYTES + _READING * sum(sizes[:n]) <= room), default=1)
 
@@ -50,7 +58,7 @@ def in_processes(job: Job, files: Sequence[str], count: int) -> Iterator[tuple[i
 
     try:
         while waiting or busy:
-            while waiting and len(busy) < count:
+            while waiting and len(busy) < min(count, _MOST_AT_ONCE):
                 pipe, process = _start(job)
                 processes[pipe] = process
                 hand_out(pipe)

@@ -34,6 +34,7 @@ class Rotation:
         self._closed: dict[int, _Closed] = {}
         self._closed_bytes = 0
         self._open: dict[int, tuple[Path, Index]] = {}
+        self._due: dict[Path, Path] = {}  # the names that closed files are yet to get
 
     def begin(self, content: bytes) -> int:
         """Start the next file, and give its number. It gets its name only once it can be read."""
@@ -98,20 +99,35 @@ class Rotation:
         """The name comes first: it needs no room, and says whether to keep the file."""
         endings = {f"-{topic.rpartition('/')[2]}" for topic in index.topics} & _WORTH.keys()
         stem = "-".join(path.stem.split("-")[:2])
-        path = path.replace(path.with_stem(stem + max(endings, key=_WORTH.__getitem__, default="")))
-        self._sync_names()
+        self._due[path] = path.with_stem(stem + max(endings, key=_WORTH.__getitem__, default=""))
+        path = self._rename(path)
         ending = index.ending()
         self._make_room(len(ending), uncounted)
         _write(path, index.length, ending)
 
+    def _rename(self, path: Path) -> Path:
+        """Where the file now is. Windows refuses while another program has it open, so it is tried again."""
+        try:
+            renamed = path.replace(self._due[path])
+        except PermissionError:
+            return path
+        except FileNotFoundError:
+            renamed = path
+        del self._due[path]
+        self._sync_names()
+        return renamed
+
     def _survey(self) -> None:
         """Files may have been moved away. Those with other names are the user's."""
+        for path in list(self._due):
+            self._rename(path)
         names = os.listdir(self._folder) if self._folder.is_dir() else []  # noqa: PTH208
         self._closed = {}
         for match in filter(None, map(_NAME.fullmatch, names)):
             if (number := int(match[1])) not in self._open:
                 path = self._folder / match[0]
-                self._closed[number] = _Closed(path, _blocks(path.stat().st_size), _WORTH[match[2]])
+                worth = _WORTH[(_NAME.fullmatch(self._due.get(path, path).name) or match)[2]]
+                self._closed[number] = _Closed(path, _blocks(path.stat().st_size), worth)
         self._closed_bytes = sum(file.size for file in self._closed.values())
 
     def _make_room(self, size: int, length: int, growing: int | None = None) -> None:
@@ -121,6 +137,9 @@ class Rotation:
         if needed > self._budget:
             raise OSError(errno.EFBIG, "the budget is too small for so many sources")
         while self._closed_bytes + needed > self._budget:
+            if not self._closed:
+                self._survey()
+                raise OSError(errno.EACCES, "the older recordings cannot be deleted")
             self._delete(min(self._closed, key=self._worth))
         while shutil.disk_usage(self._folder).free < SPARE_BYTES + size:
             number = min(self._closed, key=self._worth, default=None)
@@ -136,15 +155,23 @@ class Rotation:
         return max(file.worth for file in near if file), number
 
     def _delete(self, number: int) -> None:
-        self._closed[number].path.unlink(missing_ok=True)
-        self._closed_bytes -= self._closed.pop(number).size
+        """On Windows, a file that another program has open stays, and counts, until the next survey."""
+        file = self._closed.pop(number)
+        with suppress(PermissionError):
+            file.path.unlink(missing_ok=True)
+            self._closed_bytes -= file.size
 
     def _sync_names(self) -> None:
-        folder = os.open(self._folder, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        """Where a folder can be synced, which on Windows and some network disks it cannot.
+
+        A disk that is failing shows in the next write.
+        """
+        with suppress(OSError):
+            folder = os.open(self._folder, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
 
 
 def _blocks(size: int) -> int:

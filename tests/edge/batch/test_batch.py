@@ -6,6 +6,7 @@ import os
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -109,7 +110,7 @@ def test_a_fault_of_ours_in_one_file_stops_no_other(folder, monkeypatch):
 
 def test_processes_are_started_only_where_they_pay_and_fit(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
-    monkeypatch.setattr(os, "sysconf", {"SC_PHYS_PAGES": 1 << 22, "SC_PAGE_SIZE": 4096}.get)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=16 << 30))
     small, large = tmp_path / "small.csv", tmp_path / "large.csv"
     for path, size in ((small, 1 << 20), (large, 300 << 20)):
         path.touch()
