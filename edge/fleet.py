@@ -9,7 +9,7 @@ from pathlib import PurePath
 import numpy as np
 from numpy.typing import NDArray
 
-from .flights.findings import times
+from .flights.findings import MOST_UNREAD, times
 from .flights.flight import Flight
 from .flights.series import Series, series_of
 from .flights.sibling_offsets import AT_POWER, Gap
@@ -21,7 +21,7 @@ _SCATTERS = 4
 _WIDE, _GROWN = 0.05, 0.02  # of the siblings' reading; less is asked of a gap that keeps growing
 _DATED_FOLDERS = re.compile(r"(^|/)(19|20)\d\d([-_./]?\d\d){0,2}([-_ T]\d{4,6})?(?=/|$)")
 _MOST_ALARMS = 6  # in one row of the table
-_DEAD_PROBES = 2  # a column that is empty for a whole flight is no channel, and the aircraft is the same
+_DEAD_PROBES = 2  # so many may have no reading on a flight, and the aircraft is still the same
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,26 @@ class Aircraft:
         channels = [channel for channel, _ in news]
         return sorted(news, key=lambda item: channels.index(item[0]))
 
+    def unread(self) -> list[str]:
+        """A sentence for each set of channels that had no readings on the same flights."""
+        places: dict[str, list[int]] = defaultdict(list)
+        for place, flight in enumerate(self.flights):
+            for channel in flight.unread:
+                places[channel].append(place)
+        alike: dict[tuple[int, ...], list[str]] = defaultdict(list)
+        for channel, own in places.items():
+            alike[tuple(own)].append(channel)
+        return [
+            f"Not checked {self._when(own)}, for want of readings: {listed(channels, MOST_UNREAD)}."
+            for own, channels in alike.items()
+        ]
+
+    def _when(self, places: Sequence[int]) -> str:
+        if len(places) == len(self.flights):
+            return "in any flight"
+        last = self.name_of(self.flights[places[-1]])
+        return f"in {len(places)} of {len(self.flights)} flights (last in {last})"
+
     def _recounted(self, recurrence: Recurrence) -> str:
         faults = ", ".join(f"{fault} in {count}" for fault, count in recurrence.faults)
         return (
@@ -121,7 +141,7 @@ def fleet_of(flights: Sequence[Flight]) -> list[Aircraft]:
 
 
 def _alike(one: Flight, other: Flight) -> bool:
-    ours, theirs = ({status.channel for status in flight.channels} for flight in (one, other))
+    ours, theirs = ({status.channel for status in flight.sampled} for flight in (one, other))
     same_units = all(other.units.get(channel, unit) == unit for channel, unit in one.units.items())
     return same_units and len(ours ^ theirs) <= min(_DEAD_PROBES, len(ours & theirs) / 4)
 

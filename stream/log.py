@@ -1,6 +1,6 @@
 """A recorded flight, as the monitor is fed it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import pairwise
@@ -11,6 +11,7 @@ from .block import Block
 from .origins import Origin, Origins
 
 if TYPE_CHECKING:
+    from .readers.recording import Channel
     from .recorder.tape import Tape
 
 __all__ = ["Log", "Origin"]
@@ -24,6 +25,7 @@ class Log:
     `monitored` names the channels that are read when none are asked for. `notes` says, in
     sentences, what in the file was passed over. `started` is the date and time of the first sample, on
     the file's own clock, where the file leaves no doubt about it. A daemon's recording also has a `tape`.
+    `unread` are the channels that were chosen and are in no block, such as blank probes, with the reasons.
     """
 
     path: Path
@@ -34,6 +36,7 @@ class Log:
     started: datetime | None = None
     origins: Origins = field(default_factory=Origins, repr=False)
     tape: "Tape | None" = field(default=None, repr=False)
+    unread: "Mapping[Channel, str]" = field(default_factory=dict, repr=False)
 
     @property
     def duration_s(self) -> float:

@@ -51,7 +51,7 @@ def advice(flight: Flight, case: Sequence[Series]) -> str:
         return f"The signals match your own runs labelled {fault}: inspect the machine for that condition."
     regular = bool(case[0].period_s) and len(case[0].alarms) > 3
     upward = any((alarm.size or 0) > 0 for alarm in case[0].alarms)
-    return remedy(fault, channels, tuple(status.channel for status in flight.channels), regular, upward)
+    return remedy(fault, channels, tuple(status.channel for status in flight.sampled), regular, upward)
 
 
 def remedy(

@@ -13,6 +13,7 @@ from .series import Series, series_of
 
 WELL_CHECKED = 0.5
 FULLY_CHECKED = 0.9  # no flight reaches 100%, since its first window has to fill
+MOST_UNREAD = 12  # named in one sentence
 
 Tone = Literal["alarm", "unchecked", "clear"]
 
@@ -46,13 +47,14 @@ def repeats(series: Series) -> str:
 def description(flight: Flight) -> str:
     length = f"{elapsed(flight.duration_s)} long" if flight.has_samples else "No samples"
     return (
-        f"{length}, {counted(len(flight.channels), 'channel')}, "
+        f"{length}, {counted(len(flight.sampled), 'channel')}, "
         f"model {' and '.join(flight.models)} on {flight.backend}"
     )
 
 
 def checked(flight: Flight) -> float:
-    return fmean(status.checked for status in flight.channels)
+    """Of the channels that have samples, since a recorder has columns for probes that were never fitted."""
+    return fmean(status.checked for status in flight.sampled)
 
 
 def tone(flight: Flight) -> Tone:
@@ -61,12 +63,14 @@ def tone(flight: Flight) -> Tone:
 
 def headline(flight: Flight) -> str:
     """Never the alarms without how much was checked."""
-    skipped = sum(not status.checked for status in flight.channels)
+    skipped = sum(not status.checked for status in flight.sampled)
     if not checked(flight) and not flight.alarms:
-        reason = Counter(status.reason for status in flight.channels).most_common(1)[0][0]
+        reason = Counter(status.reason for status in flight.sampled).most_common(1)[0][0]
         return f"Not checked: {reason}. This log says nothing about the machine's health."
     coverage = f"Channels were checked {share(checked(flight))} of the time"
-    coverage += f", and {skipped} of {len(flight.channels)} not at all." if skipped else "."
+    coverage += f", and {skipped} of {len(flight.sampled)} not at all." if skipped else "."
+    if flight.unread:
+        coverage += f" Not checked, for want of readings: {listed(flight.unread, MOST_UNREAD)}."
     if flight.alarms:
         touched = {alarm.channel for alarm in flight.alarms}
         where = "" if None in touched else f" on {counted(len(touched), 'channel')}"

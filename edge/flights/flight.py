@@ -38,6 +38,7 @@ class Flight:
 
     `own_faults` are the classes of users' models, which mean what their users meant by them.
     `left_out` has the log's numeric channels that no model was given, each with the reason.
+    `unread` names those of `channels` that the log has no samples of, such as blank probes.
     A daemon's recording has a `source`, whose own clock read `origin_s` at the first sample.
     """
 
@@ -58,11 +59,18 @@ class Flight:
     origin_s: float = 0.0
     path: str | None = None  # where `file` is a title that also names the source
     has_samples: bool = True  # a recording may hold only a source's alarms
+    unread: tuple[str, ...] = ()
+
+    @property
+    def sampled(self) -> list[ChannelStatus]:
+        """The channels that the monitor was given."""
+        unread = set(self.unread)
+        return [status for status in self.channels if status.channel not in unread]
 
     @property
     def models(self) -> list[str]:
         """The one that had the most channels comes first."""
-        return [model for model, _ in Counter(status.model for status in self.channels).most_common()]
+        return [model for model, _ in Counter(status.model for status in self.sampled).most_common()]
 
     def to_json(self) -> dict[str, Any]:
         recorded = {} if self.source is None else {"source": self.source, "origin_s": self.origin_s}

@@ -85,5 +85,5 @@ class Illustrator:
 
     def _machine_channels(self, flight: Flight) -> list[str]:
         """Those of the first model that gave verdicts on a whole machine."""
-        model = min(flight.channels, key=lambda status: status.model not in self._machine_models).model
+        model = min(flight.sampled, key=lambda status: status.model not in self._machine_models).model
         return [status.channel for status in flight.channels if status.model == model]

@@ -13,7 +13,7 @@ from ...stream.log import Log
 from ...stream.readers.detect import narrowed, read_log
 from ...stream.recorder.tape import Tape
 from ..catalog import Catalog
-from ..events import Alarm, Event, Notice, Refusal
+from ..events import UNKNOWN, Alarm, ChannelStatus, Event, Notice, Refusal
 from ..monitor import Monitor
 from ..monitor.source_memory import UNUSABLE
 from .flight import Flight, LoggedAlarm
@@ -121,18 +121,20 @@ def flight_of(
     places: dict[str | None, int] = {name: place for place, name in enumerate(log.channels)}
     in_order = sorted(alarms.values(), key=lambda a: (a.raised_s, places.get(a.channel, -1), a.id))
     manifests = [m.bundle.manifest for b in groups for m, _ in catalog.route(b.channels, b.dt, source)]
+    unread = [ChannelStatus(channel.name, "none", UNKNOWN, 0.0, why) for channel, why in log.unread.items()]
     flight = Flight(
         file=str(log.path),
         format=log.format,
         duration_s=log.duration_s,
         backend=catalog.backend,
-        channels=tuple(statuses[channel] for channel in log.channels or statuses),
+        channels=(*(statuses[channel] for channel in log.channels or statuses), *unread),
         alarms=tuple(_logged(alarm, log, units.get(alarm.channel or "", "")) for alarm in in_order),
         own_faults=frozenset(name for m in manifests if m.own_runs for name in m.classes),
         started=log.started,
         units=units,
         notes=tuple(notes),
         gaps=standing_gaps(log, siblings),
+        unread=tuple(status.channel for status in unread),
     )
     if illustrator is None:
         return flight

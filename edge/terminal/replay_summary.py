@@ -37,9 +37,9 @@ def flight_summary(flight: Flight, briefly: bool = False) -> Iterator[Renderable
         yield ""
         yield from (_led(f"{listed(names, 12)}:", "bold", act) for act, names in actions(flight).items())
         yield ""
-    shown = [status for status in flight.channels if not briefly or status.checked < WELL_CHECKED]
+    shown = [s for s in flight.sampled if s.checked < WELL_CHECKED] if briefly else flight.channels
     if shown and flight.has_samples:
-        yield from (_coverage(shown), "")
+        yield from (_coverage(shown, flight.unread), "")
     if caution := findings.caution(flight):
         yield from (text(caution, "yellow"), "")
 
@@ -79,11 +79,11 @@ def _led(lead: str, style: str, words: str) -> Text:
     return Text(" ").join((text(lead, style), text(words)))
 
 
-def _coverage(channels: Sequence[ChannelStatus]) -> Table:
+def _coverage(channels: Sequence[ChannelStatus], unread: Sequence[str]) -> Table:
     rows = table("Channel", ">Checked", "Why not the rest")
     for status in channels:
         checked = share(status.checked) if status.checked else "not checked"
-        style = "yellow" if status.checked < WELL_CHECKED else ""
+        style = "dim" if status.channel in unread else "yellow" if status.checked < WELL_CHECKED else ""
         rows.add_row(text(status.channel), text(checked, style), text(status.reason or ""))
     return rows
 
@@ -116,6 +116,7 @@ def _aircraft(aircraft: Aircraft) -> Iterator[RenderableType]:
             Text(", ").join(alarms),
         )
     yield rows
+    yield from map(text, aircraft.unread())
     if news := aircraft.news():
         yield text(
             "! marks a channel with alarms in several flights, and a gap to its siblings that has widened.",

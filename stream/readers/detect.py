@@ -1,6 +1,6 @@
 """Any log in, blocks out. The content decides the format."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -112,20 +112,23 @@ def _joined(paths: Sequence[str | Path], only: str | None) -> Iterator[Log | Inp
 def narrowed(log: Log, channels: Sequence[str] | None) -> Log:
     """The log with the channels that `read_log` would choose. It keeps a tape only if that is all of them."""
     with _named(log.path):
-        chosen = choose([Channel(name, "", name in log.monitored) for name in log.channels], channels)
-    return log.without(set(log.channels) - chosen)
+        every = [Channel(name, "", name in log.monitored) for name in log.channels]
+        chosen = choose(every, channels, log.unread)
+    unread = {channel: reason for channel, reason in log.unread.items() if channel.name in chosen}
+    return replace(log.without(set(log.channels) - chosen), unread=unread)
 
 
 def _log(path: Path, kind: str, recording: Recording, channels: Sequence[str] | None) -> Log:
     every = [channel for group in recording.groups for channel in group.channels]
-    chosen = choose(every, channels)
+    chosen = choose(every, channels, recording.unread)
     blocks = [block for group in recording.groups for block in blocks_of(path.name, group, chosen)]
     blocks.sort(key=lambda block: (block.t0, block.dt))
     monitored = tuple(channel.name for channel in every if channel.monitored)
     trails = (trail for group in recording.groups for trail in group.trails)
     origins = Origins(tuple(trail for trail in trails if chosen & set(trail.channels)), recording.time_cells)
     started = recording.started or start_of(origins)
-    return Log(path, kind, tuple(blocks), monitored, recording.notes, started, origins)
+    unread = {channel: reason for channel, reason in recording.unread.items() if channel.name in chosen}
+    return Log(path, kind, tuple(blocks), monitored, recording.notes, started, origins, unread=unread)
 
 
 @contextmanager
@@ -149,25 +152,29 @@ def format_of(source: Source) -> Format:
     return next(kind for kind in FORMATS if kind.recognises(source))
 
 
-def choose(every: Sequence[Channel], globs: Sequence[str] | None) -> set[str]:
-    """The channels that the names or globs match; with none, the monitored ones."""
+def choose(
+    every: Sequence[Channel], globs: Sequence[str] | None, unread: Collection[Channel] = ()
+) -> set[str]:
+    """The channels that the names or globs match; with none, the monitored ones. Not all may be `unread`."""
     names = [channel.name for channel in every]
     if not names:
         raise Unreadable("no column holds numbers")
     globs = [globs] if isinstance(globs, str) else globs
     if not globs:
-        if chosen := {channel.name for channel in every if channel.monitored}:
-            return chosen
+        if any(channel.monitored for channel in every):
+            return {channel.name for channel in (*every, *unread) if channel.monitored}
         raise Unreadable(f"no engine channel has a sample; choose with --channels among {listed(names)}")
-    chosen = set()
+    chosen, named = set(), [*names, *(channel.name for channel in unread)]
     for glob in globs:
         pattern = glob.strip().casefold()
-        matches = [name for name in names if name.casefold() == pattern] or [
-            name for name in names if fnmatchcase(name.casefold(), pattern)
+        matches = [name for name in named if name.casefold() == pattern] or [
+            name for name in named if fnmatchcase(name.casefold(), pattern)
         ]
         if not matches:
             raise Unreadable(f"no channel matches {glob!r}; it has {listed(names)}")
         chosen.update(matches)
+    if chosen.isdisjoint(names):
+        raise Unreadable(f"there are no samples of {listed(sorted(chosen))}; it has {listed(names)}")
     return chosen
 
 

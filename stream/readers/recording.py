@@ -1,12 +1,17 @@
 """What a format's reader hands back."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..origins import Trail
+
+# Why a channel that the file names has no samples.
+BLANK = "no reading in the whole log; not fitted, or not working"
+UNSTEADY = "its readings come at no steady rate"
 
 
 class Unreadable(Exception):
@@ -48,9 +53,11 @@ class Recording:
     """Every channel of a file that has a sample.
 
     `time_cells` are those of `Origins`. `started` is for a format that gives its date elsewhere.
+    `unread` are the channels that the file names and no group has, each with the reason.
     """
 
     groups: tuple[Group, ...]
     notes: tuple[str, ...] = ()
     time_cells: NDArray | None = None
     started: datetime | None = None
+    unread: Mapping[Channel, str] = field(default_factory=dict)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...channels.naming import unit_of
 from ...channels.quantities import is_engine_sensor
-from ..recording import Recording, Unreadable
+from ..recording import BLANK, Recording, Unreadable
 from ..source import Source
 from ..tables.dates import moment_of
 from ..tables.numerals import NUMBER
@@ -43,7 +43,12 @@ def read_avidyne(source: Source) -> Recording:
         raise Unreadable("too short a log: fewer than two rows follow the first, which holds placeholders")
     fitted = np.flatnonzero(~np.isnan(timed.data[rows]).all(axis=0))
     channels = tuple(replace(timed.channels[i], unit=unit_of(timed.channels[i].name)) for i in fitted)
-    recording = recording_of(replace(timed, rows=rows, channels=channels, data=timed.data[:, fitted]), names)
+    unread = {
+        **timed.unread,
+        **{channel: BLANK for i, channel in enumerate(timed.channels) if i not in fitted},
+    }
+    flown = replace(timed, rows=rows, channels=channels, data=timed.data[:, fitted], unread=unread)
+    recording = recording_of(flown, names)
     titles = [row for row in sheet.head if row.line < names.line]
     return replace(recording, started=_started(titles, timed.table.cell(rows[0], timed.time.index)))
 

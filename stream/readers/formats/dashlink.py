@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...channels.quantities import is_engine_sensor
 from .. import limits
-from ..recording import Channel, Group, Recording, Unreadable
+from ..recording import BLANK, Channel, Group, Recording, Unreadable
 from ..source import Source
 from .mat_check import check_mat
 
@@ -37,7 +37,8 @@ def read_dashlink(source: Source) -> Recording:
     if not by_rate:
         raise Unreadable("a MAT file, but not DASHlink's: no variable is a struct with `data` and `Rate`")
     notes = (f"Parameters without a series of numbers: {', '.join(without)}.",) if without else ()
-    return Recording(tuple(_group(rate, by_rate[rate]) for rate in sorted(by_rate, reverse=True)), notes)
+    groups = tuple(_group(rate, by_rate[rate]) for rate in sorted(by_rate, reverse=True))
+    return Recording(groups, notes, unread={Channel(n, "", is_engine_sensor(n)): BLANK for n in without})
 
 
 def _group(rate_hz: float, parameters: list[tuple[Channel, NDArray]]) -> Group:

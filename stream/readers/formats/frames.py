@@ -9,7 +9,7 @@ import numpy as np
 from ...channels.naming import unit_of
 from .. import limits
 from ..recording import Channel, Recording, Unreadable
-from ..tables.rates import rate_groups
+from ..tables.rates import rate_groups, scattered
 from ..tables.sheet import Row
 from ..tables.stamps import TimeColumn, time_rank
 from ..tables.table import Table
@@ -114,8 +114,9 @@ def _plain(column: "pd.Series | pd.Index") -> "pd.Series | pd.Index":
 
 
 def _at_rate(table: Table, names: Row, rate_hz: float) -> Recording:
-    channels, data, notes = table.samples(
-        {i: Channel(name or f"column {i + 1}", unit_of(name), True) for i, name in enumerate(names.cells)}
-    )
+    columns = {i: Channel(n or f"column {i + 1}", unit_of(n), True) for i, n in enumerate(names.cells)}
+    channels, data, notes = table.samples(columns)
     rows = np.arange(len(data))
-    return Recording(rate_groups(rows / rate_hz, channels, data, rows + 1), notes)
+    groups = rate_groups(rows / rate_hz, channels, data, rows + 1)
+    unread = table.unread(columns, channels) | scattered(channels, groups)
+    return Recording(groups, notes, unread=unread)

@@ -87,9 +87,8 @@ def _read(sheet: Sheet, names: Row, channels: dict[int, Channel]) -> Recording:
     if not below:
         raise Unreadable("a header, but no rows of data")
     table = sheet.table(names, below[0])
-    kept, data, notes = table.samples(
-        _named_once({column: c for column, c in channels.items() if keys[column] not in _CLOCK_KEYS})
-    )
+    columns = _named_once({column: c for column, c in channels.items() if keys[column] not in _CLOCK_KEYS})
+    kept, data, notes = table.samples(columns)
     if not any(map(is_clock, table.words(time)[1])):
         raise Unreadable(f"{names.cells[time]!r} holds no time of day (hh:mm:ss)")
     clock = TimeColumn(time, names.cells[time], "hh:mm:ss")
@@ -101,7 +100,8 @@ def _read(sheet: Sheet, names: Row, channels: dict[int, Channel]) -> Recording:
     zone = np.zeros(len(stamps), np.intp) if offset is None else table.words(offset)[0]
     dt, times = fit_recorder_clock(_every_stamp(stamps[rows], zone[rows]))
     group = Group.on_rows(dt, times, kept, data[rows], table.first_line + rows)
-    return Recording((group,), notes, time_cells(table, replace(clock, date=date)))
+    cells = time_cells(table, replace(clock, date=date))
+    return Recording((group,), notes, cells, unread=table.unread(columns, kept))
 
 
 def _rows_of_flight(

@@ -1,8 +1,8 @@
 """A plain table: a time column, and a column for each channel."""
 
 import re
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from ...channels.naming import key_of, unit_of
 from ..recording import Channel, Group, Recording, Unreadable
 from ..source import Source
 from ..tables.numerals import NUMBER
-from ..tables.rates import rate_groups
+from ..tables.rates import rate_groups, scattered
 from ..tables.sheet import Row, Sheet
 from ..tables.stamps import TimeColumn, is_clock, oldest_first, read_stamps, time_cells, time_rank
 from ..tables.table import Table
@@ -33,6 +33,7 @@ class TimedTable:
     stamps: NDArray[np.float64]
     rows: NDArray[np.intp]
     notes: tuple[str, ...]
+    unread: Mapping[Channel, str] = field(default_factory=dict)
 
     def groups(self, rows: NDArray[np.intp]) -> tuple[Group, ...]:
         lines = self.table.first_line + rows
@@ -50,10 +51,11 @@ def read_plain(source: Source) -> Recording:
 def recording_of(timed: TimedTable, names: Row) -> Recording:
     refuse_long_form(timed, names, timed.rows)
     groups = timed.groups(timed.rows)
-    placed = {channel for group in groups for channel in group.channels}
-    scattered = ", ".join(channel.name for channel in timed.channels if channel not in placed)
-    notes = (f"Columns left out for want of a steady rate: {scattered}.",) if scattered else ()
-    return Recording(groups, timed.notes + notes, time_cells(timed.table, timed.time))
+    unsteady = scattered(timed.channels, groups)
+    left_out = ", ".join(channel.name for channel in unsteady)
+    notes = (f"Columns left out for want of a steady rate: {left_out}.",) if unsteady else ()
+    unread = {**timed.unread, **unsteady}
+    return Recording(groups, timed.notes + notes, time_cells(timed.table, timed.time), unread=unread)
 
 
 def read_timed(
@@ -89,7 +91,9 @@ def with_times(
         raise Unreadable(f"no column but {time.heading!r} holds numbers")
     stamps = read_stamps(table, time)
     rows, untimed = _timed_rows(table, time, stamps, data)
-    return TimedTable(table, time, channels, data, stamps, rows, notes + untimed)
+    return TimedTable(
+        table, time, channels, data, stamps, rows, notes + untimed, table.unread(columns, channels)
+    )
 
 
 def _is_time(cell: str) -> bool:

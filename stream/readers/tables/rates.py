@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..recording import Channel, Group, Unreadable
+from ..recording import UNSTEADY, Channel, Group, Unreadable
 from .clock import Times, fit_clock, run_on
 
 _SAME_RATE = 0.01
@@ -59,6 +59,12 @@ def rate_groups(
         else:
             by_rate.append([part])
     return tuple(parts[0] if len(parts) == 1 else _merged(parts, channels) for parts in by_rate)
+
+
+def scattered(channels: tuple[Channel, ...], groups: tuple[Group, ...]) -> dict[Channel, str]:
+    """The channels that `rate_groups` left out, each with the reason."""
+    placed = {channel for group in groups for channel in group.channels}
+    return {channel: UNSTEADY for channel in channels if channel not in placed}
 
 
 def _skips_rows(present: NDArray[np.bool_]) -> bool:

@@ -1,19 +1,22 @@
 """The body of a table, a column at a time."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..recording import Channel, Unreadable
+from ...channels.quantities import is_engine_sensor
+from ..recording import BLANK, Channel, Unreadable
 from .numerals import AmbiguousNumber, read_numbers
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _PLACEHOLDERS = 3  # a failed probe may print "---" or "OPEN" for most of a flight; notes vary more
+_NO_READING = re.compile(r"(?i)[\W_]*(?:open|short|err(?:or)?|fail(?:ed)?|invalid|n/?a|nan|null)?[\W_]*")
 _LONGEST_TIME = 80  # bytes
 
 
@@ -109,3 +112,13 @@ class Table:
         lists = {"Columns without numbers": without, "Cells with text, read as missing": with_text}
         notes = tuple(f"{what}: {', '.join(names)}." for what, names in lists.items() if names)
         return tuple(kept.values()), data[:, : len(kept)], notes
+
+    def unread(self, columns: dict[int, Channel], kept: Collection[Channel]) -> dict[Channel, str]:
+        """The probes among `columns` that `samples` did not keep. A column of notes or states is no probe."""
+        names = {channel.name for channel in kept}
+        return {
+            channel: BLANK
+            for column, channel in columns.items()
+            if channel.name not in names
+            and (is_engine_sensor(channel.name) or all(map(_NO_READING.fullmatch, self.words(column)[1])))
+        }
