@@ -9,6 +9,7 @@ from typing import Annotated
 
 from typer import Option
 
+from ..edge.commands.options import Force
 from ..edge.daemon.signals import on_stop
 from ..stream.errors import InputError
 
@@ -47,10 +48,12 @@ def bench(
             help=f"Where to write tables, JSON and a plot. [default: {_USUAL_FOLDER}; with --json, nowhere]",
         ),
     ] = None,
+    force: Force = False,
 ) -> None:
     """Time aeromon beside its peers and its targets, in under three minutes."""
+    from ..offline.result_files import prepare_folder
     from .cases import CASES, load_case
-    from .report import save, to_json
+    from .report import FILES, save, to_json
     from .suite import PARTS, USUAL_PARTS, run
     from .tables import to_markdown
 
@@ -71,9 +74,11 @@ def bench(
             "%s: %s, so the results are only printed; --out names another folder", folder, error.strerror
         )
         folder = None
+    if folder:
+        prepare_folder(folder, FILES, case or (), force)
     with on_stop(lambda signal: sys.exit(128 + signal)):  # by unwinding, which ends the daemons
         report = run(cases, part or USUAL_PARTS, seconds, against)
     if folder:
-        save(report, folder)
+        save(report, folder, force)
         log.info("the results are in %s", folder)
     print(to_json(report) if as_json else to_markdown(report))

@@ -12,7 +12,9 @@ from pathlib import Path
 
 from ..edge.backends.device import import_cupy
 from ..edge.backends.protocol import BackendError
-from ..stream.errors import InputError
+from ..offline.result_files import prepare_folder
+from ..stream.errors import InputError, trying
+from ..stream.overwriting import Output, begins
 from .cases import CASES, load_case
 from .report import FILES, TEXT, save
 from .suite import run
@@ -21,18 +23,18 @@ from .tables import to_markdown
 # Named, not discovered: the other tests import packages that a GPU machine need not have.
 TESTS = ("tests/kernels", "tests/edge/backends", "tests/bench/test_gpu_contenders.py")
 _DOCTOR = "from aeromon.edge.commands.doctor import doctor; doctor()"
+_MARK = b"Written by aeromon's gpu-check"
+_FILES = FILES | dict.fromkeys(("doctor.txt", "tests.txt"), Output("the log", begins(_MARK)))
 
 
-def check(folder: Path) -> bool:
+def check(folder: Path, force: bool = False) -> bool:
     """Whether every step passed. Raises InputError if there is nothing to check."""
     if not all(Path(path).exists() for path in TESTS):
         raise InputError("run this from aeromon's source folder, which holds the tests")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in ("tests.txt", *FILES):  # an earlier run's must not pass for this one's
+    prepare_folder(folder, _FILES, force=force)
+    with trying(folder, "write here"):
+        for name in _FILES:  # an earlier run's must not pass for this one's
             (folder / name).unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}") from None
 
     doctor = _record(folder / "doctor.txt", "-c", _DOCTOR)
     try:
@@ -46,7 +48,8 @@ def check(folder: Path) -> bool:
 def _record(path: Path, *arguments: str) -> bool:
     print(f"writing {path}", file=sys.stderr)
     environment = os.environ | {"AEROMON_REQUIRE_GPU": "1"}  # a test that finds no GPU fails, not skips
-    with path.open("wb") as file:
+    with path.open("wb", buffering=0) as file:
+        file.write(_MARK + b"\n\n")
         done = subprocess.run([sys.executable, *arguments], stdout=file, stderr=file, env=environment)
     print(path.read_text(errors="replace"))
     return done.returncode == 0
@@ -64,8 +67,9 @@ def _bench(folder: Path) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description="Run the GPU tests, doctor and the benchmark.")
     parser.add_argument("folder", type=Path, help="where to write the results")
+    parser.add_argument("--force", action="store_true", help="replace files that are not marked as ours")
     try:
-        passed = check(parser.parse_args().folder)
+        passed = check(**vars(parser.parse_args()))
     except InputError as error:
         print(f"gpu-check: {error}", file=sys.stderr)
         return 2

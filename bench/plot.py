@@ -1,7 +1,5 @@
 """A report as one picture."""
 
-from pathlib import Path
-
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
@@ -23,7 +21,7 @@ _CASE_COLOURS = {"eha": "#0072B2", "engine": "#009E73"}
 _BACKEND_LINES = {"cpu": "o-", "cuda": "s--", "tensorrt": "D-."}
 
 
-def save_plot(report: Report, path: Path) -> None:
+def plot_of(report: Report) -> Figure:
     panels = [
         draw
         for draw, rows in ((_race, report.results), (_paced, report.paced), (_loads, report.loads))
@@ -44,7 +42,7 @@ def save_plot(report: Report, path: Path) -> None:
                 axis.set_major_locator(LogLocator(subs=(1,) if most > 200 * least else (1, 2, 5)))
                 axis.set_major_formatter("{x:,g}")
                 axis.set_minor_formatter(NullFormatter())
-    figure.savefig(path, format="png")
+    return figure
 
 
 def _label(contender: str) -> str:

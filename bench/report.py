@@ -2,33 +2,36 @@
 
 import json
 import logging
+import re
 from dataclasses import asdict
 from pathlib import Path
 
-from ..stream.errors import InputError
+from ..offline.result_files import MARK, PICTURE, RESULTS, prepare_folder, save_picture
+from ..stream.errors import trying
+from ..stream.overwriting import Output, begins, writing
 from .results import Report
-from .tables import to_markdown
+from .tables import TITLE, to_markdown
 from .targets import advice, targets
 
-TEXT, JSON, PLOT = FILES = ("bench.txt", "bench.json", "bench.png")
+TEXT, JSON, PLOT = "bench.txt", "bench.json", "bench.png"
+FILES = {TEXT: Output("the tables", begins(re.escape(TITLE.encode()))), JSON: RESULTS, PLOT: PICTURE}
 
 
 def to_json(report: Report) -> str:
-    return json.dumps(
-        asdict(report) | {"targets": list(map(asdict, targets(report))), "advice": advice(report)}
-    )
+    more = {"targets": list(map(asdict, targets(report))), "advice": advice(report)}
+    return json.dumps(MARK | asdict(report) | more)
 
 
-def save(report: Report, folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / TEXT).write_text(to_markdown(report) + "\n", encoding="utf-8")
-        (folder / JSON).write_text(to_json(report) + "\n", encoding="utf-8")
+def save(report: Report, folder: Path, force: bool = False) -> None:
+    prepare_folder(folder, FILES, force=force)
+    for name, content in ((TEXT, to_markdown(report)), (JSON, to_json(report))):
+        with writing(folder / name, FILES[name], force) as partial:
+            partial.write_bytes(f"{content}\n".encode())
+    with trying(folder / PLOT, "write the picture"):
         (folder / PLOT).unlink(missing_ok=True)  # an earlier run's must not pass for this one's
-        from .plot import save_plot
-
-        save_plot(report, folder / PLOT)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot write the results here ({error.strerror})") from None
+    try:
+        from .plot import plot_of
     except ModuleNotFoundError as error:
         logging.getLogger("aeromon").warning("no plot: %s is not installed", error.name)
+    else:
+        save_picture(plot_of(report), folder / PLOT)

@@ -9,12 +9,13 @@ from .contenders import CPU
 from .results import Report, Spread
 from .targets import Target, advice, targets
 
+TITLE = "## Measured by `aeromon bench`"  # also the mark of its file
 _SPREAD = (">p50 µs", ">p99 µs", ">p99.9 µs", ">Worst µs", ">Samples")
 
 
 def to_markdown(report: Report) -> str:
     sections = _machine, _race, _daemon, _jobs, _earlier, _missing, _targets
-    return "\n\n".join(part for section in sections for part in section(report))
+    return "\n\n".join((TITLE, *(part for section in sections for part in section(report))))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:

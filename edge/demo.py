@@ -27,6 +27,7 @@ from .terminal.console import table, text
 from .terminal.live_table import LiveTable, showing
 from .words import counted
 
+_REPORT = "aeromon-demo"
 _STAND_S = 5.0  # of a source's time after its first alarm, to see it stand
 _MAX_STAY_S = 600
 _GIVE_UP_S = 30.0  # after the onset
@@ -86,9 +87,11 @@ def run_demo(
     speed: float = 1.0,
     stay_s: float = 0.0,
     report_in: Path | None = None,
+    force: bool = False,
 ) -> Outcome:
     """Show the run on `console` as it goes, and leave a report in the folder `report_in`.
 
+    The report gets a number if its name is taken, unless `force` lets it replace that file.
     Once the faults are judged it streams for `stay_s` more of the sources' time, which a signal cuts short.
     Before that, a signal ends it with SystemExit, once the children are gone.
     """
@@ -125,7 +128,7 @@ def run_demo(
             console.print(text(f"Dashboard: {link}", "bold"), end="\n\n", soft_wrap=True)
             health, reached_s = _show(console, follow(publish, ("",)), require_running, stay_s, speed)
         alarms = tuple(record.alarm for record in read_alarms(state))
-        report = report_in and _report(report_in, state, reached_s, seconds, seed, health.backend)
+        report = report_in and _report(report_in, state, reached_s, seconds, seed, health.backend, force)
         return Outcome(alarms, health, report)
 
 
@@ -176,7 +179,13 @@ def _show(
 
 
 def _report(
-    folder: Path, scratch: Path, reached_s: dict[str, float], seconds: int, seed: int, backend: str
+    folder: Path,
+    scratch: Path,
+    reached_s: dict[str, float],
+    seconds: int,
+    seed: int,
+    backend: str,
+    force: bool,
 ) -> Path:
     """The samples that were streamed are made again from their seed, and replayed."""
     from ..stream.csv_writer import write_csv
@@ -191,11 +200,12 @@ def _report(
         log = scratch / f"{i.plant}.csv"
         write_csv(next(block.split(round(reached_s[i.plant] / block.dt) + 1)), log)
         flights.append(replace(replay_file(log, catalog, illustrated=True), file=f"demo/{i.plant}"))
-    path = claim_report(folder)
+    path = (folder / f"{_REPORT}.html").absolute() if force else claim_report(folder)
     try:
-        write_report(flights, path)
+        write_report(flights, path, force=force)
     except InputError:
-        path.unlink()
+        if not force:
+            path.unlink()
         raise
     return path
 
@@ -204,7 +214,7 @@ def claim_report(folder: Path) -> Path:
     """A new, empty file in `folder`, or in the temporary folder if that cannot be written."""
     for place in (folder, Path(gettempdir())):
         for number in itertools.count(1):
-            path = place / f"aeromon-demo{f'-{number}' if number > 1 else ''}.html"
+            path = place / f"{_REPORT}{f'-{number}' if number > 1 else ''}.html"
             try:
                 path.touch(exist_ok=False)
             except FileExistsError:

@@ -15,11 +15,11 @@ from .flights.replaying import replay_log, replay_path
 
 
 class DiagnosedFlight(Flight):
-    def write_report(self, path: str | Path) -> None:
+    def write_report(self, path: str | Path, force: bool = False) -> None:
         """Write the page of `replay --report`."""
         from .report.page import write_report  # its templates are not worth importing for the alarms alone
 
-        write_report([self], path)
+        write_report([self], path, force=force)
 
 
 def diagnose(

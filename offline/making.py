@@ -7,22 +7,25 @@ from pathlib import Path
 
 from ..edge.bundle import Bundle, save_bundle
 from ..edge.bundle.archive import MODEL
-from ..stream.overwriting import require_writable
+from ..stream.overwriting import claim, require_writable
 from .calibration import with_onset_lags
 from .design import Recipe
 from .export import export
 from .labelled.levels import with_alarm_levels
 from .scoring.evaluation import Evaluation, evaluate
 from .scoring.trials import Trial
-from .training import train
+from .training import CHECKPOINT, train
 
 log = logging.getLogger("aeromon")
 
 
-def make_bundle(recipe: Recipe, validation: Iterable[Trial], out: Path, command: str) -> Evaluation:
+def make_bundle(
+    recipe: Recipe, validation: Iterable[Trial], out: Path, command: str, force: bool = False
+) -> Evaluation:
     """Train, calibrate the alarms, and save with the validation scores. After a kill, it resumes."""
     checkpoint = out.with_name(f"{out.name}.checkpoint")
-    require_writable(out, MODEL)
+    require_writable(out, MODEL, force=force)
+    claim(checkpoint, CHECKPOINT, force)
     bundle = export(recipe, train(recipe, checkpoint))
     log.info("checking on the validation runs")
     trials = list(validation)
@@ -30,7 +33,7 @@ def make_bundle(recipe: Recipe, validation: Iterable[Trial], out: Path, command:
         bundle = with_alarm_levels(bundle, trials)
     bundle = with_onset_lags(bundle, trials)
     evaluation = evaluate(bundle, trials, "cpu")
-    save_bundle(_signed(bundle, evaluation, command), out)
+    save_bundle(_signed(bundle, evaluation, command), out, force)
     checkpoint.unlink(missing_ok=True)
     return evaluation
 

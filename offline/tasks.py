@@ -31,12 +31,14 @@ class Task:
 
     `examples` takes a recipe and a count, and gives up to that many validation runs, labelled for that
     recipe and the same at every call. No run is in two of training, validation and test.
+    `files` are the logs of a user's own runs.
     """
 
     recipe: Callable[[int], Recipe]
     validation: Callable[[], Iterator[Trial]]
     test: Callable[[int, float, int], Iterator[Trial]]
     examples: Callable[[Recipe, int], Iterator[Example]]
+    files: tuple[Path, ...] = ()
 
 
 def open_task(data: str, options: DataOptions) -> Task:
@@ -56,6 +58,7 @@ def open_task(data: str, options: DataOptions) -> Task:
         lambda: study.trials(study.split.validation),
         lambda *_: study.trials(study.split.test),
         study.examples,
+        study.files,
     )
 
 

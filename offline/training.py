@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from ..edge.backends.cpu import CpuBackend
-from ..stream.whole_file import written_whole
+from ..stream.overwriting import Output, begins, writing
 from .design import Optimiser, Recipe, Schedule
 from .networks import Classifier
 from .windows import Windows, sample_windows
@@ -20,6 +20,9 @@ log = logging.getLogger("aeromon")
 _SMOOTHING = 0.002  # of labels, so that no window alone is overwhelming evidence
 _LEVELLING_ROWS = 4096
 _PREDICTED_ROWS = 512  # at a time, to bound the memory
+
+# The mark is the identity that `train` saves, in a zip that PyTorch does not compress.
+CHECKPOINT = Output("the checkpoint", begins(rb"PK.{0,200}data\.pkl.*?identity.{1,12}\(Manifest\("))
 
 
 def train(recipe: Recipe, checkpoint: Path | None = None) -> Classifier:
@@ -55,8 +58,8 @@ def train(recipe: Recipe, checkpoint: Path | None = None) -> Classifier:
         del windows
         if checkpoint:
             state = {"model": model.state_dict(), "optimiser": optimiser.state_dict()}
-            with written_whole(checkpoint) as partial:
-                torch.save(state | {"identity": identity, "rounds": number + 1}, partial)
+            with writing(checkpoint, CHECKPOINT) as partial:
+                torch.save({"identity": identity, "rounds": number + 1} | state, partial)
     return model.eval()
 
 

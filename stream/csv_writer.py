@@ -1,7 +1,6 @@
 """Blocks as a plain CSV file."""
 
 import csv
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
@@ -11,41 +10,24 @@ from numpy.typing import NDArray
 
 from .block import Block
 from .channels.headings import as_heading
-from .errors import trying
-from .overwriting import Output
+from .overwriting import Output, begins, writing
 from .readers.limits import UNLABELLED_STEP_S
-from .whole_file import written_whole
 
 _CELLS_AT_ONCE = 100_000
 _SAME_TIME = 1e-3  # of the shortest step; two rates reach one time with different rounding errors
-_HEAD_BYTES = 1 << 20  # of a file that is to be replaced: many rows, even of the widest table
-# We write no bare integer, date, padding or trailing zero, which tells our files from most plain logs.
-_NUMBER = r"-?(?:\d+\.(?:0|\d*[1-9])|\d(?:\.\d+)?e[-+]\d+|inf)"
-_OUR_ROW = re.compile(rf"{_NUMBER}(?:,(?:{_NUMBER})?)+")
+
+# A mark would get in the way of other programs that read the file.
+CSV = Output("the CSV", begins(rb"time(?: \(s\))?,"), has_mark=False)
 
 
-def _is_ours(path: Path) -> bool:
-    with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES).decode(errors="replace")
-    heading = re.match(r'time(?: \(s\))?,(?:"[^"]*"|[^"\n])*\n', head)
-    rows = head[heading.end() :].split("\n")[:-1] if heading else []
-    return bool(rows) and all(map(_OUR_ROW.fullmatch, rows))
-
-
-CSV = Output("the CSV", "a CSV that aeromon wrote", _is_ours)
-
-
-def write_csv(blocks: Block | Sequence[Block], path: str | Path) -> None:
+def write_csv(blocks: Block | Sequence[Block], path: str | Path, force: bool = False) -> None:
     """Write `time` in seconds, then the channels, whole or not at all.
 
     Each value has the fewest digits that read back as the same float32; NaN is an empty cell. Where
-    rates differ, each channel is filled at its own times. A gap has no rows.
+    rates differ, each channel is filled at its own times. A gap has no rows. A file with other content
+    is replaced only with `force`.
     """
-    with (
-        trying(path, "write the file"),
-        written_whole(path) as partial,
-        partial.open("w", encoding="utf-8", newline="") as file,
-    ):
+    with writing(path, CSV, force) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         _write([blocks] if isinstance(blocks, Block) else blocks, file)
 
 

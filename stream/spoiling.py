@@ -36,16 +36,17 @@ def spoil_file(
     onset_s: float,
     severity: float = 0.5,
     seed: int = 0,
+    force: bool = False,
 ) -> Spoiled:
     """Write a log's monitored channels and the spoiled one as plain CSV, its time starting at 0."""
     _check(fault, severity, seed)
-    require_writable(out, CSV, [path])
+    require_writable(out, CSV, [path], force=force)
     log = read_log(path, ["*"])
     spoiled = spoil(log, fault, channel, onset_s, severity, seed)
     kept = spoiled.log.without(set(log.channels) - {*log.monitored, spoiled.channel}).blocks
     start = kept[0].t0
     blocks = tuple(replace(block, t0=round(block.t0 - start, 9)) for block in kept)
-    write_csv(blocks, out)
+    write_csv(blocks, out, force)
     written = Log(Path(out), "csv", blocks)
     written = replace(written, monitored=written.channels)
     return replace(spoiled, log=written, onset_s=round(spoiled.onset_s - start, 9))

@@ -5,7 +5,7 @@
 import logging
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +19,7 @@ _LOG_SUFFIXES = {
 }  # fmt: skip
 _MCAP = b"\x89MCAP"
 _LOG_BEGINNINGS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"MATLAB", b"PAR1", _MCAP)
+_DOCUMENT_BEGINNINGS = (b"<", b"{", b"%PDF")
 _HIDDEN = (".", "~$", "__MACOSX")  # the second is a workbook's lock
 _HEAD_BYTES = 1 << 16
 
@@ -44,6 +45,18 @@ def listing_of(paths: Sequence[str]) -> Listing:
             raise InputError(f"{path}: no log in this folder")
     named = set(paths)
     return Listing(tuple(files), {file: folder for file, folder in folders.items() if file not in named})
+
+
+def possible_logs(paths: Iterable[str | Path | None]) -> Iterator[str]:
+    """The files below the folders among `paths`, but for pages and other documents."""
+    for folder in filter(os.path.isdir, filter(None, paths)):
+        yield from (file for file in _walk(Path(folder), set()) if not _is_document(file))
+
+
+def _is_document(file: str) -> bool:
+    with suppress(OSError), Path(file).open("rb") as opened:
+        return opened.read(_HEAD_BYTES).lstrip().startswith(_DOCUMENT_BEGINNINGS)
+    return False
 
 
 def _walk(folder: Path, seen: set[str]) -> Iterator[str]:
@@ -88,7 +101,7 @@ def meant_as_log(file: str) -> bool:
             head = opened.read(_HEAD_BYTES)
     except OSError:
         return True
-    if head.lstrip().startswith((b"<", b"{", b"%PDF")):  # drawings, results and reports are full of figures
+    if head.lstrip().startswith(_DOCUMENT_BEGINNINGS):  # drawings, results and reports are full of figures
         return False
     figures, letters = len(re.findall(rb"\d", head)), len(re.findall(rb"[A-Za-z]", head))
     return head.startswith(_LOG_BEGINNINGS) or (figures > letters and 10 * figures > len(head))

@@ -5,6 +5,7 @@ import json
 import lzma
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tokenize import TokenError
@@ -12,9 +13,8 @@ from tokenize import TokenError
 import numpy as np
 from numpy.typing import NDArray
 
-from ...stream.errors import InputError, trying
-from ...stream.overwriting import Output
-from ...stream.whole_file import written_whole
+from ...stream.errors import InputError
+from ...stream.overwriting import Output, writing
 from .manifest import FORMAT_VERSION, Manifest
 
 SHIPPED = ("eha", "engine", "generic")
@@ -78,8 +78,11 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Bundle:
     return Bundle(manifest, archive.read("network.onnx"), constants, probe, expected)
 
 
-def save_bundle(bundle: Bundle, path: Path) -> None:
-    """Write `bundle` whole or not at all. Equal bundles give equal bytes."""
+def save_bundle(bundle: Bundle, path: Path, force: bool = False) -> None:
+    """Write `bundle` whole or not at all. Equal bundles give equal bytes.
+
+    A file that is not a bundle is replaced only with `force`.
+    """
     arrays = {"probe": bundle.probe, "expected": bundle.expected}
     members = {
         "manifest.json": json.dumps(bundle.manifest.to_json(), indent=1).encode(),
@@ -89,17 +92,16 @@ def save_bundle(bundle: Bundle, path: Path) -> None:
         buffer = io.BytesIO()
         np.save(buffer, values, allow_pickle=False)
         members[f"{name}.npy"] = buffer.getvalue()
-    with (
-        trying(path, "write the model"),
-        written_whole(path) as partial,
-        zipfile.ZipFile(partial, "w") as archive,
-    ):
+    with writing(path, MODEL, force) as partial, zipfile.ZipFile(partial, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
 
 
 def _is_bundle(path: Path) -> bool:
-    return zipfile.is_zipfile(path) and zipfile.Path(path, "network.onnx").exists()
+    """The mark is the four members that a bundle of every format has."""
+    with suppress(*_DAMAGE), zipfile.ZipFile(path) as archive:
+        return {"manifest.json", "network.onnx", "probe.npy", "expected.npy"} <= set(archive.namelist())
+    return False
 
 
-MODEL = Output("the model", "a model", _is_bundle, (".aeromon",))
+MODEL = Output("the model", _is_bundle)

@@ -16,6 +16,9 @@ def demo(
         float | None,
         Option(metavar="S", help=f"Stream this much longer. [default: {_STAY_S} on a terminal, else 0]"),
     ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Replace aeromon-demo.html, instead of numbering the report.")
+    ] = False,
 ) -> None:
     """See two simulated faults diagnosed live, in the terminal and a browser."""
     from ..demo import run_demo, summary
@@ -24,4 +27,4 @@ def demo(
     screen = console()
     if stay is None:
         stay = _STAY_S if screen.is_terminal else 0
-    screen.print(summary(run_demo(screen, backend, seed, speed, stay, Path())))
+    screen.print(summary(run_demo(screen, backend, seed, speed, stay, Path(), force)))

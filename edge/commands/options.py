@@ -20,6 +20,9 @@ To = Annotated[str | None, Option(metavar="EP", help="Send the samples to the da
 Key = Annotated[
     Path | None, Option(metavar="FILE", help="For a daemon with keys: this client's, from `aeromon keys`.")
 ]
+Force = Annotated[
+    bool, Option("--force", help="Replace a file that is not marked as aeromon's own, but never an input.")
+]
 Ids = Annotated[list[str] | None, Argument(metavar="ID...", help="Alarms' ids, or ranges such as 3-11.")]
 Speed = Annotated[
     float | None,

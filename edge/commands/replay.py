@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 
 from ...stream.errors import InputError
 from ...stream.transport.endpoints import DEFAULT_WAIT_S, Endpoint
-from .options import Backend, ConfigFile, Key, Models, Speed, To, Wait
+from .options import Backend, ConfigFile, Force, Key, Models, Speed, To, Wait
 
 if TYPE_CHECKING:
     from ..batch.job import Outcome
@@ -32,6 +32,7 @@ def replay(
         Path | None,
         Option(metavar="F.html", help="Also write one page that shows it all, and works offline."),
     ] = None,
+    force: Force = False,
     jobs: Annotated[
         int | None, Option(metavar="N", min=1, max=256, help="Files at a time. [default: one a core]")
     ] = None,
@@ -60,7 +61,7 @@ def replay(
         raise InputError("--key goes with --to")
     if jobs and cluster is not None:
         raise InputError("--jobs starts local processes, and --cluster uses others: give only one")
-    from ..batch.folders import listing_of
+    from ..batch.folders import listing_of, possible_logs
     from ..batch.job import Job
     from ..batch.replay_all import replay_all
     from ..config import load_config
@@ -71,12 +72,14 @@ def replay(
         from ...stream.overwriting import require_writable
         from ..report.page import REPORT
 
-        require_writable(report, REPORT, [*files, *chosen, *([config] if config else ())], listing.folders)
+        require_writable(report, REPORT, [*files, *chosen, config], possible_logs(files), force)
     job = Job(chosen, backend, loaded, globs, illustrated=report is not None)
-    _show(replay_all(listing, job, jobs, cluster, source), as_json, bool(listing.folders), report)
+    _show(replay_all(listing, job, jobs, cluster, source), as_json, bool(listing.folders), report, force)
 
 
-def _show(outcomes: "Iterator[Outcome]", as_json: bool, briefly: bool, report: Path | None) -> None:
+def _show(
+    outcomes: "Iterator[Outcome]", as_json: bool, briefly: bool, report: Path | None, force: bool
+) -> None:
     from ..fleet import fleet_of
     from ..flights.flight import Failure
     from ..terminal.console import console
@@ -98,7 +101,7 @@ def _show(outcomes: "Iterator[Outcome]", as_json: bool, briefly: bool, report: P
         else:
             console().print(flight_summary(outcome, briefly))
     if report is not None and flights:
-        write_report(flights, report, failures)
+        write_report(flights, report, failures, force)
         log.info("wrote %s", report)
     if as_json:
         for channel, words in (news for aircraft in fleet_of(flights) for news in aircraft.news()):

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from ...stream.errors import InputError
 from ...stream.transport.endpoints import DEFAULT_WAIT_S, Endpoint
 from ..faults import choices
-from .options import Key, Speed, To, Wait
+from .options import Force, Key, Speed, To, Wait
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +26,7 @@ def simulate(
     channel: Annotated[str | None, Option(metavar="C", help="Its sensor. [default: a seeded draw]")] = None,
     severity: Annotated[float | None, Option(metavar="0..1", help="Its size. [default: 0.5]")] = None,
     out: Annotated[Path | None, Option(metavar="F.csv", help="Write the samples to this file.")] = None,
+    force: Force = False,
     to: To = None,
     speed: Speed = None,
     source: Annotated[str | None, Option(metavar="NAME", help="With --to: send under this name.")] = None,
@@ -50,13 +51,13 @@ def simulate(
     from ...stream.simulators import scenario
 
     if out is not None:
-        require_writable(out, CSV)
+        require_writable(out, CSV, force=force)
     faults = []
     if fault is not None and onset is not None:
         faults.append(scenario.Fault(fault, onset, 0.5 if severity is None else severity, channel))
     run = scenario.simulate(plant, seconds, seed, faults)
     if out is not None:
-        write_csv(run.block, out)
+        write_csv(run.block, out, force)
     elif endpoint is not None:
         block = run.block if source is None else replace(run.block, source=source)
         send_blocks([block], endpoint, 1.0 if speed is None else speed, wait, load_client_key(key))

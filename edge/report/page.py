@@ -9,9 +9,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ...stream.errors import trying
-from ...stream.overwriting import Output, require_writable
-from ...stream.whole_file import written_whole
+from ...stream.overwriting import Output, begins, require_writable, writing
 from .. import words
 from ..fleet import fleet_of
 from ..flights import findings
@@ -24,21 +22,23 @@ from .charts import chart_of, history_chart
 # These hold a fleet's page to a few megabytes. Every flight still has its row in the fleet table.
 _MOST_FLIGHTS, _MOST_CLOSEUPS = 100, 120
 
-
-def _is_page(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(64).lstrip().lower().startswith((b"<!doctype html", b"<html"))
-
-
-REPORT = Output("the report", "a page", _is_page, (".html", ".htm"))
+# The mark is the line that every release's page opens with.
+_MARK = rb'<!doctype html>.*?</head>\s*<body>\s*<main>\s*<p class="brand"><b>aeromon</b> \w+ report</p>'
+REPORT = Output("the report", begins(_MARK))
 
 
-def write_report(flights: Sequence[Flight], path: str | Path, failures: Sequence[Failure] = ()) -> None:
-    """One flight's page, or a fleet table and then each flight. It is written whole or not at all."""
-    require_writable(path, REPORT, [flight.file for flight in flights])
+def write_report(
+    flights: Sequence[Flight], path: str | Path, failures: Sequence[Failure] = (), force: bool = False
+) -> None:
+    """One flight's page, or a fleet table and then each flight. It is written whole or not at all.
+
+    A file that is not an earlier report is replaced only with `force`, and a flight's log never.
+    """
+    logs = [*(flight.path or flight.file for flight in flights), *(failure.file for failure in failures)]
+    require_writable(path, REPORT, logs, force=force)
     page = _page(flights, failures)
-    with trying(path, "write the report"), written_whole(path) as partial:
-        partial.write_text(page, encoding="utf-8")
+    with writing(path, REPORT, force) as partial:
+        partial.write_bytes(page.encode())
 
 
 def make_room(flights: list[Flight]) -> None:

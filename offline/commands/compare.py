@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ...edge.commands.options import Force
 from ...stream.errors import InputError
 from ..data_options import DataOptions
 from .options import AsJson, Seed, require, show, with_data_options
@@ -24,6 +25,7 @@ def compare(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Keep the results here; the same command resumes from it.")
     ] = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Remake a paper's comparison, under its own protocol and on unseen runs, beside the baselines."""
@@ -42,7 +44,7 @@ def compare(
         from ..papers.comparison import compare_paper
         from ..papers.tables import describe
 
-        comparison = compare_paper(what, seed, budget, out)
+        comparison = compare_paper(what, seed, budget, out, force)
         show(as_json, asdict(comparison), describe(comparison))
     elif what == "optimisers":
         _optimisers(seed, budget, out, as_json)

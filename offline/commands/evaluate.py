@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ...edge.commands.options import Backend
+from ...edge.commands.options import Backend, Force
 from ...stream.errors import InputError
 from ..data_options import DataOptions
 from .options import AsJson, Seed, require, show, with_data_options
@@ -27,6 +27,7 @@ def evaluate(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Also write the scores and their pictures here.")
     ] = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Score a model on runs that it has never seen."""
@@ -46,9 +47,10 @@ def evaluate(
     flights = options.flights or (data if manifest.aircraft else None)
     if out:
         require("pictures")
-        from ..scoring.pictures import prepare_folder, save_scores
+        from ..result_files import prepare_folder
+        from ..scoring.pictures import FILES, save_scores
 
-        prepare_folder(out)
+        prepare_folder(out, FILES, [model, data], force)
     more: dict[str, object]
     if any_channels and flights:
         if fit and manifest.aircraft:
@@ -73,4 +75,4 @@ def evaluate(
         shown = Group(*([text(which)] if which else []), tables.describe(scores))
     show(as_json, asdict(scores) | more, shown)
     if out:
-        save_scores(scores, out)
+        save_scores(scores, out, force)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from ...edge.commands.options import Force
 from ...stream.errors import InputError
 from ..data_options import DataOptions
 from .options import Data, Seed, require, with_data_options
@@ -49,6 +50,7 @@ def search(
     scheduler: Annotated[
         str | None, Option(metavar="ADDR", help="Run the trials on this Dask scheduler's workers instead.")
     ] = None,
+    force: Force = False,
 ) -> None:
     """Search for a model's hyperparameters, for `train --params`. After a kill, the same command resumes."""
     require("train", "cluster")
@@ -63,6 +65,6 @@ def search(
     from ..tasks import open_task
 
     terms = Terms(windows, samples, ranges, cost_weight, max_mb, max_cost, prune)
-    results = tune(open_task(data, options), out, settings, terms, workers, scheduler)
+    results = tune(open_task(data, options), out, settings, terms, workers, scheduler, force)
     logging.getLogger("aeromon").info("wrote %s and front.png; the front is:", out / "best.json")
     console().print(front_table(results))

@@ -39,6 +39,7 @@ class LabelledRuns:
     healthy: str
     passed_over: tuple[str, ...]
     label: str | None
+    files: tuple[Path, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +87,7 @@ def read_runs(data: Path, options: DataOptions, model: Manifest | None = None) -
         next((name for name, own in spelled.items() if own == NORMAL), NORMAL),
         tuple(name for name in dict.fromkeys(columns) if plain_name(name) not in used),
         next(iter(found.values())).file.label,
+        tuple(entry.path for entry in layout.entries),
     )
 
 

@@ -30,6 +30,7 @@ class Study:
     window: int
     method: str
     record: OwnRuns
+    files: tuple[Path, ...]
 
     def recipe(self, seed: int) -> Recipe:
         return own.recipe(
@@ -54,7 +55,8 @@ def open_study(data: Path, options: DataOptions) -> Study:
     name = data.resolve().name.split(".")[0] or "own"
     _announce(labelled, split, window)
     record = _record(labelled, split, options)
-    return Study(f"own-{name}" if name in SHIPPED else name, labelled.classes, split, window, method, record)
+    name = f"own-{name}" if name in SHIPPED else name
+    return Study(name, labelled.classes, split, window, method, record, labelled.files)
 
 
 def unseen_trials(data: Path, options: DataOptions, model: Manifest) -> tuple[Iterator[Trial], str | None]:

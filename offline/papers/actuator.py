@@ -110,7 +110,7 @@ def study(seed: int, budget: float, folder: Path) -> Study:
         "1-D only and 2-D only are the branches of MSPSO-FCNN. FCNN has the paper's own hyperparameters.",
         "LeNet-5 and the GRU were tuned by MSPSO in the paper, and are not here.",
     )
-    return Study(split, methods, notes, moving)
+    return Study(split, methods, notes, moving, ("mspso", "pso"))
 
 
 def _encoding(train: Cuts, *names: str) -> learners.Encoding:

@@ -9,7 +9,8 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from ...stream.errors import InputError
-from ..search.journal import open_journal
+from ..result_files import RESULTS, prepare_folder, save_json
+from ..search.journal import claim_search, open_journal
 from . import actuator, engine
 from .budget import check_budget
 from .ledger import Ledger
@@ -20,22 +21,27 @@ log = logging.getLogger("aeromon")
 STUDIES = {"actuator": actuator.study, "engine": engine.study}
 
 
-def compare_paper(paper: str, seed: int = 0, budget: float = 1.0, out: Path | None = None) -> Comparison:
+def compare_paper(
+    paper: str, seed: int = 0, budget: float = 1.0, out: Path | None = None, force: bool = False
+) -> Comparison:
     """With no `out`, the work is kept in the user's cache until it is finished."""
     if paper not in STUDIES:
         raise InputError(f"{paper}: not one of the papers, {' and '.join(STUDIES)}")
     check_budget(budget)
     folder = out or user_cache_path("aeromon") / f"compare-{paper}-{seed}-{budget:g}"
-    with open_journal(folder) as journal:
-        ledger = Ledger(journal, f"{paper} --seed {seed} --budget {budget:g}")
+    with open_journal(folder):
+        study = STUDIES[paper](seed, budget, folder)
+        prepare_folder(folder, {"comparison.json": RESULTS}, force=force)
+        for name in study.searches:
+            claim_search(folder / name, force)
+        ledger = Ledger(folder, f"{paper} --seed {seed} --budget {budget:g}", force)
         if ledger.figures:
             log.info("resuming after %d figures", len(ledger.figures))
-        study = STUDIES[paper](seed, budget, folder)
         log.info("simulating the runs")
         windows = {protocol: str(study.split(protocol)) for protocol in PROTOCOLS}
         rows = [_row(study, method, ledger) for method in study.methods]
         comparison = Comparison(paper, seed, budget, windows, rows, findings(rows), list(study.notes))
-        journal.write("comparison.json", asdict(comparison))
+        save_json(asdict(comparison), folder / "comparison.json", force)
     if out is None:
         shutil.rmtree(folder, ignore_errors=True)
     return comparison

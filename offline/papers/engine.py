@@ -15,7 +15,7 @@ from . import engine_inputs, learners
 from .budget import scaled
 from .engine_runs import CLASSES, paper_split, unseen_split
 from .splits import Cuts
-from .study import Method, Protocol, Study, Trained
+from .study import PROTOCOLS, Method, Protocol, Study, Trained
 from .tuning import swarm, tuned
 
 OWN, RESIDUALS = "own signal", "with residuals"
@@ -124,4 +124,5 @@ def study(seed: int, budget: float, folder: Path) -> Study:
         "The paper's text gives no figure for its two rivals, and says that both are lower.",
     )
     split = cache(lambda protocol: (paper_split if protocol == "paper" else unseen_split)(seed, budget))
-    return Study(split, methods, notes)
+    searches = (f"{protocol}-{ipgse.name}" for protocol in PROTOCOLS for ipgse in (_CURVE, *_MAPS.values()))
+    return Study(split, methods, notes, searches=tuple(searches))

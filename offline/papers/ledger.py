@@ -2,23 +2,27 @@
 
 import json
 from dataclasses import asdict
+from pathlib import Path
 
 import msgspec
 
 from ...stream.errors import InputError
-from ..search.journal import Journal
+from ...stream.overwriting import Output, begins, claim
+from ..result_files import MARKED, save_json
 from .results import Figure
 
-_FILE = "figures.json"
+_UNMARKED = rb'\{\s*"settings": "(?:actuator|engine) --seed \d+ --budget '  # 0.2.0's
+_FIGURES = Output("the figures", begins(MARKED + b"|" + _UNMARKED))
 
 
 class Ledger:
     """`settings` is the command that the figures belong to; a folder made by another is refused."""
 
-    def __init__(self, journal: Journal, settings: str) -> None:
-        self._journal, self._settings = journal, settings
+    def __init__(self, folder: Path, settings: str, force: bool = False) -> None:
+        path = self._path = folder / "figures.json"
+        self._settings = settings
         self.figures: dict[str, Figure] = {}
-        path = journal.folder / _FILE
+        claim(path, _FIGURES, force)
         if path.exists():
             try:
                 saved = json.loads(path.read_bytes())
@@ -27,7 +31,7 @@ class Ledger:
             except (OSError, KeyError, TypeError, ValueError) as error:
                 raise InputError(f"{path}: damaged, or not a comparison's figures ({error})") from None
             if earlier != settings:
-                raise InputError(f"{journal.folder}: holds `compare {earlier}`; use that, or another folder")
+                raise InputError(f"{folder}: holds `compare {earlier}`; use that, or another folder")
         self._save()
 
     def add(self, key: str, figure: Figure) -> None:
@@ -36,4 +40,4 @@ class Ledger:
 
     def _save(self) -> None:
         figures = {key: asdict(figure) for key, figure in self.figures.items()}
-        self._journal.write(_FILE, {"settings": self._settings, "figures": figures})
+        save_json({"settings": self._settings, "figures": figures}, self._path, output=_FIGURES)

@@ -37,9 +37,13 @@ class Method:
 
 @dataclass(frozen=True)
 class Study:
-    """`moving` picks the test windows of unseen runs that get a second figure."""
+    """`moving` picks the test windows of unseen runs that get a second figure.
+
+    `searches` are the subfolders in which its searches are kept.
+    """
 
     split: Callable[[Protocol], Split]
     methods: tuple[Method, ...]
     notes: tuple[str, ...]
     moving: Callable[[Cuts], NDArray[np.bool_]] | None = None
+    searches: tuple[str, ...] = ()

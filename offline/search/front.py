@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.table import Table
 
 from ...edge.terminal.console import table
+from ..result_files import save_picture
 from .results import Result, best, distinct, finished
 
 _COSTS = {"multiply_adds": "Multiply-adds for one verdict", "weights": "Weights"}
@@ -33,12 +34,12 @@ def front_table(results: Sequence[Result]) -> Table:
     return rows
 
 
-def draw_front(results: Sequence[Result], path: Path) -> None:
+def draw_front(results: Sequence[Result], path: Path, force: bool = False) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter, PercentFormatter
 
     stopped = [result for result in distinct(results) if result.score.state == "stopped"]
-    figure = Figure(figsize=(8, 3.6), layout="constrained")
+    figure = Figure(figsize=(8, 3.6), dpi=90, layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)
     for axes, (cost, label) in zip(panels, _COSTS.items(), strict=True):
         axes.plot(*_series(finished(results), cost), "o", color="C0", markersize=4, label="finished")
@@ -53,7 +54,7 @@ def draw_front(results: Sequence[Result], path: Path) -> None:
     figure.suptitle(
         f"{len(finished(results))} trials finished; {len(stopped)} stopped early, not shown", size=10
     )
-    figure.savefig(path, dpi=90)
+    save_picture(figure, path, force)
 
 
 def _point(result: Result, costs: Sequence[str]) -> tuple[float, ...]:

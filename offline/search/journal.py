@@ -13,18 +13,33 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from ...stream.errors import InputError, trying
-from ...stream.whole_file import written_whole
+from ...stream.overwriting import Output, begins, claim
+from ..result_files import MARKED, save_json
 from .results import Result
+
+_SETTINGS, _TRIALS = "settings.json", "trials.jsonl"
+_UNMARKED_SETTINGS = rb'\{\s*"particles": \d+,\s*"iterations": \d+,\s*"seed": \d+,\s*"strategies"'  # 0.2.0's
+_KEPT = {
+    _SETTINGS: Output("the settings", begins(MARKED + b"|" + _UNMARKED_SETTINGS)),
+    _TRIALS: Output("the trials", begins(rb'\{"iteration": \d+, "particle": \d+, "values": \{')),
+}
+
+
+def claim_search(folder: Path, force: bool = False) -> None:
+    """Refuse, or with `force` remove, other files that have the names of those that a search keeps."""
+    for name, output in _KEPT.items() if folder.is_dir() else ():
+        claim(folder / name, output, force)
 
 
 class Journal:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._trials = folder / "trials.jsonl"
+        self._trials = folder / _TRIALS
 
     def agree(self, settings: dict[str, Any]) -> None:
         """Keep these settings, and refuse them if the folder has trials that were made with others."""
-        path, new = self.folder / "settings.json", json.loads(json.dumps(settings))
+        claim_search(self.folder)
+        path, new = self.folder / _SETTINGS, json.loads(json.dumps(settings))
         try:
             old = dict(json.loads(path.read_bytes())) if path.exists() else {}
         except (OSError, TypeError, ValueError) as error:
@@ -35,19 +50,13 @@ class Journal:
             raise InputError(
                 f"{self.folder}: holds a search with other settings ({was}); use those, or another folder"
             )
-        self.write("settings.json", old | new)
-
-    def write(self, name: str, document: dict[str, Any]) -> None:
-        """Whole or not at all."""
-        path = self.folder / name
-        with trying(path, "write here"), written_whole(path) as partial:
-            partial.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
+        save_json(old | new, path, output=_KEPT[_SETTINGS])
 
     def add(self, result: Result) -> None:
         document = asdict(result)
         if not math.isfinite(result.score.fitness):  # which JSON cannot say
             document["score"]["fitness"] = None
-        with trying(self._trials, "write here"), self._trials.open("a", encoding="utf-8") as file:
+        with trying(self._trials, "write here"), self._trials.open("a", encoding="utf-8", newline="") as file:
             file.write(json.dumps(document) + "\n")
             file.flush()
             os.fsync(file.fileno())
@@ -68,7 +77,7 @@ class Journal:
 @contextmanager
 def open_journal(folder: Path) -> Iterator[Journal]:
     """The folder, made if need be, for this search alone."""
-    lock = FileLock(folder / "lock", timeout=0)
+    lock = FileLock(folder / ".aeromon.lock", timeout=0)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()

@@ -8,6 +8,7 @@ from pathlib import Path
 from ...edge.bundle.encoders import Gadf
 from ...stream.errors import InputError
 from ..design import Recipe
+from ..result_files import PICTURE, RESULTS, prepare_folder, save_json
 from ..swarm.pso import SwarmSettings
 from ..swarm.space import Space
 from ..tasks import Task
@@ -16,7 +17,7 @@ from .cost import network_cost, weights_within
 from .dataset import fingerprint, shared_windows
 from .front import draw_front
 from .hyperparameters import kind_for, to_json
-from .journal import open_journal
+from .journal import claim_search, open_journal
 from .loop import run_search
 from .objective import NetworkTrial
 from .ranges import PAPER_FCNN_RANGES, compact_ranges
@@ -55,9 +56,12 @@ def tune(
     terms: Terms,
     workers: int | None = None,
     scheduler: str | None = None,
+    force: bool = False,
 ) -> list[Result]:
     """Search from the recipe's own design, and write best.json and front.png. Call it again to resume."""
     with open_journal(out) as journal:
+        prepare_folder(out, {"best.json": RESULTS, "front.png": PICTURE}, task.files, force)
+        claim_search(out, force)
         journal.agree(asdict(swarm) | asdict(terms))
         recipe = task.recipe(swarm.seed)
         space, kind = _space(recipe, terms), kind_for(recipe.manifest.encoder)
@@ -75,8 +79,8 @@ def tune(
             "best": _summary(chosen),
             "recipe": _summary(results[0]),
         }
-        journal.write("best.json", to_json(kind(**chosen.values)) | report)
-        draw_front(results, out / "front.png")
+        save_json(to_json(kind(**chosen.values)) | report, out / "best.json", force)
+        draw_front(results, out / "front.png", force)
     return results
 
 

@@ -50,14 +50,16 @@ def test_the_demo_diagnoses_both_faults_ends_by_itself_and_leaves_a_report(tmp_p
 
 
 def test_its_dashboard_stays_after_the_alarms_until_ctrl_c_skips_to_the_results(tmp_path):
-    with demo(tmp_path, "--speed", 10, "--stay", 600) as process:
+    (report := tmp_path / "aeromon-demo.html").write_text("mine")
+    with demo(tmp_path, "--speed", 10, "--stay", 600, "--force") as process:
         link = re.search(r"Dashboard: (\S+)#token=(\S+)", read_until(process.stdout, "dashboard stays"))
         with urlopen(Request(f"{link[1]}view", headers={"Authorization": f"Bearer {link[2]}"})) as answer:
             alarms = json.load(answer)["alarms"]
         assert {alarm["fault"] for alarm in alarms if alarm["may_acknowledge"]} >= {"bias", "cylinder_leak"}
         os.killpg(process.pid, signal.SIGINT)
         output = process.stdout.read()
-    assert process.returncode == 0 and output.count("correct") == 2 and "Report: " in output
+    assert process.returncode == 0 and output.count("correct") == 2 and f"Report: {report}" in output
+    assert "cylinder_leak" in report.read_text()
 
 
 def test_a_report_replaces_nothing_finds_a_place_and_is_ignored_by_git(tmp_path, monkeypatch):

@@ -89,7 +89,10 @@ def test_onset_lags_are_learned_so_that_onsets_come_out_centred():
 
 
 def test_evaluate_prints_its_scores_and_draws_them(tmp_path):
-    result = aeromon("evaluate", "engine", "--runs", 1, "--hours", 0.1, "--out", tmp_path, check=True)
+    for name in ("scores.json", "confusion.png", "calibration.png"):
+        (tmp_path / name).write_text("mine")
+    options = ("--runs", 1, "--hours", 0.1, "--out", tmp_path, "--force")
+    result = aeromon("evaluate", "engine", *options, check=True)
     scores = json.loads((tmp_path / "scores.json").read_text())
     assert (
         f"{scores['accuracy']['balanced']['value']:.1%}" in result.stdout and "false alarm" in result.stdout

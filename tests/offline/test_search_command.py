@@ -62,8 +62,11 @@ def test_a_search_killed_on_local_workers_resumes_on_a_cluster_and_ends_as_an_un
     survivors = trials(tmp_path / "broken")
     assert 2 <= len(survivors) < 8
 
-    for folder in ("broken", "whole"):
-        search("--out", folder, "--scheduler", scheduler.scheduler.address)
+    (tmp_path / "whole").mkdir()
+    for name in ("best.json", "front.png", "settings.json", "trials.jsonl"):
+        (tmp_path / "whole" / name).write_text("mine")
+    for folder in (["broken"], ["whole", "--force"]):
+        search("--out", *folder, "--scheduler", scheduler.scheduler.address)
     assert set(survivors) < set(trials(tmp_path / "broken"))
     assert trials(tmp_path / "broken") == trials(tmp_path / "whole")
     assert all(scheduler.run(lambda dask_worker: "score" in repr(dask_worker.state.log)).values())
