@@ -81,7 +81,7 @@ def test_a_bad_option_is_an_input_error(options):
 
 
 def test_gpu_check_fails_without_a_gpu_and_leaves_no_old_results(tmp_path, pytestconfig):
-    (tmp_path / "bench.json").write_text("{}")
+    (tmp_path / "bench.json").write_text('{"made_by": "aeromon"}')
     done = subprocess.run(
         [sys.executable, "-m", "aeromon.bench.gpu_check", tmp_path],
         cwd=pytestconfig.rootpath,

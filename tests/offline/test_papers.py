@@ -161,7 +161,7 @@ def test_the_optimisers_race_over_the_budgets_share_of_seeds():
         (("optimisers", "--budget", "inf"), "budget runs from"),
         (("optimisers", "--seed", "1"), "takes no --seed"),
         (("engine", "--out", "figures.json"), "figures.json: cannot keep"),
-        (("engine", "--out", "."), "figures.json: damaged"),
+        (("engine", "--out", "."), "figures.json: is not marked.*--force"),
     ],
 )
 def test_bad_input_is_refused_before_any_training(arguments, message, tmp_path, monkeypatch):

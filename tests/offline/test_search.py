@@ -108,6 +108,14 @@ def test_a_killed_search_runs_no_trial_twice_and_ends_as_an_unbroken_one(tmp_pat
     assert len(Journal(tmp_path).read()) == 30
 
 
+def test_a_search_that_an_earlier_release_began_resumes_without_force(tmp_path):
+    results = run_search(SPACE, in_process(hill), SWARM, journal=Journal(tmp_path))
+    settings = json.loads((path := tmp_path / "settings.json").read_text())
+    del settings["made_by"]
+    path.write_text(json.dumps(settings, indent=1))
+    assert run_search(SPACE, in_process(None), SWARM, journal=Journal(tmp_path)) == results
+
+
 def test_a_folder_of_other_settings_or_damaged_or_in_use_is_refused(tmp_path):
     with open_journal(tmp_path) as journal:
         run_search(SPACE, in_process(hill), SWARM, journal=journal)
@@ -115,7 +123,7 @@ def test_a_folder_of_other_settings_or_damaged_or_in_use_is_refused(tmp_path):
             pass
         with pytest.raises(InputError, match=r"other settings \(seed 3\)"):
             run_search(SPACE, in_process(hill), replace(SWARM, seed=4), journal=journal)
-        (tmp_path / "trials.jsonl").write_text("[]\n")
+        (trials := tmp_path / "trials.jsonl").write_text(trials.read_text() + "[]\n")
         with pytest.raises(InputError, match="damaged"):
             run_search(SPACE, in_process(hill), SWARM, journal=journal)
     with pytest.raises(InputError, match="cannot keep a search"), open_journal(tmp_path / "trials.jsonl"):

@@ -58,7 +58,7 @@ def test_a_file_that_is_replaced_keeps_its_permissions(tmp_path):
 
 
 def test_a_path_that_cannot_be_written_is_refused_by_name(tmp_path):
-    with pytest.raises(InputError, match=r"a\.csv: cannot write the file \(No such file"):
+    with pytest.raises(InputError, match=r"a\.csv: cannot write the CSV \(No such file"):
         write_csv(SMALL, tmp_path / "missing" / "a.csv")
     with pytest.raises(InputError, match="Is a directory"):
         write_csv(SMALL, tmp_path)
@@ -98,5 +98,6 @@ write_csv(Block("a", 0.0, 1.0, ("x",), np.ones((5000, 1), np.float32)), sys.argv
 )
 def test_a_file_that_we_did_not_write_is_not_to_be_replaced(tmp_path, content):
     (tmp_path / "a.csv").write_bytes(content)
-    with pytest.raises(InputError, match=r"a\.csv: not a CSV that aeromon wrote"):
-        require_writable(tmp_path / "a.csv", CSV)
+    with pytest.raises(InputError, match=r"a\.csv: holds something else.*--force"):
+        write_csv(SMALL, tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_bytes() == content

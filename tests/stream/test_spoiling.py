@@ -84,7 +84,7 @@ def test_a_channel_that_is_not_monitored_is_written_too(flight, tmp_path):
 
 def test_the_seed_decides_the_fault(flight, tmp_path):
     def written(seed):
-        spoil_file(flight, tmp_path / "out.csv", "periodic", "EGT1", 10, seed=seed)
+        spoil_file(flight, tmp_path / "out.csv", "periodic", "EGT1", 10, seed=seed, force=True)
         return (tmp_path / "out.csv").read_text()
 
     assert written(1) == written(1) != written(2)

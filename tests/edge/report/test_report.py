@@ -180,7 +180,7 @@ def test_a_report_that_cannot_be_written_is_refused_before_the_work(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("log.html", "an input"), ("link.html", "an input"), ("other.csv", "not a page"), ("", "a folder")],
+    [("log.html", "an input"), ("link.html", "an input"), ("other.csv", "--force"), ("", "a folder")],
 )
 def test_a_report_never_replaces_a_log(name, cause, tmp_path):
     for log in ("log.html", "other.csv"):
