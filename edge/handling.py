@@ -6,7 +6,8 @@ Each change takes all the alarms named or, with an InputError, none. It returns 
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
@@ -15,34 +16,43 @@ from ..stream.errors import InputError
 from .store.database import Record, changing, select, stamp
 
 MAX_SHELF = timedelta(days=30)  # so that no alarm is put away and forgotten
+MAX_NOTE = 2000  # characters
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _SPAN = re.compile(
     r"\s*([0-9]{1,9}(?:\.[0-9]+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)"
 )
+_TIME = re.compile(
+    r"(?P<day>today|yesterday|[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2})?[t\s]*"
+    r"(?:(?<![0-9])(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?P<part>\.[0-9]+)?)?)?"
+    r"\s*(?:z|utc)?(?P<offset>[-+][0-9]{2}(?::?[0-9]{2})?)?"
+)
 
-_ACKNOWLEDGE = "UPDATE alarms SET acknowledged_utc = :now, unannounced = 1 WHERE acknowledged_utc IS NULL"
+_ACKNOWLEDGE = """
+UPDATE alarms SET acknowledged_utc = ?1, false_alarm = ?2, note = ?3, unannounced = 1
+WHERE id = ?4 AND (acknowledged_utc, false_alarm, note) IS NOT (?1, ?2, ?3)
+"""
 _SHELVE = (
     "UPDATE alarms SET shelved_until_utc = ?1, unannounced = 1 WHERE id = ?2 AND shelved_until_utc IS NOT ?1"
 )
 _recurrence = attrgetter("alarm.source", "alarm.channel", "alarm.fault")
 
 
-def acknowledge(state: Path, ids: Iterable[int]) -> list[Record]:
-    """Say that the alarms have been seen. One that was acknowledged before keeps that time."""
+def acknowledge(
+    state: Path, ids: Iterable[int], false_alarm: bool | None = None, note: str | None = None
+) -> list[Record]:
+    """Say that the alarms have been seen. One that was acknowledged before keeps that time.
+
+    `false_alarm` says whether they were wrong. A `note` replaces the last one, and "" removes it.
+    None leaves either as it is.
+    """
     with changing(state) as database:
-        records = _named(database, state, ids)
-        database.executemany(
-            f"{_ACKNOWLEDGE} AND id = :id", [{"now": stamp(), "id": r.alarm.id} for r in records]
-        )
-        return _named(database, state, (record.alarm.id for record in records))
+        return _acknowledge(database, state, _named(database, state, ids), false_alarm, note)
 
 
-def acknowledge_all(state: Path) -> list[Record]:
+def acknowledge_all(state: Path, false_alarm: bool | None = None, note: str | None = None) -> list[Record]:
     """Every alarm that has not been acknowledged."""
     with changing(state) as database:
-        unseen = select(database, "acknowledged_utc IS NULL")
-        database.execute(_ACKNOWLEDGE, {"now": stamp()})
-        return _named(database, state, (record.alarm.id for record in unseen))
+        return _acknowledge(database, state, select(database, "acknowledged_utc IS NULL"), false_alarm, note)
 
 
 def shelve(state: Path, ids: Iterable[int], span: timedelta) -> list[Record]:
@@ -76,6 +86,46 @@ def parse_span(words: str) -> timedelta:
             f"{words!r} is not a length of time; give a number and a unit, as in 90s, 10m, 2h or 1d"
         )
     return timedelta(seconds=min(sum(float(number) * _SECONDS[unit[0]] for number, unit in parts), 1e12))
+
+
+def parse_time(words: str, as_end: bool = False) -> datetime:
+    """Such as 2026-03-14, 2026-03-14 12:30, 12:30, yesterday, or 2h for that long ago. UTC unless it says.
+
+    It is the start of the day, minute or second that is named, or `as_end` the last moment of that.
+    """
+    now, text = datetime.now(UTC), words.strip().lower()
+    with suppress(InputError):
+        return now - min(parse_span(text.removesuffix("ago")), now - datetime.fromtimestamp(0, UTC))
+    with suppress(ValueError, OverflowError):
+        if (match := _TIME.fullmatch(text)) and (match["day"] or match["hour"]):
+            named = {None: now, "today": now, "yesterday": now - timedelta(days=1)}.get(match["day"])
+            day = named.date() if named else date(*map(int, re.findall("[0-9]+", match["day"])))
+            clock = f"{match['hour'] or 0:0>2}:{match['minute'] or '00'}:{match['second'] or '00'}"
+            start = datetime.fromisoformat(f"{day}T{clock}{match['part'] or ''}{match['offset'] or 'Z'}")
+            length_s = 0 if match["part"] else 1 if match["second"] else 60 if match["hour"] else 86400
+            return (start + timedelta(seconds=max(length_s - 0.001, 0) if as_end else 0)).astimezone(UTC)
+    if text == "now":
+        return now
+    raise InputError(f"{words!r} is not a time; write it as 2026-03-14, 2026-03-14 12:30, 12:30, today or 2h")
+
+
+def _acknowledge(
+    database: sqlite3.Connection,
+    state: Path,
+    records: Sequence[Record],
+    false_alarm: bool | None,
+    note: str | None,
+) -> list[Record]:
+    if note and len(note) > MAX_NOTE:
+        raise InputError(f"the note has {len(note):,} characters, and may have {MAX_NOTE:,}")
+    if note and re.search(r"[\ud800-\udfff]", note):  # which stand for bytes that could not be decoded
+        raise InputError("the note is not text in this terminal's encoding")
+    now = stamp()
+    for record in records:
+        is_false = record.false_alarm if false_alarm is None else false_alarm
+        remark = record.note if note is None else note or None
+        database.execute(_ACKNOWLEDGE, (record.acknowledged_utc or now, is_false, remark, record.alarm.id))
+    return _named(database, state, (record.alarm.id for record in records))
 
 
 def _set_shelves(state: Path, ids: Iterable[int], until: str | None) -> list[Record]:

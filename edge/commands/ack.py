@@ -9,6 +9,10 @@ from .options import Ids, State
 def ack(
     ids: Ids = None,
     everything: Annotated[bool, Option("--all", help="Every alarm not yet acknowledged.")] = False,
+    false_alarm: Annotated[
+        bool | None, Option("--false/--not-false", help="Record that they were wrong, or take that back.")
+    ] = None,
+    note: Annotated[str | None, Option(metavar="TEXT", help="Why, or anything else worth keeping.")] = None,
     state: State = None,
 ) -> None:
     """Acknowledge alarms: say that they have been seen."""
@@ -21,5 +25,8 @@ def ack(
     from ..words import printable
 
     folder = state or default_state()
-    records = acknowledge(folder, parse_ids(ids)) if ids else acknowledge_all(folder)
+    if ids:
+        records = acknowledge(folder, parse_ids(ids), false_alarm, note)
+    else:
+        records = acknowledge_all(folder, false_alarm, note)
     print("\n".join(printable(str(entry)) for entry in grouped(records)) or "Nothing to acknowledge.")

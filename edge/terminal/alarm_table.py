@@ -20,7 +20,9 @@ def style_of(record: Record) -> str:
 
 
 @group()
-def alarm_table(records: Sequence[Record], everything: bool) -> Iterator[RenderableType]:
+def alarm_table(
+    records: Sequence[Record], everything: bool, is_search: bool = False
+) -> Iterator[RenderableType]:
     """Without `everything`, those that are no longer listed are only counted."""
     shown = [record for record in records if everything or record.is_listed]
     rows = WideTable(
@@ -33,6 +35,6 @@ def alarm_table(records: Sequence[Record], everything: bool) -> Iterator[Rendera
         cells += [f"{alarm.onset_s:.1f} s", entry.size, confidence]
         rows.add(*cells, text("; ".join(filter(None, (entry.standing, entry.remarks))), style_of(record)))
     none = f"No alarms are {'listed' if records else 'stored'}. `aeromon watch` shows what is being checked."
-    yield rows if shown else text(none)
+    yield rows if shown else text(f"No {'listed ' * bool(records)}alarm matches." if is_search else none)
     if done := len(records) - len(shown):
-        yield text(f"--all also shows {counted(done, 'alarm')} acknowledged and over.", "dim")
+        yield text(f"--all also shows {counted(done, 'alarm')} acknowledged and no longer listed.", "dim")
