@@ -126,6 +126,31 @@ def test_a_store_of_format_1_opens_whole(tmp_path, first):
     assert acknowledge(tmp_path, [2])[0].state == "acknowledged"
 
 
+def test_a_store_of_format_2_opens_whole_and_its_silences_tell_when_a_source_was_heard(tmp_path):
+    """Version 0.2.0 wrote the file."""
+    shutil.copy(Path(__file__).parents[1] / "stored" / "store-format-2.sqlite", tmp_path / "alarms.sqlite")
+    execute(tmp_path, f"UPDATE alarms SET fault = 'no_data', raised_utc = '{NOON}' WHERE id = 1")
+    execute(tmp_path, f"UPDATE alarms SET acknowledged_utc = '{ONE}' WHERE id = 2")
+    released, before = (tmp_path / "alarms.sqlite").read_bytes(), read_alarms(tmp_path, listed_only=True)
+    assert [record.state for record in before] == ["raised", "acknowledged", "raised"]
+    assert (tmp_path / "alarms.sqlite").read_bytes() == released
+    with open_store(tmp_path) as store:
+        assert (store.first_id, store.open_at_start, len(store.memories())) == (4, before, 3)
+        noon = pytest.approx(datetime.fromisoformat(NOON).timestamp(), abs=0.001)
+        assert store.heard() == {before[0].alarm.source: noon}
+        store.write([], {}, {before[0].alarm.source: 5.0})
+        assert store.heard() == {before[0].alarm.source: 5.0}
+    assert acknowledge(tmp_path, [3], True, "why")[0].note == "why"
+
+
+def test_operators_are_told_of_a_damaged_store_and_leave_it_to_the_daemon(tmp_path):
+    (tmp_path / "alarms.sqlite").write_text("notes" * 100)
+    for use in (read_alarms, acknowledge_all):
+        with pytest.raises(InputError, match="not a database"):
+            use(tmp_path)
+    assert (tmp_path / "alarms.sqlite").read_text() == "notes" * 100
+
+
 def test_a_second_daemon_is_refused_until_the_first_has_gone(tmp_path):
     with open_store(tmp_path), pytest.raises(InputError, match="another daemon"), open_store(tmp_path):
         pass
@@ -138,10 +163,9 @@ def test_a_second_daemon_is_refused_until_the_first_has_gone(tmp_path):
     [
         (lambda folder: execute(folder, "PRAGMA user_version = 4"), "store format 4 is newer"),
         (lambda folder: execute(folder, "PRAGMA application_id = 0"), "not an aeromon alarm store"),
-        (lambda folder: (folder / "alarms.sqlite").write_text("notes" * 100), "not a database"),
     ],
 )
-def test_a_newer_foreign_or_damaged_store_is_refused_and_left_alone(tmp_path, spoil, cause):
+def test_a_newer_or_foreign_store_is_refused_and_left_alone(tmp_path, spoil, cause):
     write(tmp_path)
     spoil(tmp_path)
     before = (tmp_path / "alarms.sqlite").read_bytes()
