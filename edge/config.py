@@ -2,6 +2,7 @@
 
 import math
 import os
+import shlex
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
@@ -17,7 +18,7 @@ from ..stream.transport.endpoints import DEFAULT_LISTEN, DEFAULT_PUBLISH, Endpoi
 
 DEFAULT_RECORD_MIB = 1024
 _WRITTEN_AS_TEXT: dict[str, Any] = dict.fromkeys(("listen", "publish", "backend", "state", "keys"), str)
-_WRITTEN_AS_TEXT["model"] = str | list[str]
+_WRITTEN_AS_TEXT |= dict.fromkeys(("model", "on_alarm"), str | list[str])
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class RunOptions:
     keys: Path | None = None
     metrics: int | None = None
     record_mib: int = DEFAULT_RECORD_MIB
+    on_alarm: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         if self.metrics is not None and not 0 < self.metrics < 65536:
@@ -102,6 +104,17 @@ def load_config(path: str | Path | None) -> Config:
             raise InputError(f"{path}: {error}") from None
 
 
+def command_words(command: str | Sequence[str]) -> tuple[str, ...]:
+    """Text is split at spaces, with quotes as in a shell. Nothing else in it is special."""
+    try:
+        words = tuple(shlex.split(command) if isinstance(command, str) else command)
+    except ValueError as error:
+        raise InputError(f"--on-alarm {command}: cannot be split into words ({error})") from None
+    if not words or not words[0] or any("\0" in word for word in words):
+        raise InputError("--on-alarm needs a command")
+    return words
+
+
 def _config(document: dict[str, Any], path: str | Path) -> Config:
     if astray := [option.name for option in fields(RunOptions) if option.name in document]:
         raise ValueError(f"{astray[0]!r} belongs under [run]")
@@ -117,6 +130,10 @@ def _config(document: dict[str, Any], path: str | Path) -> Config:
 
 def _resolved(key: str, value: Any, folder: Path) -> Any:
     """A relative path is taken from the file's `folder`, since a service starts elsewhere."""
+    if key == "on_alarm":  # a bare word is a program on the PATH
+        program, *arguments = command_words(value)
+        is_path = Path(program).name != program
+        return str(folder.absolute() / os.path.expanduser(program)) if is_path else program, *arguments  # noqa: PTH111
     words = [value] if isinstance(value, str) else value
     if not all(word.isprintable() and word for word in words):
         raise ValueError(f"run.{key} must be printable text")

@@ -10,6 +10,7 @@ from functools import partial
 NO_DATA = "no_data"
 PLANT = "plant"
 ABNORMAL = "abnormal"
+STORE_LOST = "store_lost"
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,12 @@ _TABLE = (
         "the channel stopped giving readings",
         "check the {sensor}'s connector and power, and its input on the recorder",
         dropout=True,
+    ),
+    FaultKind(
+        STORE_LOST,
+        "the daemon's own store of alarms was damaged or deleted, and it has made a new one",
+        "Check the disk that holds the state folder, and find out what else writes to that folder.",
+        of_machine=True,
     ),
     _of_a_sensor(
         "open",

@@ -8,6 +8,7 @@ from ..stream.errors import InputError
 from ..stream.keys import load_daemon_keys
 from ..stream.transport.endpoints import Endpoint
 from .config import DEFAULT_RECORD_MIB, Config
+from .daemon.alarm_command import found_command
 from .daemon.caches import keep_caches_writable
 from .daemon.log_lines import throttled_log
 from .daemon.signals import on_stop, stopping_within
@@ -27,14 +28,17 @@ def run_daemon(
     keys: Path | None = None,
     metrics: int | None = None,
     record_mib: int = DEFAULT_RECORD_MIB,
+    on_alarm: str | Sequence[str] | None = None,
 ) -> None:
     """Serve until SIGTERM or SIGINT. It listens only once everything is compiled.
 
     `keys` is a folder from `make_keys`, and `metrics` a port on loopback for Prometheus.
     Recordings take at most `record_mib` of the state folder; with 0 none is made.
+    `on_alarm` is a command, or its words, which gets each change of an alarm as JSON on stdin.
     """
     if listen == publish:
         raise InputError(f"{listen}: cannot both listen and publish on one endpoint")
+    command = () if on_alarm is None else found_command(on_alarm)
     curve = None if keys is None else load_daemon_keys(keys)
     for endpoint in (listen, publish):
         if curve is None:
@@ -52,4 +56,4 @@ def run_daemon(
 
             catalog = prepare(models, backend, config)
         with throttled_log():
-            serve(catalog, store, state, addresses, curve, is_stopped, record_mib << 20)
+            serve(catalog, store, state, addresses, curve, is_stopped, record_mib << 20, command)

@@ -30,6 +30,10 @@ def run(
         int | None,
         Option(metavar="N", min=0, help=f"Disk for recordings; 0 for none. [default: {DEFAULT_RECORD_MIB}]"),
     ] = None,
+    on_alarm: Annotated[
+        str | None,
+        Option(metavar="COMMAND", help="Run it, with no shell, for each change of an alarm: JSON on stdin."),
+    ] = None,
     config: Annotated[
         Path | None, Option(metavar="F.toml", help="Any of these options, and channel names and units.")
     ] = None,
@@ -50,4 +54,5 @@ def run(
         keys or given.keys,
         metrics or given.metrics,
         given.record_mib if record_mib is None else record_mib,
+        given.on_alarm if on_alarm is None else on_alarm,
     )

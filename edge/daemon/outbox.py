@@ -14,7 +14,7 @@ import numpy as np
 from ...stream.transport.publisher import Publisher
 from ..events import Alarm
 from ..store.alarm_list import log_alarms
-from ..store.database import ACKNOWLEDGED, RAISED, SHELVED, Record, stamp
+from ..store.database import ACKNOWLEDGED, RAISED, SHELVED, Record, is_own, stamp
 from .health import Latency
 from .messages import encode
 from .store_writer import Receipt, StoreWriter
@@ -124,7 +124,7 @@ class Outbox:
 
     @property
     def on_alarm_error(self) -> str | None:
-        return None
+        return self._writer.command.error if self._writer.command else None
 
     @property
     def store_error(self) -> str | None:
@@ -145,11 +145,11 @@ class Outbox:
         while self._held and self._held[0].ticket <= receipt.ticket:
             self._let_go(receipt.stored)
         # An alarm that has cleared since the store was read is not to be published as open again.
-        self._publish([r for r in receipt.news if r.cleared_utc or self._known(r.alarm)])
+        self._publish([r for r in receipt.news if r.cleared_utc or self._known(r.alarm) or is_own(r.alarm)])
 
     def _let_go(self, stored: Mapping[int, Record]) -> None:
         held = self._held.popleft()
-        self._publish([_handled(record, stored.get(record.alarm.id, record)) for record in held.records])
+        self._publish([record.handled_as(stored.get(record.alarm.id, record)) for record in held.records])
         for frames, arrived_at in held.behind:
             self._send(frames, arrived_at)
         for source in {record.alarm.source for record in held.records}:
@@ -159,7 +159,7 @@ class Outbox:
     def _publish(self, records: list[Record]) -> None:
         for record in records:
             if known := self._known(record.alarm):
-                self._track(_handled(known, record))
+                self._track(known.handled_as(record))
             self._publisher.send(encode(record))
         log_alarms(records)
 
@@ -192,14 +192,3 @@ class Outbox:
     def _known(self, alarm: Alarm) -> Record | None:
         """Its record, while it is open."""
         return self._open.get(alarm.source, {}).get(alarm.id)
-
-
-def _handled(record: Record, stored: Record) -> Record:
-    """`stored` may be of a later moment, so only the operators' part of it is taken."""
-    return replace(
-        record,
-        acknowledged_utc=stored.acknowledged_utc,
-        shelved_until_utc=stored.shelved_until_utc,
-        note=stored.note,
-        false_alarm=stored.false_alarm,
-    )

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ...kernels.target import usable_cores
@@ -17,9 +17,10 @@ from ..catalog import Catalog
 from ..config import Config
 from ..monitor import Monitor
 from ..monitor.warm_up import warm_up
-from ..store.addresses import Addresses
+from ..store.addresses import Addresses, leave_addresses
 from ..store.database import Store
 from . import heap, systemd
+from .alarm_command import AlarmCommand
 from .health_monitor import HEALTH_EVERY_S, HealthMonitor
 from .loop import Daemon
 from .messages import PICTURE, TRACE
@@ -51,22 +52,31 @@ def serve(
     keys: DaemonKeys | None,
     until: Callable[[], bool],
     record_bytes: int = 0,
+    on_alarm: Sequence[str] = (),
 ) -> None:
+    def refurnish() -> None:
+        """The state folder may be a new one."""
+        leave_addresses(state, at)
+        if record_bytes:
+            with suppress(OSError):  # the recorder says what is wrong
+                recordings.mkdir(exist_ok=True)
+
+    recordings = state / "recordings"
     resumed = [record.alarm for record in store.open_at_start]
     with ExitStack() as stack:
         # First in and last out, so that alarms do not wait for the recorder at the end.
-        spooler = record_bytes and stack.enter_context(Spooler(Rotation(state / "recordings", record_bytes)))
+        spooler = record_bytes and stack.enter_context(Spooler(Rotation(recordings, record_bytes)))
         publisher = Publisher(stack.enter_context(sockets.publisher(at.publish, keys)), (TRACE, PICTURE))
         monitor = Monitor(
             catalog,
-            store.first_id,
+            store.ids,
             resumed,
             lambda source: publisher.is_wanted(f"verdict/{source}"),
             memories=store.memories(),
             threads=min(usable_cores(), _MOST_THREADS),
         )
         recorder = Recorder(spooler, monitor, record_bytes) if spooler else None
-        writer = StoreWriter(store)
+        writer = StoreWriter(store, AlarmCommand(on_alarm) if on_alarm else None, refurnish)
         outbox = Outbox(publisher, writer, store.open_at_start)
         stack.callback(outbox.release)  # once the writer has finished
         stack.enter_context(writer)

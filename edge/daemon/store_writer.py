@@ -1,16 +1,22 @@
 """The daemon's one thread that touches the store, so that no verdict waits for a disk."""
 
+import json
 import math
 import sqlite3
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import count
 
+from ..monitor.capacity import MAX_MEMORIES, MAX_MEMORY_BYTES
 from ..store.database import Record, Store
+from .alarm_command import AlarmCommand
+from .messages import alarm_fields
 
-_LOOK_EVERY_S = 0.1  # for what operators have done
+_LOOK_EVERY_S = 0.1  # for what operators have done, and for a lost store
+_RETRY_S = 0.5  # after a failure, unless a new alarm comes sooner
 
 
 @dataclass(frozen=True)
@@ -22,37 +28,55 @@ class Receipt:
     news: list[Record]
 
 
-class StoreWriter:
-    """Alarms that cannot be written are tried again until they are. `error` says why, meanwhile."""
+@dataclass
+class _Unwritten:
+    records: dict[int, Record] = field(default_factory=dict)
+    heard: dict[str, float] = field(default_factory=dict)
+    undelivered: dict[int, str] = field(default_factory=dict)
+    delivered: list[int] = field(default_factory=list)
 
-    def __init__(self, store: Store) -> None:
+
+class StoreWriter:
+    """What cannot be written is tried again until it is. `error` says why, meanwhile.
+
+    Each change of an alarm goes to the `command` once it is stored, or has failed to be. It is queued in
+    the same transaction, so that no kill comes between the two. `on_mended` follows `Store.mend`.
+    """
+
+    def __init__(
+        self, store: Store, command: AlarmCommand | None = None, on_mended: Callable[[], None] = lambda: None
+    ) -> None:
         self.receipts: deque[Receipt] = deque()
-        self.error: str | None = None
+        self.error = store.error
         self.busy_since = math.inf
-        self._store = store
-        self._records: dict[int, Record] = {}
-        self._memories: dict[str, bytes] = {}
-        self._heard: dict[str, float] = {}
+        self.command, self._store, self._on_mended = command, store, on_mended
+        self._submitted: list[tuple[list[Record], Mapping[str, bytes], Mapping[str, float]]] = []
+        self._unwritten = _Unwritten()
+        self._memories: dict[str, bytes] = {}  # unwritten too, the oldest first
         self._ticket = self._tried = 0
+        self._retry_at = -math.inf
         self._stopping = False
         self._lock, self._wake = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._work, name="writer")
+        missed = store.undelivered() if command else {}
+        self._numbers = count(max(missed, default=0) + 1)
+        if command:
+            command.give(missed)
 
-    def submit(
-        self, records: Iterable[Record], memories: Mapping[str, bytes], heard: Mapping[str, float]
-    ) -> int:
+    def submit(self, records: list[Record], memories: Mapping[str, bytes], heard: Mapping[str, float]) -> int:
         """Have all written in one transaction; memories alone wait for the next. Returns a ticket."""
         with self._lock:
-            self._records.update((record.alarm.id, record) for record in records)
-            self._memories.update(memories)
-            self._heard.update(heard)
+            self._submitted.append((records, memories, heard))
             self._ticket += 1
-            if self._records:
+            if records:
                 self._wake.set()
             return self._ticket
 
     def __enter__(self) -> "StoreWriter":
+        self._store.ids.reserve()
         self._thread.start()
+        if self.command:
+            self.command.start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -60,6 +84,9 @@ class StoreWriter:
         self._stopping = True
         self._wake.set()
         self._thread.join()
+        if self.command:
+            self.command.stop()
+            self._take_turn()
 
     def _work(self) -> None:
         is_last = False
@@ -67,24 +94,75 @@ class StoreWriter:
             self._wake.wait(_LOOK_EVERY_S)
             self._wake.clear()
             is_last, self.busy_since = self._stopping, time.monotonic()
-            self._write()
+            self._take_turn()
             self.busy_since = math.inf
 
-    def _write(self) -> None:
-        with self._lock:
-            ticket, records, memories, heard = self._ticket, self._records, self._memories, self._heard
-            self._records, self._memories, self._heard = {}, {}, {}
-        stored, news = [], []
-        try:
-            if records or memories or heard:
-                stored = self._store.write(records.values(), memories, heard)
-            news = self._store.take_news()
-            if records or memories or news:
-                self.error = None
-        except sqlite3.Error as error:
-            self.error = str(error)
-            with self._lock:  # without the memories, which are large, and will be made again
-                self._records = records | self._records
+    def _take_turn(self) -> None:
+        ticket, fresh = self._gather()
+        if self.error and not fresh and not self._stopping and time.monotonic() < self._retry_at:
+            return
+        if self._store.mend():
+            self._on_mended()
+        self._store.ids.reserve()
+        stored, news, changes = self._write(fresh)
+        self._retry_at = time.monotonic() + _RETRY_S
         if news or ticket > self._tried:
-            self.receipts.append(Receipt(ticket, {record.alarm.id: record for record in stored}, news))
+            self.receipts.append(Receipt(ticket, stored, news))
             self._tried = ticket
+        if self.command and changes:
+            self.command.give(changes)
+        if not self._wake.is_set() and not stored:
+            self._store.checkpoint()
+
+    def _gather(self) -> tuple[int, list[Record]]:
+        """Add what has come since the last turn to what is unwritten. Gives the alarms' changes among it."""
+        with self._lock:
+            ticket, submitted, self._submitted = self._ticket, self._submitted, []
+        fresh, unwritten = [], self._unwritten
+        for records, memories, heard in submitted:
+            fresh += records
+            unwritten.heard |= heard
+            for source, memory in memories.items():
+                self._memories.pop(source, None)
+                self._memories[source] = memory
+        unwritten.records |= {record.alarm.id: record for record in fresh}
+        excess = sum(map(len, self._memories.values())) - MAX_MEMORY_BYTES
+        while excess > 0 or len(self._memories) > MAX_MEMORIES:  # the store would not keep these either
+            unwritten.heard.pop(oldest := next(iter(self._memories)), None)
+            excess -= len(self._memories.pop(oldest))
+        while self.command and self.command.done:
+            unwritten.delivered.append(number := self.command.done.popleft())
+            unwritten.undelivered.pop(number, None)
+        return ticket, fresh
+
+    def _write(self, fresh: list[Record]) -> tuple[dict[int, Record], list[Record], dict[int, str]]:
+        """The alarms as stored, the news, and the changes for the command."""
+        store, unwritten, error = self._store, self._unwritten, self._store.error
+        # Memories are large, so a disk that has no room for them may yet have it for the alarms.
+        tries: list[dict[str, bytes]] = [self._memories, {}] if self._memories else [{}]
+        for memories in tries:
+            try:
+                if not (memories or any(vars(unwritten).values()) or store.has_news()):
+                    self.error = error
+                    return {}, [], {}
+                with store.transaction():
+                    written = store.write(unwritten.records.values(), memories, unwritten.heard)
+                    stored, news = {record.alarm.id: record for record in written}, store.take_news()
+                    changes = self._numbered([*(r.handled_as(stored[r.alarm.id]) for r in fresh), *news])
+                    store.queue(unwritten.undelivered | changes, unwritten.delivered)
+            except sqlite3.Error as failure:
+                error = error or str(failure)
+                continue
+            if store.error:  # it went no further than the stand-in
+                unwritten.undelivered |= changes
+            else:
+                self._unwritten = _Unwritten()
+                memories.clear()
+            self.error = error
+            return stored, news, changes
+        self.error, changes = error, self._numbered(fresh)
+        unwritten.undelivered |= changes
+        return {}, [], changes
+
+    def _numbered(self, records: Iterable[Record]) -> dict[int, str]:
+        return {next(self._numbers): json.dumps(alarm_fields(r)) for r in records} if self.command else {}

@@ -10,7 +10,7 @@ from ...stream.transport.endpoints import Endpoint
 from ...stream.whole_file import written_whole
 
 FORMAT_VERSION = 1
-_FILE = "daemon.json"
+ADDRESSES = "daemon.json"
 
 log = logging.getLogger(__name__)
 
@@ -28,15 +28,15 @@ class Addresses:
 def leave_addresses(state: Path, addresses: Addresses) -> None:
     endpoints = {"listen": str(addresses.listen.nearby), "publish": str(addresses.publish.nearby)}
     try:
-        with written_whole(state / _FILE) as partial:
+        with written_whole(state / ADDRESSES) as partial:
             partial.write_text(json.dumps({"format": FORMAT_VERSION} | vars(addresses) | endpoints))
     except OSError as error:  # a full disk is no reason to watch nothing
-        log.warning("%s: cannot be written (%s)", state / _FILE, error.strerror)
+        log.warning("%s: cannot be written (%s)", state / ADDRESSES, error.strerror)
 
 
 def find_daemon(state: Path) -> Addresses | None:
     """Where the folder's daemon is, or last was: only `health` shows that it runs. None if none has."""
-    path = state / _FILE
+    path = state / ADDRESSES
     try:
         found = json.loads(path.read_bytes())
         if found["format"] != FORMAT_VERSION:

@@ -14,7 +14,7 @@ from ..events import Alarm
 from ..faults import NO_DATA
 from ..monitor.capacity import MAX_OFFLINE_ALARMS
 from ..words import channel_names, signed
-from .database import ACKNOWLEDGED, CLEARED, RAISED, SHELVED, Record, read_alarms
+from .database import ACKNOWLEDGED, CLEARED, RAISED, SHELVED, Record, is_own, read_alarms
 
 MAX_HEARD = MAX_OFFLINE_ALARMS
 _ORDER = (RAISED, CLEARED, ACKNOWLEDGED, SHELVED)  # a cleared alarm is listed only while it is unseen
@@ -40,6 +40,8 @@ class Entry:
 
     @property
     def channels(self) -> str:
+        if is_own(self.records[0].alarm):
+            return "the daemon"
         return channel_names([r.alarm.channel for r in sorted(self.records, key=lambda r: r.alarm.id)])
 
     @property
@@ -73,7 +75,8 @@ class Entry:
             what += f" of {self.size}"
         if self.records[0].state == RAISED and not self.records[0].ended_utc:
             delay = f", raised {alarm.raised_s - alarm.onset_s:.1f} s later" if alarm.fault != NO_DATA else ""
-            return f"ALARM {what}, began at {alarm.onset_s:.1f} s{delay}{remarks}"
+            when = "" if is_own(alarm) else f", began at {alarm.onset_s:.1f} s{delay}"
+            return f"ALARM {what}{when}{remarks}"
         return f"alarm {what}, {self.standing}{remarks}"
 
 

@@ -5,61 +5,39 @@ the row as `unannounced` until a daemon has published it.
 """
 
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, fields
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
+import msgspec
 import platformdirs
 
 from ...stream.errors import InputError
 from ..events import Alarm
-from ..faults import NO_DATA
+from ..faults import NO_DATA, STORE_LOST
 from ..monitor.capacity import MAX_MEMORIES, MAX_MEMORY_BYTES
+from ..words import counted, printable
+from .addresses import ADDRESSES
+from .alarm_ids import AlarmIds
+from .salvage import Row, rows_on_disk, rows_through
+from .schema import DATABASE, FORMAT_VERSION, columns_of, format_of, prepare, transaction
+from .store_file import StoreFile, is_damage, is_disk_trouble
 
 RAISED, ACKNOWLEDGED, SHELVED, CLEARED = "raised", "acknowledged", "shelved", "cleared"
-_APPLICATION_ID = int.from_bytes(b"AERO")
-_DATABASE = "alarms.sqlite"
-_DAEMON_WAITS_S, _OPERATOR_WAITS_S = 2.0, 10.0  # for each other's transactions
-
-# Each entry takes a store from the format of its index to the next; 0 is an empty file.
-_MIGRATIONS = (
-    (
-        """CREATE TABLE alarms (
-            id INTEGER PRIMARY KEY, source TEXT NOT NULL, channel TEXT, fault TEXT NOT NULL,
-            onset_s REAL NOT NULL, raised_s REAL NOT NULL, cleared_s REAL, confidence REAL NOT NULL,
-            size REAL, size_unit TEXT, raised_utc TEXT NOT NULL, cleared_utc TEXT
-        )""",
-        f"PRAGMA application_id = {_APPLICATION_ID}",
-    ),
-    (
-        "ALTER TABLE alarms ADD COLUMN acknowledged_utc TEXT",
-        "ALTER TABLE alarms ADD COLUMN shelved_until_utc TEXT",
-        "ALTER TABLE alarms ADD COLUMN unannounced INTEGER NOT NULL DEFAULT 0",
-        "CREATE INDEX shelves ON alarms (shelved_until_utc) WHERE shelved_until_utc IS NOT NULL",
-        "CREATE INDEX news ON alarms (id) WHERE unannounced",
-        "CREATE INDEX listed ON alarms (id) WHERE cleared_s IS NULL OR acknowledged_utc IS NULL",
-        "CREATE TABLE memories (source TEXT NOT NULL UNIQUE, memory BLOB NOT NULL)",
-    ),
-    (
-        "ALTER TABLE alarms ADD COLUMN reason TEXT",
-        "ALTER TABLE alarms ADD COLUMN ended_utc TEXT",
-        "ALTER TABLE alarms ADD COLUMN false_alarm INTEGER NOT NULL DEFAULT 0",
-        "ALTER TABLE alarms ADD COLUMN note TEXT",
-        "CREATE TABLE heard (source TEXT PRIMARY KEY, unix_s REAL NOT NULL)",
-    ),
-)
-FORMAT_VERSION = len(_MIGRATIONS)
+OWN_SOURCE = "aeromon"  # of the alarms that the daemon raises about itself
+_OPERATOR_WAITS_S = 10.0  # for the daemon's transaction
+_REMOVAL_S = 0.3  # for whoever is deleting or replacing the folder to finish
 
 _OF_ALARM = [field.name for field in fields(Alarm)]
 _COLUMNS = [*_OF_ALARM, "raised_utc", "cleared_utc", "ended_utc"]
-_SELECT = f"""
-SELECT {", ".join(_OF_ALARM)}, raised_utc, cleared_utc, acknowledged_utc,
-    CASE WHEN shelved_until_utc > :now THEN shelved_until_utc END, ended_utc, note, false_alarm
-FROM alarms
-"""
+_PLAIN = [*_COLUMNS, "acknowledged_utc", "note", "false_alarm"]
+_SELECTED = [*_PLAIN, "shelved_until_utc"]
+_SHELF = "CASE WHEN shelved_until_utc > :now THEN shelved_until_utc END"
+_SELECT = f"SELECT {', '.join(_PLAIN)}, {_SHELF} FROM alarms"
 # The first half is the index `listed`, word for word, so that the index is used.
 _LISTED = """
 (cleared_s IS NULL OR acknowledged_utc IS NULL) AND (ended_utc IS NULL OR acknowledged_utc IS NULL)
@@ -77,6 +55,12 @@ ON CONFLICT (id) DO UPDATE SET
 """
 _ANY_NEWS = """
 SELECT 1 FROM alarms WHERE unannounced UNION ALL SELECT 1 FROM alarms WHERE shelved_until_utc <= ? LIMIT 1
+"""
+# Of two rows for a source, the later counts. 2440587.5 is the Julian day on which Unix time begins.
+_HEARD = """
+SELECT source, (max(julianday(raised_utc)) - 2440587.5) * 86400 AS unix_s FROM alarms
+WHERE cleared_s IS NULL AND fault = ? GROUP BY source HAVING unix_s IS NOT NULL
+UNION ALL SELECT source, unix_s FROM heard
 """
 # A replaced row gets a new, highest rowid, so this drops those saved longest ago.
 _PRUNE = """
@@ -116,6 +100,16 @@ class Record:
         """Until it has been acknowledged, and has cleared or its source has finished."""
         return self.acknowledged_utc is None or (self.alarm.cleared_s is None and self.ended_utc is None)
 
+    def handled_as(self, other: "Record") -> "Record":
+        """With the operators' part of `other`, which may be of another moment in the alarm's life."""
+        return replace(
+            self,
+            acknowledged_utc=other.acknowledged_utc,
+            shelved_until_utc=other.shelved_until_utc,
+            note=other.note,
+            false_alarm=other.false_alarm,
+        )
+
 
 def stamp(moment: datetime | None = None) -> str:
     """ISO 8601 in UTC, by default of now. Stamps sort as their times do."""
@@ -128,119 +122,324 @@ def default_state() -> Path:
 
 
 class Store:
-    """The daemon's side of the store, for one thread at a time. Methods raise sqlite3.Error."""
+    """The daemon's side of the store, for one thread at a time. Methods raise sqlite3.Error.
 
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
-        self.open_at_start = select(database, "cleared_s IS NULL")
-        self.first_id: int = database.execute("SELECT coalesce(max(id), 0) + 1 FROM alarms").fetchone()[0]
+    While the file cannot be opened or made, `error` says why, and a database in memory stands in for it.
+    What is written meanwhile is not on disk, and has to be written again.
+    """
+
+    def __init__(self, file: StoreFile) -> None:
+        self.error: str | None = None
+        self._file, self.ids = file, AlarmIds(file.path.parent)
+        self._stand_in: sqlite3.Connection | None = None
+        self._aside: Path | None = None  # where the file goes, if the stand-in is to take its place
+        self._damage: str | None = None
+        self._changed: list[Record] = []  # by the transaction under way
+        self._remembered: dict[str, bytes] = {}
+        # No damage in mid-run can lose these: the open alarms, and the memories behind their diagnoses.
+        self._open: dict[int, Record] = {}
+        self._diagnoses: dict[str, set[int]] = {}  # of each source that has any open
+        self._vital: dict[str, bytes] = {}
+        file.lock()
+        file.require_known_format()
+        self.ids.survey()
+        try:
+            self._connect()
+        except (OSError, sqlite3.Error) as error:
+            if not is_disk_trouble(error):
+                raise
+            self.error, self._stand_in = _words(error), self._stand_in or self._salvaged()
+        self.ids.skip(_highest_id(self._database))
+        self.first_id = self.ids.upcoming
+        self.open_at_start = [r for r in select(self._database, "cleared_s IS NULL") if not is_own(r.alarm)]
+        self._keep(self.open_at_start, self.memories() if self.open_at_start else {})
 
     def memories(self) -> dict[str, bytes]:
         return dict(self._database.execute("SELECT source, memory FROM memories"))
 
     def heard(self) -> dict[str, float]:
         """The Unix time at which each source was last heard, or else that of its latest open `no_data`."""
-        silences = (record for record in self.open_at_start if record.alarm.fault == NO_DATA)
-        guessed = {r.alarm.source: datetime.fromisoformat(r.raised_utc).timestamp() for r in silences}
-        return guessed | dict(self._database.execute("SELECT source, unix_s FROM heard"))
+        return dict(self._database.execute(_HEARD, (NO_DATA,)))
+
+    def undelivered(self) -> dict[int, str]:
+        """The changes of alarms that `--on-alarm` has yet to be given, in the order of their numbers."""
+        return dict(self._database.execute("SELECT number, change FROM undelivered ORDER BY number"))
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """The changes made inside it, by the methods below, are stored together or not at all."""
+        if self._database.in_transaction:
+            yield self._database
+            return
+        try:
+            with self._noting_damage(), transaction(self._database) as database:
+                yield database
+            self._keep(self._changed, self._remembered)
+            if self._changed and not self._stand_in:
+                self._file.needs_checkpoint = True
+                self.ids.note_stored(max(record.alarm.id for record in self._changed))
+        finally:
+            self._changed, self._remembered = [], {}
+            self._file.note_own_change()
 
     def write(
         self, records: Collection[Record], memories: Mapping[str, bytes], heard: Mapping[str, float] = {}
     ) -> list[Record]:
-        """In one transaction. Returns the records as stored, with what operators have done about them."""
+        """Returns the records as stored, with what operators have done about them."""
         now = stamp()
-        with transaction(self._database) as database:
-            database.executemany(_SAVE, [vars(r.alarm) | vars(r) | {"now": now} for r in records])
+        with self.transaction() as database:
+            database.executemany(_SAVE, (_row(record) | {"now": now} for record in records))
             database.executemany("INSERT OR REPLACE INTO heard VALUES (?, ?)", heard.items())
             if memories:
                 database.executemany("INSERT OR REPLACE INTO memories VALUES (?, ?)", memories.items())
                 if database.execute(_PRUNE, (MAX_MEMORIES, MAX_MEMORY_BYTES)).rowcount:
                     database.execute("DELETE FROM heard WHERE source NOT IN (SELECT source FROM memories)")
-            return [select(database, "id = :id", id=record.alarm.id)[0] for record in records]
+            stored = [select(database, "id = :id", id=record.alarm.id)[0] for record in records]
+            self._changed += stored
+            self._remembered |= memories
+        return stored
+
+    def queue(self, undelivered: Mapping[int, str], done: Iterable[int]) -> None:
+        with self.transaction() as database:
+            database.executemany("INSERT OR REPLACE INTO undelivered VALUES (?, ?)", undelivered.items())
+            database.executemany("DELETE FROM undelivered WHERE number = ?", zip(done))
+
+    def has_news(self) -> bool:
+        with self._noting_damage():
+            return bool(self._database.execute(_ANY_NEWS, (stamp(),)).fetchall())
 
     def take_news(self) -> list[Record]:
-        """Each once: the alarms that operators have changed, and those whose shelves have ended."""
-        now = (stamp(),)
-        if not self._database.execute(_ANY_NEWS, now).fetchall():
+        """Each once: the alarms that operators have changed, and those whose shelves have ended.
+
+        An alarm of the daemon's own comes here too: raised, and then cleared, since it tells of a past event.
+        """
+        if not self.has_news():
             return []
-        with transaction(self._database) as database:
+        now = stamp()
+        with self.transaction() as database:
             database.execute(
                 "UPDATE alarms SET shelved_until_utc = NULL, unannounced = 1 WHERE shelved_until_utc <= ?",
-                now,
+                (now,),
             )
             news = select(database, "unannounced")
             database.execute("UPDATE alarms SET unannounced = 0 WHERE unannounced")
-        return news
+            self._changed += news
+            own = (record for record in news if is_own(record.alarm) and record.state != CLEARED)
+            over = [replace(r, alarm=replace(r.alarm, cleared_s=0.0), cleared_utc=now) for r in own]
+            return news + self.write(over, {})
+
+    def checkpoint(self) -> None:
+        """For an idle moment."""
+        with suppress(sqlite3.Error), self._noting_damage():
+            self._file.checkpoint()
+
+    def mend(self) -> bool:
+        """Make the store again if it is lost, or open it if that had failed. Says whether it did either."""
+        try:
+            if self._stand_in is None:
+                if not (loss := self._loss_in_mid_run()):
+                    return False
+                self._rescue(loss)
+            self._file.lock()
+            self._connect()
+        except (OSError, sqlite3.Error, InputError) as error:
+            self.error = _words(error)
+        else:
+            self.error = None
+        return not self.error
+
+    @property
+    def _database(self) -> sqlite3.Connection:
+        database = self._stand_in or self._file.connection
+        assert database
+        return database
+
+    @contextmanager
+    def _noting_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            if is_damage(error) and not self._stand_in:
+                self._damage = _damaged(error)
+            raise
+
+    def _keep(self, records: Collection[Record], memories: Mapping[str, bytes]) -> None:
+        for record in records:
+            alarm, diagnoses = record.alarm, self._diagnoses.setdefault(record.alarm.source, set())
+            if record.state == CLEARED:
+                self._open.pop(alarm.id, None)
+                diagnoses.discard(alarm.id)
+            else:
+                self._open[alarm.id] = record
+                diagnoses.update([alarm.id] if alarm.fault != NO_DATA else [])
+            if not diagnoses:
+                del self._diagnoses[alarm.source]
+                self._vital.pop(alarm.source, None)
+        self._vital |= {source: memory for source, memory in memories.items() if source in self._diagnoses}
+
+    def _connect(self) -> None:
+        if not self._aside and (loss := self._inspect()):
+            self._rescue(loss)
+        if self._aside or not self._file.path.exists():
+            self._stand_in = self._stand_in or self._salvaged()
+            self._file.replace(self._stand_in, self._aside or self._file.unused_name())
+            self._aside = None
+        self._file.open()
+        self._stand_in, self.error = None, None
+        self.ids.note_stored(_highest_id(self._database))
+
+    def _loss_in_mid_run(self) -> str | None:
+        self.error = None
+        if self._file.has_gone():
+            time.sleep(_REMOVAL_S)
+            return "was deleted or replaced"
+        # A change to the file that leaves no news is not an operator's.
+        if not self._damage and self._file.was_changed() and not self.has_news():
+            try:
+                self._damage = self._inspect()
+            except InputError:
+                self._damage = "was overwritten"
+            self._file.note_own_change()
+        return self._damage
+
+    def _inspect(self) -> str | None:
+        """What is wrong with the file, in words. It is left as it is."""
+        if not self._file.path.exists():
+            has_run_before = not self._stand_in and self._file.path.with_name(ADDRESSES).exists()
+            return "was deleted" if self.ids.highest_stored or has_run_before else None
+        highest, missing = 0, {(r.alarm.id, r.raised_utc) for r in self._open.values()}
+        try:
+            with self._file.checked() as database:
+                for record in _read(database, self._file.path, "TRUE"):
+                    highest = record.alarm.id
+                    missing.discard((highest, record.raised_utc))
+                if columns_of(database, "undelivered"):
+                    database.execute("SELECT change FROM undelivered").fetchall()  # is it all text?
+        except sqlite3.Error as error:
+            return _damaged(error) if is_damage(error) else None  # opening it will meet any other error too
+        is_whole = self._stand_in or not missing
+        return None if is_whole and highest >= self.ids.highest_stored else "had lost alarms"
+
+    def _rescue(self, loss: str) -> None:
+        """Gather what is left in a stand-in, and add the alarm that tells of it."""
+        database, aside = self._salvaged(), self._file.unused_name()
+        self.ids.survey()
+        self.ids.skip(_highest_id(database), or_more=True)
+        (count,) = database.execute("SELECT count(*) FROM alarms").fetchone()
+        kept = f" What was there is set aside as {printable(str(aside))}." if self._file.remains() else ""
+        reason = f"The alarm store {loss}.{kept} A new one has the {counted(count, 'alarm')} still readable."
+        alarm = Alarm(next(self.ids), OWN_SOURCE, None, STORE_LOST, 0.0, 0.0, None, 1.0, reason=reason)
+        with database:
+            _insert(database, "alarms", _row(Record(alarm, stamp(), None)) | {"unannounced": 1})
+        self._stand_in, self._aside, self._damage = database, aside, None
+
+    def _salvaged(self) -> sqlite3.Connection:
+        """A database in memory with every row that can still be had. The first found of each is kept."""
+        database = sqlite3.connect(":memory:", check_same_thread=False)
+        prepare(database, self._file.path)
+        connection = self._stand_in or self._file.connection
+        rows = chain(
+            rows_through(connection) if connection else (),
+            (("alarms", _row(record)) for record in self._open.values()),
+            (("memories", {"source": s, "memory": memory}) for s, memory in self._vital.items()),
+            () if self._file.has_gone() else rows_on_disk(self._file.copies, columns_of(database, "alarms")),
+        )
+        with database:
+            for table, row in rows:
+                with suppress(sqlite3.DatabaseError):
+                    if table == "alarms" and (known := self._open.get(_record(row).alarm.id)):
+                        row = row if row["raised_utc"] == known.raised_utc else _row(known)
+                    _insert(database, table, row)
+        return database
 
 
 @contextmanager
 def open_store(folder: Path) -> Iterator[Store]:
     """Create or reopen the store in `folder`, and keep every other daemon out of it."""
-    path = folder / _DATABASE
-    with ExitStack() as stack:
+    with closing(StoreFile(folder)) as file:
         try:
-            folder.mkdir(parents=True, exist_ok=True)
-            _lock(stack.enter_context(closing(sqlite3.connect(folder / "daemon.lock", timeout=0))), folder)
-            database = stack.enter_context(
-                closing(sqlite3.connect(path, _DAEMON_WAITS_S, check_same_thread=False))
-            )
-            _prepare(database, path)
-            store = Store(database)
+            store = Store(file)
         except OSError as error:
-            raise InputError(f"{folder}: cannot keep state here ({error.strerror or error})") from None
+            raise InputError(f"{folder}: cannot keep state here ({_words(error)})") from None
         except sqlite3.Error as error:
-            raise InputError(f"{path}: cannot open the alarm store ({error})") from None
-        yield store
+            raise InputError(f"{file.path}: cannot open the alarm store ({error})") from None
+        with closing(store.ids):
+            yield store
+
+
+def is_own(alarm: Alarm) -> bool:
+    return alarm.fault == STORE_LOST and alarm.source == OWN_SOURCE
 
 
 def read_alarms(folder: Path, listed_only: bool = False) -> list[Record]:
     """Every stored alarm or only those still listed, oldest first. A daemon may be running."""
     with _existing(folder, "ro") as database:
-        version = _version(database, folder / _DATABASE)
-        if 0 < version < FORMAT_VERSION:
-            _view_as_current(database)
-        return select(database, _LISTED if listed_only else "TRUE") if version else []
+        return list(_read(database, folder / DATABASE, _LISTED if listed_only else "TRUE"))
 
 
 @contextmanager
 def changing(folder: Path) -> Iterator[sqlite3.Connection]:
     """An operator's transaction. A daemon may be running."""
     with _existing(folder, "rw") as database:
-        _prepare(database, folder / _DATABASE)
+        prepare(database, folder / DATABASE)
         with transaction(database):
             yield database
 
 
-@contextmanager
-def transaction(database: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
-    """It takes the write lock first, so that it waits for another writer instead of failing halfway."""
-    with database:
-        database.execute("BEGIN IMMEDIATE")
-        yield database
-
-
 def select(database: sqlite3.Connection, where: str, **values: object) -> list[Record]:
+    return list(_selected(database, where, values))
+
+
+def _selected(database: sqlite3.Connection, where: str, values: Row) -> Iterator[Record]:
     rows = database.execute(f"{_SELECT} WHERE {where} ORDER BY id", {"now": stamp(), **values})
-    return [_record(*row) for row in rows]
+    return (_record(dict(zip(_SELECTED, row, strict=True))) for row in rows)
 
 
-def _record(*row: Any) -> Record:
-    alarm, (*rest, false_alarm) = Alarm(*row[: len(_OF_ALARM)]), row[len(_OF_ALARM) :]
-    return Record(alarm, *rest, bool(false_alarm))  # type: ignore[call-arg]
+def _read(database: sqlite3.Connection, path: Path, where: str) -> Iterator[Record]:
+    """From a store of any format. An older one gets the columns that it lacks from a view in memory."""
+    if not (version := format_of(database, path)):
+        return iter(())
+    if version < FORMAT_VERSION:
+        present = columns_of(database, "alarms")
+        columns = ", ".join(name if name in present else f"NULL AS {name}" for name in _SELECTED)
+        database.execute("PRAGMA temp_store = MEMORY")
+        database.execute(f"CREATE TEMP VIEW alarms AS SELECT {columns} FROM main.alarms")
+    return _selected(database, where, {})
 
 
-def _view_as_current(database: sqlite3.Connection) -> None:
-    """For this connection alone, give an older store the columns that it lacks, empty. Nothing is written."""
-    present = {name for (name,) in database.execute("SELECT name FROM pragma_table_info('alarms')")}
-    wanted = [field.name for field in (*fields(Alarm), *fields(Record)[1:])]
-    columns = ", ".join(name if name in present else f"NULL AS {name}" for name in wanted)
-    database.execute("PRAGMA temp_store = MEMORY")
-    database.execute(f"CREATE TEMP VIEW alarms AS SELECT {columns} FROM main.alarms")
+def _record(row: Row) -> Record:
+    """SQLite checks no value's type, so damage inside a row shows only here."""
+    try:
+        return msgspec.convert(row | {"alarm": row, "false_alarm": bool(row.get("false_alarm"))}, Record)
+    except msgspec.ValidationError as error:
+        raise sqlite3.DatabaseError(f"alarm {row['id']} is garbled: {error}") from None
+
+
+def _row(record: Record) -> Row:
+    row = vars(record.alarm) | vars(record)
+    del row["alarm"]
+    return row
+
+
+def _insert(database: sqlite3.Connection, table: str, row: Row) -> None:
+    database.execute(f"INSERT OR IGNORE INTO {table} ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+
+
+def _highest_id(database: sqlite3.Connection) -> int:
+    return database.execute("SELECT coalesce(max(id), 0) FROM alarms").fetchone()[0]
+
+
+def _damaged(error: sqlite3.Error) -> str:
+    return f"was damaged ({printable(str(error)[:80])})"
+
+
+def _words(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error)
 
 
 @contextmanager
 def _existing(folder: Path, mode: str) -> Iterator[sqlite3.Connection]:
-    path = folder / _DATABASE
+    path = folder / DATABASE
     try:
         if not path.is_file():
             raise InputError(f"{folder}: no daemon has kept its state here; name the folder with --state")
@@ -251,42 +450,3 @@ def _existing(folder: Path, mode: str) -> Iterator[sqlite3.Connection]:
         raise InputError(
             f"{path}: cannot {'read' if mode == 'ro' else 'change'} the alarm store ({error})"
         ) from None
-
-
-def _prepare(database: sqlite3.Connection, path: Path) -> None:
-    """Bring the store up to our format, wholly or not at all."""
-    is_old = _version(database, path) < FORMAT_VERSION
-    database.execute("PRAGMA journal_mode = WAL")  # a reader never holds up the daemon
-    database.execute("PRAGMA synchronous = FULL")  # a commit survives a power cut
-    if is_old:
-        with transaction(database):
-            for migration in _MIGRATIONS[_version(database, path) :]:
-                for statement in migration:
-                    database.execute(statement)
-            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-
-
-def _lock(lock: sqlite3.Connection, folder: Path) -> None:
-    """SQLite's file lock is portable, and goes with the process however that ends."""
-    try:
-        lock.execute("PRAGMA journal_mode = OFF")
-        lock.execute("BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-            raise
-        raise InputError(f"{folder}: in use by another daemon; give each its own --state") from None
-
-
-def _version(database: sqlite3.Connection, path: Path) -> int:
-    """0 for a database with nothing in it yet. Raises InputError for one that is not ours to read."""
-    if not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
-        return 0
-    version: int = database.execute("PRAGMA user_version").fetchone()[0]
-    if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID or version < 1:
-        raise InputError(f"{path}: not an aeromon alarm store")
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path}: store format {version} is newer than this aeromon, which reads up to {FORMAT_VERSION}; "
-            "upgrade it"
-        )
-    return version

@@ -11,7 +11,9 @@ import pytest
 from aeromon.edge.daemon import outbox as outbox_module
 from aeromon.edge.daemon.outbox import Outbox
 from aeromon.edge.daemon.store_writer import StoreWriter
+from aeromon.edge.handling import acknowledge
 from aeromon.edge.store import read_alarms
+from aeromon.edge.store.alarm_list import AlarmList
 from aeromon.edge.store.database import open_store
 from tests.edge.processes import PATIENCE_S
 from tests.edge.store.test_store import LEAK, cleared, execute
@@ -75,3 +77,25 @@ def test_an_alarm_that_cannot_be_written_is_published_and_written_later(outbox, 
     execute(tmp_path, "DROP TRIGGER full")
     release_until(outbox, lambda: not outbox.store_error)
     assert [record.alarm for record in read_alarms(tmp_path)] == [cleared(LEAK).alarm]
+
+
+def test_a_finished_sources_alarm_is_listed_until_acknowledged_and_again_when_it_returns(
+    outbox, published, tmp_path
+):
+    def assert_listed(count, messages):
+        release_until(outbox, lambda: len(published) == messages and not outbox.is_waiting)
+        listed = AlarmList()
+        listed.read(tmp_path)
+        assert len(listed.open) == sum(outbox.open_by_state.values()) == outbox.has_alarm("eha") == count
+
+    announce(outbox, LEAK)
+    for has_ended in (False, True, True):
+        outbox.set_ended("eha", has_ended)
+    assert_listed(1, 2)
+    (seen,) = acknowledge(tmp_path, [2])
+    assert_listed(0, 3)
+    assert seen.ended_utc and seen.state == "acknowledged"
+    outbox.set_ended("eha", False)
+    assert_listed(1, 4)
+    assert list(outbox.acknowledged) == [LEAK.alarm] and not read_alarms(tmp_path)[0].ended_utc
+    assert list(Outbox(None, None, [seen]).acknowledged) == [LEAK.alarm]
