@@ -50,13 +50,14 @@ def cost_of(
     run: str, folder: Path, until: str = "", environment: dict[str, str] | None = None
 ) -> tuple[float, float]:
     """Seconds, and the peak megabytes of its largest process."""
+    run, _, piped = (run, "", "") if run.startswith("from ") else run.partition(" < ")
     arguments = ("-c", run) if run.startswith("from ") else ("-m", _EDGE, *run.split())
     stopwatch = sys.executable, "-I", Path(__file__).with_name("stopwatch.py"), until
     done = subprocess.run(
         [*stopwatch, sys.executable, "-uP", *arguments],
         cwd=folder,
         env=environment,
-        stdin=subprocess.DEVNULL,
+        input=(folder / piped).read_text() if piped else "",
         capture_output=True,
         text=True,
     )

@@ -10,6 +10,7 @@ class Job(NamedTuple):
     """`run` is a command's arguments, or Python that starts with `from`. `small` describes its input.
 
     Without `small` it has one size. One that serves until it is stopped is timed until it prints `until`.
+    A command that ends in `< FILE` reads that file from a pipe.
     """
 
     name: str
@@ -24,6 +25,11 @@ _READ = "from aeromon.stream.readers.detect import read_log, read_table\n"
 _DIAGNOSE = "from aeromon.edge import diagnose\n"
 _CATALOG = "from aeromon.edge.catalog import Catalog\n"
 _ARRAY = "import numpy; samples, names = numpy.load('flight.npy'), {names}\n"
+_ARRAY_SENDER = (
+    "from aeromon.stream.sender import Sender\n"
+    + _ARRAY
+    + "with Sender('rig', names, 1, to='{listen}') as sender:\n"
+)
 _FRAME = "import pandas; frame = pandas.read_csv('flight.csv')\n"
 
 _COMMANDS = (
@@ -32,6 +38,8 @@ _COMMANDS = (
     Job("replay --report", "replay flight.csv --report flight.html", _FLIGHT),
     Job("replay FOLDER", "replay flights --json", _FLIGHTS),
     Job("replay --to", "replay flight.csv --to {listen} --speed 0", _FLIGHT),
+    Job("send", "send flight.csv --to {listen}", _FLIGHT),
+    Job("send -", "send - --to {listen} < flight.csv", _FLIGHT),
     Job("run", "run --state state --listen {free[0]} --publish {free[1]}", _ALARMS, "listening on"),
     Job("simulate eha", "simulate eha --seconds {n}00 --out eha.csv", "100 s"),
     Job("simulate engine", "simulate engine --seconds {n}00 --out engine.csv", "100 s"),
@@ -75,6 +83,8 @@ _CALLS = (
         "Monitor(Catalog()).feed(*read_log('flight.csv').blocks)",
         _FLIGHT,
     ),
+    Job("Sender, an array", _ARRAY_SENDER + "    sender.send(samples)", _FLIGHT),
+    Job("Sender, row by row", _ARRAY_SENDER + "    for row in samples.tolist(): sender.send(row)", _FLIGHT),
     Job(
         "backend.classify",
         "from aeromon.edge.backends.choose import open_backend; from aeromon.edge.bundle import load_bundle\n"

@@ -16,7 +16,7 @@ from .daemon.log_lines import OneLine
 
 GROUP = "aeromon.commands"
 BUILT_IN = (
-    "demo", "replay", "run", "simulate", "inject", "watch", "alarms", "ack", "shelve", "keys",
+    "demo", "replay", "run", "send", "simulate", "inject", "watch", "alarms", "ack", "shelve", "keys",
     "dashboard", "inspect", "doctor",
 )  # fmt: skip
 

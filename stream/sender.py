@@ -5,7 +5,6 @@ import math
 import os
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -70,7 +69,7 @@ class Sender:
         full. Then it raises InputError, having taken none of the rows, if the daemon takes none in `wait_s`.
         """
         if len(data := self._table(rows)):
-            blocks = list(self._timed(data, self._next.t0 if times is None else times))
+            blocks = [self._block(self._next.t0, data)] if times is None else list(self._timed(data, times))
             self._link.put(blocks)
             self._next.t0 = blocks[-1].end_s
 
@@ -95,6 +94,10 @@ class Sender:
             raise InputError(f"{source}: rows must hold {width} numbers each; these have shape {data.shape}")
         return data.reshape(-1, width)
 
+    def _block(self, t0: float, data: NDArray[np.float32]) -> Block:
+        like = self._next
+        return Block(like.source, t0, like.dt, like.channels, data, like.units)
+
     def _timed(self, data: NDArray[np.float32], times: ArrayLike) -> Iterator[Block]:
         """A new block begins where rows are missing, or where the clock steps back."""
         source, dt, given = self._next.source, self._next.dt, np.asarray(times)
@@ -104,7 +107,7 @@ class Sender:
         if not (np.abs(stamps) <= MAX_T0).all():
             raise InputError(f"{source}: times must be seconds, within {MAX_T0:g} of zero")
         for start, end in _stretches(stamps, dt, len(data)):
-            yield replace(self._next, t0=float(stamps[start]), data=data[start:end])
+            yield self._block(float(stamps[start]), data[start:end])
 
 
 def _stretches(stamps: NDArray[np.float64], dt: float, rows: int) -> Iterator[tuple[int, int]]:

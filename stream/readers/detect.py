@@ -16,9 +16,11 @@ from ..log import Log
 from ..origins import Origins
 from .formats import avidyne, dashlink, frames, garmin, mcap, ntsb, parquet, plain
 from .limits import MAX_MISSING_ROWS
+from .packing import is_packed
 from .recording import Channel, Group, Recording, Unreadable
 from .source import Source
 from .tables.dates import start_of
+from .tables.heading import Heading
 from .tables.workbook import is_workbook
 
 _LISTED = 20
@@ -26,9 +28,12 @@ _LISTED = 20
 
 @dataclass(frozen=True)
 class Format:
+    """A text format has a `heading`, by which its rows can be read as they are written."""
+
     name: str
     recognises: Callable[[Source], bool]
     read: Callable[[Source], Recording | Log]
+    heading: Callable[[Source], Heading] | None = None
 
 
 # The first that recognises a file reads it. Binary formats come before text is decoded.
@@ -36,11 +41,11 @@ FORMATS = (
     Format("dashlink", dashlink.is_mat, dashlink.read_dashlink),
     Format("mcap", mcap.is_mcap, mcap.read_mcap),
     Format("parquet", parquet.is_parquet, parquet.read_parquet),
-    Format("g3x", garmin.is_g3x, garmin.read_g3x),
-    Format("g1000", garmin.is_g1000, garmin.read_g1000),
-    Format("avidyne", avidyne.is_avidyne, avidyne.read_avidyne),
-    Format("ntsb", ntsb.is_ntsb, ntsb.read_ntsb),
-    Format("csv", lambda source: True, plain.read_plain),
+    Format("g3x", garmin.is_g3x, garmin.read_g3x, garmin.g3x_heading),
+    Format("g1000", garmin.is_g1000, garmin.read_g1000, garmin.g1000_heading),
+    Format("avidyne", avidyne.is_avidyne, avidyne.read_avidyne, avidyne.avidyne_heading),
+    Format("ntsb", ntsb.is_ntsb, ntsb.read_ntsb, ntsb.ntsb_heading),
+    Format("csv", lambda source: True, plain.read_plain, plain.plain_heading),
 )
 
 
@@ -77,7 +82,7 @@ def read_table(
     The time is a column or an index that is named like one, or that holds dates or durations. A table
     with neither needs `rate_hz`. `names` name the columns. The log shares no memory with the table.
     """
-    with _named(source):
+    with named(source):
         recording = frames.read_frame(frames.frame_of(table, names), rate_hz)
         return _log(Path(source), "table", recording, channels)
 
@@ -111,7 +116,7 @@ def _joined(paths: Sequence[str | Path], only: str | None) -> Iterator[Log | Inp
 
 def narrowed(log: Log, channels: Sequence[str] | None) -> Log:
     """The log with the channels that `read_log` would choose. It keeps a tape only if that is all of them."""
-    with _named(log.path):
+    with named(log.path):
         every = [Channel(name, "", name in log.monitored) for name in log.channels]
         chosen = choose(every, channels, log.unread)
     unread = {channel: reason for channel, reason in log.unread.items() if channel.name in chosen}
@@ -134,18 +139,25 @@ def _log(path: Path, kind: str, recording: Recording, channels: Sequence[str] | 
 @contextmanager
 def reading(path: Path) -> Iterator[Source]:
     """The file's content. Whatever is unreadable within becomes an InputError that names the file."""
-    with _named(path):
+    with named(path):
         yield Source(path)
 
 
 @contextmanager
-def _named(name: str | Path) -> Iterator[None]:
+def named(name: str | Path) -> Iterator[None]:
     try:
         yield
     except Unreadable as error:
         raise InputError(f"{name}: {error}") from None
     except MemoryError:
         raise InputError(f"{name}: too large for this machine's memory; split it") from None
+
+
+def is_binary(start: bytes) -> bool:
+    """Whether a file that begins so can be read only as a whole."""
+    if is_packed(start) or is_workbook(start):
+        return True
+    return any(kind.recognises(Source(Path(), start)) for kind in FORMATS if start and not kind.heading)
 
 
 def format_of(source: Source) -> Format:
@@ -164,11 +176,11 @@ def choose(
         if any(channel.monitored for channel in every):
             return {channel.name for channel in (*every, *unread) if channel.monitored}
         raise Unreadable(f"no engine channel has a sample; choose with --channels among {listed(names)}")
-    chosen, named = set(), [*names, *(channel.name for channel in unread)]
+    chosen, known = set(), [*names, *(channel.name for channel in unread)]
     for glob in globs:
         pattern = glob.strip().casefold()
-        matches = [name for name in named if name.casefold() == pattern] or [
-            name for name in named if fnmatchcase(name.casefold(), pattern)
+        matches = [name for name in known if name.casefold() == pattern] or [
+            name for name in known if fnmatchcase(name.casefold(), pattern)
         ]
         if not matches:
             raise Unreadable(f"no channel matches {glob!r}; it has {listed(names)}")

@@ -25,6 +25,10 @@ _PIECE_BYTES = 4 << 20
 _LAYERS = 2  # a gzipped log, zipped to be sent
 
 
+def is_packed(start: bytes) -> bool:
+    return start.startswith((ZIP, *_STREAMS))
+
+
 def unpacked(content: bytes) -> bytes:
     """What a gzip, bzip2 or xz file or a zip of one log holds. Anything else, a workbook too, is itself."""
     with _damage_named():

@@ -2,12 +2,16 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from . import limits
 from .packing import unpacked, within_limit
 from .recording import Unreadable
 from .tables.sheet import Sheet
 from .tables.workbook import is_workbook, sheet_text
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
 
 _FOREIGN = {
     b"%PDF": "a PDF document, not a log",
@@ -21,11 +25,11 @@ _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "c
 
 
 class Source:
-    """`notes` say what was passed over on the way to `text`."""
+    """`notes` say what was passed over on the way to `text`. Without `content`, the file is read."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, content: bytes | None = None) -> None:
         self.path = path
-        self.content = unpacked(_read(path))
+        self.content = unpacked(_read(path) if content is None else content)
         self.notes: tuple[str, ...] = ()
         if not self.content:
             raise Unreadable("the file is empty")
@@ -45,15 +49,17 @@ class Source:
                 raise Unreadable(what)
         if self.content.startswith((b"ustar\0", b"ustar  \0"), 257):
             raise Unreadable("a tar archive; unpack it")
-
-        from charset_normalizer import from_bytes
-
-        decoded = from_bytes(self.content, cp_isolation=_ENCODINGS).best()
-        if decoded is None:
+        if (decoded := decoding_of(self.content)) is None:
             raise Unreadable(
                 "binary data, or text in a rare encoding; a log in text should be saved as UTF-8"
             )
         return str(decoded)
+
+
+def decoding_of(content: bytes) -> "CharsetMatch | None":
+    from charset_normalizer import from_bytes
+
+    return from_bytes(content, cp_isolation=_ENCODINGS).best()
 
 
 def _read(path: Path) -> bytes:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from types import TracebackType
 from typing import Self
 
+import numpy as np
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
@@ -115,12 +116,7 @@ class Link:
             if block.channels not in self._latest:
                 require_acceptable(block)
         self._wait_until(lambda: self._bytes < BUFFER_BYTES, self._outlasts_outage)
-        messages = [
-            message
-            for block in map(self._with_gap, blocks)
-            for message in _cut(block, min(RESENT_ROWS, max(1, MESSAGE_VALUES // len(block.channels))))
-        ]
-        self._queue(messages)
+        self._queue([message for block in blocks for message in _cut(self._with_gap(block))])
 
     def close(self) -> None:
         """Say that the source has finished, and return once everything has left."""
@@ -131,7 +127,7 @@ class Link:
         if self._away_since is not None:
             self._away_since = time.monotonic()
         try:
-            self._wait_until(lambda: not self._waiting and not self._again, lambda: False)
+            self._wait_until(lambda: self.is_connected and not (self._waiting or self._again), lambda: False)
         except BaseException:
             self._stop(0)
             raise
@@ -218,40 +214,50 @@ class Link:
             self._failure = error
 
     def _turn(self, out: sockets.Socket, endings: sockets.Socket) -> None:
-        """Without a subscriber a send goes nowhere, so a message counts only if there is one after it too."""
+        """A send goes nowhere once the daemon has unsubscribed. That shows at once, so the tail has it."""
         if not self.is_connected:
             out.poll(int(_TICK_S * 1000))
         with self._changed:
             if self.is_connected and not (self._again or self._waiting or self._linger_s is not None):
                 self._changed.wait(_TICK_S)
+            self._gather()
         self._heed(out, endings)
         if not self.is_connected or not (queue := self._again or self._waiting):
             return
         with suppress(zmq.Again):
             # What is resent takes the numbers before the next one, so that the daemon sees no loss.
             out.send_multipart(encode_samples(queue[0], self.messages - len(self._again)))
-            if not self._heed(out, endings):
+            with self._changed:
                 self._count(queue)
+                self._heed(out, endings)
+
+    def _gather(self) -> None:
+        """Rows that have queued up one by one go as one message, which costs both sides much less."""
+        if len(self._waiting) < 2 or self._waiting[0].rows == _most_rows(self._waiting[0]):
+            return
+        parts = [self._waiting.popleft()]
+        room = _most_rows(parts[0]) - parts[0].rows
+        while self._waiting and self._waiting[0].rows <= room and _is_next(self._waiting[0], parts[-1]):
+            parts.append(self._waiting.popleft())
+            room -= parts[-1].rows
+        self._bytes -= _BLOCK_BYTES * (len(parts) - 1)
+        self._waiting.appendleft(replace(parts[0], data=np.concatenate([part.data for part in parts])))
 
     def _count(self, queue: deque[Block]) -> None:
-        with self._changed:
-            message = queue.popleft()
-            if queue is self._waiting:
-                self._bytes -= message.data.nbytes + _BLOCK_BYTES
-                if message.channels not in self._tails:
-                    self._tails = {
-                        k: v for k, v in self._tails.items() if set(k).isdisjoint(message.channels)
-                    }
-                self._tails.setdefault(message.channels, _Tail()).add(self.messages, message)
-                self.messages, self.rows = self.messages + 1, self.rows + message.rows
-            if not self._waiting:
-                self._changed.notify_all()
+        message = queue.popleft()
+        if queue is self._waiting:
+            self._bytes -= message.data.nbytes + _BLOCK_BYTES
+            if message.channels not in self._tails:
+                self._tails = {k: v for k, v in self._tails.items() if set(k).isdisjoint(message.channels)}
+            self._tails.setdefault(message.channels, _Tail()).add(self.messages, message)
+            self.messages, self.rows = self.messages + 1, self.rows + message.rows
+        if not self._waiting:
+            self._changed.notify_all()
 
-    def _heed(self, out: sockets.Socket, endings: sockets.Socket) -> bool:
-        """Take in the daemon's subscription coming and going. True if it did either."""
-        is_news = False
+    def _heed(self, out: sockets.Socket, endings: sockets.Socket) -> None:
+        """Take in the daemon's subscription coming and going."""
         while int(out.get(_EVENTS)) & _READABLE:
-            is_news, has_joined = True, out.recv().startswith(b"\x01")
+            has_joined = out.recv().startswith(b"\x01")
             while has_joined and endings.poll(0):
                 endings.recv_multipart()
             if self.messages and has_joined:
@@ -263,7 +269,6 @@ class Link:
                 self._again = deque(message for _, message in sent if has_joined)
                 self._away_since = None if has_joined else time.monotonic()
                 self._changed.notify_all()
-        return is_news
 
     def _flush(self, out: sockets.Socket, endings: sockets.Socket, linger_s: float) -> None:
         """ZeroMQ ends its lingering in the same way whether the queue was sent or thrown away."""
@@ -277,5 +282,17 @@ class Link:
             raise InputError(f"{self._endpoint}: the daemon did not take the last rows in {linger_s:g} s")
 
 
-def _cut(block: Block, rows: int) -> Sequence[Block]:
-    return [block] if 0 < block.rows <= rows else list(block.split(rows))
+def _most_rows(block: Block) -> int:
+    return min(RESENT_ROWS, max(1, MESSAGE_VALUES // len(block.channels)))
+
+
+def _cut(block: Block) -> Sequence[Block]:
+    return [block] if 0 < block.rows <= _most_rows(block) else list(block.split(_most_rows(block)))
+
+
+def _is_next(block: Block, before: Block) -> bool:
+    return (
+        (block.channels, block.units, block.dt) == (before.channels, before.units, before.dt)
+        and abs(block.t0 - before.end_s) < 1e-6 * block.dt
+        and not (block.after_gap or block.is_last or before.is_last)
+    )

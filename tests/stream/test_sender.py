@@ -8,9 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import zmq
 
 from aeromon.stream.errors import InputError
-from aeromon.stream.sender import Sender
+from aeromon.stream.sender import Sender, send_blocks
 from aeromon.stream.transport import link, sockets
 from aeromon.stream.transport.endpoints import DEFAULT_LISTEN, free_endpoints
 from aeromon.stream.transport.wire import decode_samples
@@ -66,12 +67,9 @@ def test_the_documented_example_sends_its_rows_marks_its_pause_and_ends(socket, 
     assert Sender.__init__.__kwdefaults__["to"] == DEFAULT_LISTEN
     meanwhile(socket, lambda: exec(example.replace("rate_hz=10", f"rate_hz=10, to='{endpoint}'"), {}))
     blocks = received(socket)
-    assert [(b.seq, b.t0, b.rows, b.after_gap, b.is_last) for b in blocks] == [
-        (0, 0, 1, False, False),
-        (1, 0.1, 2, False, False),
-        (2, 5, 1, True, False),
-        (3, 5.1, 0, False, True),
-    ]
+    assert [block.seq for block in blocks] == list(range(len(blocks)))
+    assert [b.t0 + row * b.dt for b in blocks for row in range(b.rows)] == pytest.approx([0, 0.1, 0.2, 5])
+    assert [(b.t0, b.after_gap) for b in blocks if b.after_gap or b.is_last] == [(5, True), (5.1, False)]
     np.testing.assert_array_equal(rows_in(blocks)[:, 1], [1295.5, 1296, np.nan, 1297])
 
 
@@ -131,9 +129,10 @@ def test_rows_wait_for_a_daemon_that_is_away_and_the_last_ones_go_again(endpoint
         sender = connected(socket, endpoint)
         for row in rows[:600]:
             sender.send(row)
-        received(socket, lambda blocks: len(blocks) == 600)
+            received(socket, len)
     wait_for(lambda: not sender.is_connected)
-    sender.send(rows[600:])
+    for row in rows[600:]:
+        sender.send(row)
     with sockets.listener(endpoint) as socket:
         meanwhile(socket, sender.close)
         blocks = received(socket)
@@ -141,6 +140,24 @@ def test_rows_wait_for_a_daemon_that_is_away_and_the_last_ones_go_again(endpoint
     assert [block.seq for block in blocks] == list(range(600 - 256, 603))
     assert blocks[0].t0 == pytest.approx(34.4) and not any(block.after_gap for block in blocks)
     assert "gone away" in caplog.text and "is back" in caplog.text
+
+
+def test_a_daemon_that_unsubscribes_in_a_burst_misses_no_row_and_knows_those_that_come_again(endpoint):
+    block = ramp(4_000_000)
+    with ThreadPoolExecutor() as pool:
+        with zmq.Context() as context, context.socket(zmq.XSUB) as socket:
+            socket.set(zmq.RCVHWM, 10), socket.bind(str(endpoint)), socket.send(b"\x01")
+            sending = pool.submit(send_blocks, [block], endpoint, 0, 60)
+            before = received(socket, len)
+            socket.send(b"\x00")
+            while socket.poll(500):  # as a daemon does, it reads until nothing more comes
+                before += received(socket, len)
+        with sockets.listener(endpoint) as socket:
+            after = received(socket)
+        assert sending.result() == after[-1].seq + 1
+    again = len(rows_in(before)) - round(after[0].t0 / block.dt)
+    assert 0 <= again <= 256
+    np.testing.assert_array_equal(np.concatenate([rows_in(before), rows_in(after)[again:]]), block.data)
 
 
 def test_a_full_buffer_and_an_end_without_a_daemon_are_errors(endpoint, monkeypatch, caplog):

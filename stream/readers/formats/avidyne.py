@@ -13,13 +13,16 @@ from numpy.typing import NDArray
 
 from ...channels.naming import unit_of
 from ...channels.quantities import is_engine_sensor
-from ..recording import BLANK, Recording, Unreadable
+from ..recording import BLANK, Channel, Recording, Unreadable
 from ..source import Source
+from ..tables.clock import Times
 from ..tables.dates import moment_of
+from ..tables.heading import Heading, stamped_rows
 from ..tables.numerals import NUMBER
 from ..tables.sheet import Row
 from ..tables.stamps import is_clock, read_clock
-from .plain import TimedTable, header, read_timed, recording_of
+from ..tables.table import Table
+from .plain import TimedTable, header, plain_heading, read_timed, recording_of
 
 
 def is_avidyne(source: Source) -> bool:
@@ -51,6 +54,19 @@ def read_avidyne(source: Source) -> Recording:
     recording = recording_of(flown, names)
     titles = [row for row in sheet.head if row.line < names.line]
     return replace(recording, started=_started(titles, timed.table.cell(rows[0], timed.time.index)))
+
+
+def avidyne_heading(source: Source) -> Heading:
+    heading = plain_heading(source, is_engine_sensor)
+    channels = {column: replace(c, unit=unit_of(c.name)) for column, c in heading.channels.items()}
+    return replace(heading, channels=channels, choose_rows=_rows_with_samples, has_placeholders=True)
+
+
+def _rows_with_samples(
+    table: Table, stamps: Times, present: NDArray[np.bool_], channels: tuple[Channel, ...]
+) -> tuple[NDArray[np.intp], Times]:
+    """A title may hold a time too."""
+    return stamped_rows(table, np.where(present.any(axis=1), stamps, np.nan), present, channels)
 
 
 def _without_placeholders(timed: TimedTable, rows: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -13,7 +13,8 @@ from ...channels.naming import key_of, unit_of
 from ...channels.quantities import is_engine_sensor
 from ..recording import Channel, Group, Recording, Unreadable
 from ..source import Source
-from ..tables.clock import fit_recorder_clock
+from ..tables.clock import Times, fit_recorder_clock
+from ..tables.heading import Heading
 from ..tables.sheet import Row, Sheet
 from ..tables.stamps import TimeColumn, is_clock, oldest_first, read_stamps, time_cells
 from ..tables.table import Table
@@ -30,6 +31,14 @@ def is_g1000(source: Source) -> bool:
 
 
 def read_g3x(source: Source) -> Recording:
+    return _read(source.sheet, g3x_heading(source))
+
+
+def read_g1000(source: Source) -> Recording:
+    return _read(source.sheet, g1000_heading(source))
+
+
+def g3x_heading(source: Source) -> Heading:
     names, short = _long_names(source.sheet), _short_names(source.sheet)
     assert names is not None
     channels = {
@@ -37,10 +46,10 @@ def read_g3x(source: Source) -> Recording:
         for column, name in enumerate(names.cells)
         if name
     }
-    return _read(source.sheet, names, channels)
+    return _heading(names, channels)
 
 
-def read_g1000(source: Source) -> Recording:
+def g1000_heading(source: Source) -> Heading:
     names = _short_names(source.sheet)
     assert names is not None
     units = next((row for row in source.sheet.head if "hh:mm:ss" in map(str.lower, row.cells)), None)
@@ -49,7 +58,7 @@ def read_g1000(source: Source) -> Recording:
         for column, name in enumerate(names.cells)
         if name
     }
-    return _read(source.sheet, names, channels)
+    return _heading(names, channels)
 
 
 def _row_with(sheet: Sheet, *keys: str) -> Row | None:
@@ -72,36 +81,47 @@ def _is_engine(*names: str) -> bool:
     return not discrete and any(map(is_engine_sensor, names))
 
 
-def _read(sheet: Sheet, names: Row, channels: dict[int, Channel]) -> Recording:
-    keys = [key_of(name) for name in names.cells]
+def _column_of(names: Row, *wanted: str) -> int | None:
+    return next((column for column, name in enumerate(names.cells) if key_of(name) in wanted), None)
 
-    def column_of(*wanted: str) -> int | None:
-        return next((column for column, key in enumerate(keys) if key in wanted), None)
 
-    time, date = column_of("time", "lcl time"), column_of("date", "lcl date")
+def _heading(names: Row, channels: dict[int, Channel]) -> Heading:
+    time, offset = _column_of(names, "time", "lcl time"), _column_of(names, "utc offset", "utcofst")
     if time is None:
         raise Unreadable(f"a Garmin log, but line {names.line} names no 'Lcl Time' column")
-    short = _short_names(sheet)
+
+    def choose_rows(
+        table: Table, stamps: Times, present: NDArray[np.bool_], channels: tuple[Channel, ...]
+    ) -> tuple[NDArray[np.intp], Times]:
+        rows = _rows_of_flight(table, [time], ~np.isnan(stamps), present, channels)
+        return rows, _every_stamp(table, stamps, rows, offset)
+
+    columns = _named_once({i: c for i, c in channels.items() if key_of(names.cells[i]) not in _CLOCK_KEYS})
+    return Heading(names, TimeColumn(time, names.cells[time], "hh:mm:ss"), columns, choose_rows, True)
+
+
+def _read(sheet: Sheet, heading: Heading) -> Recording:
+    names, clock, short = heading.names, heading.time, _short_names(sheet)
     header_end = max(names.line, short.line if short else 0)
     below = [row for row in sheet.head if row.line > header_end]
     if not below:
         raise Unreadable("a header, but no rows of data")
     table = sheet.table(names, below[0])
-    columns = _named_once({column: c for column, c in channels.items() if keys[column] not in _CLOCK_KEYS})
-    kept, data, notes = table.samples(columns)
-    if not any(map(is_clock, table.words(time)[1])):
-        raise Unreadable(f"{names.cells[time]!r} holds no time of day (hh:mm:ss)")
-    clock = TimeColumn(time, names.cells[time], "hh:mm:ss")
+    kept, data, notes = table.samples(heading.channels)
+    if not any(map(is_clock, table.words(clock.index)[1])):
+        raise Unreadable(f"{clock.heading!r} holds no time of day (hh:mm:ss)")
     stamps = read_stamps(table, clock)
-    clock_columns = [column for column, key in enumerate(keys) if key in _CLOCK_KEYS]
+    if np.isnan(stamps).all():
+        raise Unreadable("no row has a time of day (hh:mm:ss)")
+    clock_columns = [column for column, name in enumerate(names.cells) if key_of(name) in _CLOCK_KEYS]
     rows = _rows_of_flight(table, clock_columns, ~np.isnan(stamps), ~np.isnan(data), kept)
     rows = oldest_first(stamps, rows)
-    offset = column_of("utc offset", "utcofst")
-    zone = np.zeros(len(stamps), np.intp) if offset is None else table.words(offset)[0]
-    dt, times = fit_recorder_clock(_every_stamp(stamps[rows], zone[rows]))
+    dt, times = fit_recorder_clock(
+        _every_stamp(table, stamps, rows, _column_of(names, "utc offset", "utcofst"))
+    )
     group = Group.on_rows(dt, times, kept, data[rows], table.first_line + rows)
-    cells = time_cells(table, replace(clock, date=date))
-    return Recording((group,), notes, cells, unread=table.unread(columns, kept))
+    cells = time_cells(table, replace(clock, date=_column_of(names, "date", "lcl date")))
+    return Recording((group,), notes, cells, unread=table.unread(heading.channels, kept))
 
 
 def _rows_of_flight(
@@ -129,11 +149,11 @@ def _named_once(channels: dict[int, Channel]) -> dict[int, Channel]:
     return channels
 
 
-def _every_stamp(stamps: NDArray[np.float64], zone: NDArray[np.intp]) -> NDArray[np.float64]:
+def _every_stamp(table: Table, stamps: Times, rows: NDArray[np.intp], offset: int | None) -> Times:
     """A row without a time, or the first in a new time zone, comes a second after the one before."""
+    stamps = stamps[rows]
+    zone = np.zeros(len(rows), np.intp) if offset is None else table.words(offset)[0][rows]
     known = np.flatnonzero(~np.isnan(stamps))
-    if not len(known):
-        raise Unreadable("no row has a time of day (hh:mm:ss)")
     excess = np.diff(stamps[known]) - np.diff(known)
     steps = np.ones(len(stamps))
     steps[known[1:]] += np.where(np.diff(zone[known]) == 0, excess, 0)

@@ -1,10 +1,13 @@
 """An NTSB docket's tabular data: titles, then rows of names, units and types over a plain table."""
 
+from collections.abc import Callable
+
 from ...channels.quantities import is_engine_sensor
 from ..recording import Recording
 from ..source import Source
+from ..tables.heading import Heading
 from ..tables.sheet import Row, Sheet
-from .plain import header, read_timed, recording_of
+from .plain import header, plain_heading, read_timed, recording_of
 
 _TITLE_ROWS = 30
 
@@ -15,11 +18,19 @@ def is_ntsb(source: Source) -> bool:
 
 
 def read_ntsb(source: Source) -> Recording:
-    names, types = header(source.sheet), _types(source.sheet)
+    names = header(source.sheet)
+    return recording_of(read_timed(source.sheet, names, _monitored(source.sheet, names)), names)
+
+
+def ntsb_heading(source: Source) -> Heading:
+    return plain_heading(source, _monitored(source.sheet, header(source.sheet)))
+
+
+def _monitored(sheet: Sheet, names: Row) -> Callable[[str], bool]:
+    types = _types(sheet)
     # A discrete's type lists its states, as in %N(0:0="Off",1:1="On").
     discrete = {name for i, name in enumerate(names.cells) if types and types.cell(i).startswith("%N(")}
-    timed = read_timed(source.sheet, names, lambda name: name not in discrete and is_engine_sensor(name))
-    return recording_of(timed, names)
+    return lambda name: name not in discrete and is_engine_sensor(name)
 
 
 def _types(sheet: Sheet) -> Row | None:

@@ -11,6 +11,7 @@ from ...channels.headings import name_of
 from ...channels.naming import key_of, unit_of
 from ..recording import Channel, Group, Recording, Unreadable
 from ..source import Source
+from ..tables.heading import Heading
 from ..tables.numerals import NUMBER
 from ..tables.rates import rate_groups, scattered
 from ..tables.sheet import Row, Sheet
@@ -62,15 +63,36 @@ def read_timed(
     sheet: Sheet, names: Row, monitored: Callable[[str], bool] = lambda name: True, text: Collection[int] = ()
 ) -> TimedTable:
     """The table under the header `names`. The columns in `text` are kept as written, and are not channels."""
+    first, units, time = _under(sheet, names)
+    return with_times(sheet.table(names, first, text, time.columns), names, units, time, monitored, text)
+
+
+def plain_heading(source: Source, monitored: Callable[[str], bool] = lambda name: True) -> Heading:
+    names = header(source.sheet)
+    _, units, time = _under(source.sheet, names)
+    return Heading(names, time, _channels(names, units, time.columns, monitored))
+
+
+def _under(sheet: Sheet, names: Row) -> tuple[Row, Row, TimeColumn]:
+    """The first row of data, the row of units, and the column of times."""
     below = [row for row in sheet.head if row.line > names.line]
-    first = next((row for row in below if any(_is_time(row.cell(i)) for i in time_columns(names))), None)
+    first = next((row for row in below if any(is_time(row.cell(i)) for i in time_columns(names))), None)
     if first is None:
         raise Unreadable(_no_times(names, below))
     units = NO_UNITS if below[0] is first else _units_row(below[0])
     body = [row for row in below if row.line >= first.line]
-    index = next(i for i in time_columns(names) if any(_is_time(row.cell(i)) for row in body))
-    time = TimeColumn(index, names.cells[index], units.cell(index), date_column(names, index))
-    return with_times(sheet.table(names, first, text, time.columns), names, units, time, monitored, text)
+    index = next(i for i in time_columns(names) if any(is_time(row.cell(i)) for row in body))
+    return first, units, TimeColumn(index, names.cells[index], units.cell(index), date_column(names, index))
+
+
+def _channels(
+    names: Row, units: Row, others: Collection[int], monitored: Callable[[str], bool]
+) -> dict[int, Channel]:
+    return {
+        i: Channel(name_of(name) or f"column {i + 1}", unit_of(name) or units.cell(i), monitored(name))
+        for i, name in enumerate(names.cells)
+        if i not in others
+    }
 
 
 def with_times(
@@ -81,11 +103,8 @@ def with_times(
     monitored: Callable[[str], bool] = lambda name: True,
     text: Collection[int] = (),
 ) -> TimedTable:
-    columns = {
-        i: Channel(name_of(name) or f"column {i + 1}", unit_of(name) or units.cell(i), monitored(name))
-        for i, name in enumerate(names.cells)
-        if i not in (*time.columns, *text) and (name or _is_unnamed_channel(table, i))
-    }
+    every = _channels(names, units, (*time.columns, *text), monitored)
+    columns = {i: channel for i, channel in every.items() if names.cells[i] or is_unnamed_channel(table, i)}
     channels, data, notes = table.samples(columns)
     if not channels:
         raise Unreadable(f"no column but {time.heading!r} holds numbers")
@@ -96,7 +115,7 @@ def with_times(
     )
 
 
-def _is_time(cell: str) -> bool:
+def is_time(cell: str) -> bool:
     return bool(NUMBER.match(cell.lstrip("'=\""))) or is_clock(cell)
 
 
@@ -110,7 +129,7 @@ def header(sheet: Sheet) -> Row:
     """The fullest row that names a time. A title may name one too, but is shorter or comes earlier."""
 
     def merit(row: Row) -> tuple[int, int]:
-        labels = sum(bool(cell) and not _is_time(cell) for cell in row.cells)
+        labels = sum(bool(cell) and not is_time(cell) for cell in row.cells)
         return labels, -(time_rank(row.cells[time_columns(row)[0]]) or 0)
 
     def beats(row: Row, earlier: Row) -> bool:
@@ -118,7 +137,7 @@ def header(sheet: Sheet) -> Row:
 
     best, rows_of_data = None, 0
     for row in sheet.head:
-        if best and _is_time(row.cell(time_columns(best)[0])):
+        if best and is_time(row.cell(time_columns(best)[0])):
             rows_of_data += sum(map(bool, row.cells)) > 1
         elif rows_of_data > _LONGEST_TITLE:
             break
@@ -154,7 +173,7 @@ def date_column(names: Row, time: int) -> int | None:
     return next(dates, None)
 
 
-def _is_unnamed_channel(table: Table, column: int) -> bool:
+def is_unnamed_channel(table: Table, column: int) -> bool:
     """Not an empty margin, nor the row numbers that pandas and R write without a heading."""
     values = table.numbers(column)
     values = values[~np.isnan(values)]

@@ -5,6 +5,7 @@ rows, and a stamp matters only where the clock moves away from the count and sta
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +21,36 @@ _CLOCK_WAS_SET_S = 365 * 86400  # no log pauses for a year, but a clock may star
 _RECORDER_REACH = 64  # rows; a G3X's clock is back in step within 15, and a spreadsheet drops seconds
 
 
+class ClockFit(NamedTuple):
+    """A shift of the clock counts if it is over `least_s` and lasts for `reach` rows."""
+
+    dt: float
+    reach: int
+    least_s: float
+    in_whole_seconds: bool = False
+
+    def missing_rows(self, stamps: Times) -> Times:
+        """For each row, how many are missing just before it."""
+        missing, offsets = np.zeros(len(stamps)), stamps - np.arange(len(stamps)) * self.dt
+        if np.ptp(offsets) <= self.least_s:
+            return missing
+        starts, ahead = _breaks(stamps, self.dt, self.reach, self.least_s)
+        if self.in_whole_seconds:
+            gaps = starts[ahead]
+            missing[gaps] = np.round((stamps[gaps] - stamps[gaps - 1]) / self.dt) - 1
+        else:
+            missing[starts] = _missing_rows(offsets, self.dt, starts, ahead, self.reach)
+        return missing
+
+
 def fit_clock(stamps: Times) -> tuple[float, Times]:
     """`dt`, and for each row its time since the first. Stamps are seconds, in the file's order."""
+    fit, missing = fit_of(stamps)
+    return fit.dt, (np.arange(len(stamps)) + missing.cumsum()) * fit.dt
+
+
+def fit_of(stamps: Times) -> tuple[ClockFit, Times]:
+    """The fit, and for each row how many are missing just before it."""
     stamps = stamps - stamps[0]
     steps = np.diff(stamps)
     if not (steps > 0).any():
@@ -44,11 +73,16 @@ def fit_clock(stamps: Times) -> tuple[float, Times]:
             f"the rows are not evenly spaced in time (steps from {low:.4g} s to {high:.4g} s); "
             "sort them, and resample to one rate"
         )
-    return dt, (np.arange(len(stamps)) + missing.cumsum()) * dt
+    return ClockFit(dt, reach, max(dt / 2, noise)), missing
 
 
 def fit_recorder_clock(stamps: Times) -> tuple[float, Times]:
     """As `fit_clock`, for a recorder that stamps whole seconds and writes about a row a second."""
+    fit = recorder_fit_of(stamps)
+    return fit.dt, (np.arange(len(stamps)) + fit.missing_rows(stamps - stamps[0]).cumsum()) * fit.dt
+
+
+def recorder_fit_of(stamps: Times) -> ClockFit:
     stamps, dt = stamps - stamps[0], 1.0
     lag = 2 * _RECORDER_REACH
     if len(stamps) > 2 * lag:
@@ -58,11 +92,7 @@ def fit_recorder_clock(stamps: Times) -> tuple[float, Times]:
             ordinary = steps[np.abs(steps - pace) < 2 * max(pace, 1)]
             mean = float(ordinary.mean()) if len(ordinary) else 0.0
             dt = _simplest(mean if abs(mean - pace) < 0.1 * pace else pace, 1 / (len(stamps) * pace))
-    starts, ahead = _breaks(stamps, dt, _RECORDER_REACH, 2 * max(dt, 1))
-    missing = np.zeros(len(stamps))
-    gaps = starts[ahead]
-    missing[gaps] = np.round((stamps[gaps] - stamps[gaps - 1]) / dt) - 1
-    return dt, (np.arange(len(stamps)) + missing.cumsum()) * dt
+    return ClockFit(dt, _RECORDER_REACH, 2 * max(dt, 1), in_whole_seconds=True)
 
 
 def run_on(stamps: Times) -> Times:

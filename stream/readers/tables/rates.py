@@ -21,7 +21,7 @@ def rate_groups(
     stamps: Times, channels: tuple[Channel, ...], data: NDArray[np.float32], lines: NDArray[np.intp]
 ) -> tuple[Group, ...]:
     present = ~np.isnan(data)
-    sparse = [column for column in range(len(channels)) if _skips_rows(present[:, column])]
+    sparse = [column for column in range(len(channels)) if skips_rows(present[:, column])]
     if not sparse:
         return (Group.on_rows(*fit_clock(stamps), channels, data, lines),)
     stamps = run_on(stamps - stamps[0])
@@ -67,7 +67,7 @@ def scattered(channels: tuple[Channel, ...], groups: tuple[Group, ...]) -> dict[
     return {channel: UNSTEADY for channel in channels if channel not in placed}
 
 
-def _skips_rows(present: NDArray[np.bool_]) -> bool:
+def skips_rows(present: NDArray[np.bool_]) -> bool:
     spacing = np.diff(np.flatnonzero(present))
     return len(spacing) >= 2 and bool((spacing > 1).mean() >= 0.5)
 

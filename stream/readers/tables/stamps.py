@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -98,6 +98,15 @@ def read_stamps(table: Table, column: TimeColumn) -> NDArray[np.float64]:
         seconds[known] = np.unwrap(seconds[known], period=_DAY_S)
         return seconds
     return values * _seconds_in_unit(column, values[known])
+
+
+def with_unit(table: Table, column: TimeColumn) -> TimeColumn:
+    """The column with the unit that these rows show, so that later rows are read in the same one."""
+    values = table.numbers(column.index)
+    values = values[np.abs(values) < 1e30]
+    if _is_packed_clock(values):
+        return column
+    return replace(column, unit=f"{column.unit} {_UNITS[_seconds_in_unit(column, values)].split()[0]}")
 
 
 def time_cells(table: Table, column: TimeColumn) -> NDArray:

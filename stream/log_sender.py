@@ -1,0 +1,61 @@
+"""A log sent to a daemon as fast as its rows come: from a file, a growing file or a pipe."""
+
+import math
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from .block import Block
+from .errors import trying
+from .keys import load_client_key
+from .readers.arriving import followed, piped
+from .readers.detect import read_log
+from .readers.live import read_live
+from .sender import interleave
+from .transport.endpoints import DEFAULT_WAIT_S, Endpoint
+from .transport.link import Link
+
+
+def is_live(file: str | Path, follow: bool) -> bool:
+    """Whether its rows are read as they come, so that being stopped is a normal way to finish."""
+    return follow or _is_pipe(file)
+
+
+def _is_pipe(file: str | Path) -> bool:
+    path = Path(file)
+    with trying(path, "read the file"):
+        return file == "-" or path.is_fifo() or path.is_char_device()
+
+
+def send_log(
+    file: str | Path,
+    endpoint: Endpoint,
+    *,
+    follow: bool = False,
+    source: str | None = None,
+    channels: Sequence[str] | None = None,
+    key: Path | None = None,
+    wait_s: float = DEFAULT_WAIT_S,
+    stop: threading.Event | None = None,
+) -> int:
+    """Send `file`, or stdin for "-", to its end. Returns the number of rows.
+
+    With `follow` a file has no end. Setting `stop` ends a pipe or a followed file, and until then those
+    outlast any absence of a daemon that has once answered.
+    """
+    is_stdin, client, is_stopping = file == "-", load_client_key(key), (stop or threading.Event()).is_set
+    path = Path("stdin" if is_stdin else file)
+    name = path.name if source is None else source
+    is_pipe, outlasts = _is_pipe(file), is_live(file, follow)
+    batches: Iterable[Sequence[Block]]
+    if outlasts:
+        pieces = piped(None if is_stdin else path) if is_pipe else followed(path)
+        batches = read_live(pieces, path, name, channels, is_stopping, is_endless=not is_pipe)
+    else:
+        batches = [[replace(block, source=name) for block in read_log(path, channels).blocks]]
+    with Link(endpoint, client, wait_s, outlasts_outage=lambda: outlasts and not is_stopping()) as link:
+        for blocks in batches:
+            for piece in interleave(blocks, math.inf):
+                link.put([piece])
+    return link.rows
