@@ -6,7 +6,7 @@ from rich.console import RenderableType, group
 
 from ..faults import NO_DATA
 from ..store.alarm_list import grouped, readable
-from ..store.database import ACKNOWLEDGED, RAISED, Record
+from ..store.database import ACKNOWLEDGED, RAISED, Record, is_own
 from ..words import counted, share
 from .console import text
 from .wide_table import WideTable
@@ -28,13 +28,14 @@ def alarm_table(
     rows = WideTable(
         (">Id", "Raised (UTC)", "Source", "Channel", "Finding", ">Onset", ">Size", ">Confidence", "State")
     )
-    for entry in grouped(shown):
+    for entry in (entries := grouped(shown)):
         record, alarm = entry.records[0], entry.records[0].alarm
         confidence = "" if alarm.fault == NO_DATA else share(alarm.confidence)
         cells = [entry.ids, readable(record.raised_utc), alarm.source, entry.channels, alarm.fault]
-        cells += [f"{alarm.onset_s:.1f} s", entry.size, confidence]
-        rows.add(*cells, text("; ".join(filter(None, (entry.standing, entry.remarks))), style_of(record)))
+        cells += ["", "", ""] if is_own(alarm) else [f"{alarm.onset_s:.1f} s", entry.size, confidence]
+        rows.add(*cells, text(entry.standing, style_of(record)))
     none = f"No alarms are {'listed' if records else 'stored'}. `aeromon watch` shows what is being checked."
     yield rows if shown else text(f"No {'listed ' * bool(records)}alarm matches." if is_search else none)
+    yield from (text(f"{entry.ids}: {entry.remarks}") for entry in entries if entry.remarks)
     if done := len(records) - len(shown):
         yield text(f"--all also shows {counted(done, 'alarm')} acknowledged and no longer listed.", "dim")
