@@ -14,8 +14,8 @@ from pathlib import Path
 from ..errors import trying
 
 NEW_FILE = b""
-_PIECE_BYTES = 1 << 16
-_PIECES = 64  # read ahead, and taken at once
+_PIECE_BYTES = 1 << 14
+_PIECES = 512  # read ahead, and taken at once
 _TURN_S = 0.02  # between looks at a file, and at least between batches, which cost milliseconds each
 _LAST_WORDS_S = 0.3  # a logger that got the same Ctrl-C may still be writing
 _MARK_BYTES = 256
@@ -101,7 +101,7 @@ class ReadAhead:
         """All that has come since the last batch, or after a moment an empty one."""
         last_s = _LAST_WORDS_S
         while not self.has_ended and last_s > 0:
-            began, batch = time.monotonic(), []
+            began, batch = time.monotonic(), list[bytes]()
             with suppress(queue.Empty):
                 while len(batch) < _PIECES and not self.has_ended:
                     piece = self._queue.get(not batch, 5 * _TURN_S)

@@ -188,7 +188,7 @@ class LiveLog:
             if len(stamps) < 2:
                 raise Unreadable("fewer than two rows have a time")
             is_all = is_last or rows.rest or len(self._unread) >= limit
-            if not (is_all or shows_its_rates(stamps, data, is_recorder, is_urgent)):
+            if not (is_all or (is_urgent and (is_recorder or shows_its_rates(stamps, data)))):
                 return None
             is_reversed = self._first is not None and oldest_first(stamps, np.arange(len(stamps)))[0]
             start_s = self._rates.due_s if self._rates else 0.0

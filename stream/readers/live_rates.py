@@ -16,8 +16,7 @@ from .tables.rates import rate_groups, skips_rows
 
 Samples = NDArray[np.float32]
 
-_SURE_ROWS = 128  # show any clock's rate, and are no more than the shortest shipped window
-_ROUGH_ROWS = 32  # show a jittered clock's
+_ROUGH_ROWS = 32  # show the rate of a jittered clock
 _KEPT_ROWS = 1024  # the rate is fitted again to these
 _NEW_RATE = 0.1  # once so many rows have given the rate, a smaller change is only drift
 _SLOW_VALUES = 4  # show whether a column is slower than its table
@@ -25,18 +24,15 @@ _SLOW_WAIT_S, _SLOW_WAIT_ROWS = 4.5, 16  # for those, at the start
 _DOUBT_S = 2.0  # of wall time, for the rows that tell a gap from a stray stamp; under the daemon's silence
 
 
-def shows_its_rates(stamps: Times, data: Samples, is_recorder: bool, is_urgent: bool) -> bool:
-    """Whether these first rows are enough. Rounded stamps mislead, so few are trusted only if `is_urgent`."""
+def shows_its_rates(stamps: Times, data: Samples) -> bool:
+    """Whether these first rows of a table are enough."""
     steps, present = np.diff(stamps), ~np.isnan(data)
-    if is_recorder:
-        return len(stamps) >= (1 if is_urgent else _SURE_ROWS)
     is_steady = len(steps) >= 2 and np.ptp(steps) < 0.02 * steps.min()
-    rows = _SURE_ROWS if not is_urgent else 0 if is_steady else _ROUGH_ROWS
-    if len(stamps) < rows or not (is_steady or np.count_nonzero(steps) >= 3):
+    if not is_steady and (len(stamps) < _ROUGH_ROWS or np.count_nonzero(steps) < 3):
         return False
     has_holes = (np.logical_or.accumulate(present) & ~present).any(axis=0)
     may_be_slow = (has_holes & (present.sum(axis=0) < _SLOW_VALUES)).any()
-    return not may_be_slow or (np.ptp(stamps) >= _SLOW_WAIT_S and len(stamps) >= _SLOW_WAIT_ROWS)
+    return not may_be_slow or (float(np.ptp(stamps)) >= _SLOW_WAIT_S and len(stamps) >= _SLOW_WAIT_ROWS)
 
 
 class _LiveGroup:

@@ -145,10 +145,8 @@ class LiveRows:
             if len(lines) == 1:
                 self.report(lines[0], re.sub(r"^line \d+: ", "", str(error)))
                 return self._read([])
-        stamps, data = zip(
-            self._read(lines[: len(lines) // 2]), self._read(lines[len(lines) // 2 :]), strict=True
-        )
-        return np.concatenate(stamps), np.concatenate(data)
+        halves = self._read(lines[: len(lines) // 2]), self._read(lines[len(lines) // 2 :])
+        return np.concatenate([half[0] for half in halves]), np.concatenate([half[1] for half in halves])
 
     def _parse(self, lines: list[Line]) -> tuple[Times, Samples]:
         old, lines = len(self._context), self._context + lines
@@ -176,8 +174,8 @@ class LiveRows:
         if old and old - 1 not in rows:
             raise Unreadable("its time is not written like those before it")
 
-        for (column, channel), has_numbers in zip(self._columns.items(), present.any(axis=0), strict=True):
-            if has_numbers:
+        for (column, channel), has_numbers in zip(self._columns.items(), present.T, strict=True):
+            if has_numbers.any():
                 self.wordy.discard(channel.name)
             elif not old and not table.unread({column: channel}, ()):
                 self.wordy.add(channel.name)

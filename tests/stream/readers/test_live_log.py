@@ -119,6 +119,7 @@ def test_after_three_even_rows_each_goes_at_once():
 def test_a_row_after_a_jump_waits_two_seconds_at_most():
     live = LiveLog(Path("log"), "rig")
     live.feed([text_of(timed(range(200))).encode()], 0)
+    assert [block.rows for block in live.feed([], 1)] == [200]
     assert live.feed([b"300,1\n"], 10) == live.feed([], 11.9) == []
     assert [(block.t0, block.rows) for block in live.feed([], 12)] == [(300, 1)]
 
@@ -198,7 +199,7 @@ def test_memory_does_not_grow_with_the_rows():
     live.feed([b"time,a,blank\n" + text_of([i, i, ""] for i in range(1000)).encode()], 0)
     tracemalloc.start()
     for start in range(1000, 21_000, 1000):
-        live.feed([text_of([i, i, ""] for i in range(start, start + 1000)).encode()], 0)
+        live.feed([text_of([i, i, ""] for i in range(start, start + 1000)).encode()], 1)
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[-1] - sizes[4] < 4 * 15_000
