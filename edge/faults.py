@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 
 NO_DATA = "no_data"
+UNCHECKED = "unchecked"
+OUTAGES = (NO_DATA, UNCHECKED)  # these say that nothing is known, and stand beside any diagnosis
 PLANT = "plant"
 ABNORMAL = "abnormal"
 STORE_LOST = "store_lost"
@@ -60,6 +62,7 @@ _TABLE = (
         "Check the disk that holds the state folder, and find out what else writes to that folder.",
         of_machine=True,
     ),
+    FaultKind(UNCHECKED, "it was being checked and no longer can be, so a fault would go unseen"),
     _of_a_sensor(
         "open",
         "the sensor reads off the top of its scale, as with a broken wire",

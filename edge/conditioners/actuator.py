@@ -16,7 +16,7 @@ from ...kernels.structs import Doubles1, Doubles2, Record
 from ..bundle.manifest import Manifest
 from ..events import Size
 from .kalman import Filters, restart, update
-from .protocol import BRIDGED_ROWS, Conditioner, Doubt
+from .protocol import BRIDGED_ROWS, FINEST_STEP, Conditioner, Doubt
 
 SIGNALS, LANES = 8, 20  # the signals' lanes come first, and then the estimates
 MIN_TRAVEL_M = 0.02  # with less in a window, only leaks can be seen
@@ -138,6 +138,7 @@ class ActuatorConditioner(Conditioner):
         super().__init__(manifest, channels, LANES)
         self.dt, self.full_scale = 1 / manifest.fixed_rate_hz, constants["full_scale"].reshape(SIGNALS)
         self.nominal = _Nominal.over(constants["nominal"].reshape(len(_Nominal.FIELDS)))
+        self.abrupt_shares[np.isin(_Signals.FIELDS, ("x", "accumulator"))] = FINEST_STEP  # the rest can stop
         signals = np.zeros((4, SIGNALS))
         self.held, self.smooth, self.rates = signals[0], signals[1:3], signals[3]
         self.raw, self.lagging, self.now, self.change = map(_Signals.over, signals)

@@ -26,8 +26,9 @@ from ...kernels.structs import (
     Single,
     by_field,
 )
+from ...stream.channels.quantities import Quantity, quantity_of
 from ..bundle.manifest import Manifest
-from .protocol import BRIDGED_ROWS, Conditioner, Doubt, write_lanes
+from .protocol import BRIDGED_ROWS, FINEST_STEP, Conditioner, Doubt, Standing, write_lanes
 
 RATES = (0.1, 0.02, 0.005)  # of each sensor's exponential averages, a sample
 LEVEL, CHANGE = 0, 1  # a CHANGE regression also knows the sensor's own slowest average
@@ -135,11 +136,12 @@ class EngineConditioner(Conditioner):
         "_averages": "averages", "_state": "stored_readings", "_recent": "recent", "_usual": "usual",
         "_chosen": "chosen",
     }  # fmt: skip
-    predicts = True
+    predicts = learns_health = True
     sets: Bools2
     weights: Doubles4
     spreads: Doubles4
     ratings: Annotated[NDArray, _Rating, 1]
+    idling: Doubles1  # each reading at idle, if it is a lever or a speed; otherwise infinite
     readings: Annotated[NDArray, _Reading, 1]
     averages: Doubles2
     recent: Doubles2  # each signal's last samples
@@ -159,6 +161,12 @@ class EngineConditioner(Conditioner):
         self.weights = constants["weights"].reshape(len(self.sets), 2, count, features)
         self.spreads = constants["spreads"].reshape(len(self.sets), 2, count, 2)
         self.ratings = _Rating.over(constants["sensors"].reshape(len(_Rating.FIELDS), count).T.copy())
+        quantities = [quantity_of(name) for name in manifest.channels]
+        self.abrupt_shares[~np.isin(quantities, Quantity.LEVER)], least = FINEST_STEP, self.ratings["least"]
+        self.idling = np.where(np.isin(quantities, Quantity.SPEED), least, np.inf)
+        self.idling = np.where(
+            np.isin(quantities, Quantity.LEVER), least + 10 * self.ratings["noise"], self.idling
+        )
         self.readings, self.checks = _Reading.zeros(count), _Check.zeros(count)
         self.readings["held"] = self.ratings["origin"] + np.exp(self.ratings["centre"])
         self.stored_readings = by_field(self.readings)
@@ -185,6 +193,7 @@ class EngineConditioner(Conditioner):
             if misfit < _EXPLAINED:
                 _believe(engine)
             _doubt(engine, engine.hops.doubts[h])
+            _find_standings(engine, engine.hops.standings[h])
             for row in range(engine.hop):
                 for c in range(len(engine.readings)):
                     write_lanes(engine.hops, h * engine.hop + row, c, engine.lane_values[row, c], LANES)
@@ -377,6 +386,16 @@ def _doubt(engine: EngineConditioner, doubts: NDArray[np.int8]) -> None:
             doubts[c] = Doubt.FOREIGN.value
         else:
             doubts[c] = Doubt.NONE.value
+
+
+@part
+def _find_standings(engine: EngineConditioner, standings: NDArray[np.int8]) -> None:
+    """It has been shut down if its lever is closed and its speeds are below idle."""
+    is_off = True
+    for c in range(len(standings)):
+        is_off &= engine.readings[c].held <= engine.idling[c]
+    for c in range(len(standings)):
+        standings[c] = Standing.SHUT_DOWN.value * is_off
 
 
 @part

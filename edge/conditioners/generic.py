@@ -1,6 +1,6 @@
 """The conditioner of bundles of format 1: each channel's statistics alone, with siblings from their names."""
 
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,13 +9,14 @@ from ...kernels.jit import part
 from ...stream.channels.naming import families
 from ..bundle.manifest import Manifest
 from .aircraft.channel_statistics import LANES, ChannelStatistics, observe, resume
+from .aircraft.inheritance import carry_statistics
 from .aircraft.row import CurrentRow, begin_row, end_row
 from .protocol import Conditioner
 
 
 class GenericConditioner(Conditioner):
     REMEMBERED: ClassVar = {"_habits": "statistics"}
-    predicts = True
+    predicts = learns_health = True
     row: CurrentRow
     statistics: ChannelStatistics
 
@@ -23,6 +24,9 @@ class GenericConditioner(Conditioner):
         super().__init__(manifest, channels, LANES * len(channels))
         self.row = CurrentRow(len(channels), np.arange(len(channels)))
         self.statistics = ChannelStatistics(manifest, *families(channels))
+
+    def inherit(self, earlier: Self) -> set[str]:
+        return carry_statistics(self.statistics, earlier.statistics, self.channels, earlier.channels)
 
     @staticmethod
     @part

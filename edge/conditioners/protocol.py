@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from enum import IntEnum
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numba
 import numpy as np
@@ -15,10 +15,12 @@ from ...stream.channels.naming import families
 from ...stream.channels.quantities import Quantity
 from ..bundle.manifest import Manifest
 from ..events import Size
+from .memory import capture, restore
 
 BRIDGED_ROWS = 4  # this many missing samples in a row are held over without a doubt
 MOST_HOPS = 16  # of a live track, conditioned and classified at a time
 NO_FINDING = -1
+FINEST_STEP = 1e-4  # of a reading, for one that has noise
 _COMPILING: dict[type, Callable[[], None]] = {}
 
 
@@ -32,6 +34,7 @@ class Doubt(IntEnum):
     FOREIGN = 4
     CONSTANT = 5
     UNSURE = 6
+    FROZEN = 7
 
 
 class Standing(IntEnum):
@@ -46,6 +49,7 @@ class Standing(IntEnum):
     STOPPED = 2
     LEFT_ALONE = 4
     IN_RANGE = 8
+    SHUT_DOWN = 16  # it is unlike the training data because it has been turned off
 
 
 class Finding(IntEnum):
@@ -64,6 +68,7 @@ REASONS = {
     Doubt.FOREIGN: "unlike the model's training data; check units and signs",
     Doubt.CONSTANT: "the reading has never changed",
     Doubt.UNSURE: "the signals cannot tell",
+    Doubt.FROZEN: "a reading has frozen",
 }
 
 
@@ -114,6 +119,7 @@ class Conditioner(Struct):
     REMEMBERED: ClassVar[dict[str, str]]
     predicts: ClassVar[bool] = False  # whether it fills `hops.expected`
     knows_engines: ClassVar[bool] = False  # whether its layout says what each channel measures
+    learns_health = False  # whether it takes its first readings for healthy, and so sees no older offset
     _condition_each: ClassVar[Any]
     hop: int
     window: int
@@ -124,6 +130,8 @@ class Conditioner(Struct):
         self.hop, self.window, self.width = manifest.hop, manifest.encoder.window, width
         self.round_hops: int | None = None  # it is told of alarms every so many hops, if it heeds them
         self.witnesses: tuple[int, ...] = ()  # the engines whose speed it wants from other rate groups
+        # A healthy reading never steps by this share of itself and then stands dead still.
+        self.abrupt_shares = np.full(len(channels), np.inf)
         self.patience = np.ones(len(self.subjects))  # an alarm takes this many times the usual evidence
 
     def __init_subclass__(cls) -> None:
@@ -164,6 +172,11 @@ class Conditioner(Struct):
         none = (-1,) * len(self.channels)
         family, place = (none, none) if self.manifest.channels else map(tuple, families(self.channels))
         return Layout((Quantity.UNKNOWN,) * len(none), none, family, place)
+
+    def inherit(self, earlier: Self) -> set[str]:
+        """Take over what another of the same model has learned. Gives the channels that it now knows."""
+        restore(self, capture(earlier))
+        return set(self.channels)
 
     def expect_filtered(self, ratio: float) -> None:
         """Its samples are filtered down from a rate this many times as high."""

@@ -23,13 +23,15 @@ from ...stream.recorder.topics import MAX_TOPICS, Topics
 from ..events import Alarm, Event, Notice, Refusal, Verdict
 from ..faults import NO_DATA
 from ..monitor import Monitor
-from ..monitor.calls import Call, Feed, Forget, Retire, Silence
+from ..monitor.calls import Accept, Call, Feed, Finish, Forget, Order, Retire, Silence
 from .periodic_tasks import Steps
 
 FLUSH_EVERY_S = 0.5  # which leaves the disk the other half of the second that may be lost
 MAX_WAITING_BYTES = 32 << 20  # apart from checkpoints, of which a file has one for each source
 BEGIN, ALARM = "begin", "alarm"
-CALLS: dict[str, type[Silence | Forget | Retire]] = {"silence": Silence, "forget": Forget, "retire": Retire}
+CALLS: dict[str, type[Order]] = {
+    "silence": Silence, "forget": Forget, "retire": Retire, "finish": Finish, "accept": Accept,
+}  # fmt: skip
 _KINDS = {call: kind for kind, call in CALLS.items()}
 _ROW_BYTES, _BLOCK_BYTES, _MARK_BYTES = 47, 40, 400  # besides the samples
 _LADEN_BYTES = 1 << 20

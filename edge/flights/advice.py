@@ -45,6 +45,8 @@ def actions(flight: Flight) -> dict[str, list[str]]:
 
 def advice(flight: Flight, case: Sequence[Series]) -> str:
     fault, channels = case[0].fault, [series.channel for series in case if series.channel is not None]
+    if reason := case[0].alarms[0].reason:
+        return unchecked_advice(reason)
     if case[0].silent:
         return SILENCE
     if fault in flight.own_faults:
@@ -52,6 +54,10 @@ def advice(flight: Flight, case: Sequence[Series]) -> str:
     regular = bool(case[0].period_s) and len(case[0].alarms) > 3
     upward = any((alarm.size or 0) > 0 for alarm in case[0].alarms)
     return remedy(fault, channels, tuple(status.channel for status in flight.sampled), regular, upward)
+
+
+def unchecked_advice(reason: str) -> str:
+    return f"Do not take this for healthy: {reason}."
 
 
 def remedy(

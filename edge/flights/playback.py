@@ -9,13 +9,13 @@ from ...stream.recorder.tape import Mark, Tape
 from ..catalog import Catalog
 from ..daemon.recorder import ALARM, BEGIN, CALLS
 from ..events import Alarm, ChannelStatus, Event, Verdict
-from ..faults import NO_DATA
+from ..faults import NO_DATA, OUTAGES
 from ..monitor import Monitor
 
 
-def _episode(alarm: Alarm) -> tuple[str | None, bool, float]:
+def _episode(alarm: Alarm) -> tuple[str | None, str | None, float]:
     """A diagnosis that replaces another keeps its onset."""
-    return alarm.channel, alarm.fault == NO_DATA, alarm.onset_s
+    return alarm.channel, alarm.fault if alarm.fault in OUTAGES else None, alarm.onset_s
 
 
 class Playback(Monitor):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-from ..faults import ABNORMAL, NO_DATA, PLANT
+from ..faults import ABNORMAL, OUTAGES, PLANT
 from ..store.alarm_list import with_silences_joined
 from ..words import channel_names
 from .flight import LoggedAlarm
@@ -19,8 +19,8 @@ _AT_ONCE_S = 2.0  # a source's rate groups stop, and come back, up to a sample a
 class Series:
     """The alarms of one fault on one channel. `became` is the diagnosis that replaced them, if one did.
 
-    Channels that fell silent at once are one series: `silent` names them, it has no `channel`, and one
-    alarm stands for each silence.
+    Channels that fell silent, or went unchecked, at once are one series: `silent` names them, it has no
+    `channel`, and one alarm stands for each silence.
     """
 
     channel: str | None
@@ -51,11 +51,11 @@ class Series:
 
 def series_of(alarms: Sequence[LoggedAlarm]) -> list[Series]:
     """In the order of each one's first alarm. `alarms` are in the order that they were raised."""
-    last_word = {(a.channel, a.onset_s): a.fault for a in alarms if a.fault != NO_DATA}
+    last_word = {(a.channel, a.onset_s): a.fault for a in alarms if a.fault not in OUTAGES}
     grouped = defaultdict(list)
     for alarm, *others in with_silences_joined(alarms, lambda a: (a, a.carried), _AT_ONCE_S):
         silent = tuple(sorted(str(one.channel) for one in (alarm, *others))) if others else ()
-        final = NO_DATA if alarm.fault == NO_DATA else last_word[alarm.channel, alarm.onset_s]
+        final = alarm.fault if alarm.fault in OUTAGES else last_word[alarm.channel, alarm.onset_s]
         became = None if final == alarm.fault else final
         grouped[None if silent else alarm.channel, alarm.fault, became, silent].append(alarm)
     return [Series(*key[:3], tuple(members), key[3]) for key, members in grouped.items()]

@@ -43,5 +43,23 @@ class Retire:
         return monitor.offline.retire(self.source)
 
 
-Call = Feed | Silence | Forget | Retire
+@dataclass(frozen=True)
+class Finish:
+    source: str
+
+    def apply(self, monitor: Monitor) -> list[Event]:
+        return monitor.finish(self.source)
+
+
+@dataclass(frozen=True)
+class Accept:
+    source: str
+    channel: str | None
+
+    def apply(self, monitor: Monitor) -> list[Event]:
+        return monitor.accept(self.source, self.channel)
+
+
+Order = Silence | Forget | Retire | Finish | Accept
+Call = Feed | Order
 Witness = Callable[[Call, list[Event]], None]  # told of each call and its events, on the daemon's thread

@@ -7,7 +7,7 @@ from ..conditioners.protocol import REASONS, Doubt
 from ..events import Alarm, Event, Exhibit, Notice, Size
 from ..faults import PLANT
 from .episodes import Diagnosis
-from .rules import LOST, REGAINED, Change, Traces, fairly_named
+from .rules import LAPSE_REASONS, LAPSED, LOST, REGAINED, RESUMED, Change, Traces, fairly_named
 from .sizing import sensor_fault_size
 from .track import Track
 
@@ -20,12 +20,17 @@ def foreign_notice(track: Track) -> Notice:
 def alarms_of(track: Track, changes: Sequence[Change], exhibits: bool) -> Iterator[Event]:
     """Before the track's next step. With `exhibits`, each diagnosis comes with what the network saw."""
     for change in changes:
-        t = track.intake.times.item(change.hop)
+        t = track.intake.times.item(change.hop) if change.hop >= 0 else track.intake.broke_s
         later_rows = (track.hops.count - 1 - change.hop) * track.manifest.hop
         if change.fault == LOST:
             yield from track.episodes.lose(track.channels[change.row], change.since_s, t)
         elif change.fault == REGAINED:
             yield from track.episodes.regain(track.channels[change.row], t)
+        elif change.fault == RESUMED:
+            yield from track.episodes.resume(track.subjects[change.row], t)
+        elif change.fault < LAPSED:
+            reason = "; ".join(track.adapter.clashes) or LAPSE_REASONS[LAPSED - change.fault]
+            yield from track.episodes.lapse(track.subjects[change.row], min(change.since_s, t), t, reason)
         elif not change.fault:
             yield from track.episodes.diagnose(track.subjects[change.row], None, t)
         else:
@@ -38,7 +43,8 @@ def _diagnose(track: Track, change: Change, t: float, later_rows: int) -> list[A
     """The change came at `t`, and the track has taken `later_rows` since."""
     manifest, conditioner, subjects, c = track.manifest, track.conditioner, track.subjects, change.row
     lag_s = manifest.alarms.onset_lag_s[change.fault] * manifest.lag_scale(track.dt)
-    onset_s = max(change.since_s - lag_s, track.began_s)
+    # Evidence that seems to have begun in the future is from before the clock restarted.
+    onset_s = max(change.since_s - lag_s if change.since_s <= t else -math.inf, min(track.began_s, t))
     rows = min(manifest.encoder.window, track.unbroken_rows - later_rows)
     # Half a row rounds down, whatever the last bits of the times are.
     age = min(max(math.ceil((t - onset_s) / track.dt - 0.500001), 1), rows)

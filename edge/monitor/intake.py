@@ -27,6 +27,7 @@ class Piece(Record):
     follows: bool  # the piece before it, after `bridged` missing rows from `due_s` on
     bridged: int
     due_s: float
+    stepped_s: float  # by which the source's clock jumped before it
     next: int  # of the same rate group
 
 
@@ -50,6 +51,8 @@ class Intake(Struct):
     staged: int  # rows
     round_rows: int  # taken so far
     is_broken: bool  # the next hop does not follow the last
+    broke_s: float  # the time of the break before the hops of this step, or NaN
+    stepped_s: float  # and the jump of the clock
     times: Doubles1  # of each hop's last sample
     endings: Ints1  # the piece that it came from
     coverage: Coverage
@@ -66,14 +69,20 @@ class Intake(Struct):
 
 @part
 def take_hops(intake: Intake, pieces: Pieces) -> None:
-    """Stage the next run of hops, if a whole one waits. A break drops what is left over before it."""
+    """Stage the next run of hops, if a whole one waits. A break drops what is left over before it.
+
+    A break, or a jump of the clock, is always the first thing in its step.
+    """
     hops, adapter, count, room = intake.hops, intake.adapter, 0, len(intake.hops.samples) - intake.round_rows
+    intake.broke_s, intake.stepped_s = math.nan, 0.0
     while intake.piece != NO_PIECE and intake.staged < room:
         piece = pieces[intake.piece]
-        if not (piece.follows or intake.taken):
-            if count:
+        if (piece.stepped_s or not piece.follows) and not intake.taken:
+            if count or not math.isnan(intake.broke_s):
                 break
-            intake.staged, intake.is_broken = 0, True
+            intake.stepped_s += piece.stepped_s
+            if not piece.follows:
+                intake.staged, intake.is_broken, intake.broke_s = 0, True, piece.t0
         if adapter.ratio != 1 and not intake.taken:
             begin(adapter.resampler, piece.follows)
         while intake.taken < piece.bridged + piece.rows and intake.staged < room:

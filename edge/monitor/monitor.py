@@ -11,11 +11,12 @@ from ..catalog import Catalog, Model
 from ..events import Alarm, ChannelStatus, Event, Notice, Picture, Refusal
 from . import source_memory
 from .episodes import Episodes
-from .groups import NO_SEQ, RateGroup, WatchedSource, over_limit, put
+from .groups import ALIEN, NO_SEQ, RESENT, USUAL, RateGroup, put
 from .intake import Piece
 from .offline_sources import OfflineSources
 from .speeds import Speeds
 from .table import TrackTable, Wanted
+from .watched_source import WatchedSource, over_limit
 
 
 class Monitor:
@@ -93,7 +94,12 @@ class Monitor:
             if (group := groups.get(key)) is None and block.source in self.offline.memories:
                 self._recall(block.source, events)
                 group = groups.get(key)
-            if not (group and put(group, pieces, number, samples, t0, dt, NO_SEQ if seq is None else seq)):
+            joint = ALIEN
+            if group and (block.units == group.units or not group.clashes_with(block)):
+                joint = put(group, pieces, number, samples, t0, dt, NO_SEQ if seq is None else seq)
+                if joint == RESENT and self.watched[block.source].starts_over(block):
+                    joint = put(group, pieces, number, samples, t0, dt, NO_SEQ if seq is None else seq)
+            if not group or joint == ALIEN:
                 if block.source in self.watched and self.watched[block.source].displaced(block):
                     self._drain(blocks, events)  # a group about to be replaced finishes first
                 if refusal := over_limit(block, self.watched, self._channel_count):
@@ -101,7 +107,9 @@ class Monitor:
                     continue
                 put(group := self._open_group(block, events), pieces, number, samples, t0, dt, NO_SEQ)
                 self.watched[block.source].seq = seq
-            if group.tells_speeds:
+            elif joint != USUAL:
+                events += self.watched[block.source].remark_on(block, joint)
+            if group.tells_speeds and joint != RESENT:
                 told.add(speeds := self.watched[block.source].speeds)
                 speeds.post(block)
         return told
@@ -116,6 +124,10 @@ class Monitor:
         groups = self.watched[source].groups
         found = {s.channel: s for group in groups.values() for track in group.tracks for s in track.status()}
         return tuple([found[channel] for channels in groups for channel in channels])
+
+    def problem(self, source: str) -> str | None:
+        """What is wrong with the way in which the source numbers and times its blocks, if anything is."""
+        return self.watched[source].problem
 
     def siblings(self, source: str) -> dict[str, tuple[str, ...]]:
         """For each channel, those that it is compared with as its like."""
@@ -143,10 +155,33 @@ class Monitor:
         return self.offline.memories.get(source), self.offline.alarms.get(source, [])
 
     def silence(self, source: str, only: tuple[str, ...] | None = None) -> list[Event]:
-        """The source, or `only` that group of it, stopped: `no_data` on each channel, as of its end.
+        """The source, or `only` that group of it, stopped: `no_data` on each channel, as of its end."""
+        events = self._recalled(source)
+        return events + (self.watched[source].silence(only) if source in self.watched else [])
 
-        That holds for a source that is only remembered too, even by a model that has since been replaced.
-        """
+    def finish(self, source: str) -> list[Event]:
+        """The source has said that it has finished. Its alarms stay open, and its silence raises none."""
+        events = self._recalled(source)
+        for group in self.watched[source].groups.values() if source in self.watched else ():
+            group.is_finished = True
+        return events
+
+    def accept(self, source: str, channel: str | None) -> list[Event]:
+        """Someone vouches for a channel whose diagnosis is on hold. That closes, and it is learned afresh."""
+        was_watched, events = source in self.watched, self._recalled(source)
+        if known := self.watched.get(source):
+            events += known.episodes.release(channel, known.due_s)
+            self._unlist(source, dropped := known.unlearn(channel))
+            for channels, group in dropped.items():
+                nothing = np.empty((0, len(channels)), np.float32)
+                first = Block(source, group.due_s, group.dt, channels, nothing, group.units)
+                self._open_group(first, events).is_finished = group.is_finished
+            if not was_watched:
+                self._put_away(source)
+        return events
+
+    def _recalled(self, source: str) -> list[Event]:
+        """Watch a source that is only remembered, even by a model that has since been replaced."""
         events: list[Event] = []
         if source in self.offline.memories:
             groups = source_memory.groups_in(source, self.offline.memories[source])
@@ -154,15 +189,18 @@ class Monitor:
             for first in () if source in self.watched else groups:
                 if not over_limit(first, self.watched, self._channel_count):
                     self._open_group(first, events).after_loss = True
-        return events + (self.watched[source].silence(only) if source in self.watched else [])
+        return events
 
     def forget(self, source: str) -> list[Event]:
         """Free most of the source's memory. If it returns, it gets back its alarms and what was learned."""
         events = self.silence(source)
         if source in self.watched:
-            self.offline.memories[source] = self.remember(source)
-            self._release(source)
+            self._put_away(source)
         return events
+
+    def _put_away(self, source: str) -> None:
+        self.offline.memories[source] = self.remember(source)
+        self._release(source)
 
     def _release(self, source: str) -> None:
         known = self.watched.pop(source)
@@ -175,7 +213,7 @@ class Monitor:
         def opened(first: Block) -> WatchedSource:
             if refusal := over_limit(first, self.watched, self._channel_count):
                 raise ValueError(refusal)
-            self._open_group(first, events)
+            self._open_group(first, events, is_recalled=True)
             return self.watched[source]
 
         try:
@@ -185,14 +223,14 @@ class Monitor:
                 self._release(source)
             events.append(Notice(source, f"what was learned before is not used: {error}"))
 
-    def _open_group(self, block: Block, events: list[Event]) -> RateGroup:
+    def _open_group(self, block: Block, events: list[Event], is_recalled: bool = False) -> RateGroup:
         """Every group begins here, with its first block."""
         if block.source not in self.watched:
             episodes = Episodes(block.source, self._ids, self.offline.drop(block.source))
             self.watched[block.source] = WatchedSource(episodes)
         source = self.watched[block.source]
         displaced = {channels: source.groups[channels] for channels in source.displaced(block)}
-        group = source.open(block, self._catalog, events, self._long_steps)
+        group = source.open(block, self._catalog, events, self._long_steps, is_recalled)
         self._unlist(block.source, displaced)
         self._groups[block.source, block.channels] = group
         self._channel_count += len(block.channels)

@@ -29,6 +29,10 @@ class OfflineSources:
         for source, memory in self.memories.items():
             yield from groups_in(source, memory)
 
+    def was_silent(self, group: Block) -> bool:
+        lost = {alarm.channel for alarm in self.alarms[group.source] if alarm.fault == NO_DATA}
+        return lost.issuperset(group.channels)
+
     def drop(self, source: str) -> list[Alarm]:
         """Keep nothing of the source. Gives its alarms."""
         self.memories.pop(source, None)

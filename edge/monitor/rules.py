@@ -1,7 +1,7 @@
 """The alarm rules, under the numbers that docs/alarms.md gives them.
 
 Rules 1 to 7, 9 and 10 are a CUSUM test with hysteresis on each verdict row. They run compiled, for every
-verdict, as does the rule for `no_data`. Rules 8 and 11 run only when a diagnosis changes.
+verdict, as do the rules for `no_data` and `unchecked`. Rules 8 and 11 run only when a diagnosis changes.
 """
 
 import math
@@ -15,7 +15,7 @@ from ...kernels.jit import kernel, part
 from ...kernels.structs import Bools1, Doubles1, Doubles2, Doubles3, Ints1, Record, Struct
 from ...stream.channels.quantities import Quantity
 from ..bundle.manifest import Manifest
-from ..conditioners.protocol import Doubt, Standing
+from ..conditioners.protocol import REASONS, Doubt, Standing
 from ..events import NORMAL, UNKNOWN, Alarm
 from ..faults import ABNORMAL, PLANT, FaultKind, kind_of
 
@@ -27,6 +27,14 @@ _PROBATION = 8  # verdicts; a flipped sign does not show in the first moments of
 _FOREIGN_HOLD, _FOREIGN_MOST = 4, 160  # verdicts distrusted for each foreign one, and in all
 _TOGETHER_S = 300.0  # between onsets on one engine; a drift is dated no better
 _NO_DATA_S, _NO_DATA_ROWS = 2.0, 8  # a channel is lost when it has been missing for both
+_ESTABLISHED = 8  # verdicts, after which a row counts as being checked
+_LAPSE_S, _LAPSE_HOPS = 10.0, 8  # of foreign or frozen readings, for `unchecked`
+_BROKEN_S, _BROKEN_WARMUPS = 30.0, 3  # and of broken runs, beyond the window that one gap can spoil
+_RECOVERY = 4  # a verdict undoes this many that were unknown
+_ABRUPT = 8  # least steps in a reading's last move, if it has frozen and not come to rest
+_LEVELLING = 0.1  # for each hop
+_LIVELY_CHANNELS, _LIVELY_HOPS = 3, 16  # that move in each; so many never come to rest in the same hop
+_TURNED_OFF = Standing.STOPPED.value | Standing.SHUT_DOWN.value
 
 # Rule 10: the standings in which these classes raise nothing. An offset raises none while STOPPED.
 _EXCUSES = {"stuck": Standing.STOPPED | Standing.LEFT_ALONE, "open": Standing.IN_RANGE}
@@ -45,12 +53,22 @@ _HEATING = 0.02  # of the reading in a minute, by all the cylinders
 _FOLLOWING = 0.05  # of its expected reading, by which a cylinder's other probe has gone the same way
 
 LOST, REGAINED = -1, -2  # in place of a class, for a channel's samples
+RESUMED, LAPSED = -3, -4  # and for a row's checking; its doubt is taken away from LAPSED
+LAPSE_REASONS: dict[int, str] = {
+    Doubt.TOO_SHORT: "its samples keep breaking off, so that too few are in a row to judge",
+    Doubt.MISSING: "too many samples are missing",
+    Doubt.FOREIGN: f"its readings have become {REASONS[Doubt.FOREIGN]}",
+    Doubt.FROZEN: "a reading that always moves has frozen; check the sensors' power and wiring",
+}
 Traces = tuple[NDArray, NDArray]  # a channel's last window, as read and as expected
 
 
 class Change(NamedTuple):
     """At this hop, a verdict row's diagnosis became the class `fault`, which is 0 for health; or a channel's
-    samples were LOST or REGAINED. The evidence began at `since_s`."""
+    samples were LOST or REGAINED; or the row's checking LAPSED or RESUMED. The evidence began at `since_s`.
+
+    A hop of −1 is the break before the hops.
+    """
 
     hop: int
     row: int
@@ -311,6 +329,129 @@ def watch_absences(
         if is_lost[c] and 0 <= missing[c] < rows:
             is_lost[c] = False
             _note(changes, when[0], c, REGAINED, when[1], 1.0)
+
+
+class _Lapse(Record):
+    checked: float  # verdicts, up to _ESTABLISHED
+    share: float  # of what raises the alarm
+    since_s: float
+    is_up: float
+
+
+class _Stir(Record):
+    last: float  # reading
+    level: float  # its recent average
+    least_step: float
+    is_abrupt: float  # its last step was, and the machine was running
+    is_frozen: float
+    was_running: float  # at the last hop
+
+
+class Lapses(Struct):
+    """A row that was being checked gets `unchecked` when its verdicts stay `unknown` for no normal reason.
+
+    A reading has frozen if it stands still after an abrupt step, or if all stand still that were lively.
+    """
+
+    REMEMBERED: ClassVar = {"lapses": "lapses", "stirs": "stirs", "lively_hops": "lively_hops"}
+    lapses: Annotated[NDArray, _Lapse, 1]
+    stirs: Annotated[NDArray, _Stir, 1]  # of each channel
+    abrupt_shares: Doubles1
+    lively_hops: int  # in a row, up to the last in which any channel moved
+    shares: Doubles1  # that one hop adds, by its doubt
+
+    def __init__(self, manifest: Manifest, is_up: Sequence[bool], abrupt_shares: NDArray, dt: float) -> None:
+        self.lapses, self.abrupt_shares = _Lapse.zeros(len(is_up)), abrupt_shares
+        self.lapses["is_up"] = self.lapses["share"] = is_up
+        self.stirs, self.shares = _Stir.zeros(len(abrupt_shares)), np.zeros(len(Doubt))
+        self.stirs["last"], self.stirs["level"], self.stirs["least_step"] = np.nan, np.nan, np.inf
+        broken_rows = manifest.encoder.window + max(_BROKEN_S / dt, _BROKEN_WARMUPS * manifest.warmup)
+        self.shares[[Doubt.TOO_SHORT, Doubt.MISSING]] = manifest.hop / broken_rows
+        self.shares[[Doubt.FOREIGN, Doubt.FROZEN]] = min(manifest.hop * dt / _LAPSE_S, 1 / _LAPSE_HOPS)
+
+    @property
+    def is_checked(self) -> list[bool]:
+        return (self.lapses["checked"] >= _ESTABLISHED).tolist()
+
+    def assume_checked(self, rows: Sequence[bool]) -> None:
+        self.lapses["checked"][np.array(rows, bool)] = _ESTABLISHED
+
+
+@part
+def watch_stirs(lapses: Lapses, samples: NDArray[np.float32], standings: NDArray[np.int8]) -> None:
+    """Take the samples of one hop, and the standings of its rows."""
+    moving, is_running = 0, True
+    for c in range(len(lapses.stirs)):
+        stir, last, least, last_step = lapses.stirs[c], lapses.stirs[c].last, math.inf, 0.0
+        for row in range(len(samples)):
+            step = abs(samples[row, c] - last)
+            if step > 0:
+                least, last_step = min(least, step), step
+            last = samples[row, c]
+        if last_step:
+            far = lapses.abrupt_shares[c] * abs(stir.level)  # the return from a dropout is not far
+            is_abrupt = last_step >= max(_ABRUPT * stir.least_step, far) and abs(last - stir.level) >= far
+            stir.is_abrupt, stir.least_step = is_abrupt and stir.was_running > 0, min(stir.least_step, least)
+        stir.level = last if not math.isfinite(stir.level) else stir.level + _LEVELLING * (last - stir.level)
+        stir.last, stir.is_frozen, moving = last, stir.is_abrupt * (not last_step), moving + (last_step > 0)
+        stir.was_running = not standings[min(c, len(standings) - 1)] & _TURNED_OFF
+        is_running &= stir.was_running > 0
+    if moving:
+        lapses.lively_hops = lapses.lively_hops + 1 if moving >= _LIVELY_CHANNELS and is_running else 0
+    elif lapses.lively_hops >= _LIVELY_HOPS:
+        for c in range(len(lapses.stirs)):
+            lapses.stirs[c].is_frozen = 1
+    else:
+        lapses.lively_hops = 0
+
+
+@part
+def is_frozen(lapses: Lapses, row: int) -> bool:
+    first, last = _channels_of(lapses, row)
+    for c in range(first, last):
+        if lapses.stirs[c].is_frozen and math.isfinite(lapses.stirs[c].last):
+            return True
+    return False
+
+
+@part
+def _channels_of(lapses: Lapses, row: int) -> tuple[int, int]:
+    return (0, len(lapses.stirs)) if len(lapses.lapses) < len(lapses.stirs) else (row, row + 1)
+
+
+@part
+def is_normal_doubt(lapses: Lapses, absences: Absences, row: int, doubt: int, standing: int) -> bool:
+    """Whether a shutdown explains it, or `no_data` has said it. Rest and UNSURE count for nothing anyway."""
+    first, last = _channels_of(lapses, row)
+    for c in range(first, last):
+        if absences.is_lost[c]:
+            return True
+    return doubt != Doubt.FROZEN.value and standing & Standing.SHUT_DOWN.value != 0
+
+
+@part
+def weigh_lapse(lapses: Lapses, row: int, doubt: int, when: tuple[int, float], changes: Changes) -> None:
+    lapse = lapses.lapses[row]
+    if doubt == Doubt.NONE.value:
+        lapse.checked = min(lapse.checked + 1, _ESTABLISHED)
+        lapse.share = max(lapse.share - _RECOVERY * lapses.shares[Doubt.FROZEN.value], 0.0)
+        if lapse.is_up and not lapse.share:
+            lapse.is_up = 0
+            _note(changes, when[0], row, RESUMED, when[1], 1.0)
+    elif lapse.checked >= _ESTABLISHED:
+        lapse.since_s = lapse.since_s if lapse.share else when[1]
+        lapse.share = min(lapse.share + lapses.shares[doubt], 1.0)
+        if lapse.share > 1 - 1e-9 and not lapse.is_up:
+            lapse.is_up = 1
+            _note(changes, when[0], row, LAPSED - doubt, lapse.since_s, 1.0)
+
+
+@part
+def shift_times(evidence: Evidence, lapses: Lapses, by_s: float) -> None:
+    """The source's clock has jumped, and onsets are to be given by the new one."""
+    for row in range(len(lapses.lapses)):
+        evidence.tallies[row].since_s += by_s
+        lapses.lapses[row].since_s += by_s
 
 
 def depart_together(fault: str, onset_s: float, other: Alarm, loosely: bool) -> bool:

@@ -9,10 +9,11 @@ import numpy as np
 
 from ...stream.block import Block
 from ..catalog import Catalog
-from .groups import WatchedSource
-from .memory import FORMAT_VERSION
+from ..conditioners.memory import DAMAGED
+from .watched_source import WatchedSource
 
-UNUSABLE = (KeyError, TypeError, ValueError, ArithmeticError, msgpack.UnpackException)
+FORMAT_VERSION = 1  # keys have been added to it, which an older memory lacks
+UNUSABLE = (*DAMAGED, msgpack.UnpackException)
 
 
 def remember(source: WatchedSource, exactly: bool) -> bytes:
@@ -20,19 +21,23 @@ def remember(source: WatchedSource, exactly: bool) -> bytes:
         {
             "channels": channels, "units": group.units, "dt": group.dt, "due_s": group.due_s,
             "after_loss": group.after_loss or not exactly,
+            "times": (group.began_s, group.t0), "finished": group.is_finished,
+            "recent": group.recent.remember(exactly),
             "models": [track.model.fingerprint for track in group.tracks],
             "tracks": [track.remember(exactly) for track in group.tracks],
         }
         for channels, group in source.groups.items()
     ]  # fmt: skip
     seq, speeds = (source.seq, source.speeds.remember()) if exactly else (None, ())
-    return msgpack.packb({"format": FORMAT_VERSION, "seq": seq, "speeds": speeds, "groups": groups})
+    memory = {"format": FORMAT_VERSION, "seq": seq, "speeds": speeds, "groups": groups}
+    return msgpack.packb(memory | {"lessons": source.lessons.remember()})
 
 
 def groups_in(name: str, content: bytes) -> list[Block]:
-    """A block of no rows for each group; none if the memory cannot be read."""
+    """A block of no rows for each group that is expected to go on; none if the memory cannot be read."""
     with suppress(*UNUSABLE):
-        return [_first_block(name, saved) for saved in msgpack.unpackb(content, use_list=False)["groups"]]
+        memory = msgpack.unpackb(content, use_list=False)
+        return [_first_block(name, saved) for saved in memory["groups"] if not saved.get("finished")]
     return []
 
 
@@ -57,3 +62,7 @@ def recall(name: str, content: bytes, catalog: Catalog, open_group: Callable[[Bl
         source.speeds.recall(memory["speeds"])
         for track, state in zip(group.tracks, saved["tracks"], strict=True):
             track.recall(state)
+        if "recent" in saved:
+            (group.began_s, group.t0), group.is_finished = saved["times"], bool(saved["finished"])
+            group.recent.recall(saved["recent"])
+            source.lessons.recall(memory["lessons"])

@@ -17,7 +17,17 @@ from ...kernels.structs import Doubles1, Floats2, Ints1, Record, Struct, address
 from ..backends.protocol import Backend
 from ..conditioners.protocol import Conditioner, Doubt
 from .intake import Pieces, drop_hops, take_hops
-from .rules import Changes, doubt_of, watch_absences, weigh
+from .rules import (
+    Changes,
+    doubt_of,
+    is_frozen,
+    is_normal_doubt,
+    shift_times,
+    watch_absences,
+    watch_stirs,
+    weigh,
+    weigh_lapse,
+)
 from .speeds import speed_at
 from .track import Track, Waiting
 
@@ -74,11 +84,12 @@ class Step(Struct):
         if count > most_tracks:
             self._make_room(2 * count, most_hops, most_verdicts)
         self.hops, channel_hops = _take(self, waiting, first, count, pieces)
+        self.has_news = False
         if self.hops > most_hops or channel_hops > most_verdicts:
             self._make_room(
                 self._room[0], max(2 * self.hops, most_hops), max(2 * channel_hops, most_verdicts)
             )
-        if self.hops:
+        if channel_hops:
             self._like.condition_each(self._conditioner, self.conditioners[:count])
             windows, rows = _fill_rings(self)
             if windows:
@@ -96,13 +107,13 @@ class Step(Struct):
         self.probabilities = np.zeros((verdicts + 1, self._backend.classes), np.float32)
         self.classes = np.zeros(verdicts, np.int64)
         self.confidences, self.reconstructed = np.zeros((2, verdicts))
-        self.changes = Changes(3 * verdicts)  # in a hop, a channel may be lost, regained and diagnosed
+        self.changes = Changes(4 * verdicts)  # a channel may be lost, regained, diagnosed and resumed at once
         self._room = tracks, hops, verdicts
 
 
 @kernel
 def _take(step: Step, waiting: Waiting, first: int, count: int, pieces: Pieces) -> tuple[int, int]:
-    """Stage each track's next hops. Counts them, and the same times their channels."""
+    """Stage each track's next hops. Counts them, and they and the breaks times their channels."""
     step.count, all_hops, channel_hops = count, 0, 0
     for i in range(count):
         track = step.tracks[i] = struct_at(step.tracks[i], waiting.tracks[first + i])
@@ -110,7 +121,11 @@ def _take(step: Step, waiting: Waiting, first: int, count: int, pieces: Pieces) 
         take_hops(intake, pieces)
         step.entries[i].row, step.entries[i].hops = track.row, hops.count
         step.conditioners[i] = address_of(track.conditioner)
-        all_hops, channel_hops = all_hops + hops.count, channel_hops + hops.count * hops.samples.shape[1]
+        all_hops += hops.count
+        channel_hops += (hops.count + (not math.isnan(intake.broke_s))) * hops.samples.shape[1]
+        if intake.stepped_s:
+            track.began_s += intake.stepped_s
+            shift_times(track.evidence, track.lapses, intake.stepped_s)
         if hops.fresh:  # its history is made once its first row is known
             track.ring_counter[0] += track.span + -track.span % hop
             track.unbroken_rows, track.began_s = 0, intake.times[0] - (hop - 1) * track.dt
@@ -179,11 +194,13 @@ def _weigh(step: Step) -> tuple[int, bool]:
         intake, hop, at = track.intake, track.intake.hop, entry.first_probability
         was_foreign = track.has_seen_foreign
         entry.first_change = changes.count
+        for row in range(0 if math.isnan(intake.broke_s) else len(track.latest)):
+            track.latest[row] = -1
+            weigh_lapse(track.lapses, row, Doubt.TOO_SHORT.value, (-1, intake.broke_s), changes)
         for h in range(entry.hops):
-            watch_absences(
-                track.absences, track.hops.samples[h * hop : (h + 1) * hop], (h, intake.times[h]), changes
-            )
-        for h in range(entry.hops):
+            samples = track.hops.samples[h * hop : (h + 1) * hop]
+            watch_absences(track.absences, samples, (h, intake.times[h]), changes)
+            watch_stirs(track.lapses, samples, track.hops.standings[h])
             moment, moments = step.moments[moments], moments + 1
             moment.row, moment.piece, moment.t = track.row, intake.endings[h], intake.times[h]
             if track.is_judged[h] and track.is_pooled:
@@ -220,8 +237,13 @@ def _judge(step: Step, track: Track, where: tuple[int, int], p: NDArray[np.float
         for k in range(len(p)):
             p[k] = k == track.certain[finding]
     doubt = doubt_of(track.evidence, row, p, doubt, standing)
+    shows_nothing = doubt != Doubt.NONE.value or p[0] >= 0.5
+    if shows_nothing and doubt != Doubt.TOO_SHORT.value and is_frozen(track.lapses, row):
+        doubt = Doubt.FROZEN.value
     if doubt == Doubt.NONE.value:
         verdict = weigh(track.evidence, row, p, standing, (h, track.intake.times[h]), step.changes)
+    if doubt == Doubt.NONE.value or not is_normal_doubt(track.lapses, track.absences, row, doubt, standing):
+        weigh_lapse(track.lapses, row, doubt, (h, track.intake.times[h]), step.changes)
     track.intake.coverage.samples[row, doubt] += hop
     track.has_seen_foreign |= doubt == Doubt.FOREIGN.value
     if len(hops.expected) and doubt != Doubt.FOREIGN.value:

@@ -75,8 +75,8 @@ class TrackTable:
                 self.hops_judged += step.hops
                 if self._wanted.verdicts:
                     events += self._verdicts(step, blocks, self._wanted.verdicts)
-                if step.has_news or self._wanted.scores:
-                    events += self._news(step)
+            if step.has_news or (step.hops and self._wanted.scores):
+                events += self._news(step)
         return _keep_waiting(steps[0], waiting, False)
 
     def abandon(self) -> None:

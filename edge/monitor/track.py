@@ -1,5 +1,6 @@
 """One model watching some channels of one rate group: all that a step needs of it, and what it can tell."""
 
+from itertools import compress
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -10,15 +11,15 @@ from ...stream.block import Block
 from ...stream.ring import Ring
 from ..catalog import Model
 from ..conditioners.choose import make_conditioner
+from ..conditioners.memory import capture, restore
 from ..conditioners.protocol import MOST_HOPS, Conditioner, Finding, Hops
 from ..events import NORMAL, UNKNOWN, ChannelStatus, Picture
 from ..faults import NO_DATA
 from .adapter import Adapter
 from .episodes import Episodes
 from .intake import Intake
-from .memory import capture, restore
 from .pictures import picture_of
-from .rules import Absences, Evidence
+from .rules import Absences, Evidence, Lapses
 from .speeds import SpeedHistory, Speeds
 
 
@@ -51,6 +52,7 @@ class Track(Struct):
     certain: Ints1  # the class of each finding, or −1
     evidence: Evidence
     absences: Absences
+    lapses: Lapses
     unbroken_rows: int
     began_s: float  # when those did
     readings: Floats2  # a ring of the samples as read and then as expected, if the conditioner predicts
@@ -74,6 +76,7 @@ class Track(Struct):
         taken = adapter.taken.tolist()
         self.model, self.manifest, self.adapter, self.episodes = model, manifest, adapter, episodes
         self.source, self.channels = first.source, tuple(first.channels[c] for c in taken)
+        self.units = {first.channels[c]: first.units[c] if first.units else "" for c in taken}
         self.subjects, self.names = manifest.subjects(self.channels), (*manifest.classes, UNKNOWN)
         self.dt, self.span, self.warmup = first.dt * adapter.ratio, encoder.span, manifest.warmup
         conditioner = make_conditioner(
@@ -98,9 +101,16 @@ class Track(Struct):
         for row, subject in enumerate(self.subjects):
             if subject in episodes.faults:
                 self.evidence.assume(row, episodes.faults[subject].fault)
+        has_lapsed = [subject in episodes.lapses for subject in self.subjects]
+        self.lapses = Lapses(manifest, has_lapsed, conditioner.abrupt_shares, self.dt)
         self.absences = Absences([channel in episodes.silences for channel in self.channels], self.dt)
         self.began_s = first.t0
         self.is_judged, self.latest = np.zeros(most_hops, bool), np.full(len(self.subjects), -1)
+
+    @property
+    def checked(self) -> list[str | None]:
+        """The subjects that it has been checking."""
+        return list(compress(self.subjects, self.lapses.is_checked))
 
     def recent_readings(self, rows: int, rows_ago: int = 0) -> NDArray[np.float32]:
         end = self.reading_count - rows_ago
@@ -115,13 +125,18 @@ class Track(Struct):
         return {c: tuple(o for o, theirs in members if theirs == own >= 0 and o != c) for c, own in members}
 
     def remember(self, exactly: bool) -> dict[str, Any]:
+        saved = {"lapses": capture(self.lapses)}
         if not exactly:
-            return {"learned": capture(self.conditioner)}
+            return saved | {"learned": capture(self.conditioner)}
         lanes = self.ring.window(self.ring.count, min(self.ring.count, self.span))
-        return {"exact": capture(self), "rings": [capture(lanes), capture(self.recent_readings(self.span))]}
+        rings = [capture(lanes), capture(self.recent_readings(self.span))]
+        return saved | {"exact": capture(self), "rings": rings}
 
     def recall(self, saved: dict[str, Any]) -> None:
         """Into a new track. Raises KeyError, TypeError or ValueError for another kind's memory."""
+        if "lapses" in saved:  # an alarm may have come or gone since
+            restore(self.lapses, saved["lapses"])
+            self.lapses.lapses["is_up"] = [subject in self.episodes.lapses for subject in self.subjects]
         if "learned" in saved:
             restore(self.conditioner, saved["learned"])
             return
@@ -140,9 +155,9 @@ class Track(Struct):
         self.readings[: len(readings)], self.reading_count = readings, len(readings)
 
     def status(self) -> list[ChannelStatus]:
-        faults, silences, name = self.episodes.faults, self.episodes.silences, self.model.name
+        alarms, silences = self.episodes.lapses | self.episodes.faults, self.episodes.silences
         rows = [
-            (faults[subject].fault if subject in faults else self.names[latest], *share)
+            (alarms[subject].fault if subject in alarms else self.names[latest], *share)
             for subject, latest, share in zip(
                 self.subjects, self.latest.tolist(), self.intake.coverage.shares(), strict=True
             )
@@ -152,6 +167,8 @@ class Track(Struct):
             is_partial = state == NORMAL and not silences.keys().isdisjoint(self.channels)
             rows = [(UNKNOWN if is_partial else state, checked, reason)] * len(self.channels)
         return [
-            ChannelStatus(channel, name, NO_DATA if channel in silences else state, checked, reason)
+            ChannelStatus(
+                channel, self.model.name, NO_DATA if channel in silences else state, checked, reason
+            )
             for channel, (state, checked, reason) in zip(self.channels, rows, strict=True)
         ]

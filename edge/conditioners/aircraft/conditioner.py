@@ -5,7 +5,7 @@ with the experience of other flights; any other begins with nothing.
 """
 
 import math
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from ....kernels.jit import part
 from ....kernels.structs import by_field
 from ....stream.channels.layout import Layout, layout_of
-from ....stream.channels.quantities import Quantity
+from ....stream.channels.quantities import TEMPERATURES, Quantity
 from ...bundle.manifest import Manifest
 from ..protocol import MOST_HOPS, Conditioner
-from . import channel_statistics, impossible, marks, relations, siblings, standings
+from . import channel_statistics, impossible, inheritance, marks, relations, siblings, standings
 from .channel_statistics import ChannelStatistics
 from .experience import Experience
 from .impossible import Impossible
@@ -41,6 +41,7 @@ _KINDS = {
     Quantity.POWER: ("power", 1),
 }
 _REVIEW_S = 64.0
+_ABRUPT_HEAT = 0.5  # of a temperature, in one sample
 
 
 def _with_witnesses(layout: Layout, engines: tuple[int, ...]) -> Layout:
@@ -88,6 +89,7 @@ class AircraftConditioner(Conditioner):
             experience, columns = Experience.from_constants(constants, group), np.array(found)
             channels = manifest.aircraft.groups[group].channels
         self.witnesses = layout_of(channels).engines_without_speed
+        self._columns, self.learns_health = (*channels, *self.witnesses), not experience
         self._named = _with_witnesses(layout_of(channels), self.witnesses)
         if experience and len(experience.family) != len(self._named.family):
             raise ValueError("its experience is of other channels")
@@ -95,6 +97,7 @@ class AircraftConditioner(Conditioner):
         self.row = CurrentRow(len(self._named.family), columns)
         self.stored_faulty, self.stored_facts = self.row.status["is_faulty"], by_field(self.row.facts)
         self.impossible = Impossible(self._named.quantities, self._dt)
+        self.abrupt_shares[np.isin(self._named.quantities, TEMPERATURES)[columns]] = _ABRUPT_HEAT
         self.engines = Engines(self._named, columns)
         self.statistics = ChannelStatistics(manifest, self._layout.family, self._layout.place, self._dt)
         self.relations, self.marks = Relations(self._layout, self._dt), Marks(self._layout)
@@ -145,6 +148,24 @@ class AircraftConditioner(Conditioner):
         return Experience(
             self.family, self.statistics.lasting, self.relations.finish(), np.ones(len(self.family))
         )
+
+    def inherit(self, earlier: Self) -> set[str]:
+        names = self._columns, earlier._columns
+        same = inheritance.match(*names)
+        if self.finder and earlier.finder:
+            self.family = inheritance.carried_families(
+                self._named.family, earlier._named.family, earlier.family, same
+            )
+            inheritance.carry_finder(self.finder, earlier.finder, *names)
+        inheritance.carry(self.row.facts, earlier.row.facts, same)
+        inheritance.carry(self.row.status, earlier.row.status, same)
+        inheritance.carry(self.marks.marks, earlier.marks.marks, same)
+        inheritance.carry(self.impossible.watches, earlier.impossible.watches, same)
+        inheritance.carry_relations(self.relations, earlier.relations, *names)
+        if self.stillness and earlier.stillness:
+            channels = inheritance.match(self.channels, earlier.channels)
+            inheritance.carry(self.stillness.spells, earlier.stillness.spells, channels)
+        return inheritance.carry_statistics(self.statistics, earlier.statistics, *names)
 
     def keep_families(self, family: tuple[int, ...]) -> None:
         self.family, self.finds_siblings = family, False

@@ -29,7 +29,7 @@ from .channel_statistics import MOST_SIBLINGS, nearest
 from .row import CurrentRow
 from .scalars import ranked, squash
 
-_BLOCK = 4  # features of a quantity
+BLOCK = 4  # features of a quantity
 _MOST_QUANTITIES = 12  # in one regression, whose cost is their square
 _TICK_S = 2.0  # between the samples that are learned
 _DELAY_S, _DELAY_ROWS = 240.0, 56  # whichever is longer: a drift takes about that to raise its alarm
@@ -139,13 +139,13 @@ class Relations(Struct):
         self.members = _table([members[: MOST_SIBLINGS + 1] for members in families])
         self.partners, (self.heads, self.slots) = nearest(layout.place, MOST_SIBLINGS), _quantities(layout)
         count, (regressions, most) = len(self.family), self.heads.shape
-        size, delay = _BLOCK * most, round(max(_DELAY_S / dt, _DELAY_ROWS) / self.tick)
+        size, delay = BLOCK * most, round(max(_DELAY_S / dt, _DELAY_ROWS) / self.tick)
         self.clock, self.centres = _Clock.zeros(), _Centre.zeros(len(self.members))
         self.quantities, self.gaps = _Quantity.zeros(regressions, most), _Gap.zeros(count)
         self.stored_quantities, self.stored_gaps = by_field(self.quantities), by_field(self.gaps)
         self.features, self.mean, self.shifts, self.pulls, self.implied = np.zeros((5, regressions, size))
         self.covariance, self.precision = np.zeros((2, regressions, size, size))
-        self.inverses = np.zeros((regressions, most, _BLOCK, _BLOCK))
+        self.inverses = np.zeros((regressions, most, BLOCK, BLOCK))
         self.crossed, self.gap_weights = np.zeros((2, count, size))
         self.queue, self.gap_queue = np.zeros((delay, 2, regressions, size)), np.zeros((delay, 2, count))
         self.scratch = np.zeros(max(size, MOST_SIBLINGS + 1))
@@ -157,7 +157,7 @@ class Relations(Struct):
     def finish(self) -> Moments:
         """Learn what still waits. A quantity or a gap that was never read has a mean of NaN."""
         _learn_all(self)
-        started = np.repeat(self.quantities["started"] > 0, _BLOCK, axis=1)
+        started = np.repeat(self.quantities["started"] > 0, BLOCK, axis=1)
         gap_mean = np.where(self.gaps["known"] > 0, self.gaps["mean"], np.nan)
         return Moments(
             float(self.clock["seconds"]), np.where(started, self.mean, np.nan), self.covariance.copy(),
@@ -167,7 +167,7 @@ class Relations(Struct):
     def assume(self, moments: Moments) -> None:
         self.fitted, self.clock["seconds"] = True, moments.seconds
         self.mean[:], self.covariance[:] = np.nan_to_num(moments.mean), moments.covariance
-        self.quantities["started"] = -1.0 * np.isfinite(moments.mean[:, ::_BLOCK])
+        self.quantities["started"] = -1.0 * np.isfinite(moments.mean[:, ::BLOCK])
         self.gaps["known"], self.gaps["mean"] = np.isfinite(moments.gap_mean), np.nan_to_num(moments.gap_mean)
         self.gaps["square"], self.crossed[:] = moments.gap_variance, moments.gap_covariance
 
@@ -211,7 +211,7 @@ def distrust(relations: Relations, row: CurrentRow) -> None:
             )
         for tick in range(len(queue) if is_new else 0):
             gap_queue[tick, 0, c] = gap_queue[tick, 1, c]
-            for i in range(_BLOCK * q, _BLOCK * (q + is_whole)):
+            for i in range(BLOCK * q, BLOCK * (q + is_whole)):
                 queue[tick, 0, m, i] = queue[tick, 1, m, i]
 
 
@@ -275,7 +275,7 @@ def _take(relations: Relations, row: CurrentRow, m: int) -> bool:
     features, dt, changed = relations.features[m], relations.dt, False
     fast, slow = min(dt / min(15.0, 15 * math.sqrt(dt)), 1.0), dt / _SLOW_S
     for q in range(relations.heads.shape[1]):
-        c, at, quantity = relations.heads[m, q], _BLOCK * q, relations.quantities[m, q]
+        c, at, quantity = relations.heads[m, q], BLOCK * q, relations.quantities[m, q]
         if c < 0:
             continue
         value, scale = row.facts[c].steady, row.facts[c].scale
@@ -289,7 +289,7 @@ def _take(relations: Relations, row: CurrentRow, m: int) -> bool:
                 features[at + 2] = features[at + 3] = value  # so that no fault lingers in the averages
             features[at + 2] += fast * (value - features[at + 2])
             features[at + 3] += slow * (value - features[at + 3])
-            for i in range(at, at + _BLOCK * (quantity.started == 0)):
+            for i in range(at, at + BLOCK * (quantity.started == 0)):
                 relations.mean[m, i] = features[i]
             changed |= quantity.started <= 0
             quantity.started, quantity.scale = 1, scale
@@ -305,27 +305,27 @@ def _solve(relations: Relations, m: int) -> None:
     covariance, precision, units = relations.covariance[m], relations.precision[m], relations.scratch
     quantities, size = relations.quantities[m], len(covariance)
     for i in range(size):
-        quantity = quantities[i // _BLOCK]
+        quantity = quantities[i // BLOCK]
         unit = quantity.unit = quantity.scale if quantity.started > 0 else 1.0
-        units[i] = unit * unit if i % _BLOCK == 1 else unit
+        units[i] = unit * unit if i % BLOCK == 1 else unit
     for i in range(size):
         for j in range(size):
-            started = quantities[i // _BLOCK].started > 0 and quantities[j // _BLOCK].started > 0
+            started = quantities[i // BLOCK].started > 0 and quantities[j // BLOCK].started > 0
             precision[i, j] = covariance[i, j] / (units[i] * units[j]) if started else 0.0
         # The last term keeps the matrix invertible in float64 where a wild reading has been learned.
-        precision[i, i] += (_RIDGE if quantities[i // _BLOCK].usable else _VAST) + 1e-9 * precision[i, i]
+        precision[i, i] += (_RIDGE if quantities[i // BLOCK].usable else _VAST) + 1e-9 * precision[i, i]
     _invert(precision)
     for q in range(len(quantities)):
-        at, inverse = _BLOCK * q, relations.inverses[m, q]
-        for i in range(_BLOCK):
-            for j in range(_BLOCK):
+        at, inverse = BLOCK * q, relations.inverses[m, q]
+        for i in range(BLOCK):
+            for j in range(BLOCK):
                 inverse[i, j] = precision[at + i, at + j]
         _invert(inverse)
         quantities[q].variance = (
             max(inverse[0, 0] - (_RIDGE if quantities[q].usable else _VAST), 0.0) + 0.01**2
         )
-        for i in range(_BLOCK):
-            for j in range(_BLOCK):
+        for i in range(BLOCK):
+            for j in range(BLOCK):
                 inverse[i, j] *= units[at + i] * units[at + j]
     for i in range(size):
         for j in range(size):
@@ -375,9 +375,9 @@ def _dot(left: NDArray, right: NDArray, start: int) -> float:
 def _pull(relations: Relations, m: int, features: NDArray, d: NDArray) -> None:
     """d, limited so that a wild reading spoils nothing beyond repair, and u = P d."""
     for i in range(len(features)):
-        quantity = relations.quantities[m, i // _BLOCK]
+        quantity = relations.quantities[m, i // BLOCK]
         unit = quantity.unit * (quantity.started > 0)
-        limit = 400 * unit * unit if i % _BLOCK == 1 else 20 * unit
+        limit = 400 * unit * unit if i % BLOCK == 1 else 20 * unit
         d[i] = min(max(features[i] - relations.mean[m, i], -limit), limit)
     _multiply(relations.precision[m], d, relations.pulls[m])
 
@@ -388,8 +388,8 @@ def _imply(relations: Relations, m: int) -> None:
     d, u, implied = relations.shifts[m], relations.pulls[m], relations.implied[m]
     distance = _dot(d, u, 0)
     for q in range(relations.heads.shape[1]):
-        at, own, quantity = _BLOCK * q, 0.0, relations.quantities[m, q]
-        for i in range(_BLOCK):
+        at, own, quantity = BLOCK * q, 0.0, relations.quantities[m, q]
+        for i in range(BLOCK):
             residual = _dot(relations.inverses[m, q, i], u, at)
             own += residual * u[at + i]
             implied[at + i] = relations.mean[m, at + i] + d[at + i] - residual
@@ -434,7 +434,7 @@ def _write(relations: Relations, row: CurrentRow, c: int, slow: float) -> bool:
     for k in range(len(quantities)):
         if k != slot.quantity and quantities[k].usable:
             others += 1
-            trend += min(abs(features[_BLOCK * k] - features[_BLOCK * k + 3]) / quantities[k].unit, 0.5)
+            trend += min(abs(features[BLOCK * k] - features[BLOCK * k + 3]) / quantities[k].unit, 0.5)
     compared = lanes.siblings > 0
     surprise = (error / gap_spread if compared else misfit / spread) / math.sqrt(
         1 + own.novelty / (8 * others + 8)
@@ -472,7 +472,7 @@ def _enqueue(relations: Relations, row: CurrentRow) -> None:
     relations.clock.queued += 1
     for m in range(entry.shape[1]):
         for i in range(entry.shape[2]):
-            quantity = relations.quantities[m, i // _BLOCK]
+            quantity = relations.quantities[m, i // BLOCK]
             expected = relations.implied[m, i] if quantity.started > 0 else math.nan
             entry[0, m, i] = relations.features[m, i] if quantity.usable else expected
             entry[1, m, i] = expected
@@ -507,7 +507,7 @@ def _learn(relations: Relations) -> None:
         _pull(relations, m, entry, d)
         for q in range(len(quantities)):
             if quantities[q].usable:
-                residual = _dot(relations.inverses[m, q, 0], relations.pulls[m], _BLOCK * q)
+                residual = _dot(relations.inverses[m, q, 0], relations.pulls[m], BLOCK * q)
                 quantities[q].usual += usual_rate * (residual - quantities[q].usual)
         for i in range(size):
             mean[i] += rate * d[i]

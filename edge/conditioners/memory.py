@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-FORMAT_VERSION = 1
+DAMAGED = (KeyError, TypeError, ValueError, ArithmeticError)
 _MOST_COUNTED = 2**53  # so that no counter overflows in compiled code
 
 
@@ -23,7 +23,7 @@ def capture(thing: Any) -> Any:
 
 
 def restore(thing: Any, saved: dict[str, Any]) -> None:
-    """Into an object made as the captured one was. Raises KeyError, TypeError or ValueError if not."""
+    """Into an object made as the captured one was. Raises one of DAMAGED if not."""
     for key, name in thing.REMEMBERED.items():
         present = attrgetter(name)(thing)
         if hasattr(present, "REMEMBERED"):

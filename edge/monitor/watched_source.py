@@ -1,0 +1,162 @@
+"""One source: its rate groups, and what becomes of its alarms and learned state when they are replaced."""
+
+from collections.abc import Mapping
+from itertools import chain
+
+from ...stream.block import Block
+from ..catalog import Catalog
+from ..events import Event, Notice
+from . import capacity
+from .adapter import Adapter
+from .clock_check import ClockCheck
+from .episodes import Episodes
+from .groups import NO_SEQ, RESENT, RESTARTED, Numbering, RateGroup
+from .lessons import Lessons
+from .speeds import Speeds
+from .track import Track
+
+
+class WatchedSource:
+    """Its `groups` are by their channels."""
+
+    def __init__(self, episodes: Episodes) -> None:
+        self.episodes, self.speeds, self.numbering = episodes, Speeds(), Numbering()
+        self.seq, self.lessons, self._clock, self._has_resent = None, Lessons(), ClockCheck(), False
+        self.groups: dict[tuple[str, ...], RateGroup] = {}
+
+    @property
+    def seq(self) -> int | None:
+        return None if self.numbering.seq == NO_SEQ else self.numbering.seq
+
+    @seq.setter
+    def seq(self, seq: int | None) -> None:
+        self.numbering.seq = NO_SEQ if seq is None else seq
+
+    @property
+    def tracks(self) -> list[Track]:
+        return [track for group in self.groups.values() for track in group.tracks]
+
+    @property
+    def channel_count(self) -> int:
+        return sum(map(len, self.groups))
+
+    @property
+    def due_s(self) -> float:
+        return max((group.due_s for group in self.groups.values()), default=0.0)
+
+    @property
+    def problem(self) -> str | None:
+        return self._clock.problem(self.numbering.blocks)
+
+    def starts_over(self, resent: Block) -> bool:
+        """A run that is sent again from its first row is judged again, unless that could clear a fault."""
+        group = self.groups[resent.channels]
+        if is_so := resent.t0 == group.began_s and group.after_loss and not self.episodes.faults:
+            group.recent.count = 0
+        return is_so
+
+    def remark_on(self, block: Block, joint: int) -> list[Event]:
+        """The block did not join its group in the usual way."""
+        if joint == RESENT:
+            words = None if self._has_resent else "rows that it sends a second time are dropped"
+            self._has_resent = True
+        elif joint == RESTARTED:
+            words = self._clock.note_restart(self.numbering.blocks)
+        else:
+            words = self._clock.note_step(self.numbering.blocks, block.t0, self.groups[block.channels].pace)
+        return [Notice(block.source, words)] if words else []
+
+    def displaced(self, block: Block) -> list[tuple[str, ...]]:
+        """The groups that a new one of the block's channels would replace."""
+        return [channels for channels in self.groups if not set(channels).isdisjoint(block.channels)]
+
+    def open(
+        self, block: Block, catalog: Catalog, events: list[Event], long_steps: bool, is_recalled: bool
+    ) -> RateGroup:
+        """A new group that begins with the block, and a track for each model that takes part of it.
+
+        The tracks take over what has been learned of their channels, unless it `is_recalled` afterwards.
+        """
+        causes = catalog.misfits([block]) or catalog.near_misses(block)
+        notices, tracks = [Notice(block.source, cause) for cause in causes], []
+        for model, columns in catalog.route(block.channels, block.dt, block.source):
+            adapter = Adapter(model, columns, block, catalog.config)
+            tracks.append(Track(model, block, adapter, self.episodes, self.speeds, long_steps))
+            text = f"model {model.name} watches {len(columns)} channels at {1 / block.dt:.4g} Hz"
+            if adapter.ratio != 1:
+                text += f", filtered down to {model.bundle.manifest.rate_hz:.4g} Hz"
+            notices.append(Notice(block.source, text))
+        for channels in self.displaced(block):
+            gone = self.groups.pop(channels)
+            events += self._hand_over(gone, block, tracks, catalog)
+        events += notices
+        for track in (track for group in self.groups.values() if group.is_finished for track in group.tracks):
+            track.latest[:] = -1  # its verdicts are of an earlier run
+        for track in () if is_recalled else tracks:
+            known = self.lessons.teach(track)
+            for channel in track.channels if track.conditioner.learns_health else ():
+                events += self.episodes.hold(channel, block.t0) if channel not in known else ()
+        self.groups[block.channels] = RateGroup(block, tracks, self.numbering)
+        self.lessons.trim(self.tracks)
+        # A source that keeps renaming its channels leaves a `no_data` on each. The oldest are closed.
+        if (excess := len(self.episodes.open) - capacity.MAX_SOURCE_ALARMS) > 0:
+            sent = {None, *chain(*self.groups)}
+            for name in [name for name in self.episodes.silences if name not in sent][:excess]:
+                events += self.episodes.close(name, block.t0)
+        return self.groups[block.channels]
+
+    def _hand_over(self, gone: RateGroup, block: Block, heirs: list[Track], catalog: Catalog) -> list[Event]:
+        """Keep what the group has learned, and raise an alarm on whatever its heirs will not check."""
+        events, t = list[Event](), gone.due_s
+        if gone.is_finished:
+            # If nothing was wrong and its clock starts over, this may be another machine.
+            for track in gone.tracks:
+                self.lessons.keep(track)
+            for channel in block.channels if block.t0 < t - gone.dt and not self.episodes.faults else ():
+                self.lessons.drop(channel)
+            return events
+        self.numbering.blocks += 1
+        for track in gone.tracks:
+            self.lessons.keep(track)
+            lost = [channel for channel in track.channels if channel not in block.channels]
+            events += (alarm for channel in lost for alarm in self.episodes.lose(channel, t, t))
+            if None in track.checked and not lost and all(None not in heir.subjects for heir in heirs):
+                names = [mapping.name for mapping in catalog.config.mappings(block.source, block.channels)]
+                reason = track.model.misfit(names, block.dt) or "another model has taken its channels"
+                events += self.episodes.lapse(None, t, t, reason)
+        return events + self.remark_on(block, RESTARTED)
+
+    def unlearn(self, channel: str | None) -> dict[tuple[str, ...], RateGroup]:
+        """Drop what has been learned with the channel. Gives its group, to be opened anew."""
+        dropped = {
+            channels: self.groups.pop(channels) for channels in list(self.groups) if channel in channels
+        }
+        for track in (track for group in dropped.values() for track in group.tracks):
+            self.lessons.keep(track)
+        self.lessons.drop(channel)
+        return dropped
+
+    def silence(self, only: tuple[str, ...] | None) -> list[Event]:
+        events: list[Event] = []
+        for channels, group in self.groups.items():
+            if only in (None, channels) and not group.is_finished:
+                events += (a for name in channels for a in self.episodes.lose(name, group.due_s, group.due_s))
+                for track in group.tracks:
+                    track.absences.is_lost[:] = True
+        return events
+
+
+def over_limit(block: Block, sources: Mapping[str, WatchedSource], channels_in_all: int) -> str | None:
+    """Why a new group may not be opened for the block."""
+    source = sources.get(block.source)
+    if source is None and len(sources) >= capacity.MAX_SOURCES:
+        return f"at most {capacity.MAX_SOURCES} sources can be watched"
+    groups, displaced = (source.groups, source.displaced(block)) if source else ({}, [])
+    growth = len(block.channels) - sum(map(len, displaced))
+    if len(groups) - len(displaced) >= capacity.MAX_GROUPS:
+        return f"a source may have at most {capacity.MAX_GROUPS} rate groups"
+    if sum(map(len, groups)) + growth > capacity.MAX_CHANNELS:
+        return f"a source may have at most {capacity.MAX_CHANNELS} channels"
+    if channels_in_all + growth > capacity.MAX_TOTAL_CHANNELS:
+        return f"at most {capacity.MAX_TOTAL_CHANNELS} channels can be watched in all"
+    return None
