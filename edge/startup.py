@@ -15,7 +15,7 @@ from .daemon.signals import on_stop, stopping_within
 from .store.addresses import Addresses, leave_addresses
 from .store.database import open_store
 
-STOP_WITHIN_S = 1.5  # then as if killed, which loses nothing that was published
+STOP_WITHIN_S = 1.5  # of the last sign of life; then as if killed, which loses nothing that was published
 
 
 def run_daemon(

@@ -7,17 +7,22 @@ from ..events import NORMAL, UNKNOWN, ChannelStatus
 
 GONE_AFTER_S = 3.5  # three health messages missed
 ALARM = "alarm"
+FINISHED = "finished"
 SILENT = "silent"
 SUSPECT = "suspect"
 
 
 @dataclass(frozen=True)
 class SourceHealth:
-    """`age_s` is the time since the newest samples that have been judged arrived."""
+    """`age_s` is the time since the newest samples that have been judged arrived.
+
+    `problem` says what is wrong with its `seq` or its clock.
+    """
 
     state: str
     age_s: float
     channels: tuple[ChannelStatus, ...]
+    problem: str | None = None
 
 
 @dataclass(frozen=True)
@@ -45,14 +50,19 @@ class Health:
     failover: str | None = None
     alarms: dict[str, int] = field(default_factory=dict)
     recorder_error: str | None = None
+    on_alarm_error: str | None = None
 
 
-def source_state(channels: Sequence[ChannelStatus], *, has_alarm: bool, silent: bool, overdue: bool) -> str:
+def source_state(
+    channels: Sequence[ChannelStatus], *, has_alarm: bool, silent: bool, overdue: bool, finished: bool = False
+) -> str:
     """`normal` only for a source whose samples are fresh and have been found normal on some channel."""
     if silent:
         return SILENT
     if has_alarm:
         return ALARM
+    if finished:
+        return FINISHED
     if any(channel.state not in (NORMAL, UNKNOWN) for channel in channels):
         return SUSPECT
     return NORMAL if not overdue and any(channel.state == NORMAL for channel in channels) else UNKNOWN

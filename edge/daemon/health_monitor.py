@@ -57,7 +57,7 @@ class HealthMonitor:
         """The counts are taken first, so that every message in `received` shows in its source's state."""
         health, states, packed = self._counts(), {}, {}
         is_wanted = self._outbox.is_health_wanted
-        for name in self._monitor.sources if is_wanted or self._has_readers else ():
+        for name in list(self._liveness) if is_wanted or self._has_readers else ():
             if name in self._liveness:  # it may have been forgotten between two steps
                 source = self._source(name)
                 states[name], packed[name] = source.state, msgspec.Raw(msgspec.msgpack.encode(source))
@@ -68,14 +68,19 @@ class HealthMonitor:
         self.latest = Summary(health, states, time.time())
 
     def _source(self, name: str) -> SourceHealth:
-        now, channels = time.monotonic(), self._monitor.status(name)
+        """One that is expected since a restart has no channels until it is heard, or found silent."""
+        now, is_watched = time.monotonic(), name in self._monitor.watched
+        channels, problem = (
+            (self._monitor.status(name), self._monitor.problem(name)) if is_watched else ((), None)
+        )
         state = source_state(
             channels,
             has_alarm=self._outbox.has_alarm(name),
             silent=self._liveness.is_silent(name),
             overdue=self._liveness.is_overdue(name, now),
+            finished=self._liveness.is_finished(name),
         )
-        return SourceHealth(state, self._liveness.age_s(name, now), channels)
+        return SourceHealth(state, self._liveness.age_s(name, now), channels, problem)
 
     def _counts(self) -> Health:
         health = Health(
@@ -88,6 +93,7 @@ class HealthMonitor:
             lag_s=self._inbox.lag_s(time.monotonic()),
             alarms=dict(self._outbox.open_by_state),
             recorder_error=self._recorder.error if self._recorder else None,
+            on_alarm_error=self._outbox.on_alarm_error,
         )
         if moved := [model for model, first in self._first_backends.items() if model.backend.name != first]:
             words = (f"{m.name} moved from {self._first_backends[m]} to {m.backend.name}" for m in moved)

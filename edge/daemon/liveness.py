@@ -29,6 +29,7 @@ class _Pace:
     intervals: deque[float] = field(default_factory=lambda: deque(maxlen=8))
     groups: dict[tuple[str, ...], "_Pace"] = field(default_factory=dict)
     is_heard: bool = False
+    absent_s: float = 0.0  # before `heard_at`, for one that has not been heard since the daemon started
 
     def hear(self, message: Block, at: float) -> None:
         self.heard_at, self.span_s = at, len(message.data) * message.dt
@@ -59,21 +60,27 @@ class Liveness:
         self._paces: dict[str, _Pace] = {}
         self._silent: dict[str, int] = {}  # how many channels each has, the longest silent first
         self._silent_channels = 0
+        self._finished: set[str] = set()  # among the silent
         self._mixed: dict[str, _Pace] = {}  # those with several rate groups
         self._all_heard_at = -math.inf  # or later, but for the silent
 
     def __contains__(self, source: str) -> bool:
         return source in self._paces
 
-    def expect(self, group: Block, at: float) -> None:
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._paces)
+
+    def expect(self, group: Block, at: float, absent_s: float = 0.0) -> None:
         """A rate group from before a restart. Until it is heard, its period is taken to be one row."""
-        pace = self._paces.setdefault(group.source, _Pace(group.channels, at, group.dt))
+        pace = self._paces.setdefault(group.source, _Pace(group.channels, at, group.dt, absent_s=absent_s))
         if group.channels != pace.channels:
             self._mixed[group.source], pace.group(group.channels, at).span_s = pace, group.dt
         pace.span_s, self._all_heard_at = min(pace.span_s, group.dt), -math.inf
 
     def heard(self, message: Block, at: float) -> bool:
-        """Whether its source is new."""
+        """Whether its source is new, or had finished."""
+        if message.source in self._finished:
+            self._drop(message.source)
         known = self._paces.get(message.source)
         pace = known or self._paces.setdefault(message.source, _Pace(message.channels, at))
         if message.channels != pace.channels:
@@ -84,6 +91,18 @@ class Liveness:
             self._silent_channels -= self._silent.pop(message.source, 0)
             self._all_heard_at = min(self._all_heard_at, at)
         return not known
+
+    def finish(self, source: str) -> None:
+        """Nothing more is expected of it."""
+        self._finished.add(source)
+        self._mixed.pop(source, None)
+        if source not in self._silent:
+            self._count_silent(source)
+
+    def _count_silent(self, source: str) -> None:
+        pace = self._paces[source]
+        self._silent[source] = len(set(pace.channels).union(*pace.groups))
+        self._silent_channels += self._silent[source]
 
     def left_behind(self) -> list[tuple[str, tuple[str, ...]]]:
         """The rate groups, each once, that have stopped while their source goes on with others."""
@@ -107,28 +126,34 @@ class Liveness:
         heard_at = {s: pace.heard_at for s, pace in self._paces.items() if s not in self._silent}
         self._all_heard_at = min(heard_at.values(), default=math.inf)
         for source in [s for s, at in heard_at.items() if at <= quiet_since]:
-            pace = self._paces[source]
-            if heard_until(source) >= pace.due:
-                self._silent[source] = len(set(pace.channels).union(*pace.groups))
-                self._silent_channels += self._silent[source]
+            pace = self._paces.get(source)
+            if pace and source not in self._silent and heard_until(source) >= pace.due:
+                self._count_silent(source)
                 yield source
 
     def expire(self) -> str | None:
         """If too many are silent, drop the one that has been so longest, and name it."""
         if len(self._silent) <= MAX_SILENT_SOURCES and self._silent_channels <= MAX_SILENT_CHANNELS:
             return None
-        source = next(iter(self._silent))
+        self._drop(source := next(iter(self._silent)))
+        return source
+
+    def _drop(self, source: str) -> None:
         self._silent_channels -= self._silent.pop(source)
         del self._paces[source]
         self._mixed.pop(source, None)
-        return source
+        self._finished.discard(source)
 
     def is_silent(self, source: str) -> bool:
-        return source in self._silent
+        return source in self._silent and source not in self._finished
+
+    def is_finished(self, source: str) -> bool:
+        return source in self._finished
 
     def is_overdue(self, source: str, now: float) -> bool:
         """True also while it is not yet known whether the source or the daemon is late."""
         return now >= self._paces[source].due
 
     def age_s(self, source: str, now: float) -> float:
-        return now - self._paces[source].heard_at
+        pace = self._paces[source]
+        return now - pace.heard_at + (0.0 if pace.is_heard else pace.absent_s)

@@ -50,7 +50,7 @@ def serve(
     state: Path,
     at: Addresses,
     keys: DaemonKeys | None,
-    until: Callable[[], bool],
+    stops: Callable[[], int],
     record_bytes: int = 0,
     on_alarm: Sequence[str] = (),
 ) -> None:
@@ -82,7 +82,7 @@ def serve(
         stack.enter_context(writer)
         inbox = Inbox(stack.enter_context(sockets.listener(at.listen, keys)))
         views = Views(publisher, monitor)
-        daemon = Daemon(inbox, publisher, outbox, monitor, [views.witness], recorder)
+        daemon = Daemon(inbox, publisher, outbox, monitor, [views.witness], recorder, store.heard())
         health_monitor = HealthMonitor(
             inbox, outbox, monitor, catalog, daemon.liveness, recorder, bool(at.metrics)
         )
@@ -101,6 +101,6 @@ def serve(
         heap.settle()
         log.info("listening on %s, publishing on %s, alarms in %s", at.listen, at.publish, state)
         systemd.notify("READY=1")
-        daemon.serve(until)
+        daemon.serve(stops)
         systemd.notify("STOPPING=1")
     log.info("stopped after %d messages, with %d unread", inbox.tally.received, inbox.backlog)

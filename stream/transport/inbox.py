@@ -13,15 +13,18 @@ from typing import Any, NamedTuple
 import zmq
 
 from ..block import Block
-from .sockets import INPUT_QUEUE, Socket
+from .sockets import UNSUBSCRIBE, Socket
 from .wire import MAX_BODY_BYTES, TOO_LARGE, Malformed, decode_samples
 
 BACKLOG_BYTES = 64 << 20
 _OVERHEAD_BYTES = 192  # the Python objects around a waiting message
 _QUEUE_BYTES = 1024  # and around a topic's queue
-_SMALL_BYTES = BACKLOG_BYTES // INPUT_QUEUE  # ZeroMQ's own queue can be left to fill with these
+_CONNECTION_BYTES = 1 << 30  # that ZeroMQ may be left to hold for a sender that is held back
+_SMALL_BYTES = 8 << 10  # such a message need not pass through the backlog
 _COPIED_BYTES = 64 << 10
 _FLOOD_S = 1.0
+_LULL_MS, _BURST = 1, 32  # after so many messages, ZeroMQ's thread is given a moment to bring more
+_FAREWELL_S = 0.1  # without a message, after which no more are on their way
 _DRAIN_S = 0.05  # so that a flood cannot keep the daemon from its work
 _TURN_VALUES = 8192  # samples × channels handed on at once: milliseconds of work
 _MESSAGE_VALUES = 128  # what a message costs however small it is, in the same coin
@@ -35,6 +38,7 @@ class Arrival(NamedTuple):
     """`block` is all of `message`, or one piece of a long one. `at` is when it came, by `time.monotonic`.
 
     `block.seq` counts a source's blocks, not its messages, and skips a number where the sender's broke.
+    Only a block that `is_last` may have no rows.
     """
 
     block: Block
@@ -83,8 +87,8 @@ class Inbox:
         self._due: dict[
             str, tuple[int, int]
         ] = {}  # each source's next `seq` and number, the latest heard last
-        self._large_at = -math.inf
-        self._emptied_at = -math.inf
+        self._most_held_bytes = _CONNECTION_BYTES // int(socket.get(zmq.RCVHWM))  # of one message
+        self._large_at = self._emptied_at = self._busy_at = -math.inf
 
     def take(self, wait_s: float = 0.0) -> list[Arrival]:
         """The next few blocks, each source's in order. Waits up to `wait_s` if there are none."""
@@ -99,6 +103,15 @@ class Inbox:
             values += max(_MESSAGE_VALUES, arrival.block.data.size if arrival else 0)
         return arrivals
 
+    def close(self) -> None:
+        """Tell the senders to stop. What they have sent can be taken until the inbox `is_spent`."""
+        self.socket.send(UNSUBSCRIBE)
+        self._busy_at = time.monotonic()
+
+    @property
+    def is_spent(self) -> bool:
+        return not self.backlog and self._emptied_at - self._busy_at > _FAREWELL_S
+
     def lag_s(self, now: float) -> float:
         """How long the oldest waiting message has waited."""
         return now - min((queue.messages[0][0] for queue in self._queues.values()), default=now)
@@ -111,16 +124,18 @@ class Inbox:
         """Empty the socket. Small messages that have nothing to wait for go to `arrivals`, and their values
         are counted; the others go into the backlog.
 
-        When the backlog is full, stop, which holds senders back.
-        That would let ZeroMQ pile up gigabytes of large messages, so while those are coming, read on
-        and drop them. Small messages have a little more room, so that other sources carry on.
+        When the backlog is full, stop, which holds senders back. Where ZeroMQ's queue is long, that would
+        let it pile up gigabytes of large messages, so while those are coming, read on and drop them.
+        The others then have a little more room, so that other sources carry on.
         """
         now = started = time.monotonic()
-        receive, values = self.socket.recv, 0
+        receive, values, before_burst = self.socket.recv, 0, self.backlog
         while now - started < _DRAIN_S and (self._bytes < self._capacity or now - self._large_at < _FLOOD_S):
             try:
                 last = receive(_NOBLOCK, False)
             except zmq.Again:
+                if self.backlog - before_burst >= _BURST and self.socket.poll(_LULL_MS):
+                    continue
                 self._emptied_at = now
                 break
             before: _Frames = ()
@@ -130,7 +145,7 @@ class Inbox:
                     before += (last.bytes,)
                 last = receive(0, False)
                 size += len(last)
-            now = time.monotonic()
+            now = self._busy_at = time.monotonic()
             if size <= _SMALL_BYTES and values < _TURN_VALUES and not self._queues:
                 self.tally.received += 1
                 arrivals += self._pieces(now, (*before, last.bytes))
@@ -140,12 +155,14 @@ class Inbox:
                     self._emptied_at = now
                     break
                 continue
-            if size > _SMALL_BYTES:
+            if is_large := len(last) > self._most_held_bytes:
                 self._large_at = now
             if len(last) > MAX_BODY_BYTES:
                 self.tally.received += 1
                 self.tally.reject(TOO_LARGE)
-            elif self._bytes >= self._capacity * (1 if size > _SMALL_BYTES else 1.25):
+            elif (
+                self._bytes >= self._capacity * (1 if is_large else 1.25) and now - self._large_at < _FLOOD_S
+            ):
                 self.tally.dropped += 1
             else:  # Copying a large body lets ZeroMQ pile up more. A small one shares its read buffer.
                 self._keep(
@@ -199,6 +216,8 @@ class Inbox:
         else:
             pieces = enumerate(message.split(_TURN_VALUES // max(len(message.channels), 1)))
             arrivals = [Arrival(replace(piece, seq=number + i), at, message, i == 0) for i, piece in pieces]
+        if message.is_last:
+            return arrivals or [Arrival(message, at, message, True)]
         self._due[message.source] = seq + 1, number + len(arrivals)
         if len(self._due) > _TRACKED_SOURCES:
             del self._due[next(iter(self._due))]

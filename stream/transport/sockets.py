@@ -14,16 +14,17 @@ from ..keys import ClientKey, DaemonKeys
 from .endpoints import Endpoint
 from .wire import MAX_BODY_BYTES
 
-# Messages that ZeroMQ holds for each connection. In: a tenth of a second of the fastest Python
-# sender, for the moments when the daemon is not reading. Out: the verdicts of four hours of flight,
-# so that a subscriber which reads only after its burst still finds every alarm.
-INPUT_QUEUE = 8192
+# Messages that ZeroMQ holds for each connection. In: few, since they may be large. But when a sender on
+# ipc:// exits, ZeroMQ discards what it has not read yet, so there it holds 0.1 s of the fastest.
+_TCP_INPUT_QUEUE, _IPC_INPUT_QUEUE = 64, 8192
+# Out: the verdicts of four hours, so that a subscriber which reads only after its burst finds every alarm.
 OUTPUT_QUEUE = 65536
 _SENDER_QUEUE = 256
 _STALLED_SUBSCRIBER_MS = 120_000
 _FAREWELL_MS = 250
 _ZAP = "inproc://zeromq.zap.01"
 
+SUBSCRIBE, UNSUBSCRIBE = b"\x01", b"\x00"  # to every topic
 Socket = zmq.Socket[bytes]
 _Options = dict[int, int | bytes]
 
@@ -88,14 +89,19 @@ def _admitting(context: "zmq.Context[Socket]", allowed: frozenset[bytes]) -> Ite
             thread.join()
 
 
-def listener(endpoint: Endpoint, keys: DaemonKeys | None = None) -> AbstractContextManager[Socket]:
+@contextmanager
+def listener(endpoint: Endpoint, keys: DaemonKeys | None = None) -> Iterator[Socket]:
     """The daemon's input. It takes every topic, so that a mistyped one is counted.
 
     A frame past `MAXMSGSIZE` costs the sender its connection and is never seen, so that limit lies
-    above the protocol's: a message that is merely too large is rejected like any other.
+    above the protocol's: a message that is merely too large is rejected like any other. It is an XSUB,
+    which unlike a SUB still gives what was on its way when it unsubscribed.
     """
-    options: _Options = {zmq.RCVHWM: INPUT_QUEUE, zmq.MAXMSGSIZE: 2 * MAX_BODY_BYTES}
-    return _open(zmq.SUB, endpoint, {**options, zmq.SUBSCRIBE: b""}, keys, bind=True)
+    queue = _IPC_INPUT_QUEUE if str(endpoint).startswith("ipc://") else _TCP_INPUT_QUEUE
+    options: _Options = {zmq.RCVHWM: queue, zmq.MAXMSGSIZE: 2 * MAX_BODY_BYTES}
+    with _open(zmq.XSUB, endpoint, options, keys, bind=True) as socket:
+        socket.send(SUBSCRIBE)
+        yield socket
 
 
 def publisher(endpoint: Endpoint, keys: DaemonKeys | None = None) -> AbstractContextManager[Socket]:

@@ -36,7 +36,7 @@ class _Body(msgspec.Struct, gc=False):
 
     v: Version
     seq: Annotated[int, Meta(ge=0)]
-    t0: Annotated[float, Meta(ge=-MAX_T0, le=MAX_T0)]
+    t0: float
     dt: Annotated[float, Meta(ge=MIN_DT, le=MAX_DT)]
     channels: Raw
     data: bytearray
@@ -96,6 +96,8 @@ def decode_samples(frames: Sequence[bytes]) -> Block:
             else "it is not MessagePack"
         )
         raise Malformed(f"the body must be one map, with the protocol's keys and limits: {cause}") from None
+    if not -MAX_T0 <= body.t0 <= MAX_T0:
+        raise Malformed(f"t0 must be in seconds, not milliseconds, and within {MAX_T0:g} of zero")
     names, stated = bytes(body.channels), bytes(body.units)
     channels, units = (_heading if len(names) + len(stated) < _CACHED_BYTES else _heading.__wrapped__)(
         names, stated
