@@ -15,12 +15,11 @@ from ..stream.errors import InputError
 from ..stream.transport.endpoints import Endpoint, free_endpoints
 from .daemon.child_processes import Children
 from .daemon.health import Health
-from .daemon.messages import Message
 from .daemon.signals import on_stop
 from .dashboard.access import dashboard_token, link_with
 from .events import Alarm, Verdict
 from .faults import FAULTS
-from .follow import follow
+from .follow import Heard, follow
 from .store import read_alarms
 from .store.database import Record
 from .terminal.console import table, text
@@ -66,7 +65,7 @@ class _Progress:
         self.now_s: dict[str, float] = {}
         self.end_s = {i.plant: i.onset_s + _GIVE_UP_S for i in INJECTIONS}
 
-    def note(self, message: Message | None) -> None:
+    def note(self, message: Heard) -> None:
         if isinstance(message, Verdict):
             self.now_s[message.source] = message.t
         elif isinstance(message, Record):
@@ -149,7 +148,7 @@ def _answers(page: Endpoint) -> bool:
 
 def _show(
     console: Console,
-    messages: Iterator[Message | None],
+    messages: Iterator[Heard],
     require_running: Callable[[], None],
     stay_s: float,
     speed: float,

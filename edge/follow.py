@@ -4,6 +4,8 @@ import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+import zmq
+
 from ..stream.errors import InputError
 from ..stream.keys import ClientKey
 from ..stream.transport import sockets
@@ -16,31 +18,43 @@ from .store.database import default_state
 _TICK_S = 0.2
 
 
-def follow(
-    endpoint: Endpoint, topics: Collection[str], key: ClientKey | None = None
-) -> Iterator[Message | None]:
+class Parting:
+    """The connection has ended, so whatever the daemon last said of its sources no longer holds."""
+
+
+Heard = Message | Parting | None
+
+
+def follow(endpoint: Endpoint, topics: Collection[str], key: ClientKey | None = None) -> Iterator[Heard]:
     """The daemon's messages, for ever, and None whenever there has been none for a moment.
 
     The caller may change `topics` between two messages.
     """
     subscribed: set[str] = set()
-    with sockets.subscriber(endpoint, key) as socket:
+    with (
+        sockets.subscriber(endpoint, key) as socket,
+        socket.get_monitor_socket(zmq.EVENT_DISCONNECTED) as ends,
+    ):
         while True:
             for topic in subscribed.symmetric_difference(topics):
                 (socket.unsubscribe if topic in subscribed else socket.subscribe)(topic)
                 subscribed ^= {topic}
+            ready = dict(zmq.zmq_poll([(socket, zmq.POLLIN), (ends, zmq.POLLIN)], int(1000 * _TICK_S)))
             try:
-                yield decode(socket.recv_multipart()) if socket.poll(int(1000 * _TICK_S)) else None
+                if socket in ready:
+                    yield decode(socket.recv_multipart())
+                else:
+                    yield Parting() if ready and ends.recv_multipart() else None
             except Malformed as error:
                 raise InputError(f"{endpoint}: {error}") from None
 
 
 def await_daemon(
-    messages: Iterator[Message | None], endpoint: Endpoint, wait_s: float, key: ClientKey | None = None
+    messages: Iterator[Heard], endpoint: Endpoint, wait_s: float, key: ClientKey | None = None
 ) -> Message:
     deadline = time.monotonic() + wait_s
     while time.monotonic() < deadline:
-        if message := next(messages):
+        if isinstance(message := next(messages), Message):
             return message
     raise sockets.unanswered(endpoint, wait_s, key)
 

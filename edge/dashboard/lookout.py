@@ -11,16 +11,16 @@ from ...stream.errors import InputError
 from ...stream.keys import ClientKey
 from ...stream.transport.endpoints import DEFAULT_PUBLISH, Endpoint
 from ..daemon.health import ALARM, GONE_AFTER_S, Health
-from ..daemon.messages import Message, Sight, Trace
+from ..daemon.messages import Sight, Trace
 from ..events import Verdict
-from ..follow import follow, usual_state
+from ..follow import Heard, Parting, follow, usual_state
 from ..store.addresses import find_daemon
 from ..store.alarm_list import AlarmList
 from ..store.database import Record
 from .history import History
 
 MAX_FOLLOWED = 8  # sources whose traces are kept, and channels whose pictures are asked for
-_LOOK_LASTS_S = 10.0
+_LOOK_LASTS_S, _REJECTION_LASTS_S = 10.0, 30.0
 _ALWAYS = ("health", "alarm/")
 _DISAGREEMENTS = 3  # in a row; fewer may be an alarm on its way
 
@@ -41,8 +41,8 @@ class Lookout:
         self.sights: dict[tuple[str, str], Sight] = {}
         self._looks: dict[tuple[str, str], float] = {}  # when a page last showed each channel
         self._topics = set(_ALWAYS)
-        self._heard_at = self._survey_at = -math.inf
-        self._disagreements, self._new_look = 0, False
+        self._heard_at = self._survey_at = self._rejected_at = -math.inf
+        self._disagreements, self._new_look, self._has_parted = 0, False, False
         self.endpoint, self.state = self._locate()
         if self.endpoint and key is None:
             self.endpoint.require_local("--key")
@@ -55,12 +55,16 @@ class Lookout:
     @property
     def health(self) -> Health | None:
         """None unless it is fresh."""
-        return self.last_health if self.quiet_s <= GONE_AFTER_S else None
+        return self.last_health if self.quiet_s <= GONE_AFTER_S and not self._has_parted else None
 
     @property
     def list_disagrees(self) -> bool:
         """The daemon counts other open alarms than are listed."""
         return self._disagreements >= _DISAGREEMENTS
+
+    @property
+    def is_rejecting(self) -> bool:
+        return time.monotonic() - self._rejected_at < _REJECTION_LASTS_S
 
     def look_at(self, source: str, channel: str) -> None:
         """A page shows this channel, so its traces and picture are wanted."""
@@ -78,12 +82,16 @@ class Lookout:
                 if stops or endpoint != self.endpoint:
                     break
 
-    def take(self, message: Message | None) -> None:
+    def take(self, message: Heard) -> None:
         now = time.monotonic()
         if isinstance(message, Record):
             self.alarms.hear(message)
+        elif isinstance(message, Parting):
+            self._has_parted = True
         elif isinstance(message, Health):
-            self.last_health, self._heard_at = message, now
+            if self.last_health and message.rejected > self.last_health.rejected:
+                self._rejected_at = now
+            self.last_health, self._heard_at, self._has_parted = message, now, False
             agrees = sum(message.alarms.values()) == len(self.alarms.open) or not message.alarms
             self._disagreements = 0 if agrees else self._disagreements + 1
         elif isinstance(message, Trace) and message.source in self.histories and message.t:

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..bundle import SHIPPED, load_bundle
-from ..daemon.health import ALARM, SILENT, SUSPECT, Health, SourceHealth
+from ..daemon.health import ALARM, FINISHED, SILENT, SUSPECT, Health, SourceHealth
 from ..events import NORMAL, UNKNOWN, ChannelStatus
-from ..faults import FAULTS, NO_DATA, PLANT
-from ..flights.advice import SILENCE, remedy
+from ..faults import FAULTS, NO_DATA, PLANT, UNCHECKED
+from ..flights.advice import SILENCE, remedy, unchecked_advice
 from ..flights.images import images_of
 from ..store.alarm_list import Entry, readable
 from ..store.database import CLEARED, SHELVED, Record
@@ -20,7 +20,7 @@ from .history import GroupHistory
 from .lookout import Lookout
 
 MAX_ENTRIES = 100
-_MAX_IMAGES = 16
+_MAX_IMAGES, _MAX_PROBLEMS = 16, 5
 _CHART_COLUMNS, _SPARK_COLUMNS = 800, 80
 _LATE_S = 1.0
 _UNCHECKED, _PARTLY = "unchecked", "partly"
@@ -34,8 +34,10 @@ def view_of(lookout: Lookout, source: str | None, channel: str | None, read_only
         health, entries, still_open = lookout.health, lookout.alarms.entries, lookout.alarms.open
         alarmed = {(record.alarm.source, record.alarm.channel) for record in still_open}
         sources = dict(health.sources) if health else {}
-        for record in still_open if health else ():  # a restarted daemon knows only those that it has heard
-            sources.setdefault(record.alarm.source, SourceHealth(SILENT, 0.0, ()))
+        for record in still_open if health else ():  # a daemon forgets sources that are long gone
+            sources.setdefault(
+                record.alarm.source, SourceHealth(ALARM if record.ended_utc else SILENT, 0.0, ())
+            )
         if source not in sources:
             source, channel = _worth_a_look(sources, still_open), None
         return {
@@ -73,6 +75,12 @@ def _warnings(lookout: Lookout) -> list[str]:
             warnings.append(f"Alarms are not being stored: {health.store_error}.")
         if health.recorder_error:
             warnings.append(f"Samples are not being recorded: {health.recorder_error}.")
+        if health.on_alarm_error:
+            warnings.append(f"The command of --on-alarm is failing: {health.on_alarm_error}.")
+        if lookout.is_rejecting:
+            warnings.append(f"Messages are being rejected: {health.last_rejection}.")
+        problems = [f"{name}: {source.problem}." for name, source in health.sources.items() if source.problem]
+        warnings += problems[:_MAX_PROBLEMS]
         if health.failover:
             warnings.append(f"The GPU has failed: {health.failover}.")
         if health.lag_s >= _LATE_S:
@@ -91,6 +99,8 @@ def _standing(name: str, source: SourceHealth, status: ChannelStatus, alarmed: s
     """A channel's tone and word. Its last verdict says nothing once its samples are stale."""
     if source.state == SILENT or status.state == NO_DATA:
         return SILENT, "no data"
+    if source.state == FINISHED:
+        return FINISHED, FINISHED if status.state in (NORMAL, UNKNOWN) else status.state
     if status.state == UNKNOWN or source.state == UNKNOWN:
         return _UNCHECKED, "not checked"
     if status.state == NORMAL:
@@ -106,7 +116,7 @@ def _source(name: str, source: SourceHealth, alarmed: set[Any]) -> Json:
     if source.state == SILENT:
         words = f"silent {_duration(source.age_s)}" if channels else "not heard"
     elif source.state == UNKNOWN:
-        tone, words = _UNCHECKED, "not checked"
+        tone, words = _UNCHECKED, "not checked" if channels else f"last heard {_duration(source.age_s)} ago"
     elif source.state == NORMAL and (missed := sum(channel[1] != NORMAL for channel in channels)):
         tone, words = _PARTLY, f"{missed} not checked"
     return {"name": name, "tone": tone, "words": words, "channels": channels}
@@ -149,6 +159,8 @@ def _explanation(
 ) -> tuple[str, str]:
     """What the fault means and what to do, where that is known. A user's own class means what they meant."""
     alarm, every = entry.records[0].alarm, tuple(status.channel for status in statuses)
+    if alarm.fault == UNCHECKED and alarm.reason:
+        return FAULTS[UNCHECKED].meaning, unchecked_advice(alarm.reason)
     if entry.records[1:]:
         return "the samples stopped coming", SILENCE
     is_ours = alarm.channel or any(alarm.fault in _shipped_classes(status.model) for status in statuses)

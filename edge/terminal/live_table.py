@@ -11,10 +11,10 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from ..daemon.health import GONE_AFTER_S, SILENT, SUSPECT, Health, SourceHealth
-from ..daemon.messages import Message
+from ..daemon.health import FINISHED, GONE_AFTER_S, SILENT, SUSPECT, Health, SourceHealth
 from ..events import NORMAL, UNKNOWN
-from ..faults import NO_DATA
+from ..faults import OUTAGES
+from ..follow import Heard, Parting
 from ..store.alarm_list import AlarmList, Entry, grouped
 from ..store.database import Record
 from ..words import counted, share
@@ -23,7 +23,7 @@ from .console import table, text
 
 _ALARMS_SHOWN = 8
 _REDRAW_S = 0.2
-_STYLES = {NORMAL: "green", UNKNOWN: "yellow", SUSPECT: "magenta"}
+_STYLES = {NORMAL: "green", UNKNOWN: "yellow", SUSPECT: "magenta", FINISHED: "dim"}
 
 
 class LiveTable:
@@ -36,25 +36,27 @@ class LiveTable:
         self._heard_at = -math.inf
         self._said: dict[str | None, object] = {}
 
-    def update(self, message: Message | None, now: float) -> list[Text]:
+    def update(self, message: Heard, now: float) -> list[Text]:
         """Take in `message`, or only the passing of time, and return a line for each change."""
         if isinstance(message, Record):
             if self._alarms.hear(message):
                 self._unsaid.append(message)
-            if message.alarm.fault == NO_DATA:
+            if message.alarm.fault in OUTAGES:
                 return []
         lines = [_alarm_line(entry) for entry in grouped(self._unsaid)]
         self._unsaid = []
         if isinstance(message, Health):
             self.health, self._heard_at = message, now
             lines += self._changes(message)
-        elif message is None and self.health and now - self._heard_at > GONE_AFTER_S:
+        elif self.health and (
+            isinstance(message, Parting) or (not message and now - self._heard_at > GONE_AFTER_S)
+        ):
             self.health, self._said = None, {}
             lines.append(_GONE)
         return lines
 
     def _changes(self, health: Health) -> list[Text]:
-        trouble = (health.store_error, health.recorder_error, health.failover)
+        trouble = (health.store_error, health.recorder_error, health.failover, health.on_alarm_error)
         said, self._said = self._said, {None: (health.lost, health.rejected, health.dropped, *trouble)}
         lines = [] if said.get(None) == self._said[None] else [_daemon_line(health)]
         for name, source in health.sources.items():
@@ -79,10 +81,10 @@ class LiveTable:
 
 
 @contextmanager
-def showing(live_table: LiveTable, console: Console) -> Iterator[Callable[[Message | None], None]]:
+def showing(live_table: LiveTable, console: Console) -> Iterator[Callable[[Heard], None]]:
     """A function that gives `live_table` a message and shows the result."""
 
-    def write(message: Message | None) -> None:
+    def write(message: Heard) -> None:
         for line in live_table.update(message, time.monotonic()):
             console.print(Text(time.strftime("%H:%M:%S ")) + line)
 
@@ -91,7 +93,7 @@ def showing(live_table: LiveTable, console: Console) -> Iterator[Callable[[Messa
         return
     drawn_at = -math.inf
 
-    def draw(message: Message | None) -> None:
+    def draw(message: Heard) -> None:
         nonlocal drawn_at
         now = time.monotonic()
         live_table.update(message, now)
@@ -121,6 +123,8 @@ def _daemon_line(health: Health) -> Text:
         words += f"; the GPU has failed: {health.failover}"
     if health.recorder_error:
         words += f"; samples are not being recorded: {health.recorder_error}"
+    if health.on_alarm_error:
+        words += f"; the command of --on-alarm is failing: {health.on_alarm_error}"
     if health.store_error:
         return text(f"{words}; alarms are not being stored: {health.store_error}", "bold red")
     return text(words, "bold")
@@ -134,25 +138,31 @@ def _source_line(name: str, source: SourceHealth) -> Text:
     by_state = defaultdict(list)
     for status in source.channels:
         by_state[_channel_state(source, status.state)].append(status.channel)
-    if len(by_state) == 1:
+    if not by_state:
+        detail = "not heard since the daemon started"
+    elif len(by_state) == 1:
         detail = f"all {len(source.channels)} channels {next(iter(by_state))}"
     else:
         usual = len(by_state.pop(NORMAL, ()))
         detail = "; ".join(
             [*(f"{s}: {', '.join(names)}" for s, names in by_state.items()), f"{usual} normal"]
         )
+    detail += f"; {source.problem}" if source.problem else ""
     return text(f"{name}: {source.state} ({detail})", _STYLES.get(source.state, "red"))
 
 
 def _channel_state(source: SourceHealth, state: str) -> str:
     """A channel's last verdict is not its state once the source's samples are stale."""
-    return UNKNOWN if state == NORMAL and source.state in (SILENT, UNKNOWN) else state
+    return UNKNOWN if state == NORMAL and source.state in (SILENT, UNKNOWN, FINISHED) else state
 
 
 def _sources(health: Health) -> Table:
     rows = table("Source", "Channel", "State", ">Checked", "Why not the rest")
     for name, source in health.sources.items():
         label = text(f"{name}: {source.state}", f"bold {_STYLES.get(source.state, 'red')}")
+        if source.problem or not source.channels:
+            rows.add_row(label, "", "", "", text(source.problem or "not heard yet", "yellow"))
+            label = text("")
         for index, status in enumerate(source.channels):
             state = _channel_state(source, status.state)
             reason = text(status.reason or "", "dim")
