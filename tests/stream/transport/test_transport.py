@@ -40,8 +40,8 @@ def fill_backlog(inbox, done):
 
 
 @contextmanager
-def linked(capacity_bytes=BACKLOG_BYTES):
-    (endpoint,) = free_endpoints(1)
+def linked(capacity_bytes=BACKLOG_BYTES, endpoint=None):
+    endpoint = endpoint or free_endpoints(1)[0]
     with sockets.listener(endpoint) as listener, sockets.sender(endpoint) as sender:
         inbox = Inbox(listener, capacity_bytes)
         take_until(inbox, lambda _: sender.poll(0))
@@ -75,8 +75,17 @@ def test_a_long_message_comes_in_unbroken_pieces_and_other_sources_go_between():
     assert [block.t0 for block in burst[1:-1]] == pytest.approx([block.end_s for block in burst[:-2]])
 
 
-def test_a_full_backlog_drops_large_messages_and_counts_them():
-    with linked(capacity_bytes=1 << 20) as (sender, inbox):
+def test_a_full_backlog_holds_back_large_messages():
+    with linked(capacity_bytes=1 << 20) as (sender, inbox), ThreadPoolExecutor() as pool:
+        sending = pool.submit(lambda: [sender.send_multipart(encode_samples(ramp(50_000), n)) for n in range(500)])
+        fill_backlog(inbox, lambda: inbox.backlog == 3)
+        take_until(inbox, lambda _: inbox.tally.received == 500)
+        sending.result()
+    assert (inbox.tally.dropped, inbox.tally.lost) == (0, 0) and inbox.most_bytes < 3 << 19
+
+
+def test_on_ipc_a_full_backlog_drops_large_messages_and_counts_them(tmp_path):
+    with linked(1 << 20, Endpoint.parse(f"ipc://{tmp_path}/in")) as (sender, inbox):
         for seq in range(40):
             sender.send_multipart(encode_samples(ramp(50_000), seq))
         fill_backlog(inbox, lambda: inbox.backlog + inbox.tally.dropped == 40)
@@ -121,7 +130,7 @@ def test_a_sender_says_when_the_daemon_has_gone_for_good():
 def test_a_sender_says_when_the_daemon_dies_during_its_last_flush(monkeypatch):
     """Its own queue takes everything here, which is far more than the listener and the kernel will."""
     monkeypatch.setattr(sockets, "_SENDER_QUEUE", 0)
-    monkeypatch.setattr(sockets, "INPUT_QUEUE", 1)
+    monkeypatch.setattr(sockets, "_TCP_INPUT_QUEUE", 1)
     flushing, flush = Event(), Link._flush
     monkeypatch.setattr(Link, "_flush", lambda *arguments: (flushing.set(), flush(*arguments)))
     (endpoint,) = free_endpoints(1)
