@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import socket
+import sys
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
@@ -83,6 +84,8 @@ class Endpoint:
 def _require_free_path(path: Path) -> None:
     """ZeroMQ would unlink whatever is there: another daemon's socket, or somebody's file."""
     path.parent.stat()
+    if sys.platform == "win32":
+        raise OSError(errno.EPROTONOSUPPORT, "ipc:// needs Unix sockets")
     if not path.exists():
         return
     if not path.is_socket():
