@@ -283,12 +283,14 @@ def test_a_published_alarm_survives_a_kill_and_is_taken_up_again(tmp_path):
         )
         raised = daemon.until("alarm/engine", lambda alarm: alarm["fault"] == "open")
     stored = json_lines("alarms", "--state", state)
-    assert raised in stored
+    assert raised in [alarm | {"ended_utc": None} for alarm in stored]
     assert re.search(r"engine +t45 +open .* still open", aeromon("alarms", "--state", state).stdout)
 
     with daemon_in(state) as daemon:
         aeromon(*plant, "--to", daemon.listen, check=True)
-        cleared = daemon.until("alarm/engine", lambda alarm: alarm["id"] == raised["id"])
+        cleared = daemon.until(
+            "alarm/engine", lambda alarm: alarm["id"] == raised["id"] and alarm["cleared_s"]
+        )
         assert (cleared["state"], cleared["raised_utc"]) == ("cleared", raised["raised_utc"])
         aeromon(*plant, "--fault", "short", "--onset", 30, "--source", "b", "--to", daemon.listen, check=True)
         assert daemon.until("alarm/b")["id"] > max(alarm["id"] for alarm in stored)

@@ -145,14 +145,15 @@ def test_a_missing_file_is_not_passed_over_and_a_report_draws_what_begins_in_mid
 
 
 def test_time_runs_on_across_a_restart_and_a_channel_that_has_gone_is_still_listed(catalog, engine, tmp_path):
-    fewer = replace(engine, channels=engine.channels[:2], units=None, data=engine.data[:500, :2], t0=60.0)
+    fewer = replace(engine, channels=engine.channels[:2], units=None, data=engine.data[:500, :2], t0=90.0)
+    later = simulate("engine", 90, 1, [Fault("bias", 70, 0.8, "t45")]).block
     with recording(tmp_path, catalog) as rig:
-        rig.feed(engine), rig.feed(engine, lost=1), rig.feed(fewer)
+        rig.feed(engine), rig.feed(later, lost=1), rig.feed(fewer)
     (flight,) = replayed(tmp_path, illustrated=True)
     assert [status.channel for status in flight.channels] == list(engine.channels)
     assert sorted(a.fault for a in flight.alarms) == sorted(a.fault for a in rig.alarms.values())
     first, again = (alarm for alarm in flight.alarms if alarm.fault == "bias")
-    assert first.raised_s < 60 < first.cleared_s < again.raised_s and flight.duration_s >= 124.99
+    assert first.raised_s < 60 < first.cleared_s < again.raised_s and flight.duration_s >= 154.99
 
 
 def test_a_file_that_holds_only_a_silence_gives_its_alarms(catalog, engine, tmp_path):

@@ -156,7 +156,7 @@ def test_sources_that_come_and_go_are_forgotten_and_taken_up_again(daemon, fligh
     assert "left out" in daemon.log and len(daemon.log.splitlines()) < 200
 
 
-def test_under_overload_it_reports_its_lag_and_stops_cleanly_with_its_backlog_unread(tmp_path, flight):
+def test_under_overload_it_reports_its_lag_and_judges_its_backlog_before_it_stops(tmp_path, flight):
     hours = replace(flight[0], data=np.tile(flight[0].data[:2500], (100, 1)))
     with daemon_in(tmp_path / "state") as daemon:
         for number in range(6):
@@ -165,7 +165,7 @@ def test_under_overload_it_reports_its_lag_and_stops_cleanly_with_its_backlog_un
         daemon.process.terminate()
         assert daemon.process.wait(PATIENCE_S) == 0 and health["backlog"] > 0
     with open_store(daemon.state) as store:
-        assert "rig0" in store.memories() and "with 0 unread" not in daemon.log
+        assert len(store.memories()) == 6 and "stopped after 6 messages, with 0 unread" in daemon.log
 
 
 def test_a_gpu_that_fails_in_flight_skips_no_window_and_is_reported(tmp_path, flight):
@@ -206,8 +206,6 @@ def test_a_kill_in_mid_fault_clears_nothing_a_shelf_still_ends_and_an_absent_sou
         ended = daemon.until("alarm/rig", lambda alarm: alarm["state"] == "acknowledged")
         assert (ended["id"], ended["shelved_until_utc"]) == (raised["id"], None)
         daemon.until_silent("gone")
-        assert {health["sources"].get("gone", {}).get("state") for health in daemon.on("health")} <= {
-            None,
-            "silent",
-        }
+        states = {health["sources"]["gone"]["state"] for health in daemon.on("health")}
+        assert states <= {"unknown", "silent"}
     assert [r.alarm.fault for r in read_alarms(daemon.state) if r.alarm.source == "gone"] == ["no_data"] * 4
