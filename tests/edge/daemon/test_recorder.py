@@ -256,9 +256,9 @@ def test_a_recording_of_format_1_opens_whole(tmp_path):
 
 def test_a_newer_format_or_another_programs_mcap_is_refused_and_left_alone(tmp_path):
     path, old = tmp_path / "000001-20260101T000000Z.mcap", b"format\x01\0\0\0" + b"1"
-    path.write_bytes(newer := FORMAT_1.read_bytes().replace(old, old[:-1] + b"2")[:-100])
+    path.write_bytes(newer := FORMAT_1.read_bytes().replace(old, old[:-1] + b"9")[:-100])
     rotation.Rotation(tmp_path, 1 << 30).mend()
-    with pytest.raises(InputError, match=r"format 2 is newer .* upgrade"):
+    with pytest.raises(InputError, match=r"format 9 is newer .* upgrade"):
         diagnose(path)
     assert path.read_bytes() == newer
     path.write_bytes(container.MAGIC + bytes(100))
