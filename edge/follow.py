@@ -25,10 +25,12 @@ class Parting:
 Heard = Message | Parting | None
 
 
-def follow(endpoint: Endpoint, topics: Collection[str], key: ClientKey | None = None) -> Iterator[Heard]:
+def follow(
+    endpoint: Endpoint, topics: Collection[str], key: ClientKey | None = None, partings: bool = False
+) -> Iterator[Heard]:
     """The daemon's messages, for ever, and None whenever there has been none for a moment.
 
-    The caller may change `topics` between two messages.
+    The caller may change `topics` between two messages. With `partings`, it is told when the daemon goes.
     """
     subscribed: set[str] = set()
     with (
@@ -44,7 +46,7 @@ def follow(endpoint: Endpoint, topics: Collection[str], key: ClientKey | None = 
                 if socket in ready:
                     yield decode(socket.recv_multipart())
                 else:
-                    yield Parting() if ready and ends.recv_multipart() else None
+                    yield Parting() if ready and ends.recv_multipart() and partings else None
             except Malformed as error:
                 raise InputError(f"{endpoint}: {error}") from None
 

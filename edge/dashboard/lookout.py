@@ -75,7 +75,7 @@ class Lookout:
         """Until there is something in `stops`. A daemon that returns elsewhere is followed there."""
         while not stops:
             endpoint = self.endpoint
-            messages = follow(endpoint, self._topics, self._key) if endpoint else _nothing()
+            messages = follow(endpoint, self._topics, self._key, partings=True) if endpoint else _nothing()
             for message in messages:
                 with self.lock:
                     self.take(message)

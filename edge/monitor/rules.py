@@ -408,10 +408,10 @@ def watch_stirs(lapses: Lapses, samples: NDArray[np.float32], standings: NDArray
 @part
 def is_frozen(lapses: Lapses, row: int) -> bool:
     first, last = _channels_of(lapses, row)
+    found = False
     for c in range(first, last):
-        if lapses.stirs[c].is_frozen and math.isfinite(lapses.stirs[c].last):
-            return True
-    return False
+        found |= lapses.stirs[c].is_frozen > 0 and math.isfinite(lapses.stirs[c].last)
+    return found
 
 
 @part

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from ...stream.errors import InputError
 from ..events import Alarm
-from ..faults import NO_DATA
+from ..faults import NO_DATA, OUTAGES
 from ..monitor.capacity import MAX_OFFLINE_ALARMS
 from ..words import channel_names, signed
 from .database import ACKNOWLEDGED, CLEARED, RAISED, SHELVED, Record, is_own, read_alarms
@@ -53,7 +53,7 @@ class Entry:
         record = self.records[0]
         words = [f"cleared {readable(record.cleared_utc)}" if record.cleared_utc else "still open"]
         if record.ended_utc and not record.cleared_utc:
-            words = [f"open when its source finished {readable(record.ended_utc)}"]
+            words = [f"still open, source finished {readable(record.ended_utc)}"]
         if record.acknowledged_utc:
             words.append("acknowledged as false" if record.false_alarm else "acknowledged")
         elif record.cleared_utc:
@@ -159,7 +159,7 @@ def grouped(records: Iterable[Record]) -> list[Entry]:
 
     def standing(r: Record) -> tuple[Alarm, Hashable]:
         handling = bool(r.acknowledged_utc), r.shelved_until_utc, r.false_alarm, r.note
-        return r.alarm, (r.raised_utc, r.cleared_utc, r.ended_utc, r.alarm.reason, handling)
+        return r.alarm, (r.raised_utc, r.cleared_utc, r.ended_utc, handling)
 
     distinct = {(_key(record), record.state): record for record in records}.values()
     # A daemon stamps a silence's alarms alike, however far apart they are on the source's clock.
@@ -169,7 +169,7 @@ def grouped(records: Iterable[Record]) -> list[Entry]:
 def with_silences_joined(
     items: Iterable[_T], standing: Callable[[_T], tuple[Alarm, Hashable]], within_s: float
 ) -> list[tuple[_T, ...]]:
-    """Each item alone, but for the `no_data` of a source's channels that went and came back together.
+    """Each item alone, but for the outages of a source's channels that began and ended together, alike.
 
     `standing` gives an item's alarm, and whatever else those of one silence must share.
     """
@@ -181,7 +181,7 @@ def with_silences_joined(
     recent = defaultdict[Hashable, list[tuple[Alarm, dict[str | None, _T]]]](list)
     for item in items:
         alarm, shared = standing(item)
-        silences = recent[alarm.source, shared] if alarm.fault == NO_DATA else []
+        silences = recent[alarm.source, alarm.reason, shared] if alarm.fault in OUTAGES else []
         silences[:] = [(first, own) for first, own in silences if at_once(first.raised_s, alarm.raised_s)]
         for first, own in silences:
             if alarm.channel not in own and at_once(first.cleared_s, alarm.cleared_s):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType, group
 
-from ..faults import NO_DATA
+from ..faults import OUTAGES
 from ..store.alarm_list import grouped, readable
 from ..store.database import ACKNOWLEDGED, RAISED, Record, is_own
 from ..words import counted, share
@@ -30,7 +30,7 @@ def alarm_table(
     )
     for entry in (entries := grouped(shown)):
         record, alarm = entry.records[0], entry.records[0].alarm
-        confidence = "" if alarm.fault == NO_DATA else share(alarm.confidence)
+        confidence = "" if alarm.fault in OUTAGES else share(alarm.confidence)
         cells = [entry.ids, readable(record.raised_utc), alarm.source, entry.channels, alarm.fault]
         cells += ["", "", ""] if is_own(alarm) else [f"{alarm.onset_s:.1f} s", entry.size, confidence]
         rows.add(*cells, text(entry.standing, style_of(record)))

@@ -19,7 +19,8 @@ from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 from numpy.typing import NDArray
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+READABLE_FORMATS = ("1", "2")  # the second has more kinds of step, and nothing else that is new
 MAGIC = b"\x89MCAP0\r\n"
 HEAD = struct.Struct("<BQ")  # of any record: its opcode and the length of the rest
 MESSAGE = struct.Struct("<BQHIQQ")  # and of a message: then its channel, sequence, log and publish times

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..readers.limits import MAX_BYTES
-from .container import DAMAGE, FORMAT_VERSION, MAGIC, Index, about, sound_length
+from .container import DAMAGE, MAGIC, READABLE_FORMATS, Index, about, sound_length
 
 ALARMS, SILENCES = "alarms", "silences"  # the topics that make a file worth keeping
 SPARE_BYTES = 32 << 20  # of the disk are left free, for the alarm store
@@ -88,9 +88,7 @@ class Rotation:
             if file.read() == MAGIC:
                 return
         content, index = cut.path.read_bytes(), Index()
-        if about(content).get("format") == str(FORMAT_VERSION) and (
-            sound := sound_length(content, MAX_BYTES)
-        ):
+        if about(content).get("format") in READABLE_FORMATS and (sound := sound_length(content, MAX_BYTES)):
             with suppress(*DAMAGE):
                 index.note(content[:sound])
                 self._seal(cut.path, index, 0)

@@ -171,7 +171,7 @@ class Trial:
         assert self.known.setdefault(alarm["id"], fixed) == fixed, f"id {alarm['id']} is used twice"
 
     def churn(self, patience_ms=0):
-        """Another source loses a channel and regains it, so that ids are always being used. Waits for that."""
+        """Another source loses a channel and regains it, so that ids are always being used."""
         flaky, deadline = self.flaky, time.monotonic() + PATIENCE_S
         while time.monotonic() < deadline:
             data = piston(32, flaky.seq).data[:, :2].copy()

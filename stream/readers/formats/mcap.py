@@ -16,7 +16,7 @@ from mcap.records import Channel
 from ...block import CLOCK_TOLERANCE_S, RATE_TOLERANCE, Block
 from ...log import Log
 from ...recorder import container
-from ...recorder.container import DAMAGE, FORMAT_VERSION, HEAD, MAGIC, MESSAGE
+from ...recorder.container import DAMAGE, FORMAT_VERSION, HEAD, MAGIC, MESSAGE, READABLE_FORMATS
 from ...recorder.tape import Rows, Tape
 from ...recorder.topics import REPLAY, row_type
 from ...transport.wire import decode_samples, pack
@@ -92,7 +92,7 @@ def read_part(source: Source) -> Part:
     part = Part(source.path, container.about(source.content))
     if "format" not in part.about:
         raise Unreadable("not an MCAP file that aeromon recorded, or cut off in its first bytes")
-    if part.about["format"] != str(FORMAT_VERSION):
+    if part.about["format"] not in READABLE_FORMATS:
         raise Unreadable(
             f"recording format {part.about['format'][:20]} is newer than this aeromon, "
             f"which reads up to {FORMAT_VERSION}; upgrade it"

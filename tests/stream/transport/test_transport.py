@@ -13,7 +13,7 @@ from aeromon.stream.block import Block
 from aeromon.stream.errors import InputError
 from aeromon.stream.sender import interleave, send_blocks
 from aeromon.stream.transport import sockets
-from aeromon.stream.transport.endpoints import free_endpoints
+from aeromon.stream.transport.endpoints import Endpoint, free_endpoints
 from aeromon.stream.transport.inbox import BACKLOG_BYTES, Inbox
 from aeromon.stream.transport.link import Link
 from aeromon.stream.transport.publisher import Publisher
@@ -77,7 +77,9 @@ def test_a_long_message_comes_in_unbroken_pieces_and_other_sources_go_between():
 
 def test_a_full_backlog_holds_back_large_messages():
     with linked(capacity_bytes=1 << 20) as (sender, inbox), ThreadPoolExecutor() as pool:
-        sending = pool.submit(lambda: [sender.send_multipart(encode_samples(ramp(50_000), n)) for n in range(500)])
+        sending = pool.submit(
+            lambda: [sender.send_multipart(encode_samples(ramp(50_000), n)) for n in range(500)]
+        )
         fill_backlog(inbox, lambda: inbox.backlog == 3)
         take_until(inbox, lambda _: inbox.tally.received == 500)
         sending.result()
