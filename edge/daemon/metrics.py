@@ -36,6 +36,7 @@ class _Health(Collector):
             ("lag_seconds", "How long the oldest of them has waited.", health.lag_s),
             ("store_failing", "1 while alarms cannot be stored.", bool(health.store_error)),
             ("recorder_failing", "1 while samples cannot be recorded.", bool(health.recorder_error)),
+            ("on_alarm_failing", "1 while --on-alarm fails or is late.", bool(health.on_alarm_error)),
             ("failed_over", "1 once a GPU has failed.", bool(health.failover)),
             ("health_timestamp_seconds", "When these figures were taken.", summary.made_at),
         ):

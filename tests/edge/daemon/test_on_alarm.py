@@ -18,7 +18,9 @@ from aeromon.edge.store import read_alarms
 from aeromon.edge.store.addresses import find_daemon
 from aeromon.edge.store.database import open_store
 from aeromon.stream.simulators.scenario import Fault, simulate
+from aeromon.stream.transport.endpoints import free_endpoints
 from tests.edge.daemon.test_daemon import messages, send_all
+from tests.edge.daemon.test_operating import scrape
 from tests.edge.daemon.test_outbox import announce, release_until
 from tests.edge.processes import ROOT, aeromon, assert_refused, daemon_in
 from tests.edge.store.test_mishaps import as_if_killed, full_disk, serving
@@ -128,12 +130,13 @@ def test_a_config_gives_the_command_as_text_or_words_and_from_its_own_folder(tmp
 
 
 def test_a_daemon_calls_the_example_webhook_also_when_its_folder_is_deleted(tmp_path):
-    calls = []
+    calls, is_up, port = [], threading.Event(), free_endpoints(1)[0].port
 
     class Hook(BaseHTTPRequestHandler):
         def do_POST(self):
-            calls.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(503 if len(calls) == 1 else 204)
+            alarm = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            calls.extend(taken := [alarm] * is_up.is_set())
+            self.send_response(204 if taken else 503)
             self.end_headers()
 
     block = simulate("engine", 40, 1, [Fault("bias", 30, 0.8, "t45")]).block
@@ -141,15 +144,18 @@ def test_a_daemon_calls_the_example_webhook_also_when_its_folder_is_deleted(tmp_
     with HTTPServer(("127.0.0.1", 0), Hook) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         command, direct = f"{example} http://127.0.0.1:{server.server_port}/", os.environ | {"no_proxy": "*"}
-        with daemon_in(tmp_path / "state", "--on-alarm", command, env=direct) as daemon:
+        with daemon_in(tmp_path / "state", "--on-alarm", command, "--metrics", port, env=direct) as daemon:
             send_all(daemon, messages("rig", block, []))
+            daemon.until_health(lambda health: "status 22" in (health["on_alarm_error"] or ""))
+            daemon.until_health(lambda _: "aeromon_on_alarm_failing 1.0" in scrape(port, "localhost")[1])
+            is_up.set()
             before = find_daemon(daemon.state)
             shutil.rmtree(daemon.state)
             lost = daemon.until("alarm/aeromon", lambda alarm: alarm["state"] == "cleared")
-            health = daemon.until_health(lambda _: lost in calls)
+            health = daemon.until_health(lambda health: lost in calls and not health["on_alarm_error"])
             assert find_daemon(daemon.state) == before and (daemon.state / "recordings").is_dir()
         server.shutdown()
     published = [message for topic, message in daemon.messages if topic.startswith("alarm/")]
-    assert calls[0]["fault"] == "bias" and calls[1 : 1 + len(published)] == published[: len(calls) - 1]
+    assert calls[0]["fault"] == "bias" and calls[: len(published)] == published[: len(calls)]
     assert health["sources"].keys() == {"rig"} and lost["reason"] in daemon.log
     assert alarm_fields(read_alarms(daemon.state)[0]) == calls[0]
