@@ -28,3 +28,16 @@ def written_whole(path: str | Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def sync_names(folder: Path) -> None:
+    """Where a folder can be synced, which on Windows and some network disks it cannot.
+
+    A disk that is failing shows in the next write.
+    """
+    with suppress(OSError):
+        opened = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(opened)
+        finally:
+            os.close(opened)

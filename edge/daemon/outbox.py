@@ -72,7 +72,11 @@ class Outbox:
         self._submit(records, memories, heard)
 
     def set_ended(self, source: str, has_ended: bool) -> None:
-        """The source has said that it has finished, or is sending again. Its open alarms say so."""
+        """The source has said that it has finished, or is sending again. Its open alarms say so.
+
+        That is news only of an acknowledged one, which leaves the list or comes back. Another would be
+        published as `raised` a second time.
+        """
         if not has_ended and source not in self._ended:
             return
         ended_utc, standing = stamp() if has_ended else None, self._open.get(source, {}).values()
@@ -82,7 +86,8 @@ class Outbox:
         if not has_ended:
             self._ended.discard(source)
         if changed:
-            self._submit(changed, {}, {})
+            self._writer.submit([r for r in changed if not r.acknowledged_utc], {}, {}, is_news=False)
+            self._submit([r for r in changed if r.acknowledged_utc], {}, {})
 
     def _submit(
         self, records: list[Record], memories: Mapping[str, bytes], heard: Mapping[str, float]

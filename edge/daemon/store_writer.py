@@ -50,7 +50,7 @@ class StoreWriter:
         self.error = store.error
         self.busy_since = math.inf
         self.command, self._store, self._on_mended = command, store, on_mended
-        self._submitted: list[tuple[list[Record], Mapping[str, bytes], Mapping[str, float]]] = []
+        self._submitted: list[tuple[list[Record], Mapping[str, bytes], Mapping[str, float], bool]] = []
         self._unwritten = _Unwritten()
         self._memories: dict[str, bytes] = {}  # unwritten too, the oldest first
         self._ticket = self._tried = 0
@@ -63,10 +63,19 @@ class StoreWriter:
         if command:
             command.give(missed)
 
-    def submit(self, records: list[Record], memories: Mapping[str, bytes], heard: Mapping[str, float]) -> int:
-        """Have all written in one transaction; memories alone wait for the next. Returns a ticket."""
+    def submit(
+        self,
+        records: list[Record],
+        memories: Mapping[str, bytes],
+        heard: Mapping[str, float],
+        is_news: bool = True,
+    ) -> int:
+        """Have all written in one transaction; memories alone wait for the next. Returns a ticket.
+
+        Only news goes to the command.
+        """
         with self._lock:
-            self._submitted.append((records, memories, heard))
+            self._submitted.append((records, memories, heard, is_news))
             self._ticket += 1
             if records:
                 self._wake.set()
@@ -118,14 +127,14 @@ class StoreWriter:
         """Add what has come since the last turn to what is unwritten. Gives the alarms' changes among it."""
         with self._lock:
             ticket, submitted, self._submitted = self._ticket, self._submitted, []
-        fresh, unwritten = [], self._unwritten
-        for records, memories, heard in submitted:
-            fresh += records
+        fresh, unwritten = list[Record](), self._unwritten
+        for records, memories, heard, is_news in submitted:
+            fresh += records if is_news else ()
+            unwritten.records |= {record.alarm.id: record for record in records}
             unwritten.heard |= heard
             for source, memory in memories.items():
                 self._memories.pop(source, None)
                 self._memories[source] = memory
-        unwritten.records |= {record.alarm.id: record for record in fresh}
         excess = sum(map(len, self._memories.values())) - MAX_MEMORY_BYTES
         while excess > 0 or len(self._memories) > MAX_MEMORIES:  # the store would not keep these either
             unwritten.heard.pop(oldest := next(iter(self._memories)), None)

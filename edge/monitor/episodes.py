@@ -58,8 +58,10 @@ class Episodes:
         another of them has departed too, the machine did it, and that stands until each is healthy again.
         Those that are `loosely` tied to it count only if they left with it, and either is unexplained.
         """
+        if channel in self._holds and (diagnosis is None or kind_of(diagnosis.fault).noise):
+            return []  # both say that its level is right, which cannot be known
         if diagnosis is None:
-            return [] if channel in self._holds else self._clear(self.faults, channel, t)
+            return self._clear(self.faults, channel, t)
         if channel in self.faults and self.faults[channel].fault == PLANT:
             return []
         others = [name for name in place or () if name != channel and name in self.faults]

@@ -4,13 +4,13 @@ They are reserved ahead, in the name of an empty file: `ids-41-10042` says that 
 that no id from 10042 on has been used. A name outlives a damaged store, and changes on a full disk too.
 """
 
-import os
 import re
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
+
+from ...stream.whole_file import sync_names
 
 RESERVED_AHEAD = 10_000  # also the jump after a kill
 _TICK_NS = 10_000  # less than an alarm takes to raise and publish, so ids never overtake the clock
@@ -60,7 +60,7 @@ class AlarmIds(Iterator[int]):
             if self._reserved - self.upcoming < RESERVED_AHEAD // 2:
                 if not self._mark(wanted := self.upcoming + RESERVED_AHEAD):
                     return False
-                self._sync_names()
+                sync_names(self._folder)
                 self._reserved = wanted
             self._usable = max(self._usable, self._reserved)
             return True
@@ -95,11 +95,3 @@ class AlarmIds(Iterator[int]):
         except OSError:
             return False
         return True
-
-    def _sync_names(self) -> None:
-        with suppress(OSError):  # Windows opens no folder
-            folder = os.open(self._folder, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)

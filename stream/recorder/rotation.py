@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..readers.limits import MAX_BYTES
+from ..whole_file import sync_names
 from .container import DAMAGE, MAGIC, READABLE_FORMATS, Index, about, sound_length
 
 ALARMS, SILENCES = "alarms", "silences"  # the topics that make a file worth keeping
@@ -52,7 +53,7 @@ class Rotation:
             draft.unlink(missing_ok=True)
         self._open[number] = (path, index := Index())
         index.note(content)
-        self._sync_names()
+        sync_names(self._folder)
         return number
 
     def append(self, number: int, content: bytes) -> None:
@@ -112,7 +113,7 @@ class Rotation:
         except FileNotFoundError:
             renamed = path
         del self._due[path]
-        self._sync_names()
+        sync_names(self._folder)
         return renamed
 
     def _survey(self) -> None:
@@ -158,18 +159,6 @@ class Rotation:
         with suppress(PermissionError):
             file.path.unlink(missing_ok=True)
             self._closed_bytes -= file.size
-
-    def _sync_names(self) -> None:
-        """Where a folder can be synced, which on Windows and some network disks it cannot.
-
-        A disk that is failing shows in the next write.
-        """
-        with suppress(OSError):
-            folder = os.open(self._folder, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
 
 
 def _blocks(size: int) -> int:

@@ -161,6 +161,13 @@ def test_a_fault_that_can_no_longer_be_seen_stays_until_someone_accepts_that(cat
     assert [(a.id, a.state) for a in alarms(events)] == [(hold.id, "cleared"), (raised.id, "cleared")]
 
 
+def test_a_fault_on_hold_is_not_renamed_as_mere_noise(catalog):
+    block = biased(only(piston(), CHANNELS[:4]), "EGT2", 900)
+    (raised,) = alarms(Monitor(catalog).feed(rows(block, 0, 1000)))
+    block.data[1500::40, 1] += 300
+    assert [a.fault for a in alarms(Monitor(catalog, 10, [raised]).feed(rows(block, 1000)))] == ["unchecked"]
+
+
 def test_a_finished_source_raises_no_silence_and_keeps_its_fault_for_its_next_run(catalog):
     block, monitor = biased(piston(), "EGT2", 1200), Monitor(catalog)
     (raised,) = alarms(monitor.feed(rows(block, 0, 1550)))
