@@ -53,10 +53,10 @@ def test_each_change_is_given_once_and_in_order_but_history_is_not(tmp_path, got
     with serving(state, script('cat >> "$0"', got)) as (_, outbox, published):
         announce(outbox, LEAK, cleared(LEAK))
         outbox.set_ended(BIAS.alarm.source, True)
-        release_until(outbox, lambda: published[2:])
+        release_until(outbox, lambda: published[1:])
         acknowledge(state, [2], True, "$(reboot) `x`")
-        release_until(outbox, lambda: published[3:] and lines(got)[3:])
-    assert lines(got) == list(map(alarm_fields, published)) and len(published) == 4
+        release_until(outbox, lambda: published[2:] and lines(got)[2:])
+    assert lines(got) == list(map(alarm_fields, published)) and len(published) == 3
     with open_store(state) as store:
         assert store.undelivered() == {}
 

@@ -91,11 +91,12 @@ def test_a_finished_sources_alarm_is_listed_until_acknowledged_and_again_when_it
     announce(outbox, LEAK)
     for has_ended in (False, True, True):
         outbox.set_ended("eha", has_ended)
-    assert_listed(1, 2)
+    release_until(outbox, lambda: any(record.ended_utc for record in read_alarms(tmp_path)))
+    assert_listed(1, 1)
     (seen,) = acknowledge(tmp_path, [2])
-    assert_listed(0, 3)
+    assert_listed(0, 2)
     assert seen.ended_utc and seen.state == "acknowledged"
     outbox.set_ended("eha", False)
-    assert_listed(1, 4)
+    assert_listed(1, 3)
     assert list(outbox.acknowledged) == [LEAK.alarm] and not read_alarms(tmp_path)[0].ended_utc
     assert list(Outbox(None, None, [seen]).acknowledged) == [LEAK.alarm]
