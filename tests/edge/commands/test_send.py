@@ -56,7 +56,7 @@ def test_a_followed_file_outlives_a_rotation_and_a_restart_and_ends_on_sigterm(t
             blocks = until_row(socket, 29)
             process.send_signal(signal.SIGTERM)
             blocks += received(socket)
-        assert process.wait(PATIENCE_S) == 0
+            assert process.wait(PATIENCE_S) == 0
     np.testing.assert_array_equal(rows_in(blocks).ravel(), range(30))
     assert [(block.source, block.seq) for block in blocks] == [("rig", seq) for seq in range(len(blocks))]
 
