@@ -15,6 +15,7 @@ from aeromon.edge.dashboard.history import KEPT, History
 from aeromon.edge.dashboard.lookout import MAX_FOLLOWED, Lookout
 from aeromon.edge.dashboard.view import MAX_ENTRIES, view_of
 from aeromon.edge.events import ChannelStatus, Verdict
+from aeromon.edge.follow import Parting, await_daemon, follow
 from aeromon.edge.handling import acknowledge
 from aeromon.edge.store import read_alarms
 from aeromon.edge.store.addresses import Addresses, leave_addresses
@@ -221,6 +222,24 @@ def test_only_what_is_fresh_and_checked_looks_normal(tmp_path):
         "before the restart": ("silent",),
     }
     assert (view["detail"]["source"], view["detail"]["channel"]) == ("rig", "t45")
+
+
+def test_nothing_is_normal_from_the_moment_that_the_daemons_connection_ends(tmp_path):
+    health = health_of({"rig": source(a="normal")})
+    with stand_in(stored(tmp_path), health) as daemon:
+        messages = follow(daemon.endpoint, ["health"], partings=True)
+        heard = await_daemon(messages, daemon.endpoint, PATIENCE_S)
+    parting = eventually(lambda: isinstance(message := next(messages), Parting) and message)
+    assert seen(tmp_path, heard)["sources"] and not seen(tmp_path, heard, parting)["sources"]
+
+
+def test_a_wrong_clock_and_rejected_messages_are_warnings(tmp_path):
+    before = health_of({"rig": replace(source(a="normal"), problem="its t0 never changes")})
+    after = replace(before, rejected=7, last_rejection="t0 must be in seconds")
+    assert seen(stored(tmp_path), before, after)["warnings"] == [
+        "Messages are being rejected: t0 must be in seconds.",
+        "rig: its t0 never changes.",
+    ]
 
 
 def test_trouble_in_the_daemon_is_a_warning(tmp_path):
