@@ -62,7 +62,11 @@ _TABLE = (
         "Check the disk that holds the state folder, and find out what else writes to that folder.",
         of_machine=True,
     ),
-    FaultKind(UNCHECKED, "it was being checked and no longer can be, so a fault would go unseen"),
+    FaultKind(
+        UNCHECKED,
+        "it was being checked and no longer can be, so a fault would go unseen",
+        "check the {sensor}'s power and unit, and the link that brings its samples",
+    ),
     _of_a_sensor(
         "open",
         "the sensor reads off the top of its scale, as with a broken wire",

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ...edge.bundle import Bundle
 from ...edge.catalog import Catalog, Model
 from ...edge.events import Alarm, Verdict
-from ...edge.faults import NO_DATA, kind_of
+from ...edge.faults import OUTAGES, kind_of
 from ...edge.monitor import Monitor
 from ..healthy import HealthyFlight
 
@@ -39,7 +39,7 @@ def rehearse(catalog: Catalog, bundle: Bundle, flight: HealthyFlight) -> Rehears
     model.backend = catalog.models[0].backend
     monitor = Monitor(catalog.offering([model, catalog.models[0]]))
     events = monitor.feed(*flight.blocks)
-    alarms = {event.id: event for event in events if isinstance(event, Alarm) and event.fault != NO_DATA}
+    alarms = {event.id: event for event in events if isinstance(event, Alarm) and event.fault not in OUTAGES}
     verdicts: dict[tuple[str | None, ...], list[Verdict]] = {}
     for verdict in (event for event in events if isinstance(event, Verdict)):
         verdicts.setdefault(verdict.channels, []).append(verdict)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...edge.bundle.manifest import Manifest
 from ...edge.events import NORMAL, UNKNOWN
-from ...edge.faults import NO_DATA
+from ...edge.faults import OUTAGES
 from ...stream.block import Block
 from ...stream.channels.naming import key_of, plain_name
 from ...stream.errors import InputError
@@ -185,7 +185,7 @@ def _check_classes(
             f"no run is of class {healthy[0]!r}" if len(healthy) == 1 else "no class is named as healthy"
         )
         raise InputError(f"{data}: {problem}; choose with --healthy among {listed}")
-    for key in map(class_key, (NORMAL, UNKNOWN, NO_DATA)):
+    for key in map(class_key, (NORMAL, UNKNOWN, *OUTAGES)):
         if key in names and key != sound:
             raise InputError(
                 f"{example[key]}: the monitor keeps the name {names[key]!r} for itself; rename it"

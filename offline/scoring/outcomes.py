@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...edge.catalog import Catalog
 from ...edge.events import Alarm, Event, Scores, Verdict
-from ...edge.faults import NO_DATA
+from ...edge.faults import OUTAGES
 from ...edge.monitor import Monitor
 from ...stream.simulators.scenario import Fault
 from .trials import Trial
@@ -69,7 +69,7 @@ def observe(catalog: Catalog, trial: Trial) -> Outcome:
         sum(other.rows * other.dt for other in trial.blocks if other.channels == block.channels) / 3600,
         float(np.mean([status.checked for status in statuses])),
         # A channel that stops is truly reported, and is no concern of these scores.
-        tuple(e for e in events if isinstance(e, Alarm) and e.cleared_s is None and e.fault != NO_DATA),
+        tuple(e for e in events if isinstance(e, Alarm) and e.cleared_s is None and e.fault not in OUTAGES),
         subjects,
         truth[whole],
         probabilities[whole].argmax(axis=2).astype(np.int8),
