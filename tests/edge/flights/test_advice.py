@@ -59,7 +59,7 @@ def test_the_machine_comes_before_sensors_and_two_events_stay_two():
 
 
 def test_each_fault_has_advice_of_its_own_and_a_users_class_gets_none_of_ours():
-    of_machines = ("pump_leak", "air", "cylinder_leak", "friction", "sensor_gain", "winding")
+    of_machines = ("pump_leak", "air", "cylinder_leak", "friction", "sensor_gain", "winding", "store_lost")
     alarms = [alarm(None if fault in of_machines else "RPM", fault) for fault in FAULTS]
     assert len({action for one in alarms for action in actions(found(one))}) == len(FAULTS)
     (action,) = actions(found(alarm(None, "air"), own_faults=frozenset({"air"})))
