@@ -1,8 +1,8 @@
 """Any log in, blocks out. The content decides the format."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import pairwise
 from pathlib import Path
@@ -14,57 +14,40 @@ from ..block import Block
 from ..errors import InputError
 from ..log import Log
 from ..origins import Origins
-from .formats import avidyne, dashlink, frames, garmin, mcap, ntsb, parquet, plain
+from .formats import frames, mcap
 from .limits import MAX_MISSING_ROWS
 from .packing import is_packed
 from .recording import Channel, Group, Recording, Unreadable
+from .registry import FORMATS, Format
 from .source import Source
 from .tables.dates import start_of
-from .tables.heading import Heading
 from .tables.workbook import is_workbook
 
 _LISTED = 20
 
 
-@dataclass(frozen=True)
-class Format:
-    """A text format has a `heading`, by which its rows can be read as they are written."""
-
-    name: str
-    recognises: Callable[[Source], bool]
-    read: Callable[[Source], Recording | Log]
-    heading: Callable[[Source], Heading] | None = None
-
-
-# The first that recognises a file reads it. Binary formats come before text is decoded.
-FORMATS = (
-    Format("dashlink", dashlink.is_mat, dashlink.read_dashlink),
-    Format("mcap", mcap.is_mcap, mcap.read_mcap),
-    Format("parquet", parquet.is_parquet, parquet.read_parquet),
-    Format("g3x", garmin.is_g3x, garmin.read_g3x, garmin.g3x_heading),
-    Format("g1000", garmin.is_g1000, garmin.read_g1000, garmin.g1000_heading),
-    Format("avidyne", avidyne.is_avidyne, avidyne.read_avidyne, avidyne.avidyne_heading),
-    Format("ntsb", ntsb.is_ntsb, ntsb.read_ntsb, ntsb.ntsb_heading),
-    Format("csv", lambda source: True, plain.read_plain, plain.plain_heading),
-)
-
-
-def read_log(path: str | Path, channels: Sequence[str] | None = None) -> Log:
+def read_log(path: str | Path, channels: Sequence[str] | None = None, flight: int | None = None) -> Log:
     """Read a log, or raise an InputError that names the file and the cause.
 
     The blocks hold every numeric column of a plain table, and the engine channels of a recorder's own
     format. `channels`, exact names or case-insensitive globs, chooses among all numeric channels instead.
+    `flight` chooses among the flights of a file that has several.
     """
     with reading(Path(path)) as source:
-        return log_in(source, channels)
+        return log_in(source, channels, flight)
 
 
-def log_in(source: Source, channels: Sequence[str] | None) -> Log:
+def log_in(source: Source, channels: Sequence[str] | None, flight: int | None = None) -> Log:
     """As `read_log`, within `reading`."""
     kind = format_of(source)
     recording = kind.read(source)
     if isinstance(recording, Log):
         return narrowed(recording, channels)
+    flights = [recording] if isinstance(recording, Recording) else recording
+    numbered = {each.flight or place: each for place, each in enumerate(flights, 1)}
+    if flight not in numbered and (flight is not None or len(numbered) > 1):
+        raise Unreadable(f"choose one of its flights: {', '.join(map(str, numbered))}")
+    recording = next(iter(numbered.values())) if flight is None else numbered[flight]
     name = "workbook" if kind.name == "csv" and is_workbook(source.content) else kind.name
     return _log(source.path, name, replace(recording, notes=source.notes + recording.notes), channels)
 

@@ -54,6 +54,7 @@ class Recording:
 
     `time_cells` are those of `Origins`. `started` is for a format that gives its date elsewhere.
     `unread` are the channels that the file names and no group has, each with the reason.
+    `flight` is the recorder's own number for it, where it has one.
     """
 
     groups: tuple[Group, ...]
@@ -61,3 +62,4 @@ class Recording:
     time_cells: NDArray | None = None
     started: datetime | None = None
     unread: Mapping[Channel, str] = field(default_factory=dict)
+    flight: int | None = None

@@ -1,0 +1,36 @@
+"""Every format that can be read, in the order in which they are tried."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ..log import Log
+from .formats import avidyne, dashlink, garmin, mcap, ntsb, parquet, plain
+from .recording import Recording
+from .source import Source
+from .tables.heading import Heading
+
+
+@dataclass(frozen=True)
+class Format:
+    """A text format has a `heading`, by which its rows can be read as they are written.
+
+    `read` gives a sequence for a file of several flights. It may decode each only when that is asked for.
+    """
+
+    name: str
+    recognises: Callable[[Source], bool]
+    read: Callable[[Source], Recording | Sequence[Recording] | Log]
+    heading: Callable[[Source], Heading] | None = None
+
+
+# The first that recognises a file reads it. Binary formats come before text is decoded.
+FORMATS = (
+    Format("dashlink", dashlink.is_mat, dashlink.read_dashlink),
+    Format("mcap", mcap.is_mcap, mcap.read_mcap),
+    Format("parquet", parquet.is_parquet, parquet.read_parquet),
+    Format("g3x", garmin.is_g3x, garmin.read_g3x, garmin.g3x_heading),
+    Format("g1000", garmin.is_g1000, garmin.read_g1000, garmin.g1000_heading),
+    Format("avidyne", avidyne.is_avidyne, avidyne.read_avidyne, avidyne.avidyne_heading),
+    Format("ntsb", ntsb.is_ntsb, ntsb.read_ntsb, ntsb.ntsb_heading),
+    Format("csv", lambda source: True, plain.read_plain, plain.plain_heading),
+)
