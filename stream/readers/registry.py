@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..log import Log
-from .formats import avidyne, dashlink, garmin, mcap, ntsb, parquet, plain
+from .formats import avidyne, dashlink, eztrends, garmin, jpi, mcap, ntsb, parquet, plain
 from .recording import Recording
 from .source import Source
 from .tables.heading import Heading
@@ -28,8 +28,10 @@ FORMATS = (
     Format("dashlink", dashlink.is_mat, dashlink.read_dashlink),
     Format("mcap", mcap.is_mcap, mcap.read_mcap),
     Format("parquet", parquet.is_parquet, parquet.read_parquet),
+    Format("jpi", jpi.is_jpi, jpi.Download),
     Format("g3x", garmin.is_g3x, garmin.read_g3x, garmin.g3x_heading),
     Format("g1000", garmin.is_g1000, garmin.read_g1000, garmin.g1000_heading),
+    Format("eztrends", eztrends.is_eztrends, eztrends.read_eztrends, eztrends.eztrends_heading),
     Format("avidyne", avidyne.is_avidyne, avidyne.read_avidyne, avidyne.avidyne_heading),
     Format("ntsb", ntsb.is_ntsb, ntsb.read_ntsb, ntsb.ntsb_heading),
     Format("csv", lambda source: True, plain.read_plain, plain.plain_heading),

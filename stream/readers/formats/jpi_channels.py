@@ -1,0 +1,66 @@
+"""What a JPI engine monitor records, under the names that its maker's export gives."""
+
+import re
+from dataclasses import dataclass, replace
+
+# Stand-ins for the units that each download or flight states for itself.
+ENGINE_DEGREES, AIR_DEGREES, FUEL, FLOW = "engine degrees", "air degrees", "fuel", "flow"
+
+_MONITORED = re.compile(r"[LR]?(?:[ECT]\d|TIT\d?|MAP|RPM|FF|FP|OILP|OILT|CDT|IAT)")
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """`right_slot` is that of a twin's right engine. `flag` is its bit among a flight's flags, if known."""
+
+    name: str
+    slot: int
+    right_slot: int | None = None
+    unit: str = ""
+    in_tenths: bool = False
+    flag: int | None = None
+    start: int = 240
+
+
+_ENGINE = (
+    *(Sensor(f"E{i + 1}", i, 24 + i, ENGINE_DEGREES, flag=2 + i) for i in range(6)),
+    *(Sensor(f"C{i + 1}", 8 + i, 32 + i, ENGINE_DEGREES, flag=11 + i) for i in range(6)),
+    *(Sensor(f"T{i + 1}", 6 + i, 30 + i, ENGINE_DEGREES, flag=21 + i) for i in range(2)),
+    Sensor("CLD", 14, 38),
+    Sensor("CDT", 18, None, ENGINE_DEGREES),
+    Sensor("IAT", 19, None, ENGINE_DEGREES),
+    Sensor("MAP", 40, 88, "inHg", in_tenths=True, flag=30),
+    Sensor("RPM", 41, 43, "rpm", flag=26),
+    Sensor("FF", 23, 47, FLOW, in_tenths=True, flag=27),
+    Sensor("FP", 69, 93, "psi", in_tenths=True),
+    Sensor("OILP", 17, 94, "psi", flag=29),
+    Sensor("OILT", 15, 39, ENGINE_DEGREES, flag=20),
+    Sensor("USD", 22, 46, FUEL, in_tenths=True),
+)
+_AIRCRAFT = (
+    Sensor("OAT", 21, unit=AIR_DEGREES, flag=25),
+    Sensor("BAT", 20, unit="V", in_tenths=True),
+    Sensor("BAT2", 65, unit="V", in_tenths=True),
+    Sensor("AMP", 64, unit="A"),
+    Sensor("AMP2", 66, unit="A"),
+    Sensor("RFL", 67, unit=FUEL, in_tenths=True),
+    Sensor("LFL", 68, unit=FUEL, in_tenths=True),
+    Sensor("LAUX", 71, unit=FUEL, in_tenths=True),
+    Sensor("RAUX", 84, unit=FUEL, in_tenths=True),
+    Sensor("HRS", 78, unit="h", in_tenths=True),
+    Sensor("SPD", 85, unit="kt"),
+    Sensor("ALT", 83, unit="ft"),
+)
+_TWIN_ENGINE = (*_ENGINE, Sensor("HP", 70, 89, "%"))
+
+SINGLE = (*_ENGINE, Sensor("HP", 30, unit="%", start=0), *_AIRCRAFT)
+TWIN = (
+    *(replace(each, name=f"L{each.name}") for each in _TWIN_ENGINE),
+    *(replace(each, name=f"R{each.name}", slot=each.right_slot) for each in _TWIN_ENGINE if each.right_slot),
+    *_AIRCRAFT,
+)
+
+
+def is_monitored(name: str) -> bool:
+    """Whether it is an engine's sensor, and not worked out from others, a tank, a counter or a position."""
+    return bool(_MONITORED.fullmatch(name))
