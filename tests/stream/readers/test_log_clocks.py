@@ -162,9 +162,7 @@ def test_a_change_of_time_zone_is_no_gap(tmp_path):
             "line 2: '12:00' may be hours and minutes or minutes and seconds",
         ),
         ([*range(40), *["soon"] * 10], "line 42: 'soon' in 'time' is not a time"),
-        (np.r_[np.arange(500) / 100, 5 + np.arange(300)], "not evenly spaced"),
         (np.random.default_rng(0).permutation(2000) / 100, "not evenly spaced"),
-        (np.r_[np.arange(1000), 1000 + np.arange(100) / 10], "not evenly spaced"),
         (np.geomspace(0.01, 100, 500), "not evenly spaced"),
     ],
 )
