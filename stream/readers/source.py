@@ -31,6 +31,7 @@ class Source:
         self.path = path
         self.content = unpacked(_read(path) if content is None else content)
         self.notes: tuple[str, ...] = ()
+        self.start = self.content[: 1 << 16]  # enough to know a format by
         if not self.content:
             raise Unreadable("the file is empty")
 

@@ -13,7 +13,8 @@ from ..recording import Channel, Group, Recording, Unreadable
 from ..source import Source
 from ..tables.heading import Heading
 from ..tables.numerals import NUMBER
-from ..tables.rates import rate_groups, scattered
+from ..tables.rate_changes import steady_groups
+from ..tables.rates import scattered
 from ..tables.sheet import Row, Sheet
 from ..tables.stamps import TimeColumn, is_clock, oldest_first, read_stamps, time_cells, time_rank
 from ..tables.table import Table
@@ -37,9 +38,12 @@ class TimedTable:
     unread: Mapping[Channel, str] = field(default_factory=dict)
 
     def groups(self, rows: NDArray[np.intp]) -> tuple[Group, ...]:
+        return self.noted_groups(rows)[0]
+
+    def noted_groups(self, rows: NDArray[np.intp]) -> tuple[tuple[Group, ...], tuple[str, ...]]:
         lines = self.table.first_line + rows
         try:
-            return rate_groups(self.stamps[rows], self.channels, self.data[rows], lines)
+            return steady_groups(self.stamps[rows], self.channels, self.data[rows], lines)
         except Unreadable as error:
             raise Unreadable(f"by column {self.time.heading!r}, {error}") from None
 
@@ -51,10 +55,10 @@ def read_plain(source: Source) -> Recording:
 
 def recording_of(timed: TimedTable, names: Row) -> Recording:
     refuse_long_form(timed, names, timed.rows)
-    groups = timed.groups(timed.rows)
+    groups, notes = timed.noted_groups(timed.rows)
     unsteady = scattered(timed.channels, groups)
     left_out = ", ".join(channel.name for channel in unsteady)
-    notes = (f"Columns left out for want of a steady rate: {left_out}.",) if unsteady else ()
+    notes += (f"Columns left out for want of a steady rate: {left_out}.",) if unsteady else ()
     unread = {**timed.unread, **unsteady}
     return Recording(groups, timed.notes + notes, time_cells(timed.table, timed.time), unread=unread)
 

@@ -5,6 +5,7 @@ rows, and a stamp matters only where the clock moves away from the count and sta
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,26 @@ _DRIFT = 2e-4  # twice what a cheap crystal gains or loses
 _UNSEEN_LOSS = 2e-3  # the share of rows that may go missing unnoticed among jittered stamps
 _CLOCK_WAS_SET_S = 365 * 86400  # no log pauses for a year, but a clock may start in 1970
 _RECORDER_REACH = 64  # rows; a G3X's clock is back in step within 15, and a spreadsheet drops seconds
+_SAMPLE_ROWS = 1 << 16  # show a clock's pace and noise as well as millions do
+_PIECE_ROWS = 1 << 16  # half a megabyte of stamps, which stays in the processor's cache
+
+
+class UnevenRows(Unreadable):
+    """The stamps fit no one rate."""
+
+
+def pieces(rows: int, overlap: int = 0) -> Iterator[slice]:
+    """The rows a piece at a time, so that what is worked out on the way takes little memory."""
+    return (slice(start, start + _PIECE_ROWS + overlap) for start in range(0, rows, _PIECE_ROWS))
+
+
+def sampled_steps(stamps: Times) -> Times:
+    """Every step of a short log, and runs of them from all over a long one."""
+    if len(stamps) <= _SAMPLE_ROWS:
+        return np.diff(stamps)
+    run = _SAMPLE_ROWS // 8
+    starts = np.linspace(0, len(stamps) - run, 8).astype(np.intp)
+    return np.concatenate([np.diff(stamps[start : start + run]) for start in starts])
 
 
 class ClockFit(NamedTuple):
@@ -39,47 +60,63 @@ class ClockFit(NamedTuple):
             gaps = starts[ahead]
             missing[gaps] = np.round((stamps[gaps] - stamps[gaps - 1]) / self.dt) - 1
         else:
-            missing[starts] = _missing_rows(offsets, self.dt, starts, ahead, self.reach)
+            missing[starts] = _missing_rows(stamps, self.dt, starts, ahead, self.reach)
         return missing
 
 
 def fit_clock(stamps: Times) -> tuple[float, Times]:
     """`dt`, and for each row its time since the first. Stamps are seconds, in the file's order."""
     fit, missing = fit_of(stamps)
-    return fit.dt, (np.arange(len(stamps)) + missing.cumsum()) * fit.dt
+    return fit.dt, _times(missing, fit.dt)
+
+
+def _times(missing: Times, dt: float) -> Times:
+    """Takes the place of `missing` in memory."""
+    missing[1:] += 1
+    return np.multiply(np.cumsum(missing, out=missing), dt, out=missing)
 
 
 def fit_of(stamps: Times) -> tuple[ClockFit, Times]:
     """The fit, and for each row how many are missing just before it."""
-    stamps = stamps - stamps[0]
-    steps = np.diff(stamps)
+    steps = sampled_steps(stamps)
     if not (steps > 0).any():
         raise Unreadable("the time never advances, so the rate is unknown")
-    dt, reach, noise = _first_guess(stamps)
+    dt, reach, noise = _first_guess(steps)
     starts, ahead = _breaks(stamps, dt, reach, max(dt / 2, noise))
-    dt, tolerance = _refined(stamps, dt, starts, noisy=noise > dt / 4)
-    offsets = stamps - np.arange(len(stamps)) * dt
-    missing = np.zeros(len(stamps))
-    missing[starts] = _missing_rows(offsets, dt, starts, ahead, reach)
+    rows = np.arange(0, len(stamps), len(stamps) // _SAMPLE_ROWS | 1)
+    stretch, sample = np.searchsorted(starts, rows, "right"), stamps[rows] - stamps[0]
+    longest = int(np.diff(starts, prepend=0, append=len(stamps)).max())
+    dt, tolerance = _refined(rows, sample, stretch, dt, longest, noisy=noise > dt / 4)
+    lost = _missing_rows(stamps, dt, starts, ahead, reach)
 
-    stretch = _stretches(len(stamps), starts)
+    offsets = sample - rows * dt
     error = np.quantile(np.abs(offsets - _medians(offsets, stretch)[stretch]), 0.98)
-    allowed = max(5 * dt, 4 * noise, reach * dt / 4) + tolerance * np.bincount(stretch).max() * dt
-    many_gaps = np.count_nonzero(missing > limits.MAX_MISSING_ROWS) > 10 + len(stamps) / 20
-    speeds_up = np.count_nonzero(steps[starts[~ahead] - 1] > 0) > 10 + len(stamps) / 200
+    allowed = max(5 * dt, 4 * noise, reach * dt / 4) + tolerance * longest * dt
+    many_gaps = np.count_nonzero(lost > limits.MAX_MISSING_ROWS) > 10 + len(stamps) / 20
+    back = starts[~ahead]
+    speeds_up = np.count_nonzero(stamps[back] > stamps[back - 1]) > 10 + len(stamps) / 200
     if error > allowed or noise > 100 * dt or many_gaps or speeds_up:
         low, high = np.quantile(steps, [0.02, 0.98])
-        raise Unreadable(
+        raise UnevenRows(
             f"the rows are not evenly spaced in time (steps from {low:.4g} s to {high:.4g} s); "
             "sort them, and resample to one rate"
         )
+    missing = np.zeros(len(stamps))
+    missing[starts] = lost
     return ClockFit(dt, reach, max(dt / 2, noise)), missing
 
 
-def fit_recorder_clock(stamps: Times) -> tuple[float, Times]:
-    """As `fit_clock`, for a recorder that stamps whole seconds and writes about a row a second."""
+def fit_recorder_clock(stamps: Times, after_damage: NDArray[np.bool_] | None = None) -> tuple[float, Times]:
+    """As `fit_clock`, for a recorder that stamps whole seconds and writes about a row a second.
+
+    Before a row `after_damage`, even a skip within the clock's jitter is of rows that are missing.
+    """
     fit = recorder_fit_of(stamps)
-    return fit.dt, (np.arange(len(stamps)) + fit.missing_rows(stamps - stamps[0]).cumsum()) * fit.dt
+    missing = fit.missing_rows(stamps - stamps[0])
+    if after_damage is not None:
+        rows = np.flatnonzero(after_damage[1:]) + 1
+        missing[rows] = np.maximum(np.round((stamps[rows] - stamps[rows - 1]) / fit.dt) - 1, 0)
+    return fit.dt, _times(missing, fit.dt)
 
 
 def recorder_fit_of(stamps: Times) -> ClockFit:
@@ -91,7 +128,7 @@ def recorder_fit_of(stamps: Times) -> ClockFit:
             steps = np.diff(stamps)
             ordinary = steps[np.abs(steps - pace) < 2 * max(pace, 1)]
             mean = float(ordinary.mean()) if len(ordinary) else 0.0
-            dt = _simplest(mean if abs(mean - pace) < 0.1 * pace else pace, 1 / (len(stamps) * pace))
+            dt = simplest(mean if abs(mean - pace) < 0.1 * pace else pace, 1 / (len(stamps) * pace))
     return ClockFit(dt, _RECORDER_REACH, 2 * max(dt, 1), in_whole_seconds=True)
 
 
@@ -100,16 +137,16 @@ def run_on(stamps: Times) -> Times:
     steps = np.diff(stamps)
     if not (steps < 0).any() or not (steps > 0).any():
         return stamps
-    dt, reach, noise = _first_guess(stamps)
+    dt, reach, noise = _first_guess(steps)
     starts, ahead = _breaks(stamps, dt, reach, max(dt / 2, noise))
     lost = np.zeros(len(stamps))
     lost[starts[~ahead]] = dt - steps[starts[~ahead] - 1]
     return stamps + lost.cumsum()
 
 
-def _first_guess(stamps: Times) -> tuple[float, int, float]:
+def _first_guess(steps: Times) -> tuple[float, int, float]:
     """A rough `dt`, how many rows it takes to see through the noise, and that noise in seconds."""
-    steps = np.diff(stamps)
+    stamps = np.r_[0, steps.cumsum()]
     step = float(np.quantile(steps[steps > 0], 0.5, method="lower"))
     multiples = steps / step
     on_grid = (np.abs(multiples - np.round(multiples)) < 0.35) & (np.round(multiples) != 0)
@@ -136,47 +173,51 @@ def _breaks(stamps: Times, dt: float, reach: int, least: float) -> tuple[NDArray
     """The rows at which the clock shifts by more than `least` for good, and whether it shifts ahead."""
     import pandas as pd
 
-    offset = stamps - np.arange(len(stamps)) * dt
-    before = pd.Series(offset[:-1]).rolling(reach, min_periods=1)
-    after = pd.Series(offset[:0:-1]).rolling(reach, min_periods=1)
-    ahead = after.min().to_numpy()[::-1] - before.max().to_numpy() > least
-    back = before.min().to_numpy() - after.max().to_numpy()[::-1] > least
-    rows = np.flatnonzero(ahead | back)
-    return rows + 1, ahead[rows]
+    starts, aheads = [np.empty(0, np.intp)], [np.empty(0, bool)]
+    for piece in pieces(len(stamps), overlap=1):
+        rows = np.flatnonzero(np.abs(np.diff(stamps[piece]) - dt) > least) + piece.start + 1
+        if len(rows):
+            first = max(0, rows[0] - reach)
+            near = stamps[first : rows[-1] + reach]
+            offset = np.pad(near - near[0] - np.arange(len(near)) * dt, reach, "edge")
+            window = pd.Series(offset).rolling(reach)
+            low, high, before = window.min().to_numpy(), window.max().to_numpy(), rows - first + reach - 1
+            ahead = low[before + reach] - high[before] > least
+            shifts = ahead | (low[before] - high[before + reach] > least)
+            starts.append(rows[shifts])
+            aheads.append(ahead[shifts])
+    return np.concatenate(starts), np.concatenate(aheads)
 
 
-def _stretches(rows: int, starts: NDArray[np.intp]) -> NDArray[np.intp]:
-    """For each row, the number of the unbroken stretch that it lies in."""
-    return np.repeat(np.arange(len(starts) + 1), np.diff([0, *starts, rows]))
-
-
-def _refined(stamps: Times, dt: float, starts: NDArray[np.intp], noisy: bool) -> tuple[float, float]:
-    """The least-squares `dt` of all stretches, rounded within its relative tolerance; and that."""
-    stretch = _stretches(len(stamps), starts)
-    sizes = np.bincount(stretch)
-    x = np.arange(len(stamps), dtype=np.float64)
-    y = stamps - x * dt
-    x -= (np.bincount(stretch, x) / sizes)[stretch]
+def _refined(
+    rows: NDArray[np.intp], stamps: Times, stretch: NDArray[np.intp], dt: float, longest: int, noisy: bool
+) -> tuple[float, float]:
+    """The least-squares `dt` of all unbroken stretches, rounded within its relative tolerance; and that."""
+    y = stamps - rows * dt
+    x = rows - np.bincount(stretch, rows)[stretch] / np.bincount(stretch)[stretch]
     y -= _medians(y, stretch)[stretch]
     if not x.any():
-        return _simplest(dt, _DRIFT), _DRIFT
+        return simplest(dt, _DRIFT), _DRIFT
     wild = 5 * max(dt, float(np.quantile(np.abs(y), 0.9)))
     y[np.abs(y) > wild] = 0  # a stray stamp must not tilt the line
     tilt = float(x @ y / (x @ x))
     tolerance = max(_DRIFT, 4 * float(np.std(y - tilt * x)) / math.sqrt(x @ x) / dt)
     if noisy:
-        tolerance = max(tolerance, min(_UNSEEN_LOSS, 1 / (sizes.max() * dt)))
+        tolerance = max(tolerance, min(_UNSEEN_LOSS, 1 / (longest * dt)))
     tolerance = min(tolerance, 0.1)
-    return _simplest(dt + tilt if dt + tilt > 0 else dt, tolerance), tolerance
+    return simplest(dt + tilt if dt + tilt > 0 else dt, tolerance), tolerance
 
 
 def _medians(values: Times, stretch: NDArray[np.intp]) -> Times:
-    import pandas as pd
+    """For each stretch, whose numbers rise."""
+    if stretch[0] == stretch[-1]:
+        return np.full(stretch[0] + 1, np.median(values))
+    ranked, sizes = values[np.lexsort((values, stretch))], np.bincount(stretch)
+    starts = sizes.cumsum() - sizes
+    return (ranked[starts + (sizes - 1) // 2] + ranked[starts + sizes // 2]) / 2
 
-    return pd.Series(values).groupby(stretch).median().to_numpy()
 
-
-def _simplest(dt: float, tolerance: float) -> float:
+def simplest(dt: float, tolerance: float) -> float:
     """The step or rate with the fewest digits that lies within `tolerance` of `dt`."""
     for digits in range(1, 10):
         rounded = [float(f"{dt:.{digits}g}")]
@@ -191,12 +232,17 @@ def _simplest(dt: float, tolerance: float) -> float:
 
 
 def _missing_rows(
-    offsets: Times, dt: float, starts: NDArray[np.intp], ahead: NDArray[np.bool_], reach: int
+    stamps: Times, dt: float, starts: NDArray[np.intp], ahead: NDArray[np.bool_], reach: int
 ) -> Times:
     """How many rows are missing at each break, from the clock's offset just before it and just after."""
-    stretch = _stretches(len(offsets), starts)
-    rows = np.arange(len(offsets))
-    head = rows - np.r_[0, starts][stretch] < reach
-    tail = np.r_[starts, len(offsets)][stretch] - rows <= reach
-    shift_s = _medians(offsets[head], stretch[head])[1:] - _medians(offsets[tail], stretch[tail])[:-1]
+    if not len(starts):
+        return np.empty(0)
+
+    def offsets(firsts: NDArray[np.intp], sizes: NDArray[np.intp]) -> Times:
+        which = np.repeat(np.arange(len(sizes)), sizes)
+        rows = np.arange(len(which)) + (firsts - sizes.cumsum() + sizes)[which]
+        return _medians(stamps[rows] - stamps[0] - rows * dt, which)
+
+    sizes = np.minimum(np.diff(starts, prepend=0, append=len(stamps)), reach)
+    shift_s = offsets(starts, sizes[1:]) - offsets(starts - sizes[:-1], sizes[:-1])
     return np.where(ahead & (shift_s < _CLOCK_WAS_SET_S), np.maximum(np.round(shift_s / dt), 0), 0)

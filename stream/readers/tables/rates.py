@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..recording import UNSTEADY, Channel, Group, Unreadable
-from .clock import Times, fit_clock, run_on
+from .clock import Times, fit_clock, pieces, run_on
 
 _SAME_RATE = 0.01
 _PACE_ROWS = 8
@@ -20,17 +20,20 @@ _PACE_ROWS = 8
 def rate_groups(
     stamps: Times, channels: tuple[Channel, ...], data: NDArray[np.float32], lines: NDArray[np.intp]
 ) -> tuple[Group, ...]:
-    present = ~np.isnan(data)
-    sparse = [column for column in range(len(channels)) if skips_rows(present[:, column])]
+    holed = np.zeros(len(channels), bool)
+    for piece in pieces(len(data)):
+        if (missing := np.isnan(data[piece])).any():
+            holed |= missing.any(axis=0)
+    sparse = [column for column in np.flatnonzero(holed).tolist() if skips_rows(~np.isnan(data[:, column]))]
     if not sparse:
         return (Group.on_rows(*fit_clock(stamps), channels, data, lines),)
-    stamps = run_on(stamps - stamps[0])
+    stamps, present = run_on(stamps - stamps[0]), ~np.isnan(data)
 
     def group(rows: NDArray[np.bool_], columns: list[int]) -> Group:
         dt, times = fit_clock(stamps[rows])
         start = max(0.0, float(np.median((stamps[rows] - times)[:32]))) if not rows[0] else 0.0
         own = tuple(channels[i] for i in columns)
-        return Group.on_rows(dt, times + start, own, data[:, columns][rows], lines[rows])
+        return Group.on_rows(dt, times + start, own, data[np.ix_(rows, columns)], lines[rows])
 
     alike: dict[bytes, list[int]] = defaultdict(list)
     for column in sparse:
@@ -68,8 +71,8 @@ def scattered(channels: tuple[Channel, ...], groups: tuple[Group, ...]) -> dict[
 
 
 def skips_rows(present: NDArray[np.bool_]) -> bool:
-    spacing = np.diff(np.flatnonzero(present))
-    return len(spacing) >= 2 and bool((spacing > 1).mean() >= 0.5)
+    steps = np.count_nonzero(present) - 1
+    return bool(steps >= 2 and 2 * np.count_nonzero(present[1:] & present[:-1]) <= steps)
 
 
 def _keeps_pace(rows: NDArray[np.intp]) -> bool:

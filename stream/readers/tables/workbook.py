@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
 _OFFICE = b"\xd0\xcf\x11\xe0"  # xls, and an xlsx with a password
-_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^<>/]*>')
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^<>/]*>(?!</)')
 
 
 def is_workbook(content: bytes) -> bool:
