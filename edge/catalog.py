@@ -6,10 +6,12 @@ import math
 import zlib
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from ..stream.block import RATE_TOLERANCE, Block
+from ..stream.channels.corrections import Correction, Role
 from ..stream.channels.naming import plain_name
 from ..stream.errors import InputError
 from .backends.choose import open_backend
@@ -56,6 +58,13 @@ class Model:
             return tuple(aircraft.match(channels, dt)[1])
         names, wanted = [plain_name(c) for c in channels], self.bundle.manifest.channels
         return tuple(names.index(plain_name(c)) for c in wanted) if wanted else tuple(range(len(channels)))
+
+    def named_among(self, channels: Sequence[str]) -> set[str]:
+        """The plain names of its own channels, if these have enough of them for it to fit at some rate."""
+        names, aircraft = set(map(plain_name, channels)), self.bundle.manifest.aircraft
+        groups = [set(map(plain_name, group.channels)) for group in aircraft.groups] if aircraft else []
+        found = [group for group in groups if 2 * len(group & names) >= min(len(group), len(names))]
+        return set().union(*found, self.plain_channels if self.plain_channels <= names else ())
 
     def misfit(self, channels: Sequence[str], dt: float) -> str | None:
         """Why not, unless all the model's channels are there, once, at its rate or faster."""
@@ -110,6 +119,17 @@ class Catalog:
                     raise InputError(
                         f"{where}: cannot convert for {model}, since {error}; give scale and offset instead"
                     ) from None
+
+    def corrections(self, source: str, channels: Sequence[str]) -> dict[str, Correction]:
+        """The config's, for `read_log`. A column that a model needs is monitored unless those give a role."""
+        given = self.config.corrections(source, channels)
+        names = [given[channel].stands_for or channel for channel in channels]
+        needed = set[str]().union(*(model.named_among(names) for model in self.models))
+        return given | {
+            channel: replace(given[channel], role=given[channel].role or Role.MONITORED)
+            for channel, name in zip(channels, names, strict=True)
+            if plain_name(name) in needed
+        }
 
     @property
     def backend(self) -> str:

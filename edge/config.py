@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from ..stream.channels.corrections import Correction, Role
 from ..stream.channels.naming import plain_name
 from ..stream.channels.units import Conversion, conversion
 from ..stream.decoding import checked, checked_fields
@@ -23,13 +24,21 @@ _WRITTEN_AS_TEXT |= dict.fromkeys(("model", "on_alarm"), str | list[str])
 
 @dataclass(frozen=True)
 class Mapping:
-    """A source's `channel` is a model's `name`. scale · reading + offset is in `unit`, or in the model's."""
+    """A source's `channel` stands for `name`, which is a model's or one that the vocabulary knows.
+
+    scale · reading + offset is in `unit`, or in the model's.
+    """
 
     channel: str
     name: str
     unit: str | None = None
     scale: float = 1.0
     offset: float = 0.0
+    role: Role | None = None
+
+    @property
+    def rescales(self) -> bool:
+        return (self.scale, self.offset) != (1, 0)
 
     def conversion_to(self, unit: str) -> Conversion:
         """Raises a ValueError if the units do not convert."""
@@ -84,6 +93,15 @@ class Config:
             or Mapping(channel, channel)
             for channel in channels
         ]
+
+    def corrections(self, source: str, channels: Sequence[str]) -> dict[str, Correction]:
+        """What it says of these columns, for `read_log`."""
+        return {
+            channel: Correction(
+                m.name if m.name != m.channel else None, m.role, None if m.rescales else m.unit
+            )
+            for channel, m in zip(channels, self.mappings(source, channels), strict=True)
+        }
 
 
 @dataclass(frozen=True)
@@ -155,7 +173,7 @@ def _mappings(parent: dict[str, Any], where: str) -> tuple[Mapping, ...]:
 def _mapping(channel: str, value: Any, where: str) -> Mapping:
     """A name alone stands for a table with that name."""
     table = {"name": value} if isinstance(value, str) else checked(value, dict, where)
-    given = checked_fields(Mapping, {"name": channel} | table, where, channel=None, unit=str)
+    given = checked_fields(Mapping, {"name": channel} | table, where, channel=None, unit=str, role=str)
     for key, setting in table.items():
         if setting == "":
             raise ValueError(f"{where}: {key} must not be empty")
@@ -163,4 +181,8 @@ def _mapping(channel: str, value: Any, where: str) -> Mapping:
             raise ValueError(f"{where}: {key} must be a finite number")
     if given.get("scale") == 0:
         raise ValueError(f"{where}: scale must not be 0")
+    if "role" in given:
+        if given["role"] not in tuple(Role):
+            raise ValueError(f"{where}: role must be one of {', '.join(Role)}")
+        given["role"] = Role(given["role"])
     return Mapping(channel, **given)

@@ -31,6 +31,15 @@ class Term:
     per_bank: bool = False  # its left and right are the two sides of one engine
 
 
+@dataclass(frozen=True)
+class Abbreviation:
+    """`spellings` are of a whole name. One with `beside` counts only in an engine's log with such a name."""
+
+    spellings: str
+    stands_for: str
+    beside: str = ""
+
+
 _TEMPERATURE, _PRESSURE = r"t(?:emp[a-z]*|mp)?", r"p(?:res[a-z]*|rs|si|r)?"
 
 # The first term that a name holds gives its quantity. A bundle is only right on the lanes that it was trained
@@ -68,6 +77,32 @@ TERMS = (
 )  # fmt: skip
 # Avidyne's have a quantity only when they are written exactly so: a capital and one digit.
 LETTERS = {"E": Quantity.GAS_TEMPERATURE, "C": Quantity.HEAD_TEMPERATURE}
+
+_SIDE, _INDEX, _ANY = r"(?P<side>[lr]) ?", r" ?(?P<index>\d)", r".*"
+_CYLINDERS = r"[lr]? ?[ec] ?\d"
+# For names to which TERMS give no quantity. What has been learned keeps the names that its channels stood
+# for at the time, so this table can grow without changing any stored model or memory.
+ABBREVIATIONS = (
+    Abbreviation(rf"{_SIDE}egt{_INDEX}?", "EGT"),
+    Abbreviation(rf"{_SIDE}cht{_INDEX}?", "CHT"),
+    Abbreviation(rf"{_SIDE}tit{_INDEX}?", "TIT"),
+    Abbreviation(rf"{_SIDE}oil ?p", "OilP"),
+    Abbreviation(rf"{_SIDE}oil ?t", "OilT"),
+    Abbreviation(rf"{_SIDE}rpm", "RPM"),
+    Abbreviation(rf"{_SIDE}map", "MAP"),
+    Abbreviation(rf"{_SIDE}ff{_INDEX}?", "FF"),
+    Abbreviation(rf"(?:{_SIDE})?e{_INDEX}", "EGT", _CYLINDERS),
+    Abbreviation(rf"(?:{_SIDE})?c{_INDEX}", "CHT", _CYLINDERS),
+    Abbreviation(rf"(?:{_SIDE})?t ?(?P<index>[12])", "TIT", _CYLINDERS),
+    Abbreviation(rf"(?:{_SIDE})?fp", "Fuel Press", _ANY),
+    Abbreviation(rf"mp|man {_PRESSURE}|boost {_PRESSURE}", "MAP", _ANY),
+    Abbreviation(r"flow", "Fuel Flow", r"mp|rpm ?(?:left|right)"),
+)
+# The sensors that only an engine that burns fuel has. Beside one, a table is an aircraft's log.
+BURNS = (
+    rf"egt|cht|tit|itt|tgt|epr|ff|fflow|fuel ?(?:flow|{_PRESSURE})|fpres[a-z]*|oi[pt]|manifold ?{_PRESSURE}"
+    rf"|exhaust gas|cylinder head|(?:eng(?:ine)? ?|e)\d? (?:oil ?[a-z]+|rpm|map|n[12g])"
+)
 
 LEFT, RIGHT = 1, 2  # as engines are numbered
 # These count as an index in any name. The rarer ones count only in a layout, for the sake of the lanes.

@@ -1,0 +1,122 @@
+"""The names that are no engine's sensor, as data: what tells of the flight, and what tells nothing.
+
+Each is a regular expression for a whole name in lower case, without its unit, spaces or punctuation, so
+that `AltMSL`, `alt_msl` and `Alt MSL (ft)` are all `altmsl`. A `QUALIFIER` may follow it.
+"""
+
+from dataclasses import dataclass
+
+from .corrections import Role
+
+
+@dataclass(frozen=True)
+class FlightName:
+    spellings: str
+    quantity: str = ""
+    role: Role = Role.CONTEXT
+    on_rigs: bool = False  # a rig or a drone may have a sensor of this name too
+
+
+# Which of several: a number, a side, or the box from which a flight recorder took it.
+QUALIFIER = r"(?:[lrn]|left|right|[lr][imo]b)?\d*(?:(?:fcc|ads|adc|irs|lgcu|hscu)\d?|dpgs|ft)?(?:ascb)?"
+
+# Ignored in any table.
+COUNTERS = (
+    r"index|(?:row|record|sample|frame|line|run|trial)(?:no|num|number|id|index|count)?|seq|sequence|counter"
+    r"|unnamed\d+|(?:lcl|local|utc|gps|gmt|zulu|system|session|elapsed|unix)?(?:date|time|datetime|timestamp)"
+    r"|time(?:s|ms|us|ns|usec|bootms)|timestampsample|utcof(?:fse|s)t|gps(?:timeofweek|week)"
+    r"|(?:gmt|utc|zulu|date)(?:hour|min|minute|sec|second|day|mo|month|year|valid|isgps)"
+)
+
+_TEMP = r"t(?:emp|emperature)?"
+_IGNORED = Role.IGNORED
+
+# The first that matches gives the meaning. They hold only in an aircraft's log.
+FLIGHT_NAMES = (
+    FlightName(r"[ict]as|(?:indicated|true|calibrated)?airspeed(?:cal|ind|true)?", "airspeed"),
+    FlightName(r"(?:gps)?(?:ground|gnd)(?:speed|spd)|gps(?:speed|spd)|gs|spd", "ground speed"),
+    FlightName(
+        r"(?:gps|pressure|press|baro|density|dens|[pd])?alt(?:itude)?(?:[bdp]|msl|gps|ind|press|baro)?|bal",
+        "altitude",
+    ),
+    FlightName(r"agl|heightaboveground|ralt|radioalt(?:itude)?|altituderadio", "height"),
+    FlightName(r"vspdg?|vsi|vert(?:ical)?(?:speed|spd)|ivv|altr", "vertical speed"),
+    FlightName(rf"oat|[st]at|(?:outside|ambient|static|total)(?:air)?{_TEMP}", "outside temperature"),
+    FlightName(r"baroa?|baro(?:meter)?setting|ambient(?:air)?pres(?:sure)?", "outside pressure"),
+    FlightName(r"hdg|(?:mag|magnetic|true)?heading(?:mag|true)?|mh", "heading"),
+    FlightName(r"trkm?|(?:gps)?(?:ground)?track", "track"),
+    FlightName(r"(?:gps)?(?:lat|latitude|lon|lng|longitude)|latp|lonp", "position"),
+    FlightName(r"(?:wind|wnd)(?:speed|spd|direction|dir|dr)|w[sd]", "wind"),
+    FlightName(r"gpsvel(?:ocity)?[enu]|mach|wow|gearwow"),
+    FlightName(r"pitch|ptch|roll|(?:pitch|roll|yaw|turn)rate(?:body)?", "attitude", on_rigs=True),
+    FlightName(r"ao[as][ci]?(?:norm)?|angleofattack", "angle of attack", on_rigs=True),
+    FlightName(
+        r"(?:lat|lateral|norm|normal|vert|vertical|long)ac(?:cel(?:eration)?)?|accel(?:lat|long|vert)"
+        r"|gmetr|gz|vrtg|latg|long|(?:bl|ct|fp)ac",
+        "acceleration", on_rigs=True,
+    ),
+    FlightName(r"(?:main|bus|bat|batt|battery)?volt(?:s|age)?[me]?|batt?", "voltage", on_rigs=True),
+    FlightName(r"(?:main|bus|bat|batt|battery|alt|alternator)?amps?", "current", on_rigs=True),
+    FlightName(
+        r"(?:main|aux|total)?(?:fuel|f)(?:qty|quantity|level|lvl|remaining)|(?:left|right)level|galsrem"
+        r"|[lr](?:fl|aux|main)|fuel|seltankqty",
+        "fuel quantity", on_rigs=True,
+    ),
+    FlightName(r"(?:e\d|[lr])?(?:%pwr|hp)|(?:engine|percent|%)power|engineload", "power", on_rigs=True),
+    FlightName(
+        r"(?:elev|elevator|ail|ailern|aileron|rudd|rudder|flaps?|spoiler|spl[gy]?|stab|[pr])"
+        r"(?:trim|trm|pos|position)|elev|elevator|ail|aileron|rudd|rudder|flaps?|spoiler|spl[gy]?|stab"
+        r"|(?:pitch|roll)trim|(?:ctrl(?:col|whl)|rudderped)(?:force|pos)|c[cw]p[cf]|rudp",
+        "flight control", on_rigs=True,
+    ),
+    FlightName(
+        r"sel(?:ected)?(?:hdg|heading|alt|altitude|vspd|verticalspeed|ias|airspeed|course)"
+        r"|(?:heading|altitude|airspeed|verticalspeed)bug|(?:ap|fd)(?:roll|pitch|yaw|vs|altitude)\w*"
+        r"|rollc|pit?chc|n1(?:c|t|co)|alts|cas[ms]|crss|hdgs|vsps|mns|propactuatordutycycle",
+        "command",
+    ),
+    # Navigation, radios and the state of the avionics.
+    FlightName(
+        r"gps(?:fix\w*|sats|[phv]dop)|[phv]dop|numberofsatellites|mag(?:netic)?var(?:iation)?|[hv]al|[hv]pl\w+"
+        r"|(?:active)?v?nav(?:src|source|ident\w*|dist\w*|brg|bearing|crs|course|xtk|cross\w+|cdi\w*|alt\w*"
+        r"|annunciation|port|frequency)?|com(?:frequency)?|(?:[hv]|horizontal|vertical)?cdi\w*"
+        r"|hsis|crs|course"
+        r"|atvwpt|wpt(?:dst|brg)|crosstrackerror|destinationwaypointid|(?:range|bearing)todestination"
+        r"|glideslope|gsi|brg\d?(?:port)?|vor(?:from|to)|dtwdme|afcson|rollm|pitchm|autopilotstate|apengaged"
+        r"|fd(?:lateral|vertical)mode|ahrs(?:status|dev)|(?:magnetometer|network)status|transponder\w+"
+        r"|(?:cas|terrain)alert",
+        role=_IGNORED,
+    ),
+    # Hour meters, the fuel computer, summaries of other columns, and switches.
+    FlightName(
+        r"[lr]?(?:dif|cld|usd|hrs)|mark|hobbs(?:time)?|tachtime|(?:engine|airframe)(?:hours|cycles)|flt"
+        r"|fuelused|(?:egt|cht)(?:[dh]|span|spread|diff?|max|min|avg)|egtleaningstate|\w+ann|enginestatus"
+        r"|esttotal|(?:to|at)dest|toempty|sinceadd|economy|switchin|tempcomp|internaltemperature"
+        r"|(?:\w+)?contacts?",
+        role=_IGNORED, on_rigs=True,
+    ),
+)  # fmt: skip
+
+# Names that mean something else elsewhere: one that shows the recorder, and what holds beside it.
+RECORDERS = (
+    (r"frmc|ptch|ralt|vrtg", FlightName(  # DASHlink
+        r"abrk|acid|acmt|apfd|apuf|at|aten|blv|bp[gy]r|calt|da|dfgs|dver|dwpt|eai|ecyc|ehrs|esn|evnt|fad[fs]"
+        r"|fgc|fire|frmc|gls|gpws|v?hf|hyd[gy]|ilsf|lgdn|lgup|lmod|loc|mrk|[mn]sqt|mw|oipl|pack|ph|pi|povt"
+        r"|psa?|pt|push|shkr|smkb|smok|snap|[tw]ai|tcas|th|tmag|[tv]mode|tocw|var|vib|wshr",
+        role=_IGNORED,
+    )),
+    (r"zuluhour|emsgp\d|galsrem", FlightName(  # Dynon D180, with its alarm bits
+        r"boot|user|type|tach|(?:ems|hs34)gp|gptcouple|\w+(?:hi|lo|low|lost|err|shock)|dsabconfig|timerexp"
+        r"|discnbroken|ias(?:min|max)|powercntdn|emsslftst",
+        role=_IGNORED,
+    )),
+    (r"hobbstime|gpsfixquality", FlightName(r"fuelflow2|rpmr", role=_IGNORED)),  # SkyView's second pickups
+    (r"seltankqty|tempcomp|esttotal", FlightName(  # Electronics International, with its fuel computer
+        r"tach|range|remain|distance|quantity|flight|engine|egt|cht", role=_IGNORED,
+    )),
+    (r"rpm", FlightName(r"rpm(?:left|right)", "magneto speed")),  # each reads 0 in a magneto check
+    (r"railpressure", FlightName(r"powerleverposition", "command")),  # Austro AE300
+    (r"railpressure", FlightName(r"engineoillevel", "oil level")),
+)  # fmt: skip
+# The units of a switch, a code or a summary.
+NO_MEASURE = ("discrete", "bool", "enum", "bin", "***")

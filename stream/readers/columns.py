@@ -1,0 +1,107 @@
+"""What each column of a log is taken for. It is decided here for every format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..channels.abbreviations import spelled_out
+from ..channels.corrections import Correction, Corrections, Role
+from ..channels.layout import SHARED, cylinder_of, layout_of
+from ..channels.quantities import Quantity, is_engine_sensor
+from ..channels.roles import roles_of
+from .placeholders import Placeholders
+from .recording import Channel, Group, Recording
+
+PHANTOM = "only placeholders in the whole log; no probe is fitted, or it is not working"
+
+
+@dataclass(frozen=True)
+class Column:
+    """`quantity` is in words, or "" if it is not known. A twin's left engine is 1 and its right engine 2."""
+
+    name: str
+    unit: str
+    role: Role
+    stands_for: str
+    quantity: str = ""
+    engine: int | None = None
+    cylinder: int | None = None
+
+    @property
+    def channel(self) -> Channel:
+        return Channel(self.name, self.unit, self.role == Role.MONITORED)
+
+
+def columns_of(
+    channels: Sequence[Channel], source: str = "", corrections: Corrections | None = None
+) -> dict[str, Column]:
+    """By name. What its reader does not monitor is context or ignored, unless a correction says otherwise."""
+    given = corrections(source, [channel.name for channel in channels]) if corrections else {}
+    fixes = [given.get(channel.name, Correction()) for channel in channels]
+    written = [fix.stands_for or channel.name for fix, channel in zip(fixes, channels, strict=True)]
+    names = spelled_out(written)
+    units = [fix.unit or channel.unit for fix, channel in zip(fixes, channels, strict=True)]
+    columns = {}
+    for channel, fix, name, unit, known in zip(
+        channels, fixes, names, units, roles_of(names, units), strict=True
+    ):
+        is_passed_over = known.role == Role.MONITORED and not (channel.monitored or fix.stands_for)
+        role = fix.role or (Role.IGNORED if is_passed_over else known.role)
+        columns[channel.name] = Column(channel.name, unit, role, name, known.quantity)
+    sensors = [c for c in columns.values() if c.role == Role.MONITORED or is_engine_sensor(c.stands_for)]
+    return columns | {column.name: column for column in _placed(sensors)}
+
+
+def _placed(sensors: Sequence[Column]) -> list[Column]:
+    """Those with a quantity, each with its engine and cylinder."""
+    if not sensors:
+        return []
+    names = [column.stands_for for column in sensors]
+    layout = layout_of(names)
+    return [
+        replace(
+            column,
+            quantity=quantity.name.lower().replace("_", " "),
+            engine=None if engine == SHARED else engine,
+            cylinder=cylinder_of(column.stands_for, names),
+        )
+        for column, quantity, engine in zip(sensors, layout.quantities, layout.engines, strict=True)
+        if quantity != Quantity.UNKNOWN
+    ]
+
+
+def placeholders_of(columns: Sequence[Column]) -> Placeholders:
+    return Placeholders([column.stands_for for column in columns], [column.unit for column in columns])
+
+
+def understood(
+    recording: Recording, source: str = "", corrections: Corrections | None = None
+) -> tuple[Recording, dict[str, Column]]:
+    """The recording with its channels' roles and without placeholders, and what each column was taken for.
+
+    A column of nothing but placeholders leaves its group, and is among the `unread`.
+    """
+    every = [*(channel for group in recording.groups for channel in group.channels), *recording.unread]
+    columns = columns_of(every, source, corrections)
+    unread = {columns[channel.name].channel: reason for channel, reason in recording.unread.items()}
+    groups: list[Group] = []
+    late, phantoms = [], []
+    for group in recording.groups:
+        own = [columns[channel.name] for channel in group.channels]
+        placeholders = placeholders_of(own)
+        data, kept = placeholders.blanked(group.data), []
+        for c, (column, probe) in enumerate(zip(own, placeholders.probes, strict=True)):
+            if probe.count and not probe.has_read:
+                unread[column.channel] = PHANTOM
+                phantoms.append(f"{column.name} ({probe.first:.6g})")
+                continue
+            kept.append(c)
+            if probe.count:
+                late.append(f"{column.name} ({probe.first:.6g} in {probe.count} of its rows)")
+        if kept:
+            data = data if len(kept) == len(own) else data[:, kept]
+            groups.append(replace(group, channels=tuple(own[c].channel for c in kept), data=data))
+    notes = (
+        *([f"Left out, since they hold only placeholders: {', '.join(phantoms)}."] if phantoms else []),
+        *([f"Placeholders before the first reading are missing data: {', '.join(late)}."] if late else []),
+    )
+    return replace(recording, groups=tuple(groups), notes=recording.notes + notes, unread=unread), columns
