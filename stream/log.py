@@ -1,6 +1,6 @@
 """A recorded flight, as the monitor is fed it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import pairwise
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Log", "Origin"]
 
+_PAUSE_S = 600.0  # is put between two flights whose dates do not say how far apart they were
+
 
 @dataclass(frozen=True, eq=False)
 class Log:
@@ -26,6 +28,9 @@ class Log:
     sentences, what in the file was passed over. `started` is the date and time of the first sample, on
     the file's own clock, where the file leaves no doubt about it. A daemon's recording also has a `tape`.
     `unread` are the channels that were chosen and are in no block, such as blank probes, with the reasons.
+
+    `flight` is the recorder's own number for it, or else its place in the file, from 1. `flights_in_file`
+    counts them. `in_download` says that the recorder writes the same flight into more than one file.
     """
 
     path: Path
@@ -37,6 +42,13 @@ class Log:
     origins: Origins = field(default_factory=Origins, repr=False)
     tape: "Tape | None" = field(default=None, repr=False)
     unread: "Mapping[Channel, str]" = field(default_factory=dict, repr=False)
+    flight: int = 1
+    flights_in_file: int = 1
+    in_download: bool = False
+
+    @property
+    def title(self) -> str:
+        return title_of(self.path, self.flight, self.flights_in_file)
 
     @property
     def duration_s(self) -> float:
@@ -66,3 +78,39 @@ class Log:
         """For each gap in a rate group: when a sample was due, and when the next one came."""
         group = [block for block in self.blocks if block.dt == dt and channels in (None, block.channels)]
         return [(before.end_s, after.t0) for before, after in pairwise(group)]
+
+
+def title_of(file: str | Path, flight: int, flights_in_file: int) -> str:
+    """What a flight is called in messages and tables."""
+    return f"{file}, flight {flight}" if flights_in_file > 1 else str(file)
+
+
+def starts_of(flights: Iterable[tuple[datetime | None, float]]) -> list[float]:
+    """From the date and the duration of each of a file's flights: when each begins, on one time line."""
+    starts: list[float] = []
+    before, length_s = None, 0.0
+    for started, duration_s in flights:
+        apart_s = (started - before).total_seconds() if started and before else 0.0
+        starts.append(
+            starts[-1] + (apart_s if apart_s > length_s else length_s + _PAUSE_S) if starts else 0.0
+        )
+        before, length_s = started, duration_s
+    return starts
+
+
+def joined(logs: Sequence[Log]) -> Log:
+    """A file's flights as one log, with a gap before each."""
+    if len(logs) == 1:
+        return logs[0]
+    timed = list(zip(starts_of((log.started, log.duration_s) for log in logs), logs, strict=True))
+    sampled = {name for log in logs for name in log.channels}
+    note = f"Its {len(logs)} flights are read as one, with a gap before each."
+    return replace(
+        logs[0],
+        blocks=tuple(replace(b, t0=round(b.t0 + start, 9)) for start, log in timed for b in log.blocks),
+        monitored=tuple(dict.fromkeys(name for log in logs for name in log.monitored)),
+        notes=(note, *dict.fromkeys(note for log in logs for note in log.notes)),
+        origins=replace(logs[0].origins, later=tuple((start, log.origins) for start, log in timed[1:])),
+        unread={c: why for log in logs for c, why in log.unread.items() if c.name not in sampled},
+        flights_in_file=1,
+    )

@@ -44,12 +44,19 @@ class Trail:
 
 @dataclass(frozen=True, eq=False)
 class Origins:
-    """`time_cells[row - 1]` is a row's time: UTF-8 text, or in a typed table the value itself."""
+    """`time_cells[row - 1]` is a row's time: UTF-8 text, or in a typed table the value itself.
+
+    In a log of several flights, `later` has the start and the origins of each after the first.
+    """
 
     trails: tuple[Trail, ...] = ()
     time_cells: NDArray | None = None
+    later: tuple[tuple[float, "Origins"], ...] = ()
 
     def locate(self, channel: str | None, t_s: float) -> Origin:
+        for start_s, origins in reversed(self.later):
+            if t_s >= start_s:
+                return origins.locate(channel, t_s - start_s)
         trails = [trail for trail in self.trails if channel in trail.channels] or self.trails
         if not trails:
             return Origin()

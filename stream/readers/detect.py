@@ -1,29 +1,31 @@
 """Any log in, blocks out. The content decides the format."""
 
-from collections.abc import Collection, Iterator, Sequence
+import logging
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..block import Block
 from ..errors import InputError
-from ..log import Log
+from ..log import Log, joined, title_of
 from ..origins import Origins
 from .formats import frames, mcap
 from .limits import MAX_MISSING_ROWS
 from .packing import is_packed
-from .recording import Channel, Group, Recording, Unreadable
+from .recording import Channel, Group, Recording, Recordings, Unreadable
 from .registry import FORMATS, Format
 from .source import Source
 from .tables.dates import start_of
 from .tables.workbook import is_workbook
 
 _LISTED = 20
+_Result = TypeVar("_Result")
 
 
 def read_log(path: str | Path, channels: Sequence[str] | None = None, flight: int | None = None) -> Log:
@@ -31,25 +33,83 @@ def read_log(path: str | Path, channels: Sequence[str] | None = None, flight: in
 
     The blocks hold every numeric column of a plain table, and the engine channels of a recorder's own
     format. `channels`, exact names or case-insensitive globs, chooses among all numeric channels instead.
-    `flight` chooses among the flights of a file that has several.
+    `flight` chooses among the flights of a file that has several. Without it they are read as one log.
     """
-    with reading(Path(path)) as source:
-        return log_in(source, channels, flight)
+    return LogFile.open(path).whole(channels, flight)
 
 
-def log_in(source: Source, channels: Sequence[str] | None, flight: int | None = None) -> Log:
+def read_logs(path: str | Path, channels: Sequence[str] | None = None) -> list[Log]:
+    """As `read_log`, with a log for each flight. One that cannot be read is left out, with a warning."""
+    return list(LogFile.open(path).logs(channels))
+
+
+class LogFile:
+    """An open file, whose flights are read one at a time. `numbers` has one for each.
+
+    A place is an index of `numbers`. Whatever cannot be read raises an InputError that names the file.
+    """
+
+    def __init__(self, source: Source) -> None:
+        kind = format_of(source)
+        found = kind.read(source)
+        self.path, self._notes = source.path, source.notes
+        self.format = "workbook" if kind.name == "csv" and is_workbook(source.content) else kind.name
+        self._in_download = isinstance(found, Sequence)
+        self._flights: Sequence[Recording | Log] = found if isinstance(found, Sequence) else [found]
+        own = found.numbers if isinstance(found, Recordings) else [each.flight for each in self._flights]
+        self.numbers = tuple(place if number is None else number for place, number in enumerate(own, 1))
+        if not self.numbers:
+            raise Unreadable("it holds no flight")
+
+    @classmethod
+    def open(cls, path: str | Path) -> "LogFile":
+        with reading(Path(path)) as source:
+            return cls(source)
+
+    def places(self, *flights: int | None) -> list[int]:
+        """Of the flights with these numbers, or of all if none is given."""
+        wanted = [flight for flight in flights if flight is not None]
+        if absent := [flight for flight in wanted if flight not in self.numbers]:
+            has = ", ".join(map(str, self.numbers[:_LISTED]))
+            has += f" and so on to {self.numbers[-1]}" if self.numbers[_LISTED:] else ""
+            raise InputError(f"{self.path}: it has no flight {absent[0]}, only {has}")
+        return [place for place, number in enumerate(self.numbers) if not wanted or number in wanted]
+
+    def title(self, place: int) -> str:
+        return title_of(self.path, self.numbers[place], len(self.numbers))
+
+    def read(self, place: int, channels: Sequence[str] | None = None) -> Log:
+        with named(self.title(place)):
+            found = self._flights[place]
+            if isinstance(found, Log):
+                return narrowed(found, channels)
+            log = _log(self.path, self.format, replace(found, notes=self._notes + found.notes), channels)
+        count = len(self.numbers)
+        return replace(log, flight=self.numbers[place], flights_in_file=count, in_download=self._in_download)
+
+    def each(self, take: Callable[[int], _Result], *flights: int | None) -> Iterator[_Result]:
+        """What `take` makes of each place. A flight that it refuses is logged, unless it refuses them all."""
+        places, errors = self.places(*flights), list[InputError]()
+        for place in places:
+            try:
+                yield take(place)
+            except InputError as error:
+                errors.append(error)
+        if len(errors) == len(places):
+            raise errors[0]
+        for refusal in errors:
+            logging.getLogger(__name__).warning("%s", refusal)
+
+    def logs(self, channels: Sequence[str] | None = None, *flights: int | None) -> Iterator[Log]:
+        return self.each(lambda place: self.read(place, channels), *flights)
+
+    def whole(self, channels: Sequence[str] | None = None, flight: int | None = None) -> Log:
+        return joined(list(self.logs(channels, flight)))
+
+
+def log_in(source: Source, channels: Sequence[str] | None) -> Log:
     """As `read_log`, within `reading`."""
-    kind = format_of(source)
-    recording = kind.read(source)
-    if isinstance(recording, Log):
-        return narrowed(recording, channels)
-    flights = [recording] if isinstance(recording, Recording) else recording
-    numbered = {each.flight or place: each for place, each in enumerate(flights, 1)}
-    if flight not in numbered and (flight is not None or len(numbered) > 1):
-        raise Unreadable(f"choose one of its flights: {', '.join(map(str, numbered))}")
-    recording = next(iter(numbered.values())) if flight is None else numbered[flight]
-    name = "workbook" if kind.name == "csv" and is_workbook(source.content) else kind.name
-    return _log(source.path, name, replace(recording, notes=source.notes + recording.notes), channels)
+    return LogFile(source).whole(channels)
 
 
 def read_table(
@@ -99,7 +159,7 @@ def _joined(paths: Sequence[str | Path], only: str | None) -> Iterator[Log | Inp
 
 def narrowed(log: Log, channels: Sequence[str] | None) -> Log:
     """The log with the channels that `read_log` would choose. It keeps a tape only if that is all of them."""
-    with named(log.path):
+    with named(log.title):
         every = [Channel(name, "", name in log.monitored) for name in log.channels]
         chosen = choose(every, channels, log.unread)
     unread = {channel: reason for channel, reason in log.unread.items() if channel.name in chosen}

@@ -1,8 +1,9 @@
 """What a format's reader hands back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,3 +64,22 @@ class Recording:
     started: datetime | None = None
     unread: Mapping[Channel, str] = field(default_factory=dict)
     flight: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Recordings(Sequence[Recording]):
+    """The flights of one file, each decoded when it is asked for.
+
+    `numbers` are the recorder's own, or None. `decode` takes a place among them, from 0, and may raise
+    Unreadable for that flight alone.
+    """
+
+    numbers: Sequence[int | None]
+    decode: Callable[[int], Recording]
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, place: Any) -> Any:
+        places = range(len(self))[place]
+        return list(map(self.decode, places)) if isinstance(places, range) else self.decode(places)

@@ -32,6 +32,7 @@ FORMATS = (
     Format("g3x", garmin.is_g3x, garmin.read_g3x, garmin.g3x_heading),
     Format("g1000", garmin.is_g1000, garmin.read_g1000, garmin.g1000_heading),
     Format("eztrends", eztrends.is_eztrends, eztrends.read_eztrends, eztrends.eztrends_heading),
+    Format("g5", garmin.is_g5, garmin.read_g3x, garmin.g3x_heading),
     Format("avidyne", avidyne.is_avidyne, avidyne.read_avidyne, avidyne.avidyne_heading),
     Format("ntsb", ntsb.is_ntsb, ntsb.read_ntsb, ntsb.ntsb_heading),
     Format("csv", lambda source: True, plain.read_plain, plain.plain_heading),

@@ -1,25 +1,29 @@
-"""Garmin G3X and G1000 flight data logs.
+"""Garmin G3X, G1000 and G5 flight data logs.
 
-Both begin with an `#airframe_info` line, and name their columns in short (`E1 EGT6`) on the third.
+The first two begin with an `#airframe_info` line, and name their columns in short (`E1 EGT6`) on the third.
 Between them a G3X has long names with units (`EGT6 (deg F)`), and a G1000 has the units alone.
+A G5 writes as a G3X does, under an `#info` line, with only UTC and no engine.
 """
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...channels.naming import key_of, unit_of
 from ...channels.quantities import is_engine_sensor
-from ..recording import Channel, Group, Recording, Unreadable
+from ..recording import BLANK, Channel, Group, Recording, Recordings, Unreadable
 from ..source import Source
 from ..tables.clock import Times, fit_recorder_clock
 from ..tables.heading import Heading
+from ..tables.power_ups import power_ups
 from ..tables.sheet import Row, Sheet
 from ..tables.stamps import TimeColumn, is_clock, oldest_first, read_stamps, time_cells
 from ..tables.table import Table
 
 _CLOCK_KEYS = {"date", "time", "lcl date", "lcl time", "utc date", "utc time", "utc offset", "utcofst"}
+_DATES, _TIMES = ("date", "lcl date", "utc date"), ("time", "lcl time", "utc time")
 
 
 def is_g3x(source: Source) -> bool:
@@ -30,16 +34,20 @@ def is_g1000(source: Source) -> bool:
     return _short_names(source.sheet) is not None
 
 
-def read_g3x(source: Source) -> Recording:
+def is_g5(source: Source) -> bool:
+    return _utc_names(source.sheet) is not None
+
+
+def read_g3x(source: Source) -> Recording | Recordings:
     return _read(source.sheet, g3x_heading(source))
 
 
-def read_g1000(source: Source) -> Recording:
+def read_g1000(source: Source) -> Recording | Recordings:
     return _read(source.sheet, g1000_heading(source))
 
 
 def g3x_heading(source: Source) -> Heading:
-    names, short = _long_names(source.sheet), _short_names(source.sheet)
+    names, short = _long_names(source.sheet) or _utc_names(source.sheet), _short_names(source.sheet)
     assert names is not None
     channels = {
         column: Channel(name, unit_of(name), _is_engine(name, short.cell(column) if short else ""))
@@ -72,6 +80,11 @@ def _long_names(sheet: Sheet) -> Row | None:
     return _row_with(sheet, "date", "time", "utc offset")
 
 
+def _utc_names(sheet: Sheet) -> Row | None:
+    """A plain table may have these two columns too, but not under this line."""
+    return _row_with(sheet, "utc date", "utc time") if sheet.head[0].cell(0) == "#info" else None
+
+
 def _short_names(sheet: Sheet) -> Row | None:
     return _row_with(sheet, "lcl date") or _row_with(sheet, "lcl time", "utcofst")
 
@@ -82,11 +95,12 @@ def _is_engine(*names: str) -> bool:
 
 
 def _column_of(names: Row, *wanted: str) -> int | None:
-    return next((column for column, name in enumerate(names.cells) if key_of(name) in wanted), None)
+    keys = list(map(key_of, names.cells))
+    return next((keys.index(key) for key in wanted if key in keys), None)
 
 
 def _heading(names: Row, channels: dict[int, Channel]) -> Heading:
-    time, offset = _column_of(names, "time", "lcl time"), _column_of(names, "utc offset", "utcofst")
+    time, offset = _column_of(names, *_TIMES), _column_of(names, "utc offset", "utcofst")
     if time is None:
         raise Unreadable(f"a Garmin log, but line {names.line} names no 'Lcl Time' column")
 
@@ -100,7 +114,7 @@ def _heading(names: Row, channels: dict[int, Channel]) -> Heading:
     return Heading(names, TimeColumn(time, names.cells[time], "hh:mm:ss"), columns, choose_rows, True)
 
 
-def _read(sheet: Sheet, heading: Heading) -> Recording:
+def _read(sheet: Sheet, heading: Heading) -> Recording | Recordings:
     names, clock, short = heading.names, heading.time, _short_names(sheet)
     header_end = max(names.line, short.line if short else 0)
     below = [row for row in sheet.head if row.line > header_end]
@@ -115,13 +129,35 @@ def _read(sheet: Sheet, heading: Heading) -> Recording:
         raise Unreadable("no row has a time of day (hh:mm:ss)")
     clock_columns = [column for column, name in enumerate(names.cells) if key_of(name) in _CLOCK_KEYS]
     rows = _rows_of_flight(table, clock_columns, ~np.isnan(stamps), ~np.isnan(data), kept)
-    rows = oldest_first(stamps, rows)
-    dt, times = fit_recorder_clock(
-        _every_stamp(table, stamps, rows, _column_of(names, "utc offset", "utcofst"))
+    rows, offset = oldest_first(stamps, rows), _column_of(names, "utc offset", "utcofst")
+    dated = replace(clock, date=_column_of(names, *_DATES))
+    cells, unread = time_cells(table, dated), table.unread(heading.channels, kept)
+    engine = np.array([channel.monitored for channel in kept], bool)
+    is_running = ~np.isnan(stamps) | ~np.isnan(data[:, engine]).all(axis=1)
+    starts = power_ups(
+        read_stamps(table, dated)[rows], data[:, engine][rows], _after_header(table, clock, rows)
     )
-    group = Group.on_rows(dt, times, kept, data[rows], table.first_line + rows)
-    cells = time_cells(table, replace(clock, date=_column_of(names, "date", "lcl date")))
-    return Recording((group,), notes, cells, unread=table.unread(heading.channels, kept))
+    flights = np.split(rows, starts[1:])
+
+    def decode(place: int) -> Recording:
+        own = flights[place][is_running[flights[place]].argmax() :]
+        dt, times = fit_recorder_clock(_every_stamp(table, stamps, own, offset))
+        samples = data[own]
+        is_blank = np.isnan(np.fmax.reduce(samples))
+        channels = tuple(compress(kept, ~is_blank))
+        samples = samples[:, ~is_blank] if is_blank.any() else samples
+        group = Group.on_rows(dt, times, channels, samples, table.first_line + own)
+        return Recording(
+            (group,), notes, cells, unread=unread | dict.fromkeys(compress(kept, is_blank), BLANK)
+        )
+
+    return Recordings([None] * len(flights), decode) if flights[1:] else decode(0)
+
+
+def _after_header(table: Table, clock: TimeColumn, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+    codes, words = table.words(clock.index)
+    is_header = np.array([word == clock.heading for word in words])[codes]
+    return np.diff(is_header.cumsum()[rows], prepend=0) != 0
 
 
 def _rows_of_flight(
