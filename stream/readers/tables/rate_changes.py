@@ -44,7 +44,9 @@ def _leaves_its_rate(stamps: Times, group: Group) -> bool:
         if fast.any():
             ahead, usual = group.times[piece] - stamps[piece], np.median(steps)
             is_exact = np.isclose(steps, usual).mean() > 0.5 and steps.min() >= 0
-            if is_exact and (np.ptp(ahead) if usual > 1.005 else ahead[-1] - ahead[0]) > usual * group.dt:
+            held_up_s = (steps[slow & (steps < _RUN)] - 1).sum() * group.dt
+            lead_s = np.ptp(ahead) if usual > 1.005 else ahead[-1] - ahead[0] - held_up_s
+            if is_exact and lead_s > usual * group.dt:
                 return True
             # Rows that were held up and then come in a burst leave the clock where it was.
             for start, end in _runs(fast, _RUN // 2):
