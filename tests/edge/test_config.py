@@ -62,7 +62,7 @@ def test_named_units_convert(value, old, new, expected):
         ("[run]\nmetrics = true", "run.metrics: Expected `int | null`, got `bool`"),
         ("[run]\nmetrics = 0", "run.metrics must be a port"),
         ("[channels\n", "not TOML"),
-        ("[channels]\nx = 'n3'", "no model has a channel 'n3'"),
+        ("[channels]\nx = 'n9'", "no model has a channel 'n9'"),
         ("[channels]\np3 = {unit = 'mm'}", "mm measures length, and kPa measures pressure"),
         ("[channels]\np3 = {unit = 'torr'}", "'torr' is not a known unit; give scale and offset"),
     ],

@@ -156,14 +156,14 @@ def test_a_block_past_a_limit_is_refused_and_changes_nothing(catalog):
     assert isinstance(refusal, Refusal) and "512 channels" in refusal.text and monitor.sources == ()
 
 
-def test_a_stated_unit_that_is_not_the_models_is_named_and_nothing_is_checked(catalog):
+def test_a_stated_unit_of_another_dimension_is_named_and_nothing_is_checked(catalog):
     block, monitor = RUNS["engine"](), Monitor(catalog)
     events = monitor.feed(
-        replace(block, units=tuple("bar" if u == "kPa" else u.upper() for u in block.units))
+        replace(block, units=tuple("mm" if u == "kPa" else u.upper() for u in block.units))
     )
     assert only(Alarm, events) == [] and {status.checked for status in monitor.status("engine")} == {0}
     assert only(Notice, events)[-1].text.count(" is in ") == 2
-    assert "p3 is in bar, not kPa" in only(Notice, events)[-1].text
+    assert "p3 is in mm, not kPa: mm measures length" in only(Notice, events)[-1].text
 
 
 def test_a_source_that_nearly_fits_a_model_is_told_what_it_lacks(catalog):
