@@ -13,6 +13,8 @@ from pathlib import Path
 from ..stream.block import RATE_TOLERANCE, Block
 from ..stream.channels.corrections import Correction, Role
 from ..stream.channels.naming import plain_name
+from ..stream.channels.roles import is_known
+from ..stream.channels.units import is_unit
 from ..stream.errors import InputError
 from .backends.choose import open_backend
 from .backends.protocol import Backend
@@ -104,14 +106,19 @@ class Catalog:
         """Each mapping must suit every model that has its channel, so that none fails in flight."""
         manifests = [model.bundle.manifest for model in self.models]
         units = [
-            (m.name, plain_name(c), u) for m in manifests for c, u in zip(m.channels, m.units, strict=True)
+            (m.name, plain_name(c), u)
+            for m in manifests
+            for part in (m.aircraft.groups if m.aircraft else (m,))
+            for c, u in zip(part.channels, part.units, strict=True)
         ]
         for mapping in self.config.every_mapping:
             where = f"{self.config.path}: {mapping.channel}"
             targets = [(model, unit) for model, name, unit in units if name == plain_name(mapping.name)]
-            if not targets:
+            if not targets and (mapping.rescales or not (mapping.role or is_known(mapping.name))):
                 names = ", ".join(dict.fromkeys(name for _, name, _ in units))
                 raise InputError(f"{where}: no model has a channel {mapping.name!r}; they have {names}")
+            if mapping.unit and not targets and not is_unit(mapping.unit):
+                raise InputError(f"{where}: {mapping.unit!r} is not a known unit")
             for model, unit in targets:
                 try:
                     mapping.conversion_to(unit)
@@ -164,7 +171,8 @@ class Catalog:
         Those are the models asked for or, without any, those that the config maps a channel onto.
         """
         mappings = [self.config.mappings(block.source, block.channels) for block in blocks]
-        mapped = {plain_name(m.name) for group in mappings for m in group if m in self.config.every_mapping}
+        given = [m for m in self.config.every_mapping if m.role in (None, Role.MONITORED)]
+        mapped = {plain_name(m.name) for group in mappings for m in group if m in given}
         meant = self.chosen or [model for model in self.models if mapped & model.plain_channels]
         if any(model in meant for b in blocks for model, _ in self.route(b.channels, b.dt, b.source)):
             return []

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..stream.channels.corrections import Correction, Role
 from ..stream.channels.naming import plain_name
-from ..stream.channels.units import Conversion, conversion
+from ..stream.channels.units import Conversion, conversion, differ
 from ..stream.decoding import checked, checked_fields
 from ..stream.errors import InputError, trying
 from ..stream.transport.endpoints import DEFAULT_LISTEN, DEFAULT_PUBLISH, Endpoint
@@ -40,8 +40,13 @@ class Mapping:
     def rescales(self) -> bool:
         return (self.scale, self.offset) != (1, 0)
 
-    def conversion_to(self, unit: str) -> Conversion:
-        """Raises a ValueError if the units do not convert."""
+    def conversion_to(self, unit: str, stated: str = "") -> Conversion:
+        """From the unit that the source has `stated`, unless this says otherwise.
+
+        Raises a ValueError if the units do not convert.
+        """
+        if self.unit is None and not self.rescales and differ(stated, unit):
+            return conversion(stated, unit)
         if self.unit is not None and not unit:
             raise ValueError("the model's unit is not stated")
         named = Conversion() if self.unit is None else conversion(self.unit, unit)

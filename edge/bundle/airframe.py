@@ -13,13 +13,23 @@ RATE_RATIO = 1.25  # noise and stillness were learned by the sample; some record
 
 @dataclass(frozen=True)
 class FittedGroup:
+    """`stands_for` are its channels' names as they were spelled out in fitting, if any of them was."""
+
     channels: tuple[str, ...]
     units: tuple[str, ...]
     dt: Number
+    stands_for: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not (len(self.channels) == len(self.units) > 0 and 0 < self.dt < math.inf):
             raise ValueError("a fitted group needs channels, their units and a rate")
+        if len(self.stands_for) not in (0, len(self.channels)):
+            raise ValueError("a fitted group's channels must each stand for one name")
+
+    @property
+    def known_as(self) -> tuple[str, ...]:
+        """The names whose layout its experience was gathered in."""
+        return self.stands_for or self.channels
 
     def find(self, channels: Sequence[str]) -> dict[int, int]:
         """Its own column for each of theirs that it knows: by name, or else by a unique plain name."""

@@ -1,6 +1,5 @@
 """The conditioners that a manifest may name."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +14,7 @@ from .generic import GenericConditioner
 from .learned import LearnedConditioner
 from .protocol import Conditioner
 
-CONDITIONERS: dict[str, Callable[[Manifest, dict[str, NDArray], tuple[str, ...]], Conditioner]] = {
+CONDITIONERS: dict[str, type[Conditioner]] = {
     "actuator": ActuatorConditioner,
     "aircraft": AircraftConditioner,
     "engine": EngineConditioner,
@@ -30,16 +29,18 @@ def make_conditioner(
     channels: tuple[str, ...],
     ratio: float = 1,
     dt: float = 1,
+    known_as: tuple[str, ...] = (),
 ) -> Conditioner:
     """A fresh conditioner for these channels, in the model's order, filtered down in rate by `ratio`.
 
-    A model for any rate is told the rate that it has got, by `dt`.
+    A model for any rate is told the rate that it has got, by `dt`. `known_as` are the names that the
+    channels go by in place of their own, as an `Adapter` gives them.
     """
     if manifest.rate_hz is None:
         manifest = replace(manifest, rate_hz=1 / min(max(dt, 1e-9), 1e9))
     constants = {name: np.asarray(values, np.float64, order="C") for name, values in constants.items()}
     try:
-        conditioner = CONDITIONERS[manifest.conditioner](manifest, constants, channels)
+        conditioner = CONDITIONERS[manifest.conditioner].start(manifest, constants, channels, known_as)
     except (KeyError, ValueError) as error:
         raise InputError(
             f"model {manifest.name} is damaged: its conditioner cannot start ({error})"

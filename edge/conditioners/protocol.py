@@ -127,6 +127,7 @@ class Conditioner(Struct):
 
     def __init__(self, manifest: Manifest, channels: tuple[str, ...], width: int) -> None:
         self.manifest, self.channels, self.subjects = manifest, channels, manifest.subjects(channels)
+        self.stands_for = channels  # the names that its layout is of
         self.hop, self.window, self.width = manifest.hop, manifest.encoder.window, width
         self.round_hops: int | None = None  # it is told of alarms every so many hops, if it heeds them
         self.witnesses: tuple[int, ...] = ()  # the engines whose speed it wants from other rate groups
@@ -165,6 +166,17 @@ class Conditioner(Struct):
         done = 0
         while (done := self._condition_each(self, addresses, done)) < len(addresses):
             conditioner_at(done).rebuild()
+
+    @classmethod
+    def start(
+        cls: Callable[..., "Conditioner"],
+        manifest: Manifest,
+        constants: dict[str, NDArray],
+        channels: tuple[str, ...],
+        known_as: tuple[str, ...],
+    ) -> "Conditioner":
+        """Only a conditioner that reads what its channels measure from their names has use for `known_as`."""
+        return cls(manifest, constants, channels)
 
     @property
     def layout(self) -> Layout:

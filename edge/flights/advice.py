@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ...stream.channels.abbreviations import spelled_out
 from ...stream.channels.layout import SHARED, cylinder_of, layout_of, side_of
 from ...stream.channels.quantities import TEMPERATURES, Quantity, quantity_of, terms_of
 from ...stream.channels.vocabulary import LEFT, RIGHT
@@ -70,7 +71,9 @@ def remedy(
     if fault == PLANT:
         inspection = _inspection(channels, every)
         return f"Treat this as real, not as a bad sensor: before the next flight, {inspection}."
-    channel, quantity = channels[0], quantity_of(channels[0])
+    channel = channels[0]
+    name = spelled_out(every)[every.index(channel)]
+    quantity = quantity_of(name)
     if kind.of_machine or not kind.repair:
         when = "before the next flight, " if quantity in _VITAL else ""
         return (
@@ -83,9 +86,7 @@ def remedy(
         )
     if quantity in _VITAL and kind.like_a_failure:
         return f"Confirm the pressure with a test gauge before the next flight; if it is good, {repair}."
-    warning = (
-        f"{_TRUE_HEAT} " if kind.offset and upward and any(term.hot for term in terms_of(channel)) else ""
-    )
+    warning = f"{_TRUE_HEAT} " if kind.offset and upward and any(term.hot for term in terms_of(name)) else ""
     if kind.offset and (cylinder := _cylinder(channel, every)):
         return (
             f"{warning}Swap this probe with another cylinder's: replace it if the error moves with it, "
@@ -99,7 +100,7 @@ def _inspection(channels: Sequence[str], every: tuple[str, ...]) -> str:
     cylinders = {_cylinder(channel, every) for channel in channels}
     if len(cylinders) == 1 and None not in cylinders:
         return f"inspect cylinder {cylinders.pop()} itself ({_CYLINDER_CAUSES})"
-    quantities = {quantity_of(channel) for channel in channels}
+    quantities = {layout_of(every).quantities[every.index(channel)] for channel in channels}
     causes = [parts for quantity, parts in _CAUSES.items() if quantity in quantities]
     if not causes:
         return f"inspect the part of the machine that is measured by {listed(channels, 3)}"
@@ -119,6 +120,6 @@ def _engine(channels: Sequence[str], every: tuple[str, ...]) -> str:
     own = {engines[every.index(name)] for name in channels}
     if len(own) != 1 or SHARED in own or len(set(engines)) == 1:
         return ""
-    if (engine := own.pop()) == side_of(channels[0]) and max(engines) <= RIGHT:
+    if (engine := own.pop()) == side_of(channels[0], every) and max(engines) <= RIGHT:
         return f" of the {'left' if engine == LEFT else 'right'} engine"
     return f" of engine {engine}"

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...stream.channels.quantities import Quantity, quantity_of
+from ...stream.channels.layout import layout_of
+from ...stream.channels.quantities import Quantity
 from ...stream.log import Log
 
 AT_POWER = 0.8  # of the flight's high power; a piston engine's run-up, 1,800 of 2,500 rpm, falls short
@@ -35,7 +36,8 @@ class StandingGaps:
 
 def drive_channels(channels: Sequence[str]) -> list[str]:
     """Those that best show how hard the engine is working."""
-    return next((found for kind in _DRIVES if (found := [c for c in channels if quantity_of(c) == kind])), [])
+    named = list(zip(channels, layout_of(channels).quantities, strict=True)) if channels else []
+    return next((found for kind in _DRIVES if (found := [c for c, own in named if own == kind])), [])
 
 
 def standing_gaps(log: Log, siblings: Mapping[str, Sequence[str]]) -> StandingGaps:

@@ -1,12 +1,15 @@
-"""Brings a source's channels to a model's units and rate."""
+"""Brings a source's channels to a model's names, units and rate."""
 
+from collections.abc import Mapping
 from typing import ClassVar
 
 import numpy as np
 
 from ...kernels.structs import Doubles1, Ints1, Struct
 from ...stream.block import Block
-from ...stream.channels.units import Conversion, differ
+from ...stream.channels.abbreviations import spelled_out
+from ...stream.channels.naming import unit_of
+from ...stream.channels.units import Conversion
 from ..catalog import Model
 from ..config import Config
 from .resampler import Resampler
@@ -16,7 +19,8 @@ class Adapter(Struct):
     """For the `taken` columns of the blocks from `first` on. A model of any channels needs no conversion.
 
     `ratio` is the source's samples to each of the model's.
-    `clashes` are the channels whose stated unit is not the model's, which leave nothing to be checked.
+    `clashes` are the channels whose stated unit cannot be converted, which leave nothing to be checked.
+    `names` are the channels' by the config, and `known_as` are those that the conditioner goes by.
     """
 
     REMEMBERED: ClassVar = {"_resampler": "resampler"}
@@ -27,19 +31,31 @@ class Adapter(Struct):
     resampler: Resampler | None
     has_clash: bool
 
-    def __init__(self, model: Model, taken: tuple[int, ...], first: Block, config: Config) -> None:
-        mappings, units = config.mappings(first.source, first.channels), model.bundle.manifest.units
-        if aircraft := model.bundle.manifest.aircraft:
-            units = aircraft.units_of([mappings[c].name for c in taken], first.dt)
-        conversions = [mappings[c].conversion_to(unit) for c, unit in zip(taken, units, strict=False)]
-        self.clashes = [
-            f"{first.channels[c]} is in {first.units[c]}, not {unit} (a --config can convert it)"
-            for c, unit, conversion in zip(taken, units, conversions, strict=False)
-            if first.units
-            and differ(first.units[c], unit)
-            and not mappings[c].unit
-            and conversion == Conversion()
-        ]
+    def __init__(
+        self,
+        model: Model,
+        taken: tuple[int, ...],
+        first: Block,
+        config: Config,
+        recalled: Mapping[str, str] | None = None,
+    ) -> None:
+        every, manifest = config.mappings(first.source, first.channels), model.bundle.manifest
+        self.names = self.known_as = tuple(every[c].name for c in taken)
+        units = manifest.aircraft.units_of(self.names, first.dt) if manifest.aircraft else manifest.units
+        if not (manifest.aircraft or manifest.channels):
+            self.known_as = (
+                tuple(recalled[first.channels[c]] for c in taken) if recalled else spelled_out(self.names)
+            )
+        self.clashes, conversions = list[str](), []
+        for c, unit in zip(taken, units, strict=False):
+            stated = (first.units[c] if first.units else "") or unit_of(first.channels[c])
+            try:
+                conversions.append(every[c].conversion_to(unit, stated))
+            except ValueError as error:
+                conversions.append(Conversion())
+                self.clashes.append(
+                    f"{first.channels[c]} is in {stated}, not {unit}: {error} (a --config can give a scale)"
+                )
         # Adding −0 changes no number, and adding 0 would change a −0.
         conversions = conversions or [Conversion()] * len(taken)
         self.scales, self.offsets = np.array(

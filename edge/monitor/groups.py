@@ -52,6 +52,8 @@ class RateGroup(Struct):
         self.tracks, self.members = tracks, np.array([track.address for track in tracks], np.int64)
         # A model of fixed channels has its own meaning for their names.
         self.tells_speeds = any(not track.model.plain_channels for track in tracks)
+        names = {c: n for t in tracks for c, n in zip(t.channels, t.conditioner.stands_for, strict=True)}
+        self.stands_for = tuple(names[channel] for channel in first.channels)
 
     def clashes_with(self, block: Block) -> bool:
         """Whether the block states another unit for one of its channels."""

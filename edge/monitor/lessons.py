@@ -21,6 +21,7 @@ class Lesson(msgspec.Struct):
     dt: float
     learned: dict[str, Any]
     checked: list[str | None]
+    known_as: tuple[str, ...] = ()  # a lesson without them took its channels' names as written
 
 
 class Lessons:
@@ -38,7 +39,11 @@ class Lessons:
 
     def keep(self, track: Track) -> None:
         learned = capture(track.conditioner)
-        self._lessons.append(Lesson(track.model.fingerprint, track.units, track.dt, learned, track.checked))
+        self._lessons.append(
+            Lesson(
+                track.model.fingerprint, track.units, track.dt, learned, track.checked, track.adapter.known_as
+            )
+        )
 
     def teach(self, track: Track) -> set[str]:
         """Give a new track all that is known of its channels. Gives those whose health it now knows."""
@@ -51,7 +56,9 @@ class Lessons:
             if not any(differ(lesson.units[name], track.units[name]) for name in shared):
                 with suppress(*DAMAGED):
                     channels = tuple(lesson.units)
-                    earlier = make_conditioner(bundle.manifest, bundle.constants, channels, 1, lesson.dt)
+                    earlier = make_conditioner(
+                        bundle.manifest, bundle.constants, channels, 1, lesson.dt, lesson.known_as or channels
+                    )
                     restore(earlier, lesson.learned)
                     known = known - shared | track.conditioner.inherit(earlier)
         return known

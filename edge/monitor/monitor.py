@@ -111,7 +111,7 @@ class Monitor:
                 events += self.watched[block.source].remark_on(block, joint)
             if group.tells_speeds and joint != RESENT:
                 told.add(speeds := self.watched[block.source].speeds)
-                speeds.post(block)
+                speeds.post(block, group.stands_for)
         return told
 
     def _drain(self, blocks: Sequence[Block], events: list[Event]) -> None:
@@ -210,10 +210,10 @@ class Monitor:
     def _recall(self, source: str, events: list[Event]) -> None:
         """Open the source's groups as they were. Its next blocks continue them, or replace them."""
 
-        def opened(first: Block) -> WatchedSource:
+        def opened(first: Block, known_as: Mapping[str, str]) -> WatchedSource:
             if refusal := over_limit(first, self.watched, self._channel_count):
                 raise ValueError(refusal)
-            self._open_group(first, events, is_recalled=True)
+            self._open_group(first, events, known_as)
             return self.watched[source]
 
         try:
@@ -223,14 +223,16 @@ class Monitor:
                 self._release(source)
             events.append(Notice(source, f"what was learned before is not used: {error}"))
 
-    def _open_group(self, block: Block, events: list[Event], is_recalled: bool = False) -> RateGroup:
+    def _open_group(
+        self, block: Block, events: list[Event], recalled: Mapping[str, str] | None = None
+    ) -> RateGroup:
         """Every group begins here, with its first block."""
         if block.source not in self.watched:
             episodes = Episodes(block.source, self._ids, self.offline.drop(block.source))
             self.watched[block.source] = WatchedSource(episodes)
         source = self.watched[block.source]
         displaced = {channels: source.groups[channels] for channels in source.displaced(block)}
-        group = source.open(block, self._catalog, events, self._long_steps, is_recalled)
+        group = source.open(block, self._catalog, events, self._long_steps, recalled)
         self._unlist(block.source, displaced)
         self._groups[block.source, block.channels] = group
         self._channel_count += len(block.channels)

@@ -1,6 +1,6 @@
 """One source's groups and tracks as bytes, and back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -8,6 +8,7 @@ import msgpack
 import numpy as np
 
 from ...stream.block import Block
+from .. import config
 from ..catalog import Catalog
 from ..conditioners.memory import DAMAGED
 from .watched_source import WatchedSource
@@ -24,6 +25,10 @@ def remember(source: WatchedSource, exactly: bool) -> bytes:
             "times": (group.began_s, group.t0), "finished": group.is_finished,
             "recent": group.recent.remember(exactly),
             "models": [track.model.fingerprint for track in group.tracks],
+            "names": {
+                channel: names for t in group.tracks if not t.model.plain_channels
+                for channel, *names in zip(t.channels, t.adapter.names, t.adapter.known_as, strict=True)
+            },
             "tracks": [track.remember(exactly) for track in group.tracks],
         }
         for channels, group in source.groups.items()
@@ -46,7 +51,25 @@ def _first_block(name: str, saved: dict[str, Any]) -> Block:
     return Block(name, saved["due_s"], saved["dt"], saved["channels"], nothing, saved["units"])
 
 
-def recall(name: str, content: bytes, catalog: Catalog, open_group: Callable[[Block], WatchedSource]) -> None:
+def _known_as(saved: dict[str, Any], mappings: Sequence[config.Mapping]) -> dict[str, str]:
+    """What was learned is only right in the layout that it was learned in, whatever a name means by now.
+
+    A memory without `names` took them as written.
+    """
+    names, known_as = dict(saved.get("names", {})), {}
+    for channel, mapping in zip(saved["channels"], mappings, strict=True):
+        mapped, known_as[channel] = names.get(channel, (mapping.name, channel))
+        if mapped != mapping.name:
+            raise ValueError(f"the config has changed what {channel} stands for")
+    return known_as
+
+
+def recall(
+    name: str,
+    content: bytes,
+    catalog: Catalog,
+    open_group: Callable[[Block, Mapping[str, str]], WatchedSource],
+) -> None:
     """Have each group opened anew, and fill it as it was. Raises one of UNUSABLE, perhaps halfway."""
     memory = msgpack.unpackb(content, use_list=False)
     if memory["format"] != FORMAT_VERSION:
@@ -56,7 +79,7 @@ def recall(name: str, content: bytes, catalog: Catalog, open_group: Callable[[Bl
         routes = catalog.route(first.channels, first.dt, name)
         if tuple(model.fingerprint for model, _ in routes) != saved["models"]:
             raise ValueError("the model has changed")
-        source = open_group(first)
+        source = open_group(first, _known_as(saved, catalog.config.mappings(name, first.channels)))
         group = source.groups[first.channels]
         group.after_loss, source.seq = saved["after_loss"], memory["seq"]
         source.speeds.recall(memory["speeds"])

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from ...kernels.jit import kernel, part
 from ...kernels.structs import Doubles1, Floats1, Floats2, Struct
 from ...stream.block import Block
-from ...stream.channels.layout import layout_of
+from ...stream.channels.abbreviations import spelled_out
+from ...stream.channels.layout import layout_as_written
 from ...stream.channels.quantities import Quantity
 
 LAG_S = 2.0  # speeds are read this late, so groups may arrive that far out of step and give the same alarms
@@ -22,9 +23,9 @@ _STALE_S, _KEPT_S = 10.0, 120.0
 
 
 @lru_cache(maxsize=256)
-def _speed_columns(channels: tuple[str, ...]) -> dict[int, int]:
+def _speed_columns(channels: tuple[str, ...], stands_for: tuple[str, ...]) -> dict[int, int]:
     """By engine. Of several spools, the last by name: the core, which drives the pumps."""
-    layout = layout_of(channels)
+    layout = layout_as_written(stands_for or spelled_out(channels))
     speeds = (c for c, quantity in enumerate(layout.quantities) if quantity == Quantity.SPEED)
     return {layout.engines[c]: c for c in sorted(speeds, key=channels.__getitem__)}
 
@@ -57,8 +58,8 @@ class Speeds:
     def __init__(self) -> None:
         self.histories: defaultdict[int, SpeedHistory] = defaultdict(SpeedHistory)  # by engine
 
-    def post(self, block: Block) -> None:
-        for engine, c in _speed_columns(block.channels).items():
+    def post(self, block: Block, stands_for: tuple[str, ...] = ()) -> None:
+        for engine, c in _speed_columns(block.channels, stands_for).items():
             history = self.histories[engine]
             if block.channels[c] < history.teller and history.times[history.last - 1] > block.t0 - _KEPT_S:
                 continue

@@ -80,7 +80,7 @@ class Track(Struct):
         self.subjects, self.names = manifest.subjects(self.channels), (*manifest.classes, UNKNOWN)
         self.dt, self.span, self.warmup = first.dt * adapter.ratio, encoder.span, manifest.warmup
         conditioner = make_conditioner(
-            manifest, model.bundle.constants, self.channels, adapter.ratio, self.dt
+            manifest, model.bundle.constants, self.channels, adapter.ratio, self.dt, adapter.known_as
         )
         conditioner.begin_compiling()
         self.network_rows, self.is_pooled = encoder.rows(conditioner.width), manifest.pooled

@@ -71,16 +71,22 @@ class WatchedSource:
         return [channels for channels in self.groups if not set(channels).isdisjoint(block.channels)]
 
     def open(
-        self, block: Block, catalog: Catalog, events: list[Event], long_steps: bool, is_recalled: bool
+        self,
+        block: Block,
+        catalog: Catalog,
+        events: list[Event],
+        long_steps: bool,
+        recalled: Mapping[str, str] | None,
     ) -> RateGroup:
         """A new group that begins with the block, and a track for each model that takes part of it.
 
-        The tracks take over what has been learned of their channels, unless it `is_recalled` afterwards.
+        The tracks take over what has been learned of their channels, unless they are to be filled from a
+        memory. Then `recalled` has the names that the channels were known as.
         """
         causes = catalog.misfits([block]) or catalog.near_misses(block)
         notices, tracks = [Notice(block.source, cause) for cause in causes], []
         for model, columns in catalog.route(block.channels, block.dt, block.source):
-            adapter = Adapter(model, columns, block, catalog.config)
+            adapter = Adapter(model, columns, block, catalog.config, recalled)
             tracks.append(Track(model, block, adapter, self.episodes, self.speeds, long_steps))
             text = f"model {model.name} watches {len(columns)} channels at {1 / block.dt:.4g} Hz"
             if adapter.ratio != 1:
@@ -92,7 +98,7 @@ class WatchedSource:
         events += notices
         for track in (track for group in self.groups.values() if group.is_finished for track in group.tracks):
             track.latest[:] = -1  # its verdicts are of an earlier run
-        for track in () if is_recalled else tracks:
+        for track in () if recalled else tracks:
             known = self.lessons.teach(track)
             for channel in track.channels if track.conditioner.learns_health else ():
                 events += self.episodes.hold(channel, block.t0) if channel not in known else ()

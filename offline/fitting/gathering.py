@@ -10,7 +10,8 @@ from ...edge.bundle.airframe import Airframe, FittedGroup
 from ...edge.conditioners.protocol import BRIDGED_ROWS
 from ...edge.monitor.speeds import Speeds
 from ...stream.block import Block
-from ...stream.channels.layout import layout_of
+from ...stream.channels.abbreviations import spelled_out
+from ...stream.channels.layout import layout_as_written
 from ...stream.channels.units import differ
 from ...stream.errors import InputError
 from ..healthy import HealthyFlight
@@ -35,10 +36,7 @@ def gather(flights: Iterable[HealthyFlight]) -> tuple[Airframe, list[HealthyFlig
         raise InputError(f"{where}; fit needs a flight with at least {LEAST_ROWS} samples in a row")
     votes = Counter(flight.channels for flight in long)
     typical = max(long, key=lambda flight: (votes[flight.channels], len(flight.channels), flight.hours))
-    firsts = [blocks[0] for blocks in typical.groups.values()]
-    aircraft = Airframe(
-        tuple(FittedGroup(b.channels, b.units or ("",) * len(b.channels), b.dt) for b in firsts)
-    )
+    aircraft = Airframe(tuple(_group_of(blocks[0]) for blocks in typical.groups.values()))
     kept = []
     refused = {flight.name: "it is too short to learn from" for flight in read if flight not in long}
     for flight in long:
@@ -48,6 +46,11 @@ def gather(flights: Iterable[HealthyFlight]) -> tuple[Airframe, list[HealthyFlig
             refused[flight.name] = str(error)
     share = MOST_VALUES / sum(map(_values, kept))
     return aircraft, [_thinned(flight, share * _values(flight)) for flight in kept], refused
+
+
+def _group_of(block: Block) -> FittedGroup:
+    names, units = spelled_out(block.channels), block.units or ("",) * len(block.channels)
+    return FittedGroup(block.channels, units, block.dt, names if names != block.channels else ())
 
 
 def _values(flight: HealthyFlight) -> int:
@@ -91,7 +94,7 @@ def _thinned(flight: HealthyFlight, most_values: float) -> HealthyFlight:
 
 def flown(flight: HealthyFlight, group: FittedGroup) -> Flown:
     """The group's samples as one run, with a break at each gap; and its engines' speeds from other groups."""
-    speeds, engines = Speeds(), layout_of(group.channels).engines_without_speed
+    speeds, engines = Speeds(), layout_as_written(group.known_as).engines_without_speed
     for block in flight.blocks:
         speeds.post(block)
     gap = np.full((BRIDGED_ROWS + 4, len(group.channels) + len(engines)), np.nan, np.float32)

@@ -33,7 +33,7 @@ def learn(manifest: Manifest, group: FittedGroup, flights: Sequence[Flown]) -> L
 
     def fly(flight: Flown, family: tuple[int, ...] | None) -> AircraftConditioner:
         conditioner = AircraftConditioner(
-            replace(manifest, rate_hz=1 / group.dt, aircraft=None), {}, group.channels
+            replace(manifest, rate_hz=1 / group.dt, aircraft=None), {}, group.channels, group.known_as
         )
         if family:
             conditioner.keep_families(family)

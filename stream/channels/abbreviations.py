@@ -20,7 +20,7 @@ def spelled_out(channels: Sequence[str]) -> tuple[str, ...]:
 def has_engine(channels: Sequence[str]) -> bool:
     """Whether the names are those of an engine that burns fuel. A rig has an `rpm` and a `torque` too."""
     keys = [key_of(_in_full(name, ())) for name in channels]
-    has_cylinders = any({f"{side}e1", f"{side}c1"} <= {*keys} for side in ("", "l", "r"))
+    has_cylinders = len({"e1", "c1", "le1", "lc1", "re1", "rc1"} & {*keys}) > 1
     return has_cylinders or any(re.search(rf"(?<![a-z])(?:{BURNS})(?![a-z])", key) for key in keys)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from .abbreviations import spelled_out
 from .naming import families, plain_name
 from .quantities import quantity_of, terms_in, terms_of
 from .vocabulary import ENGINE, SIDES, Quantity
@@ -45,17 +46,29 @@ class Layout:
 
 
 def layout_of(channels: Sequence[str]) -> Layout:
-    return _layout_of(tuple(channels))
+    return layout_as_written(spelled_out(channels))
 
 
-def side_of(channel: str) -> int | None:
-    """LEFT or RIGHT, if the name has either."""
+def layout_as_written(names: Sequence[str]) -> Layout:
+    """Of names that are spelled out already. Stored models and memories rely on it, so it never changes."""
+    return _layout_of(tuple(names))
+
+
+def side_of(channel: str, channels: Sequence[str]) -> int | None:
+    """LEFT or RIGHT, if the name has either as a word, or as the first letter of an abbreviation."""
+    is_short = spelled_out(channels)[channels.index(channel)] != channel
+    return _side_in(channel) or (_side_in(channel.strip()[0]) if is_short else None)
+
+
+def _side_in(channel: str) -> int | None:
     return SIDES[word[0]] if (word := _SIDE.search(plain_name(channel))) else None
 
 
 def cylinder_of(channel: str, channels: Sequence[str]) -> int | None:
     """EGT3 is no cylinder's if its siblings are on other engines, or if it is one of a turbine's ring."""
     layout, c = layout_of(channels), channels.index(channel)
+    channels = spelled_out(channels)
+    channel = channels[c]
     engines = {e for f, e in zip(layout.family, layout.engines, strict=True) if f == layout.family[c]}
     if layout.place[c] < 0 or len(engines) > 1 or not any(term.per_cylinder for term in terms_of(channel)):
         return None
@@ -97,7 +110,7 @@ def _without_engine(channel: str, quantity: Quantity) -> tuple[str, int | None]:
     name = plain_name(channel)
     if (engine := _ENGINE.search(name)) and engine[0] != name:  # "E1" alone is an EGT
         return _SIDE.sub("", _ENGINE.sub("", name, 1)).strip("_"), int(engine[1])
-    side = side_of(channel)
+    side = _side_in(channel)
     if (
         side
         and quantity != Quantity.UNKNOWN

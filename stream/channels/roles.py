@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from .abbreviations import has_engine
+from .abbreviations import has_engine, spelled_out
 from .corrections import Role
 from .flight_names import COUNTERS, FLIGHT_NAMES, NO_MEASURE, QUALIFIER, RECORDERS, FlightName
 from .naming import key_of, unit_of
+from .quantities import is_engine_sensor
 
 _SENSOR = FlightName("", role=Role.MONITORED)
 _NOTHING = FlightName("", role=Role.IGNORED, on_rigs=True)
@@ -33,8 +34,10 @@ def roles_of(names: Sequence[str], units: Sequence[str]) -> list[FlightName]:
     return [_NOTHING if counts else _SENSOR for counts in is_counter]
 
 
-def is_flight_name(name: str) -> bool:
-    return _find(_squeezed(name), FLIGHT_NAMES) is not _SENSOR
+def is_known(name: str) -> bool:
+    """Whether the vocabulary knows it as an engine's sensor or as a name of the flight."""
+    full = spelled_out([name, "EGT"])[0]
+    return is_engine_sensor(full) or _find(_squeezed(name), FLIGHT_NAMES) is not _SENSOR
 
 
 def _squeezed(name: str) -> str:

@@ -62,9 +62,13 @@ _UNITS = {
 }
 
 
+def is_unit(unit: str) -> bool:
+    return _key(unit) in _UNITS
+
+
 def differ(unit: str, other: str) -> bool:
     """Whether two units are both known, and not the same."""
-    return {_key(unit), _key(other)} <= _UNITS.keys() and _UNITS[_key(unit)] != _UNITS[_key(other)]
+    return is_unit(unit) and is_unit(other) and _UNITS[_key(unit)] != _UNITS[_key(other)]
 
 
 def conversion(old: str, new: str) -> Conversion:
@@ -72,7 +76,7 @@ def conversion(old: str, new: str) -> Conversion:
     if old == new:
         return Conversion()
     for unit in (old, new):
-        if _key(unit) not in _UNITS:
+        if not is_unit(unit):
             raise ValueError(f"{unit!r} is not a known unit")
     (quantity, size, zero), (new_quantity, new_size, new_zero) = _UNITS[_key(old)], _UNITS[_key(new)]
     if quantity != new_quantity:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..channels.layout import layout_of
+from ..channels.layout import layout_as_written
 from ..channels.naming import key_of
 from ..channels.quantities import TEMPERATURES, Quantity
 from ..channels.units import Conversion, conversion
@@ -53,7 +53,7 @@ class Placeholders:
     """For columns that stand for these `names`, in these `units`."""
 
     def __init__(self, names: Sequence[str], units: Sequence[str]) -> None:
-        layout = layout_of(names)
+        layout = layout_as_written(names)
         self.probes = list(map(_probe, names, units, layout.quantities))
         for c, (probe, family) in enumerate(zip(self.probes, layout.family, strict=True)):
             if layout.quantities[c] == Quantity.GAS_TEMPERATURE and family >= 0:
@@ -88,7 +88,9 @@ def _count_placeholders(probe: Probe, data: NDArray[np.float32], rows: NDArray[n
         if len(others) > 1:
             usual = sorted(others)[(len(others) - 1) // 2] + _ABOVE_SIBLINGS * probe.from_fahrenheit.scale
             probe.high = min(probe.high, max(probe.in_own_unit(_FLOATING_EXHAUST), usual))
-    is_real = (probe.low <= values) & (values <= probe.high) & ~np.isin(values, np.float32(probe.markers))
+    is_real = (
+        (probe.low <= values) & (values <= probe.high) & ~np.isin(values, np.array(probe.markers, np.float32))
+    )
     count = int(is_real.argmax()) if is_real.any() else len(values)
     if count:
         probe.last = float(values[count - 1])

@@ -5,6 +5,7 @@ with the experience of other flights; any other begins with nothing.
 """
 
 import math
+from operator import attrgetter
 from typing import ClassVar, Self
 
 import numpy as np
@@ -12,7 +13,8 @@ from numpy.typing import NDArray
 
 from ....kernels.jit import part
 from ....kernels.structs import by_field
-from ....stream.channels.layout import Layout, layout_of
+from ....stream.channels.abbreviations import spelled_out
+from ....stream.channels.layout import Layout, layout_as_written
 from ....stream.channels.quantities import TEMPERATURES, Quantity
 from ...bundle.manifest import Manifest
 from ..protocol import MOST_HOPS, Conditioner
@@ -79,18 +81,26 @@ class AircraftConditioner(Conditioner):
     finder: SiblingFinder | None
     stillness: Stillness | None  # only a fitted model has it
 
-    def __init__(self, manifest: Manifest, constants: dict[str, NDArray], channels: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        manifest: Manifest,
+        constants: dict[str, NDArray],
+        channels: tuple[str, ...],
+        known_as: tuple[str, ...] = (),
+    ) -> None:
+        """`known_as` are a fitted model's own names for the channels, and otherwise what they stand for."""
         super().__init__(manifest, channels, LANES * len(channels))
         self._dt = min(max(1 / manifest.fixed_rate_hz, 1e-3), 30.0)
         self.round_hops = min(max(round(_REVIEW_S / (manifest.hop * self._dt)), 2), MOST_HOPS)
-        experience, columns = None, np.arange(len(channels))
+        experience, columns, names = None, np.arange(len(channels)), known_as or spelled_out(channels)
         if manifest.aircraft:
-            group, found = manifest.aircraft.group_of(channels, 1 / manifest.fixed_rate_hz)
+            group, found = manifest.aircraft.group_of(known_as or channels, 1 / manifest.fixed_rate_hz)
             experience, columns = Experience.from_constants(constants, group), np.array(found)
-            channels = manifest.aircraft.groups[group].channels
-        self.witnesses = layout_of(channels).engines_without_speed
+            channels, names = attrgetter("channels", "known_as")(manifest.aircraft.groups[group])
+        self.stands_for = tuple(names[c] for c in columns)
+        self.witnesses = layout_as_written(names).engines_without_speed
         self._columns, self.learns_health = (*channels, *self.witnesses), not experience
-        self._named = _with_witnesses(layout_of(channels), self.witnesses)
+        self._named = _with_witnesses(layout_as_written(names), self.witnesses)
         if experience and len(experience.family) != len(self._named.family):
             raise ValueError("its experience is of other channels")
         self._layout = siblings.regrouped(self._named, experience.family) if experience else self._named
@@ -113,6 +123,16 @@ class AircraftConditioner(Conditioner):
         for c, quantity in enumerate(self._named.quantities):
             if quantity in _KINDS:
                 lanes[_KINDS[quantity][0]][c] = _KINDS[quantity][1]
+
+    @classmethod
+    def start(
+        cls,
+        manifest: Manifest,
+        constants: dict[str, NDArray],
+        channels: tuple[str, ...],
+        known_as: tuple[str, ...],
+    ) -> Self:
+        return cls(manifest, constants, channels, known_as)
 
     @property
     def family(self) -> tuple[int, ...]:
