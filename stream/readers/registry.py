@@ -28,7 +28,7 @@ FORMATS = (
     Format("dashlink", dashlink.is_mat, dashlink.read_dashlink),
     Format("mcap", mcap.is_mcap, mcap.read_mcap),
     Format("parquet", parquet.is_parquet, parquet.read_parquet),
-    Format("jpi", jpi.is_jpi, jpi.Download),
+    Format("jpi", jpi.is_jpi, jpi.read_jpi),
     Format("g3x", garmin.is_g3x, garmin.read_g3x, garmin.g3x_heading),
     Format("g1000", garmin.is_g1000, garmin.read_g1000, garmin.g1000_heading),
     Format("eztrends", eztrends.is_eztrends, eztrends.read_eztrends, eztrends.eztrends_heading),

@@ -1,31 +1,79 @@
 """One flight of a JPI engine monitor, as its maker's program EzTrends exports it.
 
 Under the names come the engines' tachometer times, which are not units. Dates have the month first.
+While the pilot leans, rows come every second: from a `MARK` of [ to one of ].
 """
 
 from dataclasses import replace
 
-from ..recording import Recording
+import numpy as np
+from numpy.typing import NDArray
+
+from ..recording import Channel, Recording
 from ..source import Source
+from ..tables.clock import Times
 from ..tables.dates import moment_of
-from ..tables.heading import Heading
-from .jpi_channels import is_monitored
+from ..tables.heading import Heading, stamped_rows
+from ..tables.sheet import Row
+from ..tables.stamps import time_cells
+from ..tables.table import Table
+from .jpi_flight import at_interval, is_between_marks, is_monitored
 from .plain import header, plain_heading, read_timed, recording_of
+
+_TITLE_ROWS = 20
 
 
 def is_eztrends(source: Source) -> bool:
-    names = (set(row.cells) for row in source.sheet.head[:20])
-    return any({"INDEX", "DATE", "TIME"} <= row and not row.isdisjoint({"E1", "LE1"}) for row in names)
+    rows = (set(map(str.upper, row.cells)) for row in source.sheet.head[:_TITLE_ROWS])
+    return any({"INDEX", "DATE", "TIME"} <= row and not row.isdisjoint({"E1", "LE1"}) for row in rows)
 
 
-def read_eztrends(source: Source) -> Recording:
+def read_eztrends(source: Source) -> list[Recording]:
+    """A list of one, since a download may hold the same flight."""
     names = header(source.sheet)
     timed = read_timed(source.sheet, names, is_monitored)
     timed = replace(timed, channels=tuple(replace(channel, unit="") for channel in timed.channels))
-    first = (timed.table.cell(timed.rows[0], names.cells.index(name)) for name in ("DATE", "TIME"))
-    return replace(recording_of(timed, names), started=moment_of(" ".join(first), month_first=True))
+    table, rows, stamps = timed.table, timed.rows, timed.stamps[timed.rows]
+    cells = time_cells(table, timed.time)
+    if interval := _interval(table, names, rows, stamps):
+        times = np.maximum(np.diff(stamps, prepend=stamps[0]), 0).cumsum()
+        group, notes = at_interval(interval, times, timed.channels, timed.data[rows], table.first_line + rows)
+        recording = Recording((group,), timed.notes + notes, cells, unread=timed.unread)
+    else:
+        recording = recording_of(timed, names)
+    started = moment_of(cells[table.line(rows[0]) - 1].decode(errors="replace"), month_first=True)
+    unread = {replace(c, unit=""): reason for c, reason in recording.unread.items() if c.monitored}
+    return [replace(recording, started=started, unread=unread)]
 
 
 def eztrends_heading(source: Source) -> Heading:
     heading = plain_heading(source, is_monitored)
-    return replace(heading, channels={i: replace(c, unit="") for i, c in heading.channels.items()})
+    interval = 0.0
+
+    def choose_rows(
+        table: Table, stamps: Times, present: NDArray[np.bool_], channels: tuple[Channel, ...]
+    ) -> tuple[NDArray[np.intp], Times]:
+        """Rows that are read as they come cannot wait for a nearer one, so each is kept once it is due."""
+        nonlocal interval
+        rows, stamps = stamped_rows(table, stamps, present, channels)
+        interval = interval or _interval(table, heading.names, rows, stamps)
+        kept: list[int] = []
+        for place, stamp in enumerate(stamps):
+            if not kept or not 0 < stamp - stamps[kept[-1]] < interval:
+                kept.append(place)
+        return rows[kept], stamps[kept]
+
+    channels = {column: replace(channel, unit="") for column, channel in heading.channels.items()}
+    return replace(heading, channels=channels, choose_rows=choose_rows)
+
+
+def _interval(table: Table, names: Row, rows: NDArray[np.intp], stamps: Times) -> float:
+    """The usual step between the rows that lie outside marks, or 0 if no mark changes the rate."""
+    if "MARK" not in names.cells:
+        return 0.0
+    codes, words = table.words(names.cells.index("MARK"))
+    marks = np.array(words)[codes[rows]]
+    is_fast = is_between_marks(marks == "[", marks == "]")[:-1]
+    steps = np.diff(stamps)[~is_fast]
+    steps = steps[steps > 0]
+    return float(np.quantile(steps, 0.5, method="lower")) if "[" in marks and len(steps) else 0.0

@@ -12,18 +12,28 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
 from operator import xor
-from typing import NamedTuple, overload
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import limits
-from ..recording import BLANK, Channel, Group, Recording, Unreadable
+from ..recording import BLANK, Channel, Recording, Recordings, Unreadable
 from ..source import Source
-from .jpi_channels import AIR_DEGREES, ENGINE_DEGREES, FLOW, FUEL, SINGLE, TWIN, Sensor, is_monitored
+from .jpi_flight import (
+    AIR_DEGREES,
+    ENGINE_DEGREES,
+    FLOW,
+    FUEL,
+    SINGLE,
+    TWIN,
+    Sensor,
+    at_interval,
+    is_between_marks,
+    is_monitored,
+)
 
-_LINE = re.compile(rb"\$([UAFTCPHDL]),([^$*\r\n]{0,200})\*([0-9A-F]{2})\r?\n")
-_FIRST_BYTES = 512  # a download has several lines within these
+_LINE = re.compile(rb"\$([A-DF-Z]),([^$*\r\n]{0,200})\*([0-9A-F]{2})\r?\n")
 _MOST_TEXT_BYTES = 2 << 20  # a line for each of the 65,536 numbers that a flight can have
 _END = b"$E,4*5D"
 _TWINS = (760, 790, 960)
@@ -66,49 +76,35 @@ class Extent(NamedTuple):
 
 
 def is_jpi(source: Source) -> bool:
-    return len(_LINE.findall(source.content, 0, _FIRST_BYTES)) > 1
+    return len(_LINE.findall(source.start)) > 1
 
 
-class Download(Sequence[Recording]):
-    """The flights of a download. They are found at once, and each is decoded when it is asked for."""
+def read_jpi(source: Source) -> Recordings:
+    """The flights are found at once, and each is decoded when it is asked for."""
+    from .jpi_records import intact_share
 
-    def __init__(self, source: Source) -> None:
-        from .jpi_records import intact_share
-
-        self._preamble = preamble = _read_preamble(source.content)
-        end = source.content.rfind(_END, preamble.size)
-        self._data = np.frombuffer(source.content, np.uint8)[: end if end > 0 else None]
-        listed = sum(length for _, length in preamble.lengths)
-        body = self._data[preamble.size :][: listed or None]
-        if not len(body):
-            raise Unreadable("a JPI download that holds no flight")
-        # The records show their framing better than the firmware's version, whose line may be damaged.
-        share, self._framing = max((intact_share(body, *framing), framing) for framing in _FRAMINGS)
-        if share < 0.5:
-            raise Unreadable(
-                f"a JPI download that is mostly damaged: about {1 - share:.0%} of its data fails the "
-                "checksums; download it from the monitor again"
-            )
-        self._extents = list(_find_flights(self._data, preamble, self._framing))
-        if not self._extents:
-            raise Unreadable(
-                "a JPI download in which the start of every flight is damaged or missing; "
-                "download it from the monitor again"
-            )
-        self.numbers = tuple(extent.number for extent in self._extents)
-        self._notes = tuple(_download_notes(preamble, self.numbers))
-
-    def __len__(self) -> int:
-        return len(self._extents)
-
-    @overload
-    def __getitem__(self, index: int) -> Recording: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Recording]: ...
-    def __getitem__(self, index: int | slice) -> Recording | list[Recording]:
-        if isinstance(index, slice):
-            return [self[place] for place in range(len(self))[index]]
-        return _read_flight(self._data, self._extents[index], self._preamble, self._framing, self._notes)
+    preamble = _read_preamble(source.content)
+    end = source.content.rfind(_END, preamble.size)
+    data = np.frombuffer(source.content, np.uint8)[: end if end > 0 else None]
+    body = data[preamble.size :][: sum(length for _, length in preamble.lengths) or None]
+    if not len(body):
+        raise Unreadable("a JPI download that holds no flight")
+    # The records show their framing better than the firmware's version, whose line may be damaged.
+    share, framing = max((intact_share(body, *framing), framing) for framing in _FRAMINGS)
+    if share < 0.5:
+        raise Unreadable(
+            f"a JPI download that is mostly damaged: about {1 - share:.0%} of its data fails the checksums; "
+            "download it from the monitor again"
+        )
+    extents = list(_find_flights(data, preamble, framing))
+    if not extents:
+        raise Unreadable(
+            "a JPI download in which the start of every flight is damaged or missing; "
+            "download it from the monitor again"
+        )
+    numbers = [extent.number for extent in extents]
+    notes = tuple(_download_notes(preamble, numbers))
+    return Recordings(numbers, lambda place: _read_flight(data, extents[place], preamble, framing, notes))
 
 
 def _read_preamble(content: bytes) -> Preamble:
@@ -131,7 +127,7 @@ def _read_preamble(content: bytes) -> Preamble:
         next(iter(configuration), None),
         tuple(word & 0xFFFF for word in configuration[1:3]),
         next(iter(fuel), None),
-        tuple((number, min(2 * words, len(content))) for number, words, *_ in flights),
+        tuple((number, min(2 * words, limits.MAX_BYTES)) for number, words, *_ in flights),
         tuple(damaged),
     )
 
@@ -160,10 +156,11 @@ def _find_flights(data: NDArray[np.uint8], preamble: Preamble, framing: Framing)
     start, records = next_head(preamble.size, preamble.size)
     while records:
         number, *flag_words = struct.unpack_from(">3H", data, start)
-        end = start + lengths[number].pop(0) if lengths[number] else None
+        end = start + lengths[number].pop(0) if lengths[number] else 0
+        end = end if end > records else 0
         known[0, number], known[(1, 2), flag_words] = bool(lengths[number]), True
         following = next_head(records, end or records)
-        yield Extent(number, start, records, min(end or len(data), following[0] or len(data)))
+        yield Extent(number, start, records, end or following[0] or len(data))
         start, records = following
 
 
@@ -184,9 +181,9 @@ def _read_flight(
 ) -> Recording:
     from .jpi_records import SLOTS, decode, measure
 
-    *flag_words, _, interval, date, time = struct.unpack_from(
-        f">{(extent.records - extent.start - 3) // 2}H", data, extent.start + 2
-    )
+    # Heads differ in their middle. Each ends with a word to skip, these three words and a checksum.
+    interval, date, time = struct.unpack_from(">3H", data, extent.records - 7)
+    flag_words = struct.unpack_from(f">{(extent.records - extent.start - 11) // 2}H", data, extent.start + 2)
     flags = sum(word << 16 * place for place, word in enumerate(flag_words))
     if not 0 < interval <= _LONGEST_INTERVAL_S:
         interval = _USUAL_INTERVAL_S
@@ -196,6 +193,8 @@ def _read_flight(
     twin = preamble.model in _TWINS if preamble.model else data[extent.records + framing.width - 1] & 0x10
     sensors = TWIN if twin else SINGLE
     rows, size = measure(records, *framing)
+    if rows < 2:
+        raise Unreadable("too short a flight: fewer than two rows can be read")
     limits.check_size(rows, len(sensors))
 
     slots = np.array([*(sensor.slot for sensor in sensors), _MARK_SLOT])
@@ -210,21 +209,17 @@ def _read_flight(
     columns = np.flatnonzero(changed[slots[:-1]])
     unread = {c: BLANK for i, c in enumerate(channels) if flagged[i] and i not in columns}
     stamps = _stamps(readings[:, -1], interval)
-    if size < len(records) - 1:
+    if (lost := extent.end - extent.records - size) > 1:  # one byte rounds the length up
         notes += (
-            f"The flight is damaged after {stamps[-1]:.0f} s, at byte {extent.records + size} of the file; "
-            f"its last {1 - size / len(records):.0%} cannot be read.",
+            f"The flight is damaged or cut short after {stamps[-1]:.0f} s, at byte {extent.records + size} "
+            f"of the file. The rest, about {lost / size * stamps[-1]:.0f} s, cannot be read.",
         )
     divisors = np.array([_divisor(sensors[i], preamble.fuel_unit) for i in columns], np.float32)
-    kept = np.unique(stamps // interval, return_index=True)[1]
-    group = Group.on_rows(
-        float(interval),
-        np.arange(len(kept)) * float(interval),
-        tuple(channels[i] for i in columns),
-        readings[:, columns][kept] / divisors,
-        kept + 1,
-    )
-    return Recording((group,), notes, started=_moment(date, time), unread=unread, flight=extent.number)
+    samples, own = readings[:, columns] / divisors, tuple(channels[i] for i in columns)
+    group, thinning = at_interval(float(interval), stamps, own, samples, np.arange(rows) + 1)
+    started = _moment(date, time)
+    time_cells = np.datetime64(started, "s") + stamps.astype("m8[s]") if started else None
+    return Recording((group,), notes + thinning, time_cells, started, unread, extent.number)
 
 
 def _units(flags: int, flag_words: int, fuel_unit: int | None) -> dict[str, str]:
@@ -245,8 +240,7 @@ def _divisor(sensor: Sensor, fuel_unit: int | None) -> int:
 def _stamps(marks: NDArray[np.float32], interval: int) -> NDArray[np.float64]:
     """Each row's time. Rows come every second from a mark of 2 or 4 until one of 3 or 5."""
     marks = np.nan_to_num(marks).astype(np.int64) & 7
-    latest = np.maximum.accumulate(np.where(np.isin(marks, (2, 3, 4, 5)), np.arange(len(marks)), 0))
-    steps = np.where(np.isin(marks[latest], (2, 4)), 1.0, interval)
+    steps = np.where(is_between_marks(np.isin(marks, (2, 4)), np.isin(marks, (3, 5))), 1.0, interval)
     return steps.cumsum() - steps
 
 

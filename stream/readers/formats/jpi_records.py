@@ -87,13 +87,13 @@ def find_head(
     """The start and end of the first flight's head that starts from `first` to `last`, or two zeros.
 
     `known[i]` says which values are expected of a head's word i, and at least `least` words must have one.
-    The head ends where its checksum holds and a record begins.
+    The head ends where its checksum holds and a record begins. So does a record, which is no head.
     """
     for start in range(max(first, 0), min(last, len(data) - _SHORTEST_HEAD) + 1):
         expected = 0
         for word in range(len(known)):
             expected += known[word, _number(data, start + 2 * word, 2)]
-        if expected < least:
+        if expected < least or record_end(data, start, width, summed):
             continue
         for end in range(start + _SHORTEST_HEAD, start + _LONGEST_HEAD + 1):
             begins = record_end(data, end, width, summed) and _number(data, end, width)
@@ -104,18 +104,24 @@ def find_head(
 
 @compiled()
 def measure(data: Bytes, width: int, summed: bool) -> tuple[int, int]:
-    """How many rows the records give before any damage, and how many bytes those records take."""
-    rows = at = blanks = 0
+    """How many rows the records give before any damage, and how many bytes those records take.
+
+    Damage passes a checksum once in 256 times. So records just before it do not count if they are blank,
+    or name a group that is new to the flight.
+    """
+    rows = at = groups = doubted = 0
+    trusted = 0, 0
     while at < len(data):
         end = record_end(data, at, width, summed)
         if not end:
             break
+        mask = _number(data, at, width)
+        doubted = doubted + 1 if rows and (mask & ~groups or _is_blank(data, at, width)) else 0
         rows += 1 + (data[at + 2 * width] if rows else 0)
-        blanks = blanks + 1 if _is_blank(data, at, width) else 0
-        at = end
-    if blanks > _MOST_BLANKS or at < len(data) - 1:
-        return rows - blanks, at - blanks * (2 * width + 2)
-    return rows, at
+        at, groups = end, groups | mask
+        if not doubted:
+            trusted = rows, at
+    return trusted if doubted > _MOST_BLANKS or at < len(data) - 1 else (rows, at)
 
 
 @compiled()

@@ -1,12 +1,19 @@
-"""What a JPI engine monitor records, under the names that its maker's export gives."""
+"""What a JPI download and its export have in common: the channels, and the marks that change the rate."""
 
 import re
 from dataclasses import dataclass, replace
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ..recording import Channel, Group
+from ..tables.clock import Times
+from ..tables.rate_changes import _thinned as thinned
+
 # Stand-ins for the units that each download or flight states for itself.
 ENGINE_DEGREES, AIR_DEGREES, FUEL, FLOW = "engine degrees", "air degrees", "fuel", "flow"
 
-_MONITORED = re.compile(r"[LR]?(?:[ECT]\d|TIT\d?|MAP|RPM|FF|FP|OILP|OILT|CDT|IAT)")
+_MONITORED = re.compile(r"[LR]?(?:[ECT]\d|TIT\d?|MAP|RPM|FF|FP|OILP|OILT|CDT|IAT)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -64,3 +71,23 @@ TWIN = (
 def is_monitored(name: str) -> bool:
     """Whether it is an engine's sensor, and not worked out from others, a tank, a counter or a position."""
     return bool(_MONITORED.fullmatch(name))
+
+
+def is_between_marks(opens: NDArray[np.bool_], closes: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """For each row, whether the latest mark so far is one that opens. The next row then comes in 1 s."""
+    return opens[np.maximum.accumulate(np.where(opens | closes, np.arange(len(opens)), 0))]
+
+
+def at_interval(
+    interval: float,
+    times: Times,
+    channels: tuple[Channel, ...],
+    data: NDArray[np.float32],
+    rows: NDArray[np.intp],
+) -> tuple[Group, tuple[str, ...]]:
+    """The flight with one row for each `interval`, and a note if that leaves any out."""
+    kept, ticks = thinned(times, interval)
+    left_out = np.delete(data, kept, axis=0)
+    note = f"Rows come faster between marks; {len(left_out)} are left out, to keep one every {interval:g} s."
+    group = Group.on_rows(interval, ticks, channels, data[kept], rows[kept])
+    return group, (note,) if len(left_out) else ()
