@@ -155,7 +155,7 @@ def _find_flights(data: NDArray[np.uint8], preamble: Preamble, framing: Framing)
 
     start, records = next_head(preamble.size, preamble.size)
     while records:
-        number, *flag_words = struct.unpack_from(">3H", data, start)
+        number, *flag_words = struct.unpack_from(">3H", data.data, start)
         end = start + lengths[number].pop(0) if lengths[number] else 0
         end = end if end > records else 0
         known[0, number], known[(1, 2), flag_words] = bool(lengths[number]), True
@@ -182,8 +182,9 @@ def _read_flight(
     from .jpi_records import SLOTS, decode, measure
 
     # Heads differ in their middle. Each ends with a word to skip, these three words and a checksum.
-    interval, date, time = struct.unpack_from(">3H", data, extent.records - 7)
-    flag_words = struct.unpack_from(f">{(extent.records - extent.start - 11) // 2}H", data, extent.start + 2)
+    interval, date, time = struct.unpack_from(">3H", data.data, extent.records - 7)
+    middle_words = (extent.records - extent.start - 11) // 2
+    flag_words = struct.unpack_from(f">{middle_words}H", data.data, extent.start + 2)
     flags = sum(word << 16 * place for place, word in enumerate(flag_words))
     if not 0 < interval <= _LONGEST_INTERVAL_S:
         interval = _USUAL_INTERVAL_S
@@ -204,7 +205,7 @@ def _read_flight(
     readings = np.empty((rows, len(slots)), np.float32)
     changed = decode(records, *framing, slots, values, valid, readings)
 
-    units = _units(flags, len(flag_words), preamble.fuel_unit)
+    units = _units(flags, middle_words, preamble.fuel_unit)
     channels = [Channel(s.name, units.get(s.unit, s.unit), is_monitored(s.name)) for s in sensors]
     columns = np.flatnonzero(changed[slots[:-1]])
     unread = {c: BLANK for i, c in enumerate(channels) if flagged[i] and i not in columns}
@@ -215,7 +216,7 @@ def _read_flight(
             f"of the file. The rest, about {lost / size * stamps[-1]:.0f} s, cannot be read.",
         )
     divisors = np.array([_divisor(sensors[i], preamble.fuel_unit) for i in columns], np.float32)
-    samples, own = readings[:, columns] / divisors, tuple(channels[i] for i in columns)
+    samples, own = np.divide(readings[:, columns], divisors), tuple(channels[i] for i in columns)
     group, thinning = at_interval(float(interval), stamps, own, samples, np.arange(rows) + 1)
     started = _moment(date, time)
     time_cells = np.datetime64(started, "s") + stamps.astype("m8[s]") if started else None
@@ -237,9 +238,9 @@ def _divisor(sensor: Sensor, fuel_unit: int | None) -> int:
     return 10 if sensor.in_tenths and not (fuel_unit and sensor.unit in (FUEL, FLOW)) else 1
 
 
-def _stamps(marks: NDArray[np.float32], interval: int) -> NDArray[np.float64]:
-    """Each row's time. Rows come every second from a mark of 2 or 4 until one of 3 or 5."""
-    marks = np.nan_to_num(marks).astype(np.int64) & 7
+def _stamps(readings: NDArray[np.float32], interval: int) -> NDArray[np.float64]:
+    """Each row's time, from the mark's slot. Rows come every second from a mark of 2 or 4 until one of 3 or 5."""
+    marks = np.nan_to_num(readings).astype(np.int64) & 7
     steps = np.where(is_between_marks(np.isin(marks, (2, 4)), np.isin(marks, (3, 5))), 1.0, interval)
     return steps.cumsum() - steps
 

@@ -22,8 +22,7 @@ _ONES = np.array([byte.bit_count() for byte in range(256)])
 # The slot that each slot changes: a high byte changes that of its low byte, and any other its own.
 _LOW = np.arange(SLOTS)
 _LOW[48:56], _LOW[56:64], _LOW[[42, 44, 79]] = range(8), range(24, 32), (41, 43, 78)
-# Zeros pass for records in which nothing changes. A recorder counts such rows as repeats instead.
-_MOST_BLANKS = 8
+_MOST_DOUBTED = 8  # records in a row; more with a new group are real, and more blank ones are damage
 _WINDOWS, _WINDOW_BYTES = 64, 1024
 
 
@@ -106,22 +105,24 @@ def find_head(
 def measure(data: Bytes, width: int, summed: bool) -> tuple[int, int]:
     """How many rows the records give before any damage, and how many bytes those records take.
 
-    Damage passes a checksum once in 256 times. So records just before it do not count if they are blank,
-    or name a group that is new to the flight.
+    Zeros pass for records in which nothing changes, which a recorder would count as repeats. After a lost
+    byte, a few records may pass with the halves of their masks swapped. So the last records before damage
+    do not count if they are blank, or name groups that are new to the flight.
     """
-    rows = at = groups = doubted = 0
+    rows = at = doubted = groups = trusted_groups = 0
     trusted = 0, 0
     while at < len(data):
         end = record_end(data, at, width, summed)
         if not end:
             break
         mask = _number(data, at, width)
-        doubted = doubted + 1 if rows and (mask & ~groups or _is_blank(data, at, width)) else 0
+        is_new = rows > 0 and doubted < _MOST_DOUBTED and mask & ~trusted_groups != 0
+        doubted = doubted + 1 if is_new or _is_blank(data, at, width) else 0
         rows += 1 + (data[at + 2 * width] if rows else 0)
         at, groups = end, groups | mask
         if not doubted:
-            trusted = rows, at
-    return trusted if doubted > _MOST_BLANKS or at < len(data) - 1 else (rows, at)
+            trusted, trusted_groups = (rows, at), groups
+    return trusted if doubted > _MOST_DOUBTED or at < len(data) - 1 else (rows, at)
 
 
 @compiled()
