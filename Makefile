@@ -33,5 +33,5 @@ $(VENV)/runs: pyproject.toml | $(BIN)/python
 
 $(VENV)/tests: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing aeromon and all that its tests need into $(VENV)"
-	@$(INSTALL) --constraint constraints.txt --editable ".[train,cluster,bench,compare,dev]"
+	@$(INSTALL) --constraint constraints.txt --editable ".[ardupilot,train,cluster,bench,compare,dev]"
 	@touch $@ $(VENV)/runs

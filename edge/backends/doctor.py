@@ -22,7 +22,7 @@ from .tensorrt_library import MODULES, load_tensorrt
 
 OLDEST_FOR_TENSORRT = 75  # sm_75, the GTX 16-series, is also the oldest for CUDA 13
 _JETSONS = (53, 62, 72, 87, 101, 110)  # Nano, TX2, Xavier, Orin, and Thor under CUDA 12 and 13
-_EXTRAS = {"bench": "onnxruntime", "train": "torch"}
+_EXTRAS = {"bench": "onnxruntime", "train": "torch", "ardupilot": "pymavlink"}
 
 
 @dataclass(frozen=True)
@@ -89,10 +89,11 @@ def examine() -> Iterator[Check]:
     )
 
     for extra, module in _EXTRAS.items():
+        name = "ArduPilot logs" if extra == "ardupilot" else f"aeromon {extra}"
         if _installed(module):
-            yield Check(f"aeromon {extra}", "ok", f"{module} is installed")
+            yield Check(name, "ok", f"{module} is installed")
         else:
-            yield Check(f"aeromon {extra}", "missing", f"{module} is not installed", _pip(extra))
+            yield Check(name, "missing", f"{module} is not installed", _pip(extra))
 
 
 def _gpu_checks() -> Iterator[Check]:
