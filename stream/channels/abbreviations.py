@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from .naming import key_of
 from .quantities import quantity_of, terms_of
-from .vocabulary import ABBREVIATIONS, BURNS, ENGINE, SIDES, Quantity
+from .vocabulary import ABBREVIATIONS, BANK, BURNS, ENGINE, SIDES, Quantity
 
 _SIDE = re.compile(rf"\b(?:{'|'.join(SIDES)})\b")
 _OIL = (Quantity.OIL_PRESSURE, Quantity.OIL_TEMPERATURE)
@@ -58,4 +58,4 @@ def _of_one_engine(name: str) -> str:
     if re.search(rf"\b(?:{ENGINE}|e\d)|\b\d|[a-z]{{2}}\d|\bn\d", key):
         return name
     is_head = any(term.per_cylinder for term in terms)
-    return f"E1 {_SIDE.sub(str(SIDES[side[0]]), key) if is_head else key}"
+    return "E1 " + (_SIDE.sub(f"{BANK} {SIDES[side[0]]}", key) if is_head else key)

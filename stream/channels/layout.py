@@ -9,7 +9,7 @@ from functools import lru_cache
 from .abbreviations import spelled_out
 from .naming import families, plain_name
 from .quantities import quantity_of, terms_in, terms_of
-from .vocabulary import ENGINE, SIDES, Quantity
+from .vocabulary import BANK, ENGINE, SIDES, Quantity
 
 SHARED = -1  # the engine of a channel that belongs to none of several
 _ENGINE = re.compile(rf"(?<![a-z])(?:{ENGINE}|e)_?(\d+)(?!\d)")
@@ -72,7 +72,8 @@ def cylinder_of(channel: str, channels: Sequence[str]) -> int | None:
     engines = {e for f, e in zip(layout.family, layout.engines, strict=True) if f == layout.family[c]}
     if layout.place[c] < 0 or len(engines) > 1 or not any(term.per_cylinder for term in terms_of(channel)):
         return None
-    name = plain_name(channel)
+    if BANK in (name := plain_name(channel)):
+        return None
     index = _LAST_INDEX.search(_ENGINE.sub("", name, 1) or name)
     return int(index[1]) if index and any(t.piston for other in channels for t in terms_of(other)) else None
 

@@ -110,6 +110,7 @@ USUAL_SIDES = {"l": LEFT, "lh": LEFT, "left": LEFT, "r": RIGHT, "rh": RIGHT, "ri
 SIDES = USUAL_SIDES | {"la": LEFT, "port": LEFT, "ra": RIGHT, "stbd": RIGHT, "starboard": RIGHT}
 
 ENGINE = r"engine|eng"
+BANK = "bank"  # its number is a row of cylinders'
 # What may stand beside a term, and says only which sensor is meant.
 WHICH = rf"\d+|e ?\d|{'|'.join(SIDES)}|c|center|no|prop|propeller|act|actual|ind|indicated"
 # What makes a name that of a flag, a setting or another machine's sensor.
