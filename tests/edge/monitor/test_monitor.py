@@ -158,9 +158,7 @@ def test_a_block_past_a_limit_is_refused_and_changes_nothing(catalog):
 
 def test_a_stated_unit_of_another_dimension_is_named_and_nothing_is_checked(catalog):
     block, monitor = RUNS["engine"](), Monitor(catalog)
-    events = monitor.feed(
-        replace(block, units=tuple("mm" if u == "kPa" else u.upper() for u in block.units))
-    )
+    events = monitor.feed(replace(block, units=tuple("mm" if u == "kPa" else u.upper() for u in block.units)))
     assert only(Alarm, events) == [] and {status.checked for status in monitor.status("engine")} == {0}
     assert only(Notice, events)[-1].text.count(" is in ") == 2
     assert "p3 is in mm, not kPa: mm measures length" in only(Notice, events)[-1].text
