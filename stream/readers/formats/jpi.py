@@ -239,7 +239,7 @@ def _divisor(sensor: Sensor, fuel_unit: int | None) -> int:
 
 
 def _stamps(readings: NDArray[np.float32], interval: int) -> NDArray[np.float64]:
-    """Each row's time, from the mark's slot. Rows come every second from a mark of 2 or 4 until one of 3 or 5."""
+    """Each row's time, by its mark. Rows come every second from a mark of 2 or 4 until one of 3 or 5."""
     marks = np.nan_to_num(readings).astype(np.int64) & 7
     steps = np.where(is_between_marks(np.isin(marks, (2, 4)), np.isin(marks, (3, 5))), 1.0, interval)
     return steps.cumsum() - steps

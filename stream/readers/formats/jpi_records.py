@@ -22,7 +22,9 @@ _ONES = np.array([byte.bit_count() for byte in range(256)])
 # The slot that each slot changes: a high byte changes that of its low byte, and any other its own.
 _LOW = np.arange(SLOTS)
 _LOW[48:56], _LOW[56:64], _LOW[[42, 44, 79]] = range(8), range(24, 32), (41, 43, 78)
-_MOST_DOUBTED = 8  # records in a row; more with a new group are real, and more blank ones are damage
+# Zeros pass for records in which nothing changes, which a recorder would count as repeats. So a flight's
+# last blank records are dropped if damage follows, or if there are more than these.
+_MOST_BLANKS = 8
 _WINDOWS, _WINDOW_BYTES = 64, 1024
 
 
@@ -103,26 +105,23 @@ def find_head(
 
 @compiled()
 def measure(data: Bytes, width: int, summed: bool) -> tuple[int, int]:
-    """How many rows the records give before any damage, and how many bytes those records take.
-
-    Zeros pass for records in which nothing changes, which a recorder would count as repeats. After a lost
-    byte, a few records may pass with the halves of their masks swapped. So the last records before damage
-    do not count if they are blank, or name groups that are new to the flight.
-    """
-    rows = at = doubted = groups = trusted_groups = 0
-    trusted = 0, 0
+    """How many rows the records give before any damage, and how many bytes those records take."""
+    rows = at = blanks = groups = 0
     while at < len(data):
         end = record_end(data, at, width, summed)
         if not end:
             break
-        mask = _number(data, at, width)
-        is_new = rows > 0 and doubted < _MOST_DOUBTED and mask & ~trusted_groups != 0
-        doubted = doubted + 1 if is_new or _is_blank(data, at, width) else 0
-        rows += 1 + (data[at + 2 * width] if rows else 0)
+        mask, repeats = _number(data, at, width), data[at + 2 * width]
+        # A record that has lost its leading zero keeps its checksum. It then seems to repeat a row, and
+        # to name only upper groups, of which some are new to the flight.
+        if repeats and not mask & 255 and mask & ~groups:
+            break
+        rows += 1 + (repeats if rows else 0)
+        blanks = blanks + 1 if _is_blank(data, at, width) else 0
         at, groups = end, groups | mask
-        if not doubted:
-            trusted, trusted_groups = (rows, at), groups
-    return trusted if doubted > _MOST_DOUBTED or at < len(data) - 1 else (rows, at)
+    if blanks > _MOST_BLANKS or at < len(data) - 1:
+        return rows - blanks, at - blanks * (2 * width + 2)
+    return rows, at
 
 
 @compiled()
