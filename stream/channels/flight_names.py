@@ -59,10 +59,10 @@ FLIGHT_NAMES = (
     FlightName(r"(?:main|bus|bat|batt|battery|alt|alternator)?amps?", "current", on_rigs=True),
     FlightName(
         r"(?:main|aux|total)?(?:fuel|f)(?:qty|quantity|level|lvl|remaining)|(?:left|right)level|galsrem"
-        r"|[lr](?:fl|aux|main)|fuel|seltankqty",
+        r"|[lr](?:fl|aux|main)|seltankqty",
         "fuel quantity", on_rigs=True,
     ),
-    FlightName(r"(?:e\d|[lr])?(?:%pwr|hp)|(?:engine|percent|%)power|engineload", "power", on_rigs=True),
+    FlightName(r"(?:e\d)?%pwr|(?:engine|percent|%)power|engineload", "power", on_rigs=True),
     FlightName(
         r"(?:elev|elevator|ail|ailern|aileron|rudd|rudder|flaps?|spoiler|spl[gy]?|stab|[pr])"
         r"(?:trim|trm|pos|position)|elev|elevator|ail|aileron|rudd|rudder|flaps?|spoiler|spl[gy]?|stab"
@@ -77,7 +77,7 @@ FLIGHT_NAMES = (
     ),
     # Navigation, radios and the state of the avionics.
     FlightName(
-        r"gps(?:fix\w*|sats|[phv]dop)|[phv]dop|numberofsatellites|mag(?:netic)?var(?:iation)?|[hv]al|[hv]pl\w+"
+        r"gps(?:fix\w*|sats|[phv]dop)|[phv]dop|numberofsatellites|mag(?:netic)?var(?:iation)?|hal|[hv]pl\w+"
         r"|(?:active)?v?nav(?:src|source|ident\w*|dist\w*|brg|bearing|crs|course|xtk|cross\w+|cdi\w*|alt\w*"
         r"|annunciation|port|frequency)?|com(?:frequency)?|(?:[hv]|horizontal|vertical)?cdi\w*"
         r"|hsis|crs|course"
@@ -99,21 +99,26 @@ FLIGHT_NAMES = (
 
 # Names that mean something else elsewhere: one that shows the recorder, and what holds beside it.
 RECORDERS = (
-    (r"frmc|ptch|ralt|vrtg", FlightName(  # DASHlink
+    (r"frmc|ptch|ralt|vrtg|oip\d", FlightName(  # DASHlink
         r"abrk|acid|acmt|apfd|apuf|at|aten|blv|bp[gy]r|calt|da|dfgs|dver|dwpt|eai|ecyc|ehrs|esn|evnt|fad[fs]"
         r"|fgc|fire|frmc|gls|gpws|v?hf|hyd[gy]|ilsf|lgdn|lgup|lmod|loc|mrk|[mn]sqt|mw|oipl|pack|ph|pi|povt"
         r"|psa?|pt|push|shkr|smkb|smok|snap|[tw]ai|tcas|th|tmag|[tv]mode|tocw|var|vib|wshr",
         role=_IGNORED,
     )),
     (r"zuluhour|emsgp\d|galsrem", FlightName(  # Dynon D180, with its alarm bits
-        r"boot|user|type|tach|(?:ems|hs34)gp|gptcouple|\w+(?:hi|lo|low|lost|err|shock)|dsabconfig|timerexp"
-        r"|discnbroken|ias(?:min|max)|powercntdn|emsslftst",
+        r"boot|user|type|tach|(?:ems|hs34)gp|gptcouple|\w+(?:hi|lo|lost|err|shock)|dsabconfig|timerexp"
+        r"|battlow|discnbroken|ias(?:min|max)|powercntdn|emsslftst",
         role=_IGNORED,
     )),
-    (r"hobbstime|gpsfixquality", FlightName(r"fuelflow2|rpmr", role=_IGNORED)),  # SkyView's second pickups
+    (r"hobbstime|gpsfixquality", FlightName(r"fuelflow2", role=_IGNORED)),  # SkyView's return line
+    (r"[lr]?(?:dif|cld|usd)", FlightName(r"(?:e\d)?ff2", role=_IGNORED)),  # JPI
+    (r"[lr]?(?:dif|cld|usd)", FlightName(r"[lr]?hp", "power")),
+    (r"hal", FlightName(r"val", role=_IGNORED)),  # Garmin's vertical alert limit
     (r"seltankqty|tempcomp|esttotal", FlightName(  # Electronics International, with its fuel computer
-        r"tach|range|remain|distance|quantity|flight|engine|egt|cht", role=_IGNORED,
+        r"tach|range|remain|distance|quantity|flight|engine", role=_IGNORED,
     )),
+    (r"seltankqty|tempcomp|esttotal", FlightName(r"fuel", "fuel quantity")),
+    (r"(?:egt|cht)[dh]", FlightName(r"egt|cht", role=_IGNORED)),  # summaries, beside other summaries
     (r"rpm", FlightName(r"rpm(?:left|right)", "magneto speed")),  # each reads 0 in a magneto check
     (r"railpressure", FlightName(r"powerleverposition", "command")),  # Austro AE300
     (r"railpressure", FlightName(r"engineoillevel", "oil level")),

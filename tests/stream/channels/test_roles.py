@@ -62,5 +62,10 @@ def test_a_rig_or_a_drone_keeps_every_channel_but_its_counters(names):
     assert with_role("monitored", f"{names},timestamp,Index") == names
 
 
+def test_no_sensor_is_lost_to_a_recorders_own_words():
+    assert with_role("monitored", "egt 1,fuel flow,zulu hour,fuel flow hi,batt low") == "egt 1,fuel flow"
+    assert with_role("monitored", "EGT,HP,Fuel,val 1") == "EGT,HP,Fuel,val 1"
+
+
 def test_a_table_of_the_flight_alone_has_nothing_to_monitor():
     assert with_role("context", "IAS,AltMSL,HDG,Pitch,Roll") == "IAS,AltMSL,HDG,Pitch,Roll"
