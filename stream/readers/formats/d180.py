@@ -43,7 +43,7 @@ def is_d180(source: Source) -> bool:
 
 
 def read_d180(source: Source) -> Recordings:
-    heading = d180_heading(source)
+    heading = _heading(source)
     names = heading.names
     first = next(iter(_rows_under(source.sheet, names)), None)
     if first is None:
@@ -67,7 +67,7 @@ def read_d180(source: Source) -> Recordings:
         stamps = np.unwrap(seconds[rows], period=_DAY_S)
         dt = _interval(stamps)
         kept, slots = _first_of_each(stamps, dt)
-        blank = np.isnan(data[rows]).all(axis=0)
+        blank = np.asarray(np.isnan(data[rows]).all(axis=0))
         fitted = ~blank & ~floating
         times = np.r_[0, np.maximum(np.diff(slots), dt).cumsum()]  # they run on where the clock is set back
         own, samples = tuple(compress(channels, fitted)), data[rows[kept]][:, fitted]
@@ -82,6 +82,17 @@ def read_d180(source: Source) -> Recordings:
 
 
 def d180_heading(source: Source) -> Heading:
+    """Without the inputs that have no probe at the first power-up."""
+    heading = _heading(source)
+    rows, channels = _rows_under(source.sheet, heading.names)[:3], tuple(heading.channels.values())
+    first = [read_numbers([row.cell(i) for i in heading.channels], source.sheet.mark or ".") for row in rows]
+    floating = _floating(
+        channels, np.reshape(first, (len(rows), len(channels))), np.zeros(len(channels), bool)
+    )
+    return replace(heading, channels=dict(compress(heading.channels.items(), ~floating)))
+
+
+def _heading(source: Source) -> Heading:
     labels = _names(source.sheet)
     assert labels is not None
     names = replace(labels, cells=(*labels.cells, *[""] * _RAW_CELLS))

@@ -67,7 +67,12 @@ def read_dataflash_text(source: Source) -> Recording:
     lines: dict[str, dict[int, str]] = defaultdict(dict)
     damaged = []
     *whole, last = (
-        source.text.replace("\t", ",").replace(";", ",").replace('"', "").replace("\r\n", "\n").split("\n")
+        source.content.decode(errors="replace")
+        .replace("\t", ",")
+        .replace(";", ",")
+        .replace('"', "")
+        .replace("\r\n", "\n")
+        .split("\n")
     )
     for number, line in enumerate(whole, 1):
         name, _, rest = line.strip(", \r\ufeff").partition(",")
@@ -254,59 +259,41 @@ def is_mavlogdump(source: Source) -> bool:
 
 
 def read_mavlogdump(source: Source) -> Recording:
-    """With several types, the columns are `TYPE.Field`, and a row fills those of one type."""
-    names, channels = _csv_channels(source)
-    time = _time_of(names)
+    heading = _csv_heading(source)
     # The message's own clock is no candidate for the table's.
-    cells = ("own clock" if name.rpartition(".")[2] in _CLOCKS else name for name in names.cells)
-    clocks = [i for i, name in enumerate(names.cells) if i not in channels and i != time.index]
-    timed = read_timed(source.sheet, replace(names, cells=tuple(cells)), text=clocks)
-    own = {channel.name: channel for channel in channels.values()}
-    types: dict[str, dict[Channel, NDArray]] = defaultdict(dict)
-    for channel, values in zip(timed.channels, timed.data[timed.rows].T, strict=True):
-        types[channel.name.rpartition(".")[0]][own.get(channel.name, channel)] = values
-    topics = []
-    for name, columns in types.items():
-        filled = ~np.isnan(list(columns.values())).all(axis=0)
-        rows, fields = timed.rows[filled], {channel: values[filled] for channel, values in columns.items()}
-        numbers = fields.pop(instance) if (instance := next(filter(_is_instance, fields), None)) else None
-        topic = Topic(name, timed.stamps[rows], fields, timed.table.first_line + rows)
-        topics += [topic] if numbers is None else topic.instances(numbers, name or "Instance")
-    recording = recording_of_topics(topics, timed.notes)
-    return replace(recording, time_cells=time_cells(timed.table, timed.time))
+    names = replace(
+        heading.names, cells=tuple("own" if name in _CLOCKS else name for name in heading.names.cells)
+    )
+    clocks = [i for i, name in enumerate(heading.names.cells) if name in _CLOCKS]
+    monitored = {channel.name for channel in heading.channels.values() if channel.monitored}
+    timed = read_timed(source.sheet, names, monitored.__contains__, clocks)
+    fields = dict(zip(timed.channels, timed.data[timed.rows].T, strict=True))
+    instance = next((channel for channel in fields if channel.name in _INSTANCES), None)
+    numbers = fields.pop(instance) if instance else None
+    topic = Topic("", timed.stamps[timed.rows], fields, timed.table.first_line + timed.rows)
+    topics = [topic] if numbers is None else topic.instances(numbers, "Instance")
+    return replace(recording_of_topics(topics, timed.notes), time_cells=time_cells(timed.table, timed.time))
 
 
 def mavlogdump_heading(source: Source) -> Heading:
-    names, channels = _csv_channels(source)
-    if any(map(_is_instance, channels.values())):
+    heading = _csv_heading(source)
+    if set(_INSTANCES) & set(heading.names.cells):
         raise Unreadable("its rows take turns among several instances, so it can be read only as a whole")
-    return Heading(names, _time_of(names), channels)
+    return heading
 
 
 def _csv_names(source: Source) -> Row | None:
     rows = (row for row in source.sheet.head if "timestamp" in map(str.lower, row.cells))
-    return next((row for row in rows if any(name.rpartition(".")[2] in _CLOCKS for name in row.cells)), None)
+    return next((row for row in rows if not _CLOCKS.keys().isdisjoint(row.cells)), None)
 
 
-def _time_of(names: Row) -> TimeColumn:
-    time = [name.lower() for name in names.cells].index("timestamp")
-    return TimeColumn(time, names.cells[time], "s")
-
-
-def _csv_channels(source: Source) -> tuple[Row, dict[int, Channel]]:
-    """Types without sensors were exported for their own sake, so all of their fields are monitored."""
+def _csv_heading(source: Source) -> Heading:
+    """An export holds one type. If that has no sensors, it was exported for its own sake and is monitored."""
     names = _csv_names(source)
     assert names is not None
-    fields = {
-        i: name
-        for i, name in enumerate(names.cells)
-        if name and name.lower() != "timestamp" and name.rpartition(".")[2] not in _CLOCKS
-    }
-    # An export of one type does not name it.
-    kind = next((kind for kind, field in _TELLING.items() if field in fields.values()), "")
-    sensors = {name for name in fields.values() if _SENSORS.fullmatch(f"{kind}.{name}" if kind else name)}
-    return names, {i: Channel(name, "", name in sensors or not sensors) for i, name in fields.items()}
-
-
-def _is_instance(channel: Channel) -> bool:
-    return channel.name.rpartition(".")[2] in _INSTANCES
+    time = [name.lower() for name in names.cells].index("timestamp")
+    fields = {i: name for i, name in enumerate(names.cells) if name and i != time and name not in _CLOCKS}
+    kind = next((kind for kind, field in _TELLING.items() if field in names.cells), "")
+    sensors = {name for name in fields.values() if _SENSORS.fullmatch(f"{kind}.{name}")}
+    channels = {i: Channel(name, "", name in sensors or not sensors) for i, name in fields.items()}
+    return Heading(names, TimeColumn(time, names.cells[time], "s"), channels)

@@ -56,7 +56,7 @@ def read_lvm(source: Source) -> Recording:
         if len(rows := np.flatnonzero(np.isfinite(stamps))) < 2:
             raise Unreadable(f"too short a log: fewer than two rows of {own[0].name!r} have a time")
         rows = oldest_first(stamps, rows)
-        samples = data[np.ix_(rows, [place[channel] for channel in own])]
+        samples = data[:, [place[channel] for channel in own]][rows]
         steady, thinned = steady_groups(stamps[rows], tuple(own), samples, table.first_line + rows)
         groups, notes = [*groups, *steady], notes + thinned
     column = min(columns, default=0)

@@ -46,7 +46,7 @@ def read_skyview(source: Source) -> Recordings:
         if len(rows) < 2:
             raise Unreadable("too short a power-up: it has one row")
         own = _with_one_speed(timed, rows)
-        read = ~np.isnan(own.data[rows]).all(axis=0)
+        read = ~np.asarray(np.isnan(own.data[rows]).all(axis=0))
         blank = dict.fromkeys(compress(own.channels, ~read), BLANK)
         if blank:
             own = replace(own, channels=tuple(compress(own.channels, read)), data=own.data[:, read])

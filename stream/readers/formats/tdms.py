@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,17 +72,20 @@ def read_tdms(source: Source) -> Recording:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
-    """npTDMS has a handler of its own, which prints warnings."""
+def _quiet() -> Iterator[list[logging.LogRecord]]:
+    """Gives the warnings of npTDMS, which it would print through a handler of its own."""
     from nptdms.log import log_manager
 
-    level = log_manager.log_level
-    log_manager.set_level(logging.CRITICAL)
+    warnings: list[logging.LogRecord] = []
+    loggers, keep = list(log_manager.loggers.values()), cast(Any, warnings.append)
+    for logger in loggers:
+        logger.filters.insert(0, keep)  # a filter that returns nothing lets no record pass
     try:
         with np.errstate(all="ignore"):
-            yield
+            yield warnings
     finally:
-        log_manager.set_level(level)
+        for logger in loggers:
+            logger.removeFilter(keep)
 
 
 def _length_at(content: bytes, at: int) -> int | None:
@@ -125,10 +128,16 @@ def _lengths(content: bytes, segments: list[Span]) -> dict[str, int] | None:
     from nptdms import TdmsFile
 
     try:
-        file = TdmsFile.read_metadata(_joined(content, segments))
-        return {channel.path: len(channel) for group in file.groups() for channel in group.channels()}
+        with _quiet() as warnings:
+            file = TdmsFile.read_metadata(_joined(content, segments))
     except Exception:  # npTDMS reports damage with many kinds of exception
         return None
+    # Only a segment that was cut may hold less than it declares. Another would be split at the wrong places.
+    sizes: list[Any] = [warning.args for warning in warnings if "multiple of the chunk size" in warning.msg]
+    start, end = segments[-1]
+    if sum(held < declared for held, declared in sizes) > (_length_at(content, start) != end - start):
+        return None
+    return {channel.path: len(channel) for group in file.groups() for channel in group.channels()}
 
 
 def _losses(content: bytes, segments: list[Span]) -> dict[str, list[tuple[int, int]]]:
