@@ -9,7 +9,8 @@ from pathlib import PurePath
 import numpy as np
 from numpy.typing import NDArray
 
-from .flights.findings import MOST_UNREAD, times
+from .flights.downloads import distinct
+from .flights.findings import MOST_UNREAD, is_brief, times
 from .flights.flight import Flight
 from .flights.series import Series, series_of
 from .flights.sibling_offsets import AT_POWER, Gap
@@ -67,7 +68,7 @@ class Aircraft:
 
     def name_of(self, flight: Flight) -> str:
         path = PurePath(flight.file)
-        return str(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
+        return flight.called(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
 
     def alarms(self, place: int) -> list[tuple[str, bool]]:
         """A flight's alarms in a few words each, and whether they recur. Those that do come first."""
@@ -93,7 +94,7 @@ class Aircraft:
         """A sentence for each set of channels that had no readings on the same flights."""
         places: dict[str, list[int]] = defaultdict(list)
         for place, flight in enumerate(self.flights):
-            for channel in flight.unread:
+            for channel in () if is_brief(flight) else flight.unread:
                 places[channel].append(place)
         alike: dict[tuple[int, ...], list[str]] = defaultdict(list)
         for channel, own in places.items():
@@ -104,7 +105,7 @@ class Aircraft:
         ]
 
     def _when(self, places: Sequence[int]) -> str:
-        if len(places) == len(self.flights):
+        if len(places) == sum(not is_brief(flight) for flight in self.flights):
             return "in any flight"
         last = self.name_of(self.flights[places[-1]])
         return f"in {len(places)} of {len(self.flights)} flights (last in {last})"
@@ -129,18 +130,32 @@ class Aircraft:
 
 
 def fleet_of(flights: Sequence[Flight]) -> list[Aircraft]:
-    """Flights are of one aircraft if they share a folder, dated subfolders aside, and their channels."""
+    """Flights are of one aircraft if they share a folder, dated subfolders aside, and their channels.
+
+    So are those of one file. A flight that is given twice counts once.
+    """
     folders: dict[str, list[list[Flight]]] = defaultdict(list)
-    for flight in (flight for flight in flights if flight.has_samples):
-        groups = folders[_DATED_FOLDERS.sub("", PurePath(flight.file).parent.as_posix()) or "."]
-        if group := next((group for group in groups if _alike(group[0], flight)), None):
-            group.append(flight)
+    files: dict[object, list[Flight]] = defaultdict(list)
+    for place, flight in enumerate(flight for flight in distinct(flights) if flight.has_samples):
+        files[flight.file if flight.flights_in_file > 1 else place].append(flight)
+    for own in files.values():
+        groups = folders[_DATED_FOLDERS.sub("", PurePath(own[0].file).parent.as_posix()) or "."]
+        if group := next((group for group in groups if _alike(_typical(group), _typical(own))), None):
+            group += own
         else:
-            groups.append([flight])
+            groups.append(own)
     return [_aircraft(folder, group) for folder, groups in folders.items() for group in groups]
 
 
+def _typical(flights: Sequence[Flight]) -> Flight:
+    """In a brief run some sensors never wake."""
+    return next((flight for flight in flights if not is_brief(flight)), flights[0])
+
+
 def _alike(one: Flight, other: Flight) -> bool:
+    # Engine monitors all name their probes alike, and differ in what else they were set up to record.
+    if one.in_download and one.format == other.format and len(one.columns ^ other.columns) > _DEAD_PROBES:
+        return False
     ours, theirs = ({status.channel for status in flight.sampled} for flight in (one, other))
     same_units = all(other.units.get(channel, unit) == unit for channel, unit in one.units.items())
     return same_units and len(ours ^ theirs) <= min(_DEAD_PROBES, len(ours & theirs) / 4)

@@ -4,6 +4,7 @@ import logging
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,9 @@ import numpy as np
 from ..edge.batch.folders import listing_of, meant_as_log
 from ..stream.block import Block
 from ..stream.errors import InputError
-from ..stream.readers.detect import read_log
+from ..stream.fingerprint import Fingerprint, copies
+from ..stream.log import Log
+from ..stream.readers.detect import LogFile, read_log
 from .progress import counting
 
 log = logging.getLogger("aeromon")
@@ -53,27 +56,54 @@ class HealthyFlight:
 
 
 def read_flight(path: str | Path, channels: Sequence[str] | None = None) -> HealthyFlight:
-    recording = read_log(path, channels)
+    return _healthy(read_log(path, channels))
+
+
+def _healthy(recording: Log) -> HealthyFlight:
     longest = max(recording.blocks, key=lambda block: block.data.size)
     # Flags and settled readings may be the same in any two flights.
     lively = (column for column in longest.data.T if len(np.unique(column[:: 1 + len(column) // 5000])) > 20)
     marks = frozenset(f"{zlib.crc32(column[np.isfinite(column)].tobytes()):08x}" for column in lively)
-    return HealthyFlight(str(path), recording.format, recording.blocks, marks)
+    return HealthyFlight(recording.title, recording.format, recording.blocks, marks)
 
 
-def read_flights(paths: Sequence[str], channels: Sequence[str] | None = None) -> Iterator[HealthyFlight]:
-    """Of files and folders, each flight once. A log that cannot be read is an InputError."""
-    listing, seen = listing_of(paths), dict[str, str]()
-    for file in counting(listing.files, "files read"):
+def read_flights(
+    paths: Sequence[str], channels: Sequence[str] | None = None, flights: Sequence[int] = ()
+) -> Iterator[HealthyFlight]:
+    """Of files and folders, each flight once, from its fullest copy; or only those numbered `flights`.
+
+    A log that cannot be read is an InputError.
+    """
+    listing = listing_of(paths)
+    found: list[tuple[str, int, str, Fingerprint]] = []
+
+    def survey(name: str, file: LogFile, place: int) -> tuple[str, int, str, Fingerprint]:
+        return name, place, file.title(place), Fingerprint.of(file.read(place, channels))
+
+    # The files are read twice, since all their flights may not fit in memory together.
+    opened = lru_cache(1)(LogFile.open)
+    numbers = set[int]()
+    for name in counting(listing.files, "files read"):
         try:
-            flight = read_flight(file, channels)
+            file = opened(name)
+            numbers.update(file.numbers)
+            if (own := [n for n in flights if n in file.numbers]) or not flights:
+                found += file.each(partial(survey, name, file), *own)
         except InputError:
-            if file not in listing.folders or meant_as_log(file):
+            if name not in listing.folders or meant_as_log(name):
                 raise
-            log.info("%s: skipped, not a log", file)
+            log.info("%s: skipped, not a log", name)
+    if absent := [number for number in flights if number not in numbers]:
+        raise InputError(f"{', '.join(paths)}: there is no flight {absent[0]}; `aeromon inspect` lists them")
+    again, seen = copies([fingerprint for *_, fingerprint in found]), dict[str, str]()
+    for index, (name, place, title, _) in enumerate(found):
+        if index in again:
+            log.info("%s: skipped, the same flight as %s", title, found[again[index]][2])
             continue
+        flight = _healthy(opened(name).read(place, channels))
+        # The marks know a copy whose date or channels' names were changed.
         if 2 * len(twins := [seen[mark] for mark in flight.marks if mark in seen]) > len(flight.marks):
-            log.info("%s: skipped, the same flight as %s", file, twins[0])
+            log.info("%s: skipped, the same flight as %s", title, twins[0])
             continue
-        seen |= dict.fromkeys(flight.marks, file)
+        seen |= dict.fromkeys(flight.marks, title)
         yield flight

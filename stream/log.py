@@ -7,10 +7,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from .block import Block
 from .origins import Origin, Origins
 
 if TYPE_CHECKING:
+    from .readers.columns import Column
     from .readers.recording import Channel
     from .recorder.tape import Tape
 
@@ -28,6 +31,8 @@ class Log:
     sentences, what in the file was passed over. `started` is the date and time of the first sample, on
     the file's own clock, where the file leaves no doubt about it. A daemon's recording also has a `tape`.
     `unread` are the channels that were chosen and are in no block, such as blank probes, with the reasons.
+    `columns` says what each of the file's columns was taken for. `context` has altitude, airspeed and the
+    like, whichever channels were chosen: they are for the models, and are never blamed.
 
     `flight` is the recorder's own number for it, or else its place in the file, from 1. `flights_in_file`
     counts them. `in_download` says that the recorder writes the same flight into more than one file.
@@ -42,6 +47,8 @@ class Log:
     origins: Origins = field(default_factory=Origins, repr=False)
     tape: "Tape | None" = field(default=None, repr=False)
     unread: "Mapping[Channel, str]" = field(default_factory=dict, repr=False)
+    columns: "Mapping[str, Column]" = field(default_factory=dict, repr=False)
+    context: tuple[Block, ...] = field(default=(), repr=False)
     flight: int = 1
     flights_in_file: int = 1
     in_download: bool = False
@@ -58,6 +65,17 @@ class Log:
     @property
     def channels(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for block in self.blocks for name in block.channels))
+
+    def extremes(self) -> dict[str, tuple[float, float]]:
+        """The lowest and highest finite reading of each channel that has one, in its shortest digits."""
+        found: dict[str, tuple[float, float]] = {}
+        for block in self.blocks:
+            for name, column in zip(block.channels, block.data.T, strict=True):
+                if len(valid := column[np.isfinite(column)]):
+                    low, high = float(str(valid.min())), float(str(valid.max()))
+                    lowest, highest = found.get(name, (low, high))
+                    found[name] = min(low, lowest), max(high, highest)
+        return found
 
     def without(self, channels: Collection[str]) -> "Log":
         if not channels:
@@ -108,6 +126,8 @@ def joined(logs: Sequence[Log]) -> Log:
     return replace(
         logs[0],
         blocks=tuple(replace(b, t0=round(b.t0 + start, 9)) for start, log in timed for b in log.blocks),
+        context=tuple(replace(b, t0=round(b.t0 + start, 9)) for start, log in timed for b in log.context),
+        columns={name: column for log in logs for name, column in log.columns.items()},
         monitored=tuple(dict.fromkeys(name for log in logs for name in log.monitored)),
         notes=(note, *dict.fromkeys(note for log in logs for note in log.notes)),
         origins=replace(logs[0].origins, later=tuple((start, log.origins) for start, log in timed[1:])),

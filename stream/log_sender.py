@@ -7,10 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from .block import Block
-from .errors import trying
+from .channels.corrections import Corrections
+from .errors import InputError, trying
 from .keys import load_client_key
 from .readers.arriving import followed, piped
-from .readers.detect import read_log
+from .readers.detect import LogFile
 from .readers.live import read_live
 from .sender import interleave
 from .transport.endpoints import DEFAULT_WAIT_S, Endpoint
@@ -35,6 +36,8 @@ def send_log(
     follow: bool = False,
     source: str | None = None,
     channels: Sequence[str] | None = None,
+    flight: int | None = None,
+    corrections: Corrections | None = None,
     key: Path | None = None,
     wait_s: float = DEFAULT_WAIT_S,
     stop: threading.Event | None = None,
@@ -42,20 +45,29 @@ def send_log(
     """Send `file`, or stdin for "-", to its end. Returns the number of rows.
 
     With `follow` a file has no end. Setting `stop` ends a pipe or a followed file, and until then those
-    outlast any absence of a daemon that has once answered.
+    outlast any absence of a daemon that has once answered. A file's flights, or only `flight`, are sent
+    one after another, and each ends the source.
     """
     is_stdin, client, is_stopping = file == "-", load_client_key(key), (stop or threading.Event()).is_set
     path = Path("stdin" if is_stdin else file)
     name = path.name if source is None else source
     is_pipe, outlasts = _is_pipe(file), is_live(file, follow)
-    batches: Iterable[Sequence[Block]]
+    runs: Iterable[Iterable[Sequence[Block]]]
     if outlasts:
+        if flight is not None:
+            raise InputError(
+                "--flight chooses among the flights of a finished file, not of a pipe or --follow"
+            )
         pieces = piped(None if is_stdin else path) if is_pipe else followed(path)
-        batches = read_live(pieces, path, name, channels, is_stopping, is_endless=not is_pipe)
+        runs = [read_live(pieces, path, name, channels, is_stopping, is_endless=not is_pipe)]
     else:
-        batches = [[replace(block, source=name) for block in read_log(path, channels).blocks]]
-    with Link(endpoint, client, wait_s, outlasts_outage=lambda: outlasts and not is_stopping()) as link:
-        for blocks in batches:
-            for piece in interleave(blocks, math.inf):
-                link.put([piece])
-    return link.rows
+        logs = LogFile.open(path, corrections).logs(channels, flight)
+        runs = ([[replace(block, source=name) for block in log.blocks]] for log in logs)
+    rows = 0
+    for batches in runs:
+        with Link(endpoint, client, wait_s, outlasts_outage=lambda: outlasts and not is_stopping()) as link:
+            for blocks in batches:
+                for piece in interleave(blocks, math.inf):
+                    link.put([piece])
+        rows += link.rows
+    return rows

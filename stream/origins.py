@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+_ROWS_AT_ONCE = 1 << 16  # so that a long log needs little room to work in
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -32,7 +34,9 @@ class Trail:
         cls, channels: tuple[str, ...], dt: float, times: NDArray[np.float64], rows: NDArray[np.intp]
     ) -> "Trail":
         bends = np.ones(len(times), bool)
-        bends[1:-1] = (np.abs(np.diff(times, 2)) > dt / 2) | (np.diff(rows, 2) != 0)
+        for start in range(0, len(times) - 2, _ROWS_AT_ONCE):
+            piece = slice(start, start + _ROWS_AT_ONCE + 2)
+            bends[piece][1:-1] = (np.abs(np.diff(times[piece], 2)) > dt / 2) | (np.diff(rows[piece], 2) != 0)
         return cls(channels, np.flatnonzero(bends), times[bends], rows[bends])
 
     def nearest(self, t_s: float) -> tuple[float, int]:

@@ -37,11 +37,12 @@ def spoil_file(
     severity: float = 0.5,
     seed: int = 0,
     force: bool = False,
+    flight: int | None = None,
 ) -> Spoiled:
     """Write a log's monitored channels and the spoiled one as plain CSV, its time starting at 0."""
     _check(fault, severity, seed)
     require_writable(out, CSV, [path], force=force)
-    log = read_log(path, ["*"])
+    log = read_log(path, ["*"], flight)
     spoiled = spoil(log, fault, channel, onset_s, severity, seed)
     kept = spoiled.log.without(set(log.channels) - {*log.monitored, spoiled.channel}).blocks
     start = kept[0].t0
@@ -65,7 +66,9 @@ def spoil(
     t0, dt = own[0].t0, own[0].dt
     places = {block: slice(row := round((block.t0 - t0) / dt), row + block.rows) for block in own}
     if places[own[-1]].stop - sum(block.rows for block in own) > _MAX_GAP_ROWS:
-        raise InputError(f"{log.path}: its gaps are too long for a fault to run through; split it")
+        raise InputError(
+            f"{log.path}: its gaps are too long for a fault to run through; split it, or choose a --flight"
+        )
     values = np.full(places[own[-1]].stop, np.nan, np.float32)
     for block, place in places.items():
         values[place] = block.data[:, block.channels.index(name)]

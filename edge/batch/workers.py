@@ -1,4 +1,4 @@
-"""Files replayed by processes of this machine. Each has one file at a time, so a crash names its file."""
+"""Tasks done by processes of this machine. Each has one at a time, so a crash names its file or flight."""
 
 import multiprocessing
 import signal
@@ -14,8 +14,7 @@ import psutil
 
 from ...kernels.target import usable_cores
 from ...stream.errors import InputError
-from ..flights.flight import Failure
-from .job import Job, Outcome
+from .job import Answer, Job, Task, failed
 
 if sys.platform == "win32":
     from multiprocessing.connection import PipeConnection as Connection
@@ -45,16 +44,16 @@ def _unpacked_bytes(file: str) -> int:
     return 0
 
 
-def in_processes(job: Job, files: Sequence[str], count: int) -> Iterator[tuple[int, Outcome]]:
-    """Each file's place and outcome, as they finish. No process outlives the iteration."""
-    waiting = deque(range(len(files)))
+def in_processes(job: Job, tasks: Sequence[Task], count: int) -> Iterator[tuple[int, Answer]]:
+    """Each task's place and answer, as they finish. No process outlives the iteration."""
+    waiting = deque(range(len(tasks)))
     processes: dict[Connection, BaseProcess] = {}
     busy: dict[Connection, int] = {}
 
     def hand_out(pipe: Connection) -> None:
         busy[pipe] = waiting.popleft()
         with suppress(OSError):  # a process that has died is noticed when its answer is read
-            pipe.send(files[busy[pipe]])
+            pipe.send(tasks[busy[pipe]])
 
     try:
         while waiting or busy:
@@ -68,7 +67,7 @@ def in_processes(job: Job, files: Sequence[str], count: int) -> Iterator[tuple[i
                 try:
                     answer = pipe.recv()
                 except (EOFError, OSError):
-                    answer = Failure(files[place], f"{files[place]}: {_death(processes[pipe])}")
+                    answer = failed(tasks[place], _death(processes[pipe]))
                 else:
                     if isinstance(answer, InputError):
                         raise answer
@@ -102,8 +101,8 @@ def _serve(job: Job, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
     with suppress(EOFError, OSError):  # the parent has gone
         while True:
-            file = pipe.recv()
+            task = pipe.recv()
             try:
-                pipe.send(job.replay(file))
+                pipe.send(job.replay(task))
             except InputError as error:
                 pipe.send(error)

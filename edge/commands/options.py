@@ -11,7 +11,7 @@ Models = Annotated[
     Option("--model", metavar="M", help="A bundle's file or shipped name, tried first. May be repeated."),
 ]
 ConfigFile = Annotated[
-    Path | None, Option(metavar="F.toml", help="Maps sources' channel names and units onto a model's.")
+    Path | None, Option(metavar="F.toml", help="Says what channels are: their names, units and roles.")
 ]
 State = Annotated[
     Path | None, Option(metavar="DIR", help="The folder of stored alarms. [default: your state folder]")
@@ -19,6 +19,9 @@ State = Annotated[
 To = Annotated[str | None, Option(metavar="EP", help="Send the samples to the daemon listening here.")]
 Key = Annotated[
     Path | None, Option(metavar="FILE", help="For a daemon with keys: this client's, from `aeromon keys`.")
+]
+FlightNumber = Annotated[
+    int | None, Option("--flight", metavar="N", help="Of a file of several flights, only this one.")
 ]
 Force = Annotated[
     bool, Option("--force", help="Replace a file that is not marked as aeromon's own, but never an input.")

@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 
 from ...stream.errors import InputError
 from ...stream.transport.endpoints import DEFAULT_WAIT_S, Endpoint
-from .options import Backend, ConfigFile, Force, Key, Models, Speed, To, Wait
+from .options import Backend, ConfigFile, FlightNumber, Force, Key, Models, Speed, To, Wait
 
 if TYPE_CHECKING:
     from ..batch.job import Outcome
@@ -27,14 +27,15 @@ def replay(
     source: Annotated[
         str | None, Option(metavar="NAME", help="Of a daemon's recording, only this source.")
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="One object a line, one for each file.")] = False,
+    flight: FlightNumber = None,
+    as_json: Annotated[bool, Option("--json", help="One object a line, one for each flight.")] = False,
     report: Annotated[
         Path | None,
         Option(metavar="F.html", help="Also write one page that shows it all, and works offline."),
     ] = None,
     force: Force = False,
     jobs: Annotated[
-        int | None, Option(metavar="N", min=1, max=256, help="Files at a time. [default: one a core]")
+        int | None, Option(metavar="N", min=1, max=256, help="Flights at a time. [default: one a core]")
     ] = None,
     cluster: Annotated[
         str | None,
@@ -48,12 +49,22 @@ def replay(
     """Say what went wrong in recorded flights."""
     globs = None if channels is None else tuple(channels.split(","))
     if to is not None:
-        if len(files) > 1 or models or backend != "auto" or config or as_json or report or jobs or cluster:
+        if len(files) > 1 or models or backend != "auto" or as_json or report or jobs or cluster:
             raise InputError(
-                "--to sends one file to the daemon, and takes only --channels, --source, --speed, --key "
-                "and --wait"
+                "--to sends one file to the daemon, and takes only --channels, --config, --flight, "
+                "--source, --speed, --key and --wait"
             )
-        _send(files[0], globs, source, Endpoint.parse(to), 1.0 if speed is None else speed, wait, key)
+        _send(
+            files[0],
+            globs,
+            source,
+            flight,
+            config,
+            Endpoint.parse(to),
+            1.0 if speed is None else speed,
+            wait,
+            key,
+        )
         return
     if speed is not None:
         raise InputError("--speed goes with --to")
@@ -73,14 +84,21 @@ def replay(
         from ..report.page import REPORT
 
         require_writable(report, REPORT, [*files, *chosen, config], possible_logs(files), force)
-    job = Job(chosen, backend, loaded, globs, illustrated=report is not None)
-    _show(replay_all(listing, job, jobs, cluster, source), as_json, bool(listing.folders), report, force)
+    job = Job(chosen, backend, loaded, globs, illustrated=report is not None, flight=flight)
+    outcomes = replay_all(listing, job, jobs, cluster, source)
+    _show(outcomes, as_json, bool(listing.folders), flight is None, report, force)
 
 
 def _show(
-    outcomes: "Iterator[Outcome]", as_json: bool, briefly: bool, report: Path | None, force: bool
+    outcomes: "Iterator[Outcome]",
+    as_json: bool,
+    briefly: bool,
+    is_whole: bool,
+    report: Path | None,
+    force: bool,
 ) -> None:
     from ..fleet import fleet_of
+    from ..flights.findings import is_brief
     from ..flights.flight import Failure
     from ..terminal.console import console
     from ..terminal.replay_summary import fleet_summary, flight_summary
@@ -98,7 +116,8 @@ def _show(
             make_room(flights)
         if as_json:
             print(json.dumps(outcome.to_json()))
-        else:
+        elif not (is_whole and is_brief(outcome)):
+            briefly |= is_whole and outcome.flights_in_file > 1
             console().print(flight_summary(outcome, briefly))
     if report is not None and flights:
         write_report(flights, report, failures, force)
@@ -106,9 +125,9 @@ def _show(
     if as_json:
         for channel, words in (news for aircraft in fleet_of(flights) for news in aircraft.news()):
             log.info("%s %s", channel, words)
-    elif len(flights) > 1 or (flights and briefly):
-        console().print(fleet_summary(fleet_of(flights), [failure.file for failure in failures]))
-    if failures:
+    elif len(flights) > 1 or (flights and (briefly or (is_whole and is_brief(flights[0])))):
+        console().print(fleet_summary(fleet_of(flights), [failure.title for failure in failures]))
+    if not all(failure.is_partial for failure in failures):
         raise Exit(2)
 
 
@@ -116,20 +135,24 @@ def _send(
     file: str,
     globs: tuple[str, ...] | None,
     source: str | None,
+    flight: int | None,
+    config: Path | None,
     endpoint: Endpoint,
     speed: float,
     wait_s: float,
     key: Path | None,
 ) -> None:
     from ...stream.keys import load_client_key
-    from ...stream.readers.detect import narrowed, read_log, read_recordings
+    from ...stream.readers.detect import LogFile, narrowed, read_recordings
     from ...stream.sender import send_blocks
+    from ..config import load_config
 
     client = load_client_key(key)
-    found = read_log(file, globs) if source is None else next(read_recordings([file], source))
-    if isinstance(found, InputError):
+    if source is None:
+        logs = LogFile.open(file, load_config(config).corrections).logs(globs, flight)
+    elif isinstance(found := next(read_recordings([file], source)), InputError):
         raise found
-    blocks = (found if source is None else narrowed(found, globs)).blocks
-    log.info(
-        "%s: sent to %s in %d messages", file, endpoint, send_blocks(blocks, endpoint, speed, wait_s, client)
-    )
+    else:
+        logs = iter([narrowed(found, globs)])
+    messages = sum(send_blocks(each.blocks, endpoint, speed, wait_s, client) for each in logs)
+    log.info("%s: sent to %s in %d messages", file, endpoint, messages)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ...stream.transport.endpoints import DEFAULT_LISTEN, DEFAULT_WAIT_S, Endpoint
 from ..daemon.signals import on_stop
-from .options import Key, Wait
+from .options import ConfigFile, FlightNumber, Key, Wait
 
 log = logging.getLogger(__name__)
 
@@ -24,11 +24,14 @@ def send(
     channels: Annotated[
         str | None, Option(metavar="GLOB,...", help="The channels to send, such as 'EGT*,CHT*'.")
     ] = None,
+    flight: FlightNumber = None,
+    config: ConfigFile = None,
     key: Key = None,
     wait: Wait = DEFAULT_WAIT_S,
 ) -> None:
     """Send rows to the daemon from a file, a growing file or a pipe."""
     from ...stream.log_sender import is_live, send_log
+    from ..config import load_config
 
     stop = threading.Event()
 
@@ -45,6 +48,8 @@ def send(
             follow=follow,
             source=source,
             channels=globs,
+            flight=flight,
+            corrections=load_config(config).corrections,
             key=key,
             wait_s=wait,
             stop=stop,

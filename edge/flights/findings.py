@@ -1,7 +1,8 @@
 """A flight's findings in words, for someone who knows aircraft and not this program."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from pathlib import PurePath
 from statistics import fmean
 from typing import Literal
 
@@ -14,6 +15,8 @@ from .series import Series, series_of
 WELL_CHECKED = 0.5
 FULLY_CHECKED = 0.9  # no flight reaches 100%, since its first window has to fill
 MOST_UNREAD = 12  # named in one sentence
+
+BRIEF_S = 300  # a recorder makes a flight of every start, taxi and check of the avionics
 
 Tone = Literal["alarm", "unchecked", "clear"]
 
@@ -55,6 +58,23 @@ def description(flight: Flight) -> str:
 def checked(flight: Flight) -> float:
     """Of the channels that have samples, since a recorder has columns for probes that were never fitted."""
     return fmean(status.checked for status in flight.sampled)
+
+
+def is_brief(flight: Flight) -> bool:
+    """Whether it is one of a file's short runs with nothing to say, which share one sentence."""
+    return flight.flights_in_file > 1 and flight.duration_s < BRIEF_S and not flight.alarms
+
+
+def brief_runs(flights: Sequence[Flight]) -> list[str]:
+    """A sentence for each file that has some."""
+    numbers: dict[str, list[str]] = defaultdict(list)
+    for flight in filter(is_brief, flights):
+        numbers[flight.file].append(str(flight.flight))
+    return [
+        f"Not shown, being under {BRIEF_S // 60} minutes long, too short to check well and without alarms: "
+        f"flight{'s' * (len(own) > 1)} {listed(own, MOST_UNREAD)} of {PurePath(file).name}."
+        for file, own in numbers.items()
+    ]
 
 
 def tone(flight: Flight) -> Tone:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+from ...stream.fingerprint import Fingerprint
+from ...stream.log import title_of
 from ..events import Alarm, ChannelStatus
 from .illustrations import Illustrations
 from .sibling_offsets import StandingGaps
@@ -40,6 +42,8 @@ class Flight:
     `left_out` has the log's numeric channels that no model was given, each with the reason.
     `unread` names those of `channels` that the log has no samples of, such as blank probes.
     A daemon's recording has a `source`, whose own clock read `origin_s` at the first sample.
+    `flight`, `flights_in_file`, `in_download` and the names of `columns` are the log's. `extremes` has each
+    channel's lowest and highest reading. One that stands for a file of several flights has them as `parts`.
     """
 
     file: str
@@ -60,6 +64,26 @@ class Flight:
     path: str | None = None  # where `file` is a title that also names the source
     has_samples: bool = True  # a recording may hold only a source's alarms
     unread: tuple[str, ...] = ()
+    flight: int = 1
+    flights_in_file: int = 1
+    in_download: bool = field(default=False, repr=False)
+    extremes: Mapping[str, tuple[float, float]] = field(default_factory=dict, hash=False, repr=False)
+    columns: frozenset[str] = field(default=frozenset(), repr=False)
+    fingerprint: Fingerprint | None = field(default=None, compare=False, repr=False)
+    parts: "tuple[Flight, ...]" = field(default=(), repr=False)
+
+    @property
+    def flights(self) -> "tuple[Flight, ...]":
+        """Each flight of the file, with its own times and alarms."""
+        return self.parts or (self,)
+
+    @property
+    def title(self) -> str:
+        return self.called(self.file)
+
+    def called(self, file: object) -> str:
+        """Its title, with its file called so."""
+        return title_of(str(file), self.flight, self.flights_in_file)
 
     @property
     def sampled(self) -> list[ChannelStatus]:
@@ -76,6 +100,7 @@ class Flight:
         recorded = {} if self.source is None else {"source": self.source, "origin_s": self.origin_s}
         return {
             "file": self.path or self.file,
+            "flight": self.flight,
             **recorded,
             "duration_s": self.duration_s,
             "backend": self.backend,
@@ -88,6 +113,7 @@ class Flight:
             "not_checked": {status.channel: status.reason for status in self.channels if status.reason},
             "started": self.started.isoformat() if self.started else None,
             "sibling_gaps": {gap.channel: gap.gap for gap in self.gaps.channels},
+            "extremes": {name: {"min": low, "max": high} for name, (low, high) in self.extremes.items()},
         }
 
     def to_frame(self) -> "pd.DataFrame":
@@ -103,8 +129,21 @@ class Flight:
 
 @dataclass(frozen=True)
 class Failure:
-    """`message` names the file. `unreadable` is False where the fault was the program's or a worker's."""
+    """`message` names the file. `unreadable` is False where the fault was the program's or a worker's.
+
+    With a `flight`, it is of that one alone among the file's.
+    """
 
     file: str
     message: str
     unreadable: bool = False
+    flight: int | None = None
+
+    @property
+    def title(self) -> str:
+        return self.file if self.flight is None else title_of(self.file, self.flight, 2)
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it is only damage within a file, whose other flights were replayed."""
+        return self.unreadable and self.flight is not None

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from ...stream.block import Block
 from ...stream.errors import InputError
+from ...stream.fingerprint import Fingerprint
 from ...stream.log import Log
-from ...stream.readers.detect import narrowed, read_log
+from ...stream.readers.detect import LogFile, narrowed
 from ...stream.recorder.tape import Tape
 from ..catalog import Catalog
 from ..events import UNKNOWN, Alarm, ChannelStatus, Event, Notice, Refusal
@@ -26,9 +27,18 @@ _PIECES_AT_ONCE = 256  # of 1,024 values each: some 20 MB of verdicts at most
 
 
 def replay_path(
-    path: str | Path, catalog: Catalog, channels: Sequence[str] | None, illustrated: bool
+    path: str | Path, catalog: Catalog, channels: Sequence[str] | None, illustrated: bool, flight: int | None
+) -> list[Flight]:
+    """Each flight of the file, or only `flight`."""
+    file = LogFile.open(path, catalog.corrections)
+    flights = file.each(lambda place: replay_place(file, place, catalog, channels, illustrated), flight)
+    return [replace(each, file=str(path)) for each in flights]
+
+
+def replay_place(
+    file: LogFile, place: int, catalog: Catalog, channels: Sequence[str] | None, illustrated: bool
 ) -> Flight:
-    return replace(replay_log(partial(read_log, path), catalog, channels, illustrated), file=str(path))
+    return replay_log(partial(file.read, place), catalog, channels, illustrated)
 
 
 def replay_recorded(
@@ -63,7 +73,7 @@ def replay_log(
         return _played_back(log, log.tape, catalog, illustrated)
     groups = _groups(log)
     if causes := catalog.misfits(groups):
-        raise InputError(f"{log.path}: {'. And '.join(causes)}")
+        raise InputError(f"{log.title}: {'. And '.join(causes)}")
     if not channels and (unused := _not_signals(groups, catalog)):
         note = f"Not checked, since they were not signals in training: {', '.join(unused)}."
         log = replace(log.without(unused), notes=(*log.notes, note))
@@ -108,7 +118,7 @@ def flight_of(
         elif isinstance(event, Notice):
             notes.append(event.text)
         elif isinstance(event, Refusal):
-            raise InputError(f"{log.path}: {event.text}; choose fewer with --channels")
+            raise InputError(f"{log.title}: {event.text}; choose fewer with --channels")
         elif illustrator:
             illustrator.take(event)
     source, groups = source or log.blocks[0].source, _groups(log)
@@ -135,6 +145,12 @@ def flight_of(
         notes=tuple(notes),
         gaps=standing_gaps(log, siblings),
         unread=tuple(status.channel for status in unread),
+        flight=log.flight,
+        flights_in_file=log.flights_in_file,
+        in_download=log.in_download,
+        extremes=log.extremes(),
+        columns=frozenset(log.columns),
+        fingerprint=Fingerprint.of(log),
     )
     if illustrator is None:
         return flight

@@ -50,7 +50,7 @@ def make_room(flights: list[Flight]) -> None:
 
 def _ranked(flights: Sequence[Flight]) -> list[int]:
     """Those with something to say come first, and of those the latest that have their traces."""
-    claims = [(findings.tone(flight) == "clear", flight.illustrations is None) for flight in flights]
+    claims = [(findings.is_brief(f), findings.tone(f) == "clear", f.illustrations is None) for f in flights]
     return sorted(range(len(flights)), key=lambda n: (claims[n], -n))
 
 
@@ -58,7 +58,9 @@ def _page(flights: Sequence[Flight], failures: Sequence[Failure]) -> str:
     fleet = fleet_of(flights)
     ordered = [flight for aircraft in fleet for flight in aircraft.flights]
     ordered += [flight for flight in flights if not flight.has_samples]
-    shown = _ranked(ordered)[:_MOST_FLIGHTS]
+    shown = [n for n in _ranked(ordered) if len(ordered) == 1 or not findings.is_brief(ordered[n])][
+        :_MOST_FLIGHTS
+    ]
     closeups = ([(n, id) for id in drawn.closeups] for n in shown if (drawn := ordered[n].illustrations))
     in_turn = (closeup for turn in zip_longest(*closeups) for closeup in turn if closeup)
     environment = Environment(
@@ -79,7 +81,7 @@ def _page(flights: Sequence[Flight], failures: Sequence[Failure]) -> str:
         shown=set(shown),
         drawn=set(islice(in_turn, _MOST_CLOSEUPS)),
         version=version("aeromon"),
-        name=lambda flight: Path(flight.file).name,
+        name=lambda flight: flight.called(Path(flight.file).name),
     )
 
 

@@ -25,8 +25,9 @@ _MOST_GAPS = 4  # columns of a fleet table
 @group()
 def flight_summary(flight: Flight, briefly: bool = False) -> Iterator[RenderableType]:
     """`briefly` lists only the channels that were mostly not checked."""
+    when = f"{findings.date(flight)}, " if flight.started and flight.flights_in_file > 1 else ""
     space = () if briefly else ("",)
-    yield from (text(flight.file, "bold"), text(findings.description(flight)), *space)
+    yield from (text(flight.title, "bold"), text(f"{when}{findings.description(flight)}"), *space)
     yield from (text(findings.headline(flight), _STYLES[findings.tone(flight)]), "")
     if flight.alarms:
         every = series_of(flight.alarms)
@@ -104,6 +105,8 @@ def _aircraft(aircraft: Aircraft) -> Iterator[RenderableType]:
         (*["Date"] * dated, "File", ">Length", ">Checked", *gaps, "Alarms"), titles=("Date", "File")
     )
     for place, flight in enumerate(aircraft.flights):
+        if findings.is_brief(flight):
+            continue
         alarms = [
             text(f"{words}{' !' * again}", "bold red" * again) for words, again in aircraft.alarms(place)
         ]
@@ -116,7 +119,7 @@ def _aircraft(aircraft: Aircraft) -> Iterator[RenderableType]:
             Text(", ").join(alarms),
         )
     yield rows
-    yield from map(text, aircraft.unread())
+    yield from map(text, [*findings.brief_runs(aircraft.flights), *aircraft.unread()])
     if news := aircraft.news():
         yield text(
             "! marks a channel with alarms in several flights, and a gap to its siblings that has widened.",

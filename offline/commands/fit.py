@@ -14,6 +14,10 @@ def fit(
     channels: Annotated[
         str | None, Option(metavar="GLOB,...", help="The channels to learn, such as 'EGT*,CHT*'.")
     ] = None,
+    flight: Annotated[
+        list[int] | None,
+        Option(metavar="N", help="Of files of several flights, only this one. May be repeated."),
+    ] = None,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
@@ -26,7 +30,7 @@ def fit(
     from ..healthy import read_flights
 
     require_writable(out, MODEL, files, possible_logs(files), force)
-    flights = read_flights(files, None if channels is None else channels.split(","))
+    flights = read_flights(files, None if channels is None else channels.split(","), flight or ())
     fitted = fit.fit(flights, fit.name_for(out))
     save_bundle(fitted.bundle, out, force)
     show(as_json, summary.to_json(fitted), summary.describe(fitted))

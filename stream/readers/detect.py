@@ -12,15 +12,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..block import Block
+from ..channels.corrections import Corrections, Role
 from ..errors import InputError
 from ..log import Log, joined, title_of
 from ..origins import Origins
+from .columns import understood
 from .formats import frames, mcap
 from .limits import MAX_MISSING_ROWS
 from .packing import is_packed
 from .recording import Channel, Group, Recording, Recordings, Unreadable
 from .registry import FORMATS, Format
 from .source import Source
+from .tables.clock import pieces
 from .tables.dates import start_of
 from .tables.workbook import is_workbook
 
@@ -28,19 +31,27 @@ _LISTED = 20
 _Result = TypeVar("_Result")
 
 
-def read_log(path: str | Path, channels: Sequence[str] | None = None, flight: int | None = None) -> Log:
+def read_log(
+    path: str | Path,
+    channels: Sequence[str] | None = None,
+    flight: int | None = None,
+    *,
+    corrections: Corrections | None = None,
+) -> Log:
     """Read a log, or raise an InputError that names the file and the cause.
 
-    The blocks hold every numeric column of a plain table, and the engine channels of a recorder's own
-    format. `channels`, exact names or case-insensitive globs, chooses among all numeric channels instead.
+    The blocks hold the monitored channels, and `corrections`, such as a config's, may change which those
+    are. `channels`, exact names or case-insensitive globs, chooses among all numeric channels instead.
     `flight` chooses among the flights of a file that has several. Without it they are read as one log.
     """
-    return LogFile.open(path).whole(channels, flight)
+    return LogFile.open(path, corrections).whole(channels, flight)
 
 
-def read_logs(path: str | Path, channels: Sequence[str] | None = None) -> list[Log]:
+def read_logs(
+    path: str | Path, channels: Sequence[str] | None = None, *, corrections: Corrections | None = None
+) -> list[Log]:
     """As `read_log`, with a log for each flight. One that cannot be read is left out, with a warning."""
-    return list(LogFile.open(path).logs(channels))
+    return list(LogFile.open(path, corrections).logs(channels))
 
 
 class LogFile:
@@ -49,11 +60,11 @@ class LogFile:
     A place is an index of `numbers`. Whatever cannot be read raises an InputError that names the file.
     """
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, corrections: Corrections | None = None) -> None:
         kind = format_of(source)
         found = kind.read(source)
-        self.path, self._notes = source.path, source.notes
-        self.format = "workbook" if kind.name == "csv" and is_workbook(source.content) else kind.name
+        self.path, self._notes, self._corrections = source.path, source.notes, corrections
+        self.format = "workbook" if kind.name == "csv" and is_workbook(source.start) else kind.name
         self._in_download = isinstance(found, Sequence)
         self._flights: Sequence[Recording | Log] = found if isinstance(found, Sequence) else [found]
         own = found.numbers if isinstance(found, Recordings) else [each.flight for each in self._flights]
@@ -62,9 +73,9 @@ class LogFile:
             raise Unreadable("it holds no flight")
 
     @classmethod
-    def open(cls, path: str | Path) -> "LogFile":
+    def open(cls, path: str | Path, corrections: Corrections | None = None) -> "LogFile":
         with reading(Path(path)) as source:
-            return cls(source)
+            return cls(source, corrections)
 
     def places(self, *flights: int | None) -> list[int]:
         """Of the flights with these numbers, or of all if none is given."""
@@ -83,7 +94,8 @@ class LogFile:
             found = self._flights[place]
             if isinstance(found, Log):
                 return narrowed(found, channels)
-            log = _log(self.path, self.format, replace(found, notes=self._notes + found.notes), channels)
+            found = replace(found, notes=self._notes + found.notes)
+            log = _log(self.path, self.format, found, channels, self._corrections)
         count = len(self.numbers)
         return replace(log, flight=self.numbers[place], flights_in_file=count, in_download=self._in_download)
 
@@ -107,9 +119,9 @@ class LogFile:
         return joined(list(self.logs(channels, flight)))
 
 
-def log_in(source: Source, channels: Sequence[str] | None) -> Log:
+def log_in(source: Source, channels: Sequence[str] | None, corrections: Corrections | None = None) -> Log:
     """As `read_log`, within `reading`."""
-    return LogFile(source).whole(channels)
+    return LogFile(source, corrections).whole(channels)
 
 
 def read_table(
@@ -119,6 +131,7 @@ def read_table(
     names: Sequence[str] | None = None,
     channels: Sequence[str] | None = None,
     source: str = "table",
+    corrections: Corrections | None = None,
 ) -> Log:
     """Read a DataFrame, or an array of rows × channels, as `read_log` reads a plain CSV.
 
@@ -127,7 +140,7 @@ def read_table(
     """
     with named(source):
         recording = frames.read_frame(frames.frame_of(table, names), rate_hz)
-        return _log(Path(source), "table", recording, channels)
+        return _log(Path(source), "table", recording, channels, corrections)
 
 
 def read_recordings(paths: Sequence[str | Path], only: str | None = None) -> Iterator[Log | InputError]:
@@ -166,17 +179,40 @@ def narrowed(log: Log, channels: Sequence[str] | None) -> Log:
     return replace(log.without(set(log.channels) - chosen), unread=unread)
 
 
-def _log(path: Path, kind: str, recording: Recording, channels: Sequence[str] | None) -> Log:
+def _log(
+    path: Path,
+    kind: str,
+    recording: Recording,
+    channels: Sequence[str] | None,
+    corrections: Corrections | None,
+) -> Log:
+    recording, columns = understood(recording, path.name, corrections)
     every = [channel for group in recording.groups for channel in group.channels]
     chosen = choose(every, channels, recording.unread)
-    blocks = [block for group in recording.groups for block in blocks_of(path.name, group, chosen)]
-    blocks.sort(key=lambda block: (block.t0, block.dt))
-    monitored = tuple(channel.name for channel in every if channel.monitored)
+    beside = {name for name, column in columns.items() if column.role == Role.CONTEXT}
+    blocks, context = (_blocks(path.name, recording, names) for names in (chosen, beside))
+    monitored = tuple(dict.fromkeys(channel.name for channel in every if channel.monitored))
     trails = (trail for group in recording.groups for trail in group.trails)
     origins = Origins(tuple(trail for trail in trails if chosen & set(trail.channels)), recording.time_cells)
     started = recording.started or start_of(origins)
     unread = {channel: reason for channel, reason in recording.unread.items() if channel.name in chosen}
-    return Log(path, kind, tuple(blocks), monitored, recording.notes, started, origins, unread=unread)
+    return Log(
+        path,
+        kind,
+        blocks,
+        monitored,
+        recording.notes,
+        started,
+        origins,
+        unread=unread,
+        columns=columns,
+        context=context,
+    )
+
+
+def _blocks(source: str, recording: Recording, chosen: set[str]) -> tuple[Block, ...]:
+    blocks = (block for group in recording.groups for block in blocks_of(source, group, chosen))
+    return tuple(sorted(blocks, key=lambda block: (block.t0, block.dt)))
 
 
 @contextmanager
@@ -213,7 +249,7 @@ def choose(
     """The channels that the names or globs match; with none, the monitored ones. Not all may be `unread`."""
     names = [channel.name for channel in every]
     if not names:
-        raise Unreadable("no column holds numbers")
+        raise Unreadable(f"no column holds numbers{' that are readings' * bool(unread)}")
     globs = [globs] if isinstance(globs, str) else globs
     if not globs:
         if any(channel.monitored for channel in every):
@@ -245,10 +281,18 @@ def blocks_of(source: str, group: Group, chosen: set[str]) -> Iterator[Block]:
         return
     names = tuple(group.channels[i].name for i in columns)
     units = tuple(group.channels[i].unit for i in columns)
-    gaps = np.flatnonzero(np.diff(group.times) > (MAX_MISSING_ROWS + 1.5) * group.dt) + 1
-    for start, end in pairwise([0, *gaps, len(group.times)]):
-        t0 = float(group.times[start])
-        rows = np.round((group.times[start:end] - t0) / group.dt).astype(np.intp)
-        data = np.full((rows[-1] + 1, len(columns)), np.nan, np.float32)
-        data[rows] = group.data[start:end, columns]
+    times, limit_s = group.times, (MAX_MISSING_ROWS + 1.5) * group.dt
+    gaps = [
+        p.start + 1 + i for p in pieces(len(times), 1) for i in np.flatnonzero(np.diff(times[p]) > limit_s)
+    ]
+    for start, end in pairwise([0, *gaps, len(times)]):
+        # The samples are copied only where columns are left out or rows are missing.
+        t0, data = float(times[start]), group.data[start:end]
+        data = np.ascontiguousarray(
+            data if len(columns) == len(group.channels) else data.take(columns, axis=1), np.float32
+        )
+        if (rows := round((times[end - 1] - t0) / group.dt) + 1) != len(data):
+            present, data = data, np.full((rows, len(columns)), np.nan, np.float32)
+            for piece in pieces(len(present)):
+                data[np.round((times[start:end][piece] - t0) / group.dt).astype(np.intp)] = present[piece]
         yield Block(source, round(t0, 9), group.dt, names, data, units if any(units) else None)

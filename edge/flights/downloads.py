@@ -1,0 +1,76 @@
+"""The flights of files that hold several: taken as one, and counted once."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...stream.fingerprint import copies
+from ...stream.log import starts_of
+from ..events import ChannelStatus
+from .flight import Flight, LoggedAlarm
+from .sibling_offsets import StandingGaps
+
+
+def copies_among(flights: Sequence[Flight]) -> dict[int, int]:
+    """For the place of each copy, that of the flight which counts instead.
+
+    Equal readings alone do not make a copy of a table without a date: a simulator gives those too.
+    """
+    return copies([f.fingerprint if f.started or f.in_download else None for f in flights])
+
+
+def distinct(results: Sequence[Flight]) -> list[Flight]:
+    """Each flight of these results, once."""
+    flights = [flight for result in results for flight in result.flights]
+    again = copies_among(flights)
+    return [flight for place, flight in enumerate(flights) if place not in again]
+
+
+def combined(flights: Sequence[Flight]) -> Flight:
+    """One file's flights as one result, on the time line that `read_log` gives that file."""
+    if len(flights) == 1:
+        return flights[0]
+    starts = starts_of((flight.started, flight.duration_s) for flight in flights)
+    alarms: list[LoggedAlarm] = []
+    extremes: dict[str, tuple[float, float]] = {}
+    for start_s, flight in zip(starts, flights, strict=True):
+        alarms += [_later(alarm, start_s, len(alarms) + n) for n, alarm in enumerate(flight.alarms, 1)]
+        for name, (low, high) in flight.extremes.items():
+            lowest, highest = extremes.get(name, (low, high))
+            extremes[name] = min(low, lowest), max(high, highest)
+    statuses = _statuses(flights)
+    return replace(
+        flights[0],
+        duration_s=round(starts[-1] + flights[-1].duration_s, 9),
+        channels=statuses,
+        alarms=tuple(alarms),
+        units={name: unit for flight in flights for name, unit in flight.units.items()},
+        notes=tuple(dict.fromkeys(note for flight in flights for note in flight.notes)),
+        gaps=next((flight.gaps for flight in reversed(flights) if flight.gaps.channels), StandingGaps()),
+        illustrations=None,
+        unread=tuple(status.channel for status in statuses if status.channel not in extremes),
+        flights_in_file=1,
+        extremes=extremes,
+        fingerprint=None,
+        parts=tuple(flights),
+    )
+
+
+def _later(alarm: LoggedAlarm, by_s: float, id: int) -> LoggedAlarm:
+    cleared_s = None if alarm.cleared_s is None else alarm.cleared_s + by_s
+    return replace(
+        alarm, id=id, onset_s=alarm.onset_s + by_s, raised_s=alarm.raised_s + by_s, cleared_s=cleared_s
+    )
+
+
+def _statuses(flights: Sequence[Flight]) -> tuple[ChannelStatus, ...]:
+    """Each channel's share of all the time flown. The rest is from its best checked flight."""
+    checked: dict[str, list[tuple[float, ChannelStatus]]] = defaultdict(list)
+    for flight in flights:
+        for status in flight.channels:
+            checked[status.channel].append((status.checked * flight.duration_s, status))
+    flown_s = sum(flight.duration_s for flight in flights) or 1.0
+    return tuple(
+        replace(max(own, key=lambda each: each[0])[1], checked=sum(time_s for time_s, _ in own) / flown_s)
+        for own in checked.values()
+    )
