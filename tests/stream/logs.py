@@ -128,7 +128,7 @@ def read(folder, content, channels=None):
 
 def timed(times, heading="time"):
     """A table whose one channel counts its rows."""
-    return [[heading, "row"], *([stamp, row] for row, stamp in enumerate(times))]
+    return [[heading, "probe"], *([stamp, row] for row, stamp in enumerate(times))]
 
 
 def layout(log):

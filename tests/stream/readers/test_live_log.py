@@ -157,10 +157,13 @@ def test_a_bad_line_costs_only_itself_and_is_reported(tmp_path, caplog, bad, at)
 def test_a_new_header_brings_its_own_columns_and_time_runs_on():
     first, second = (
         text_of(timed(range(5))),
-        "Run 2\nb;row;time\n" + text_of(([-i, i, i] for i in range(5, 9)), ";"),
+        "Run 2\nb;probe;time\n" + text_of(([-i, i, i] for i in range(5, 9)), ";"),
     )
     found = samples(fed([first.encode(), NEW_FILE, *lines_of(second)]))
-    assert found == {("row", "", 1): [(i, i) for i in range(9)], ("b", "", 1): [(i, -i) for i in range(5, 9)]}
+    assert found == {
+        ("probe", "", 1): [(i, i) for i in range(9)],
+        ("b", "", 1): [(i, -i) for i in range(5, 9)],
+    }
 
 
 def test_a_line_that_a_rotation_cuts_gives_no_wrong_number():

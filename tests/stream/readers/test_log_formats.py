@@ -185,7 +185,7 @@ def test_a_workbooks_own_time_cells_pass_midnight(tmp_path, first, kind, written
     log = read(
         tmp_path, workbook([[], [], *timed(kind(first + timedelta(seconds=i / 10)) for i in range(40))])
     )
-    assert (layout(log), log.locate("row", 0.1)) == ([(0, 0.1, 40)], Origin(5, written))
+    assert (layout(log), log.locate("probe", 0.1)) == ([(0, 0.1, 40)], Origin(5, written))
     assert log.blocks[0].data[:, 0].tolist() == list(range(40))
 
 

@@ -22,13 +22,13 @@ CLOCKS = {
 
 @pytest.mark.parametrize("kind", CLOCKS)
 def test_every_sample_is_located_on_its_own_line(tmp_path, kind):
-    lines = [["A title"], [], ["time", "line"]]
+    lines = [["A title"], [], ["time", "probe"]]
     for i, tick in enumerate(CLOCKS[kind]):
         lines += [[]] * (i % 37 == 5)
         lines.append([f"{1000 + tick / 10:.3f}", len(lines) + 1])
     log = pickle.loads(pickle.dumps(read(tmp_path, lines)))
     found = [
-        (log.locate("line", block.t0 + (i + 0.3) * block.dt), int(line))
+        (log.locate("probe", block.t0 + (i + 0.3) * block.dt), int(line))
         for block in log.blocks
         for i, line in enumerate(block.data[:, 0])
         if not np.isnan(line)
@@ -50,7 +50,7 @@ def test_a_garmin_gives_its_own_clock_though_that_stepped_back(tmp_path):
 def test_the_time_is_given_as_written(tmp_path):
     assert read(tmp_path, "time;a\n0,10;1,5\n0,20;2,5\n").locate("a", 0.1) == Origin(3, "0,20")
     times = [1_760_000_000_000_000_001 + i * 10**7 for i in range(9)]
-    assert read(tmp_path, timed(times)).locate("row", 0.02) == Origin(4, str(times[2]))
+    assert read(tmp_path, timed(times)).locate("probe", 0.02) == Origin(4, str(times[2]))
 
 
 def test_lines_within_a_quoted_cell_are_counted(tmp_path):
