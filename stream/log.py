@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .block import Block
 from .origins import Origin, Origins
@@ -33,6 +34,7 @@ class Log:
     `unread` are the channels that were chosen and are in no block, such as blank probes, with the reasons.
     `columns` says what each of the file's columns was taken for. `context` has altitude, airspeed and the
     like, whichever channels were chosen: they are for the models, and are never blamed.
+    `left_out` has each channel's readings in rows that were thinned out, which count for its extremes.
 
     `flight` is the recorder's own number for it, or else its place in the file, from 1. `flights_in_file`
     counts them. `in_download` says that the recorder writes the same flight into more than one file.
@@ -49,6 +51,7 @@ class Log:
     unread: "Mapping[Channel, str]" = field(default_factory=dict, repr=False)
     columns: "Mapping[str, Column]" = field(default_factory=dict, repr=False)
     context: tuple[Block, ...] = field(default=(), repr=False)
+    left_out: Mapping[str, NDArray[np.float32]] = field(default_factory=dict, repr=False)
     flight: int = 1
     flights_in_file: int = 1
     in_download: bool = False
@@ -71,6 +74,7 @@ class Log:
         found: dict[str, tuple[float, float]] = {}
         for block in self.blocks:
             for name, column in zip(block.channels, block.data.T, strict=True):
+                column = np.append(column, self.left_out.get(name, column[:0]))
                 if len(valid := column[np.isfinite(column)]):
                     low, high = float(str(valid.min())), float(str(valid.max()))
                     lowest, highest = found.get(name, (low, high))
@@ -128,6 +132,10 @@ def joined(logs: Sequence[Log]) -> Log:
         blocks=tuple(replace(b, t0=round(b.t0 + start, 9)) for start, log in timed for b in log.blocks),
         context=tuple(replace(b, t0=round(b.t0 + start, 9)) for start, log in timed for b in log.context),
         columns={name: column for log in logs for name, column in log.columns.items()},
+        left_out={
+            name: np.concatenate([log.left_out[name] for log in logs if name in log.left_out])
+            for name in {name for log in logs for name in log.left_out}
+        },
         monitored=tuple(dict.fromkeys(name for log in logs for name in log.monitored)),
         notes=(note, *dict.fromkeys(note for log in logs for note in log.notes)),
         origins=replace(logs[0].origins, later=tuple((start, log.origins) for start, log in timed[1:])),

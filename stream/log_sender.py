@@ -1,8 +1,9 @@
 """A log sent to a daemon as fast as its rows come: from a file, a growing file or a pipe."""
 
+import logging
 import math
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from .block import Block
 from .channels.corrections import Corrections
 from .errors import InputError, trying
 from .keys import load_client_key
+from .log import Log
 from .readers.arriving import followed, piped
-from .readers.detect import LogFile
+from .readers.detect import LogFile, listed
 from .readers.live import read_live
 from .sender import interleave
 from .transport.endpoints import DEFAULT_WAIT_S, Endpoint
@@ -27,6 +29,19 @@ def _is_pipe(file: str | Path) -> bool:
     path = Path(file)
     with trying(path, "read the file"):
         return file == "-" or path.is_fifo() or path.is_char_device()
+
+
+def logs_to_send(
+    file: str | Path, channels: Sequence[str] | None, flight: int | None, corrections: Corrections | None
+) -> Iterator[Log]:
+    """A finished file's flights. The daemon never hears of a blank probe, so those are named here."""
+    told = set[str]()
+    for log in LogFile.open(file, corrections).logs(channels, flight):
+        if blank := [channel.name for channel in log.unread if channel.name not in told]:
+            told.update(blank)
+            words = "%s: not sent, and so not checked, for want of readings: %s"
+            logging.getLogger(__name__).warning(words, log.title, listed(blank))
+        yield log
 
 
 def send_log(
@@ -61,7 +76,7 @@ def send_log(
         pieces = piped(None if is_stdin else path) if is_pipe else followed(path)
         runs = [read_live(pieces, path, name, channels, is_stopping, is_endless=not is_pipe)]
     else:
-        logs = LogFile.open(path, corrections).logs(channels, flight)
+        logs = logs_to_send(path, channels, flight, corrections)
         runs = ([[replace(block, source=name) for block in log.blocks]] for log in logs)
     rows = 0
     for batches in runs:

@@ -143,13 +143,14 @@ def _send(
     key: Path | None,
 ) -> None:
     from ...stream.keys import load_client_key
-    from ...stream.readers.detect import LogFile, narrowed, read_recordings
+    from ...stream.log_sender import logs_to_send
+    from ...stream.readers.detect import narrowed, read_recordings
     from ...stream.sender import send_blocks
     from ..config import load_config
 
     client = load_client_key(key)
     if source is None:
-        logs = LogFile.open(file, load_config(config).corrections).logs(globs, flight)
+        logs = logs_to_send(file, globs, flight, load_config(config).corrections)
     elif isinstance(found := next(read_recordings([file], source)), InputError):
         raise found
     else:

@@ -99,7 +99,11 @@ def understood(
                 late.append(f"{column.name} ({probe.first:.6g} in {probe.count} of its rows)")
         if kept:
             data = data if len(kept) == len(own) else data[:, kept]
-            groups.append(replace(group, channels=tuple(own[c].channel for c in kept), data=data))
+            left_out = (
+                None if group.left_out is None else placeholders_of(own).blanked(group.left_out)[:, kept]
+            )
+            channels = tuple(own[c].channel for c in kept)
+            groups.append(replace(group, channels=channels, data=data, left_out=left_out))
     notes = (
         *([f"Left out, since they hold only placeholders: {', '.join(phantoms)}."] if phantoms else []),
         *([f"Placeholders before the first reading are missing data: {', '.join(late)}."] if late else []),

@@ -186,6 +186,7 @@ def _log(
     channels: Sequence[str] | None,
     corrections: Corrections | None,
 ) -> Log:
+    recording = replace(recording, groups=tuple(group for group in recording.groups if group.channels))
     recording, columns = understood(recording, path.name, corrections)
     every = [channel for group in recording.groups for channel in group.channels]
     chosen = choose(every, channels, recording.unread)
@@ -196,6 +197,12 @@ def _log(
     origins = Origins(tuple(trail for trail in trails if chosen & set(trail.channels)), recording.time_cells)
     started = recording.started or start_of(origins)
     unread = {channel: reason for channel, reason in recording.unread.items() if channel.name in chosen}
+    left_out = {
+        channel.name: values
+        for group in recording.groups
+        if group.left_out is not None
+        for channel, values in zip(group.channels, group.left_out.T, strict=True)
+    }
     return Log(
         path,
         kind,
@@ -207,6 +214,7 @@ def _log(
         unread=unread,
         columns=columns,
         context=context,
+        left_out=left_out,
     )
 
 

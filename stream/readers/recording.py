@@ -28,13 +28,17 @@ class Channel:
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """Channels that share a rate. `times` rise by `dt`, or by more where rows are missing."""
+    """Channels that share a rate. `times` rise by `dt`, or by more where rows are missing.
+
+    `left_out` are rows that came faster than `dt`, and count only for extremes.
+    """
 
     dt: float
     times: NDArray[np.float64]
     channels: tuple[Channel, ...]
     data: NDArray[np.float32]
     trails: tuple[Trail, ...] = ()
+    left_out: NDArray[np.float32] | None = None
 
     @classmethod
     def on_rows(
