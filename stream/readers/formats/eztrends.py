@@ -21,11 +21,12 @@ from .jpi_flight import at_interval, is_between_marks, is_monitored
 from .plain import header, plain_heading, read_timed, recording_of
 
 _TITLE_ROWS = 20
+_USUAL = {"INDEX", "C1", "LC1", "DIF", "LDIF", "CLD", "LCLD", "MARK"}
 
 
 def is_eztrends(source: Source) -> bool:
     rows = (set(map(str.upper, row.cells)) for row in source.sheet.head[:_TITLE_ROWS])
-    return any({"INDEX", "DATE", "TIME"} <= row and not row.isdisjoint({"E1", "LE1"}) for row in rows)
+    return any({"DATE", "TIME"} <= row and row & {"E1", "LE1"} and len(row & _USUAL) > 1 for row in rows)
 
 
 def read_eztrends(source: Source) -> list[Recording]:
@@ -69,9 +70,10 @@ def eztrends_heading(source: Source) -> Heading:
 
 def _interval(table: Table, names: Row, rows: NDArray[np.intp], stamps: Times) -> float:
     """The usual step between the rows that lie outside marks, or 0 if no mark changes the rate."""
-    if "MARK" not in names.cells:
+    column = next((i for i, name in enumerate(names.cells) if name.upper() == "MARK"), None)
+    if column is None:
         return 0.0
-    codes, words = table.words(names.cells.index("MARK"))
+    codes, words = table.words(column)
     marks = np.array(words)[codes[rows]]
     is_fast = is_between_marks(marks == "[", marks == "]")[:-1]
     steps = np.diff(stamps)[~is_fast]

@@ -107,10 +107,15 @@ def find_head(
 def measure(data: Bytes, width: int, summed: bool) -> tuple[int, int]:
     """How many rows the records give before any damage, and how many bytes those records take."""
     rows = at = blanks = groups = 0
+    before_last = 0, 0
     while at < len(data):
         end = record_end(data, at, width, summed)
+        # A record that has lost a byte may be made whole by the first byte of the next.
+        if not end and at and not blanks and record_end(data, at - 1, width, summed):
+            return before_last
         if not end:
             break
+        before_last = rows, at
         mask, repeats = _number(data, at, width), data[at + 2 * width]
         # A record that has lost its leading zero keeps its checksum. It then seems to repeat a row, and
         # to name only upper groups, of which some are new to the flight.

@@ -208,6 +208,15 @@ def test_an_export_has_its_month_first(read):
     assert read(export).started == STARTED.replace(day=4)
 
 
+def test_an_export_is_known_without_its_index_and_a_rigs_table_is_not_taken_for_one(read):
+    export = leaning(20, 6, 20)[2]
+    assert read(b"\n".join(line.partition(b",")[2] for line in export.splitlines())).format == "eztrends"
+    rig = "Index,Date,Time,E1,load\n" + "".join(
+        f"{i},2025-06-14,10:00:0{i},{i % 3},{i % 4}\n" for i in range(9)
+    )
+    assert "load" in read(rig.encode()).channels
+
+
 def three_flights(monitor=EDM930):
     flights = [monitor.flight(number, rows_of(seed=number)) for number in (1, 2, 3)]
     return flights, monitor.download(*flights)
@@ -231,6 +240,17 @@ def test_a_bad_record_costs_the_rest_of_its_flight_and_says_where(read, monitor,
     assert f"after 144 s, at byte {at} of the file" in log.notes[-1]
     for number in (1,) if damage == "cut" else (1, 3):
         assert_holds(read(content[:at] + rest, flight=number), values_of(rows_of(seed=number)))
+
+
+def test_a_lost_zero_which_no_checksum_shows_gives_no_wrong_row():
+    content = three_flights()[1]
+    whole, records = flights_in(content)[2], list(EDM930.records(rows_of(seed=2)))[5:-1]
+    # A record's first byte, and its signs. A lost count of repeats can leave a record that is well formed.
+    zeros = [content.index(r) + at for r in records for at in (0, 9, 10, 11, 12) if not r[at]]
+    assert len(zeros) > 30
+    for at in zeros:
+        found = flights_in(content[:at] + content[at + 1 :])[2]
+        np.testing.assert_array_equal(found, whole[: len(found)], f"byte {at}")
 
 
 @pytest.mark.parametrize("monitor", [EDM930, EDM700], ids=str)
