@@ -110,17 +110,15 @@ def measure(data: Bytes, width: int, summed: bool) -> tuple[int, int]:
     before_last = 0, 0
     while at < len(data):
         end = record_end(data, at, width, summed)
-        # A record that has lost a byte may be made whole by the first byte of the next.
-        if not end and at and not blanks and record_end(data, at - 1, width, summed):
-            return before_last
-        if not end:
-            break
-        before_last = rows, at
-        mask, repeats = _number(data, at, width), data[at + 2 * width]
+        mask, repeats = (_number(data, at, width), data[at + 2 * width] + 0) if end else (0, 0)
         # A record that has lost its leading zero keeps its checksum. It then seems to repeat a row, and
         # to name only upper groups, of which some are new to the flight.
-        if repeats and not mask & 255 and mask & ~groups:
+        if not end or (repeats and not mask & 255 and mask & ~groups):
+            # The record before may have lost a byte, and been made whole by the first byte of this one.
+            if at and not blanks and record_end(data, at - 1, width, summed):
+                return before_last
             break
+        before_last = rows, at
         rows += 1 + (repeats if rows else 0)
         blanks = blanks + 1 if _is_blank(data, at, width) else 0
         at, groups = end, groups | mask

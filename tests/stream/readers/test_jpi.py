@@ -190,6 +190,7 @@ def test_rows_between_marks_are_thinned_alike_in_a_download_and_its_export(read,
     for log in read(EDM930.download(EDM930.flight(1, rows))), read(export):
         assert (log.blocks[0].dt, log.started) == (6, STARTED)
         assert_holds(log, values_of([rows[row] for row in nearest]))
+        assert log.extremes()["E1"][1] == 1555
 
 
 @pytest.mark.parametrize("lines", [3, 7, 1000])
