@@ -51,6 +51,7 @@ def cgr30p_heading(source: Source) -> Heading:
         i: (name, _SPELLINGS.get(unit.upper(), unit))
         for i, (name, _, unit) in parts.items()
         if name
+        and unit.upper() != "H:M"  # a duration, and no number
         and i != time
         and not name.upper().endswith("ANN")
         and (unit != "***" or name.upper() == "RPM")

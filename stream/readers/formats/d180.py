@@ -24,6 +24,7 @@ from ..tables.table import Table
 Rows = NDArray[np.intp]
 
 _CLOCK = ("zulu hour", "zulu min", "zulu sec")
+_HEADING_ROWS = ("byte # in record", "# bytes in record", "mask", "divide by")
 _DATE = ("date valid", "zulu year", "zulu mo", "zulu day")
 _SENSORS = {
     "oil pres": "psi", "man pres": "inHg", "oil temp": "°F", "fuel pres": "psi", "rpm": "rpm",
@@ -95,7 +96,8 @@ def d180_heading(source: Source) -> Heading:
 def _heading(source: Source) -> Heading:
     labels = _names(source.sheet)
     assert labels is not None
-    names = replace(labels, cells=(*labels.cells, *[""] * _RAW_CELLS))
+    width = max(len(labels.cells) + _RAW_CELLS, *(len(row.cells) for row in source.sheet.head))
+    names = replace(labels, cells=tuple(map(labels.cell, range(width))))
     kinds = next((row for row in source.sheet.head if "record type" in map(str.lower, row.cells)), None)
     others = ("", "label", "type", "boot", "zulu is gps", *_CLOCK, *_DATE)
     channels = {
@@ -135,7 +137,8 @@ def _seconds(table: Table, names: Row) -> Times:
     clock = np.column_stack([_numbers(table, names, label) for label in _CLOCK])
     clock = np.where((clock >= 0) & (clock < (24, 60, 60)), clock, np.nan)
     # The heading rows of an appended log have small numbers in every column.
-    is_heading = np.isnan(_numbers(table, names, "label"))
+    codes, words = table.words(_column(names, "label") if "label" in map(str.lower, names.cells) else 0)
+    is_heading = np.array([word.lower() in _HEADING_ROWS for word in words])[codes]
     return np.where(is_heading, np.nan, clock @ (3600, 60, 1))
 
 

@@ -15,9 +15,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..limits import UNLABELLED_STEP_S
 from ..recording import Channel, Recording, Unreadable
 from ..source import Source
 from ..tables.heading import Heading
+from ..tables.numerals import read_numbers
 from ..tables.sheet import Row
 from ..tables.stamps import TimeColumn, time_cells
 from ..topics import Topic, damage_notes, recording_of_topics
@@ -31,6 +33,7 @@ _SENSORS = re.compile(
     r"|EFI\.(?:Rpm|IMP|IMT|ECT|OilP|OilT|FP|FCR)|ECYL?\d*\.(?:CHT|EGT)2?"
 )
 _CLOCKS = {"TimeUS": 1e-6, "TimeMS": 1e-3}
+_OWN_CLOCK = re.compile(r"(?i)time ?[um]s")
 _INSTANCES = (
     "Instance",
     "Inst",
@@ -43,7 +46,7 @@ _TELLING = {"ESC": "CTot", "CSRV": "Force", "EFI": "OilP", "ECYL": "IgnT"}  # a 
 _ABOUT_THE_LOG = ("FMT", "FMTU", "UNIT", "MULT", "PARM")
 _START = b"\xa3\x95"
 _FMT, _FMT_BYTES = 0x80, 89
-_FIRST_FMT = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?\"?FMT\"?[,;\t] ?\"?\d+\"?[,;\t] ?\"?\d+\"?[,;\t]")
+_FIRST_FMT = re.compile(rb"(?:^|[\r\n])(?:\xef\xbb\xbf)?\"?FMT\"?[,;\t] ?\"?\d+\"?[,;\t] ?\"?\d+\"?[,;\t]")
 _GPS_EPOCH_S = 315_964_800 - 18  # 1980-01-06, less the leap seconds that GPS has not had
 
 
@@ -72,6 +75,7 @@ def read_dataflash_text(source: Source) -> Recording:
         .replace(";", ",")
         .replace('"', "")
         .replace("\r\n", "\n")
+        .replace("\r", "\n")
         .split("\n")
     )
     for number, line in enumerate(whole, 1):
@@ -262,9 +266,10 @@ def read_mavlogdump(source: Source) -> Recording:
     heading = _csv_heading(source)
     # The message's own clock is no candidate for the table's.
     names = replace(
-        heading.names, cells=tuple("own" if name in _CLOCKS else name for name in heading.names.cells)
+        heading.names,
+        cells=tuple("own" if _OWN_CLOCK.fullmatch(name) else name for name in heading.names.cells),
     )
-    clocks = [i for i, name in enumerate(heading.names.cells) if name in _CLOCKS]
+    clocks = [i for i, name in enumerate(heading.names.cells) if _OWN_CLOCK.fullmatch(name)]
     monitored = {channel.name for channel in heading.channels.values() if channel.monitored}
     timed = read_timed(source.sheet, names, monitored.__contains__, clocks)
     fields = dict(zip(timed.channels, timed.data[timed.rows].T, strict=True))
@@ -284,7 +289,16 @@ def mavlogdump_heading(source: Source) -> Heading:
 
 def _csv_names(source: Source) -> Row | None:
     rows = (row for row in source.sheet.head if "timestamp" in map(str.lower, row.cells))
-    return next((row for row in rows if not _CLOCKS.keys().isdisjoint(row.cells)), None)
+    names = next((row for row in rows if any(map(_OWN_CLOCK.fullmatch, row.cells))), None)
+    if names is None:
+        return None
+    # Other loggers use these names too, but not for a count of seconds beside a finer one.
+    time, head = [name.lower() for name in names.cells].index("timestamp"), source.sheet.head
+    stamps = np.array(
+        read_numbers([r.cell(time) for r in head if r.line > names.line], source.sheet.mark or ".")
+    )
+    steps = np.abs(np.diff(stamps[np.isfinite(stamps)]))
+    return names if len(steps) and np.median(steps) < UNLABELLED_STEP_S else None
 
 
 def _csv_heading(source: Source) -> Heading:
@@ -292,7 +306,9 @@ def _csv_heading(source: Source) -> Heading:
     names = _csv_names(source)
     assert names is not None
     time = [name.lower() for name in names.cells].index("timestamp")
-    fields = {i: name for i, name in enumerate(names.cells) if name and i != time and name not in _CLOCKS}
+    fields = {
+        i: name for i, name in enumerate(names.cells) if name and i != time and not _OWN_CLOCK.fullmatch(name)
+    }
     kind = next((kind for kind, field in _TELLING.items() if field in names.cells), "")
     sensors = {name for name in fields.values() if _SENSORS.fullmatch(f"{kind}.{name}")}
     channels = {i: Channel(name, "", name in sensors or not sensors) for i, name in fields.items()}

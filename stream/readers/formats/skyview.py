@@ -25,6 +25,7 @@ from .plain import TimedTable, read_timed
 
 _CLOCKS = ("gps date time", "system time")
 _STRAY_S = 5.0  # a smaller step back of `Session Time` is no power-up, which takes longer
+_DIGIT = re.compile(r"\d")
 _DATED_ROWS = 64
 
 
@@ -62,8 +63,9 @@ def skyview_heading(source: Source) -> Heading:
     assert names is not None
     time = [key_of(name) for name in names.cells].index("session time")
     below = [row for row in source.sheet.head if row.line > names.line]
-    # Of the columns of one sensor, the last that is in use has the most digits.
-    columns = sorted(range(len(names.cells)), key=lambda i: any(row.cell(i) for row in below))
+    # Of the columns of one sensor, the one that is in use and has the most digits is read.
+    digits = [sum(len(_DIGIT.findall(row.cell(i))) for row in below) for i in range(len(names.cells))]
+    columns = sorted(range(len(names.cells)), key=lambda i: (digits[i], names.cells[i][:3].isupper()))
     last = {_sensor_of(names.cells[i]): i for i in columns if names.cells[i]}
     channels = {
         i: Channel(names.cells[i], unit_of(names.cells[i]), _is_sensor(names.cells[i]))

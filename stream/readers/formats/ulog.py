@@ -35,7 +35,7 @@ _SENSORS = {
 }  # fmt: skip
 _COMMANDS = re.compile(r"setpoint|command|control|_test")
 _PX4_FIELD = re.compile(
-    r"(?i)\w+\[\d+\](?:\.\w+)?|timestamp_sample|device_id|rpm_estimate|(?:engine_speed|\w+_frequency)_rpm"
+    r"(?i)\w+\[\d+\](?:\.[\w ]+)?|timestamp_sample|device_id|rpm_estimate|(?:engine_speed|\w+_frequency)_rpm"
 )
 _GPS_TOPICS = ("vehicle_gps_position", "sensor_gps")
 _HEAD_BYTES = 16
@@ -83,7 +83,7 @@ def _topic(dataset: Any) -> Topic:
 
 def _unit(field: str) -> str | None:
     """None for a field that is no sensor."""
-    return _SENSORS.get(field.rpartition(".")[2].partition("[")[0].lower())
+    return _SENSORS.get(field.rpartition(".")[2].partition("[")[0].lower().replace(" ", "_"))
 
 
 def _is_clock(field: str) -> bool:
@@ -236,7 +236,7 @@ def _csv_names(source: Source) -> Row | None:
     stamps = np.array(
         read_numbers([row.cell(time) for row in head if row.line > names.line], source.sheet.mark or ".")
     )
-    stamps = stamps[~np.isnan(stamps)]
+    stamps = stamps[np.isfinite(stamps)]
     is_boot_time = len(stamps) > 1 and np.median(stamps) < 6e11 and np.median(np.abs(np.diff(stamps))) >= 100
     return names if is_boot_time and not (stamps % 1).any() else None
 

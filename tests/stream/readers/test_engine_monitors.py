@@ -155,6 +155,11 @@ def test_a_d180s_valid_date_is_its_start_and_midnight_is_no_gap(tmp_path):
     assert (log.started, len(log.blocks), log.duration_s) == (datetime(2024, 3, 9, 23, 59, 40), 1, 95)
 
 
+def test_the_heading_of_an_appended_d180_log_is_no_sample(tmp_path):
+    logs = read_logs(save(tmp_path, 2 * d180((STEADY, 80, 120))))
+    assert [column(log, "rpm").tolist() for log in logs] == 2 * [list(range(2000, 2040))]
+
+
 def test_a_floating_d180_input_stays_out_after_a_short_stop_and_returns_once_it_has_a_probe(tmp_path):
     text = d180((STEADY, 80, 1410), (STEADY, 390, 240), (STEADY, 80, 81), (STEADY, 390, 577))
     logs = read_logs(save(tmp_path, text))
