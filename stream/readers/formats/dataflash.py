@@ -4,11 +4,12 @@ pymavlink says what each message's format, scale and units mean. Its own readers
 as they go and make an object of every message, so the messages are found here and decoded a type at a time.
 """
 
+import io
 import re
 import struct
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -44,6 +45,7 @@ _INSTANCES = (
 )  # for an export, which does not say which field it is
 _TELLING = {"ESC": "CTot", "CSRV": "Force", "EFI": "OilP", "ECYL": "IgnT"}  # a field of that type alone
 _ABOUT_THE_LOG = ("FMT", "FMTU", "UNIT", "MULT", "PARM")
+_TEXT = "anNZM"  # the formats that a text log does not write as one number
 _START = b"\xa3\x95"
 _FMT, _FMT_BYTES = 0x80, 89
 _FIRST_FMT = re.compile(rb"(?:^|[\r\n])(?:\xef\xbb\xbf)?\"?FMT\"?[,;\t] ?\"?\d+\"?[,;\t] ?\"?\d+\"?[,;\t]")
@@ -67,42 +69,29 @@ def read_dataflash(source: Source) -> Recording:
 
 def read_dataflash_text(source: Source) -> Recording:
     formats: dict[str, Any] = {}
-    lines: dict[str, dict[int, str]] = defaultdict(dict)
-    damaged = []
-    *whole, last = (
-        source.content.decode(errors="replace")
-        .replace("\t", ",")
-        .replace(";", ",")
-        .replace('"', "")
-        .replace("\r\n", "\n")
-        .replace("\r", "\n")
-        .split("\n")
-    )
-    for number, line in enumerate(whole, 1):
-        name, _, rest = line.strip(", \r\ufeff").partition(",")
-        if name == "FMT":
-            kind, _, named, letters, *columns = [*map(str.strip, rest.split(",")), "", "", ""]
-            if (
-                kind.isdecimal()
-                and len(kind) < 4
-                and (form := _format(int(kind), named, letters, ",".join(filter(None, columns))))
-            ):
+    bodies: dict[str, bytearray] = defaultdict(bytearray)
+    lines: dict[str, array] = defaultdict(lambda: array("q"))
+    damaged, notes, count = [], [], 0
+    for count, line in enumerate(io.TextIOWrapper(io.BytesIO(source.content), "utf-8-sig", "replace"), 1):
+        name, *cells = line.replace("\t", ",").replace(";", ",").replace('"', "").strip(", \n\x1a").split(",")
+        if not line.endswith("\n"):
+            notes += ["The file is cut short: its last line has no end."] if name.strip("\0") else []
+        elif name == "FMT" and len(cells) > 4 and re.fullmatch(r" ?[0-9]{1,3}", cells[0]):
+            kind, _, named, letters, *columns = map(str.strip, cells)
+            if form := _format(int(kind), named, letters, ",".join(columns)):
                 formats.setdefault(named, form)
-        elif name in formats:
-            lines[name][number] = rest
-        elif name:
-            damaged.append(number)
-    messages, rows = {}, {}
-    for name, own in lines.items():
-        messages[formats[name]], rows[name] = _parsed(formats[name], own)
-        damaged += own.keys() - set(rows[name].tolist())
-    if 2 * len(damaged) > len(whole):
-        raise Unreadable(f"mostly damaged: {len(damaged):,} of its {len(whole):,} lines hold no message")
-    notes = (
-        [f"Damaged lines left out: {len(damaged):,}, the first being line {min(damaged)}."] if damaged else []
-    )
-    notes += ["The file is cut short: its last line has no end."] if last.strip("\0\x1a \r") else []
-    return _recording(messages, rows, tuple(notes))
+        # Text may hold commas, or be empty.
+        elif (form := formats.get(name)) and (len(cells) == len(form.columns) or form.format[-1] in _TEXT):
+            bodies[name] += f"{','.join(['0', *cells[: len(form.columns)]])}\n".encode()
+            lines[name].append(count)
+        elif name not in ("", "FMT") and not (form and "a" in form.format):
+            damaged.append(count)
+    if 2 * len(damaged) > count:
+        raise Unreadable(f"mostly damaged: {len(damaged):,} of its {count:,} lines hold no message")
+    if damaged:
+        notes.insert(0, f"Damaged lines left out: {len(damaged):,}, the first being line {damaged[0]}.")
+    messages = {formats[name]: _parsed(formats[name], bodies.pop(name)) for name in lines}
+    return _recording(messages, {name: np.array(own, np.intp) for name, own in lines.items()}, tuple(notes))
 
 
 def _library() -> Any:
@@ -172,23 +161,24 @@ def _decoded(form: Any, content: bytes, offsets: array) -> Columns:
     }
 
 
-def _parsed(form: Any, lines: Mapping[int, str]) -> tuple[Columns, NDArray[np.intp]]:
-    """The columns of the lines that are sound, and their numbers. Values in text are already scaled."""
+def _parsed(form: Any, body: bytearray) -> Columns:
+    """Values in text are already scaled. Each line begins with a cell of its own, so that none is empty."""
     import pandas as pd
 
-    width, is_text = len(form.columns), [letter in "anNZM" for letter in form.format]
-    # Text may hold commas, or be empty.
-    sound = {n: line for n, line in lines.items() if any(is_text) or line.count(",") == width - 1}
-    cells = np.array([[*line.split(","), *[""] * width][:width] for line in sound.values()], object).reshape(
-        -1, width
+    texts = [name for name, letter in zip(form.columns, form.format, strict=True) if letter in _TEXT]
+    frame = pd.read_csv(
+        io.BytesIO(body.replace(b"\0", b"?")),
+        names=[0, *form.columns],
+        dtype=dict.fromkeys(texts, object),
+        skipinitialspace=True,
+        low_memory=False,
     )
-    columns = {
-        name: np.array([cell.strip()[:64].encode(errors="replace") for cell in column], "S")
-        if text
-        else pd.to_numeric(column, errors="coerce").astype(np.float64)
-        for name, column, text in zip(form.columns, cells.T, is_text, strict=True)
+    return {
+        name: np.array([str(cell)[:64].encode() for cell in frame[name].fillna("")], "S")
+        if name in texts
+        else pd.to_numeric(frame[name], errors="coerce").to_numpy(np.float64)
+        for name in form.columns
     }
-    return columns, np.fromiter(sound, np.intp)
 
 
 def _recording(
@@ -311,5 +301,10 @@ def _csv_heading(source: Source) -> Heading:
     }
     kind = next((kind for kind, field in _TELLING.items() if field in names.cells), "")
     sensors = {name for name in fields.values() if _SENSORS.fullmatch(f"{kind}.{name}")}
-    channels = {i: Channel(name, "", name in sensors or not sensors) for i, name in fields.items()}
+    pulses = {
+        name: "us" for name in fields.values() if re.fullmatch(r"(?i)C(?:h|han)?\d+", name)
+    }  # to servos
+    channels = {
+        i: Channel(name, pulses.get(name, ""), name in sensors or not sensors) for i, name in fields.items()
+    }
     return Heading(names, TimeColumn(time, names.cells[time], "s"), channels)

@@ -97,7 +97,7 @@ def dataflash_messages():
     for i, us in enumerate(BOOT_US.tolist()):
         for motor in range(2):
             yield "ESC", us + 50 * motor, motor, 6000.0 + 1000 * motor + i, 5.5, 40.25, float(i)
-        yield "RCOU", us, 1500, 1500 + i
+        yield "RCOU", us, 1500, 1500 + i % 500
         if i % 10 == 0:
             week, ms = divmod((EPOCH_S - 20 - 315_964_800 + 18) * 1000 + us // 1000, 604_800_000)
             yield "GPS", us, ms, week
