@@ -73,6 +73,7 @@ def read_d180(source: Source) -> Recordings:
         times = np.r_[0, np.maximum(np.diff(slots), dt).cumsum()]  # they run on where the clock is set back
         own, samples = tuple(compress(channels, fitted)), data[rows[kept]][:, fitted]
         group = Group.on_rows(dt, times, own, samples, table.first_line + rows[kept])
+        group = replace(group, left_out=data[np.delete(rows, kept)][:, fitted])
         unfitted = dict.fromkeys(compress(channels, floating), _NO_PROBE)
         note = (f"Inputs without a probe: {', '.join(c.name for c in unfitted)}.",) if unfitted else ()
         left_out = {**unread, **dict.fromkeys(compress(channels, blank), BLANK), **unfitted}

@@ -150,6 +150,11 @@ def test_a_d180_is_read_at_its_interval_with_units_and_without_alarm_bits(tmp_pa
     assert "tach hi" not in read(tmp_path, text, ["*"]).channels
 
 
+def test_a_d180_row_between_two_intervals_counts_among_the_extremes(tmp_path):
+    log = read(tmp_path, d180(([*STEADY, STEADY[-1] + 1], 80, 120)))
+    assert (column(log, "rpm").max(), log.extremes()["rpm"][1]) == (2039, 2040)
+
+
 def test_a_d180s_valid_date_is_its_start_and_midnight_is_no_gap(tmp_path):
     log = read(tmp_path, d180((range(86380, 86480, 5), 80, 120), date=(1, 24, 3, 9)))
     assert (log.started, len(log.blocks), log.duration_s) == (datetime(2024, 3, 9, 23, 59, 40), 1, 95)
