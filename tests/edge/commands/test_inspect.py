@@ -56,6 +56,11 @@ def test_json_gives_a_logs_channels_units_rates_and_gaps(flight):
         "monitored": True,
         "samples": 199,
         "missing": 1,
+        "role": "monitored",
+        "stands_for": "EGT1 (deg F)",
+        "quantity": "gas temperature",
+        "engine": 1,
+        "cylinder": None,
     }
     assert not channels["Volts M"]["monitored"]
     assert summary["groups"] == [{"rate_hz": 1, "rows": 200, "gaps": [{"start_s": 100, "end_s": 160}]}]
@@ -64,7 +69,8 @@ def test_json_gives_a_logs_channels_units_rates_and_gaps(flight):
 def test_the_listing_marks_monitored_channels_and_shows_gaps(flight):
     lines = [" ".join(line.split()) for line in run(flight).splitlines()]
     assert lines[0].endswith("g3x, 259 s from 2024-03-04 00:00:00, 5 channels, 2 monitored (*)")
-    assert {"* EGT1 (deg F) deg F 1 Hz 199 1", "Volts M 1 Hz 200 0"} <= set(lines)
+    assert "* EGT1 (deg F) deg F 1 Hz 199 1 gas temperature, engine 1" in lines
+    assert "Volts M 1 Hz 200 0 context: voltage" in lines
     assert "1 Hz: 200 rows, gaps 100 to 160 s" in lines
     assert "Columns without numbers: GPS Fix Status, EGT2 (deg F)." in lines
 
