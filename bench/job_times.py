@@ -19,6 +19,7 @@ from ..stream.csv_writer import write_csv
 from ..stream.transport.endpoints import free_endpoints
 from . import servers
 from .jobs import JOBS, Job
+from .made_download import made_download
 from .results import JobTime, Report
 from .traffic import made_flight
 
@@ -71,6 +72,7 @@ def _make_inputs(folder: Path, scale: int) -> None:
     flight, rng = made_flight(3600 * scale), np.random.default_rng(0)
     write_csv(flight, folder / "flight.csv")
     np.save(folder / "flight.npy", flight.data)
+    (folder / "download.jpi").write_bytes(made_download(60 * scale))
     (folder / "flights").mkdir()
     for number, block in enumerate(flight.split(1200 * scale)):
         write_csv(block, folder / "flights" / f"{number}.csv")

@@ -20,8 +20,9 @@ class Job(NamedTuple):
 
 
 _FLIGHT, _FLIGHTS, _RUNS = "1 h of 16 channels", "3 flights of 20 min", "12 runs of 10 s"
+_DOWNLOAD = "a JPI download of 60 flights, 90 h"
 _ALARMS = "1,000 alarms"
-_READ = "from aeromon.stream.readers.detect import read_log, read_table\n"
+_READ = "from aeromon.stream.readers.detect import read_log, read_logs, read_table\n"
 _DIAGNOSE = "from aeromon.edge import diagnose\n"
 _CATALOG = "from aeromon.edge.catalog import Catalog\n"
 _ARRAY = "import numpy; samples, names = numpy.load('flight.npy'), {names}\n"
@@ -37,6 +38,9 @@ _COMMANDS = (
     Job("replay", "replay flight.csv", _FLIGHT),
     Job("replay --report", "replay flight.csv --report flight.html", _FLIGHT),
     Job("replay FOLDER", "replay flights --json", _FLIGHTS),
+    Job("replay DOWNLOAD", "replay download.jpi --json", _DOWNLOAD),
+    Job("replay DOWNLOAD --report", "replay download.jpi --report download.html", _DOWNLOAD),
+    Job("replay --flight", "replay download.jpi --flight 30", _DOWNLOAD),
     Job("replay --to", "replay flight.csv --to {listen} --speed 0", _FLIGHT),
     Job("send", "send flight.csv --to {listen}", _FLIGHT),
     Job("send -", "send - --to {listen} < flight.csv", _FLIGHT),
@@ -51,6 +55,7 @@ _COMMANDS = (
     Job("keys", "keys keys"),
     Job("dashboard", "dashboard {publish} --state state --port 0", _ALARMS, "Dashboard:"),
     Job("inspect", "inspect flight.csv", _FLIGHT),
+    Job("inspect DOWNLOAD", "inspect download.jpi", _DOWNLOAD),
     Job("doctor", "doctor"),
     Job("bench", "bench --case engine --part race --seconds 0 --json"),
     Job("fit", "fit flights --out fitted.aeromon", _FLIGHTS),
@@ -62,6 +67,7 @@ _COMMANDS = (
 )
 _CALLS = (
     Job("read_log", _READ + "read_log('flight.csv')", _FLIGHT),
+    Job("read_logs", _READ + "read_logs('download.jpi')", _DOWNLOAD),
     Job("read_table(frame)", _READ + _FRAME + "read_table(frame)", _FLIGHT),
     Job("read_table(array)", _READ + _ARRAY + "read_table(samples, rate_hz=1, names=names)", _FLIGHT),
     Job("diagnose(path)", _DIAGNOSE + "diagnose('flight.csv').to_frame()", _FLIGHT),

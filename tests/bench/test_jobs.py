@@ -2,16 +2,20 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from aeromon.bench.earlier import checked_out
 from aeromon.bench.job_times import cost_of, time_jobs
 from aeromon.bench.jobs import JOBS, Job
 from aeromon.bench.machine import describe_machine
+from aeromon.bench.made_download import made_download
 from aeromon.bench.results import Report
 from aeromon.bench.servers import environment_of
 from aeromon.bench.tables import to_markdown
+from aeromon.bench.traffic import made_flight
 from aeromon.stream.errors import InputError
+from aeromon.stream.readers.detect import read_logs
 from tests.edge.processes import ROOT, aeromon
 
 
@@ -44,3 +48,10 @@ def test_an_earlier_release_runs_from_its_own_files():
         ).startswith(str(release))
     with pytest.raises(InputError, match="--output=x"), checked_out("--output=x"):
         pass
+
+
+def test_the_made_download_holds_the_made_flight_on_each_day(tmp_path):
+    (path := tmp_path / "download.jpi").write_bytes(made_download(2))
+    first, second = read_logs(path)
+    assert (second.started - first.started).days == 1
+    np.testing.assert_allclose(np.sort(second.blocks[0].data), np.sort(made_flight(5400).data), rtol=1e-6)
