@@ -1,5 +1,6 @@
 """How a flight is known again in another file, which may be of another format or hold only its beginning."""
 
+import math
 import zlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from .log import Log
 
-_STRETCH_S, _LEAST_ROWS = 30.0, 10
+_STRETCH_S, _LEAST_ROWS = 32.0, 8
 _SAME_START_S = 5.0  # a JPI download keeps its times to two seconds
 
 
@@ -30,7 +31,9 @@ class Fingerprint:
         for name in log.channels:
             own = [block for block in log.blocks if name in block.channels]
             values = np.concatenate([block.data[:, block.channels.index(name)] for block in own])
-            values, rows = values[np.isfinite(values)], max(_LEAST_ROWS, round(_STRETCH_S / own[0].dt))
+            values = values[np.isfinite(values)]
+            # A power of two, since a rate that is fitted to a part of a flight comes out a little different.
+            rows = max(_LEAST_ROWS, 2 ** round(math.log2(_STRETCH_S / own[0].dt)))
             values += 0  # -0.0 becomes 0.0
             if len(values):
                 stretches = (values[first : first + rows] for first in range(0, len(values), rows))

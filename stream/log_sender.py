@@ -77,12 +77,11 @@ def send_log(
         runs = [read_live(pieces, path, name, channels, is_stopping, is_endless=not is_pipe)]
     else:
         logs = logs_to_send(path, channels, flight, corrections)
-        runs = ([[replace(block, source=name) for block in log.blocks]] for log in logs)
-    rows = 0
-    for batches in runs:
-        with Link(endpoint, client, wait_s, outlasts_outage=lambda: outlasts and not is_stopping()) as link:
+        runs = [[[replace(block, source=name) for block in log.blocks]] for log in logs]
+    with Link(endpoint, client, wait_s, outlasts_outage=lambda: outlasts and not is_stopping()) as link:
+        for batches in runs:
             for blocks in batches:
                 for piece in interleave(blocks, math.inf):
                     link.put([piece])
-        rows += link.rows
-    return rows
+            link.finish()
+    return link.rows

@@ -144,17 +144,25 @@ def send_blocks(
     Returns the number of messages, once the last has left. Raises InputError if no daemon answers
     within `wait_s`, at the start or after it has gone away, or if it goes before the last has left.
     """
+    return send_flights([blocks], endpoint, speed, wait_s, key)
+
+
+def send_flights(
+    flights: Sequence[Sequence[Block]], endpoint: Endpoint, speed: float, wait_s: float, key: ClientKey | None
+) -> int:
+    """As `send_blocks` for each in turn. They share a connection, since that alone keeps them in order."""
     if not 0 <= speed < math.inf:
         raise InputError(f"the speed must be 0 or a positive number, not {speed}")
-    for block in blocks:
+    for block in (block for blocks in flights for block in blocks):
         require_acceptable(block)
-    first_s = min((block.t0 for block in blocks), default=0.0)
     with Link(endpoint, key, wait_s) as link:
-        started = time.monotonic()
-        for piece in interleave(blocks, _MESSAGE_S * speed if speed else math.inf):
-            if speed:
-                _sleep_until(started + (piece.end_s - piece.dt - first_s) / speed)
-            link.put([piece])
+        for blocks in flights:
+            first_s, started = min((block.t0 for block in blocks), default=0.0), time.monotonic()
+            for piece in interleave(blocks, _MESSAGE_S * speed if speed else math.inf):
+                if speed:
+                    _sleep_until(started + (piece.end_s - piece.dt - first_s) / speed)
+                link.put([piece])
+            link.finish()
     return link.messages
 
 

@@ -145,7 +145,7 @@ def _send(
     from ...stream.keys import load_client_key
     from ...stream.log_sender import logs_to_send
     from ...stream.readers.detect import narrowed, read_recordings
-    from ...stream.sender import send_blocks
+    from ...stream.sender import send_flights
     from ..config import load_config
 
     client = load_client_key(key)
@@ -155,5 +155,5 @@ def _send(
         raise found
     else:
         logs = iter([narrowed(found, globs)])
-    messages = sum(send_blocks(each.blocks, endpoint, speed, wait_s, client) for each in logs)
+    messages = send_flights([each.blocks for each in logs], endpoint, speed, wait_s, client)
     log.info("%s: sent to %s in %d messages", file, endpoint, messages)

@@ -72,7 +72,7 @@ def remedy(
         inspection = _inspection(channels, every)
         return f"Treat this as real, not as a bad sensor: before the next flight, {inspection}."
     channel = channels[0]
-    name = spelled_out(every)[every.index(channel)]
+    name = dict(zip(every, spelled_out(every), strict=True)).get(channel, channel)
     quantity = quantity_of(name)
     if kind.of_machine or not kind.repair:
         when = "before the next flight, " if quantity in _VITAL else ""

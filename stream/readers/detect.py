@@ -262,7 +262,10 @@ def choose(
     if not globs:
         if any(channel.monitored for channel in every):
             return {channel.name for channel in (*every, *unread) if channel.monitored}
-        raise Unreadable(f"no engine channel has a sample; choose with --channels among {listed(names)}")
+        raise Unreadable(
+            "no engine channel has a sample, and the other columns are only context or ignored; "
+            f"choose with --channels among {listed(names)}"
+        )
     chosen, known = set(), [*names, *(channel.name for channel in unread)]
     for glob in globs:
         pattern = glob.strip().casefold()

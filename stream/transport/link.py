@@ -118,12 +118,17 @@ class Link:
         self._wait_until(lambda: self._bytes < BUFFER_BYTES, self._outlasts_outage)
         self._queue([message for block in blocks for message in _cut(self._with_gap(block))])
 
+    def finish(self) -> None:
+        """Say that the source has finished. What is put afterwards is a new run, with a clock of its own."""
+        if self._latest:
+            self._queue([replace(next(iter(self._latest.values())), is_last=True)])
+        self._latest = {}
+
     def close(self) -> None:
         """Say that the source has finished, and return once everything has left."""
         if not self._is_open:
             return
-        if self._latest:
-            self._queue([replace(next(iter(self._latest.values())), is_last=True)])
+        self.finish()
         if self._away_since is not None:
             self._away_since = time.monotonic()
         try:
@@ -250,6 +255,8 @@ class Link:
             if message.channels not in self._tails:
                 self._tails = {k: v for k, v in self._tails.items() if set(k).isdisjoint(message.channels)}
             self._tails.setdefault(message.channels, _Tail()).add(self.messages, message)
+            if message.is_last and self._waiting:  # a run that has ended is not resent within the next
+                self._tails = {}
             self.messages, self.rows = self.messages + 1, self.rows + message.rows
         if not self._waiting:
             self._changed.notify_all()
