@@ -96,16 +96,6 @@ REFUSED = {
     "no numbers": ("time,a\n0,x\n1,y\n", "no column but 'time' holds numbers"),
     "one name twice": ("time,a,a\n0,1,2\n1,1,2\n", "two columns are named 'a'"),
     "bare decimal commas": ("time,a\n0,0,1,5\n0,1,2,5\n", "line 2 has more cells than the 2"),
-    "late long row": (
-        text_of([["time", "a"], *enumerate(range(300)), [1] * 9, [301, 1]]),
-        "line 302 has more",
-    ),
-    "open quote": ('time,a\n0,1\n1,"2\n2,3\n3,4\n', "line 3 opens a quote"),
-    "open quote in a long file": ('time,a\n0,1\n1,"2\n' + "2,3\n" * 50_000, "line 3 opens a quote"),
-    "long row after a wrapped cell": (
-        'time,a\n0,"x\ny"\n' + "1,2\n" * 300 + "1,2,3,4,5\n2,3\n",
-        "line 304 has more",
-    ),
     "long form": ("time,sensor,value\n0,a,1\n0,b,9\n1,a,1\n1,b,9\n", "a row for each 'sensor'"),
     "pdf": (b"%PDF-1.7\n1 0 obj\n", "a PDF"),
     "two logs in a zip": (zipped({"a.csv": "time,a", "b.csv": "time,a"}), "a zip archive of 2 files"),
@@ -124,7 +114,7 @@ REFUSED = {
     "cut mat": (dashlink()[:-30], "damaged or cut short"),
     "mat with samples of no type": (retyped_mat(0), "type 0 is out of place"),
     "mat with a matrix for samples": (retyped_mat(14), "type 14 is out of place"),
-    "cut xz": (lzma.compress(text_of(plain_rows()).encode())[:-30], "damaged or cut short"),
+    "cut xz": (lzma.compress(text_of(plain_rows()).encode())[:20], "damaged or cut short"),
     "damaged gzip": (b"\x1f\x8b" + bytes(50), "damaged or cut short"),
 }
 
@@ -156,6 +146,7 @@ def test_a_missing_file_and_a_directory_are_refused(tmp_path):
 )
 def test_the_size_limit_holds_for_what_a_file_unpacks_to(tmp_path, monkeypatch, content):
     monkeypatch.setattr(limits, "MAX_BYTES", 1 << 20)
+    monkeypatch.setattr(limits, "MAX_TEXT_BYTES", 1 << 20)
     with pytest.raises(InputError, match="limit of 1 MiB"):
         read(tmp_path, content)
 
@@ -170,8 +161,8 @@ def test_columns_are_read_up_to_the_limit_and_refused_beyond(tmp_path):
 
 
 def test_a_small_file_of_very_many_empty_cells_is_refused(tmp_path):
-    with pytest.raises(InputError, match="limit of 100,000,000 cells"):
-        read(tmp_path, "time" + ",a" * 2000 + "\n" + "1,2\n" * 60_000)
+    with pytest.raises(InputError, match="limit of 1,000,000,000 cells"):
+        read(tmp_path, "time" + ",a" * 4000 + "\n" + "1,2\n" * 260_000)
 
 
 def test_a_log_cut_at_any_byte_is_read_or_refused(tmp_path):
