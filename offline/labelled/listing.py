@@ -33,7 +33,7 @@ def read_listing(path: Path, label: str | None = None) -> list[Entry] | None:
     with reading(path) as source:
         if format_of(source).name != "csv":
             return None
-        sheet = Sheet(source.text, _names_files)
+        sheet = source.sheet_headed(_names_files)
         headers = [row for row in sheet.head if len(row.cells) > 1 and any(map(_names_files, row.cells))]
         if not headers:
             return None

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from ...stream.block import Block
 from ...stream.channels.naming import key_of
 from ...stream.readers.detect import blocks_of, format_of, log_in, reading
-from ...stream.readers.formats.frames import table_of, timed_frame
-from ...stream.readers.formats.parquet import parquet_frame
+from ...stream.readers.formats.frames import timed_frame
+from ...stream.readers.formats.parquet import parquet_table
 from ...stream.readers.formats.plain import TimedTable, header, read_timed, refuse_long_form
 from ...stream.readers.recording import Channel, Unreadable
 from ...stream.readers.tables.clock import run_on
@@ -83,7 +83,7 @@ def read_takes(path: Path, keys: Keys) -> Takes:
             blocks = tuple(replace(block, source=path.name) for block in log.blocks)
             channels = tuple(Channel(name, "", name in log.monitored) for name in log.channels)
             return Takes((Take({}, 1, blocks, (), {}),), channels, (), None, (), digest)
-        typed = table_of(parquet_frame(source)) if kind.name == "parquet" else None
+        typed = parquet_table(source) if kind.name == "parquet" else None
         names = typed[1] if typed else header(source.sheet)
         label = _columns(names, [keys.label] if keys.label else [], LABEL_HEADINGS, keys.required)
         label = label if keys.labelled else []

@@ -1,6 +1,5 @@
 """A log that is still being written, as blocks. They are those that `read_log` finds in the finished file."""
 
-import codecs
 import logging
 import math
 import time
@@ -12,20 +11,23 @@ from pathlib import Path
 import numpy as np
 
 from ..block import Block
+from ..channels.corrections import Corrections
 from . import limits
 from .arriving import NEW_FILE, ReadAhead
+from .columns import columns_of, placeholders_of
 from .detect import choose, format_of, is_binary, log_in, named
 from .live_rates import LiveRates, Samples, shows_its_rates
 from .live_rows import Line, LiveRows
+from .placeholders import Placeholders
 from .recording import Unreadable
-from .source import Source, decoding_of
+from .source import Source
 from .tables.clock import Times
-from .tables.sheet import MAX_LINE_CHARS
+from .tables.decoding import SAMPLE_BYTES, decoder_of, encoding_of
+from .tables.lines import MAX_LINE_CHARS
 from .tables.stamps import oldest_first
 
 _URGENT_S = 0.5  # so long, the first rows wait for more that would show their rate better
 _EXPLAIN_S = 5.0
-_SAMPLE_BYTES = 1 << 16
 _FIRST_LINES = 20_000  # must show the rate
 _REPORTS, _REPORTS_S = 20, 60.0
 
@@ -39,9 +41,10 @@ def read_live(
     channels: Sequence[str] | None = None,
     is_stopping: Callable[[], bool] = lambda: False,
     is_endless: bool = False,
+    corrections: Corrections | None = None,
 ) -> Iterator[list[Block]]:
     """The blocks in `pieces`, a batch at a time, until they end or it `is_stopping`. `path` names them."""
-    ahead, live = ReadAhead(pieces), LiveLog(path, source, channels, is_endless)
+    ahead, live = ReadAhead(pieces), LiveLog(path, source, channels, is_endless, corrections)
 
     def batches() -> Iterator[list[Block]]:
         with named(path):
@@ -54,28 +57,27 @@ def read_live(
 
 def _encoding_of(content: bytes) -> str:
     """The content may end within a character, and a truncation may have left NULs before it."""
-    start = (content.lstrip(b"\0") if content.startswith(bytes(4)) else content)[:_SAMPLE_BYTES]
-    found = decoding_of(
-        start[: len(start) // 4 * 4 if b"\0" in start[:4] else start.rfind(b"\n") + 1 or None]
-    )
-    return found.encoding if found and found.encoding != "ascii" else "utf_8"
+    start = (content.lstrip(b"\0") if content.startswith(bytes(4)) else content)[:SAMPLE_BYTES]
+    return encoding_of(start) or "utf_8"
 
 
 class _Lines:
     """Bytes to whole lines, however those end. `unfinished` is the last, half-written one."""
 
     def __init__(self, encoding: str) -> None:
-        self._decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
+        self._decoder = decoder_of(encoding)
         self.unfinished, self.number, self._after_return = "", 1, False
 
     def of(self, content: bytes) -> list[Line]:
         text = self._decoder.decode(content)
-        for filler in "\0\x1a\ufeff":  # left by a power cut or a truncation, by DOS, and atop each file
+        for filler in "\x1a\ufeff":  # left by DOS, and atop each file
             text = text.replace(filler, "")
         if not text:
             return []
         text, self._after_return = text.removeprefix("\n" * self._after_return), text.endswith("\r")
-        *lines, last = (self.unfinished + text.replace("\r\n", "\n").replace("\r", "\n")).split("\n")
+        text = self.unfinished + text.replace("\r\n", "\n").replace("\r", "\n")
+        # A truncation leaves NULs before a line. Within one, they are damage.
+        *lines, last = (line.lstrip("\0") for line in text.split("\n"))
         self.unfinished = last[: MAX_LINE_CHARS + 1]
         first, self.number = self.number, self.number + len(lines)
         return list(map(Line, count(first), lines))
@@ -95,8 +97,15 @@ class LiveLog:
     """
 
     def __init__(
-        self, path: Path, source: str, channels: Sequence[str] | None = None, is_endless: bool = False
+        self,
+        path: Path,
+        source: str,
+        channels: Sequence[str] | None = None,
+        is_endless: bool = False,
+        corrections: Corrections | None = None,
     ) -> None:
+        self._corrections = corrections
+        self._placeholders: Placeholders  # of the table that is being read
         self._path, self._source, self._globs, self._is_endless = path, source, channels, is_endless
         self._first: list[bytes] | None = []  # all the pieces, until a row has been read
         self._is_whole = False
@@ -126,7 +135,7 @@ class LiveLog:
         """The last blocks. If the input has not ended, its half-written line is left out."""
         blocks = [] if self._is_whole else self._take(self._last_line() if has_ended else [], math.inf)
         if self._first is not None and has_ended:  # the reader of files reads it, or says why it cannot
-            whole = log_in(Source(self._path, b"".join(self._first)), self._globs)
+            whole = log_in(Source(self._path, b"".join(self._first)), self._globs, self._corrections)
             blocks = [replace(block, source=self._source) for block in whole.blocks]
         if self._left_out:
             log.warning("%s: lines left out: %d", self._path, self._left_out)
@@ -159,6 +168,7 @@ class LiveLog:
                 stamps, data = first
             else:
                 stamps, data = self._rows.read(lines)
+                data = self._placeholders.blanked(data)
             assert self._rows and self._rates
             lines, chosen = self._rows.rest, self._chosen - self._rows.wordy
             blocks += self._rates.blocks(self._source, chosen, stamps, data, math.inf if lines else now)
@@ -181,6 +191,12 @@ class LiveLog:
             rows, body = self._under_header(lambda *report: left_out.append(report))
             limit, is_recorder = _FIRST_LINES, rows.heading.is_recorder
             stamps, data = rows.read(body)
+            if not rows.channels:
+                raise Unreadable("no column holds numbers")
+            columns = columns_of(rows.channels, self._source, self._corrections)
+            own = [columns[channel.name] for channel in rows.channels]
+            channels, self._placeholders = tuple(column.channel for column in own), placeholders_of(own)
+            data = self._placeholders.blanked(data)
             if len(stamps) < 2 and rows.rest:
                 log.warning("%s: the table before line %d is too short", self._path, rows.rest[0].number)
                 self._unread, self._first = rows.rest, None
@@ -192,7 +208,7 @@ class LiveLog:
                 return None
             is_reversed = self._first is not None and oldest_first(stamps, np.arange(len(stamps)))[0]
             start_s = self._rates.due_s if self._rates else 0.0
-            rates = None if is_reversed else LiveRates(rows.channels, stamps, data, is_recorder, start_s)
+            rates = None if is_reversed else LiveRates(channels, stamps, data, is_recorder, start_s)
         except Unreadable as error:
             if len(self._unread) >= limit or (is_last and self._first is None):
                 raise
@@ -201,7 +217,7 @@ class LiveLog:
         if rates is None:
             self._keep_whole("it is sorted newest first")
             return None
-        self._chosen = choose(rows.channels, self._globs)
+        self._chosen = choose(channels, self._globs)
         if not self._chosen - rows.wordy:
             raise Unreadable("no column holds numbers")
         for report in left_out:

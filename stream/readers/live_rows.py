@@ -10,16 +10,20 @@ import numpy as np
 from .formats.plain import TimedTable, is_time, is_unnamed_channel, refuse_long_form, time_columns
 from .live_rates import Samples
 from .recording import Unreadable
+from .tables.body import Body
 from .tables.clock import Times
+from .tables.damage import GARBLED, TOO_SHORT, UNCLOSED, is_garbled
 from .tables.heading import Heading
+from .tables.lines import MAX_LINE_CHARS, Row, opens_quote, split
 from .tables.numerals import NUMBER, decimal_mark
-from .tables.sheet import MAX_LINE_CHARS, Row, Sheet, parsed, split
+from .tables.sheet import Sheet
 from .tables.stamps import read_stamps, with_unit
 
 _CONTEXT_ROWS = 8  # are read again before the new ones, which so get their day, and their turn of the clock
 _TITLE_LINES = 30
 _BROKEN_LINES = 8  # of one quoted cell
-_UNCLOSED = "it opens a quote that is never closed"
+_UNCLOSED = f"it {UNCLOSED}"
+_FULL_ROWS = 16  # after so many with every cell, a short line is damage and not the writer's habit
 
 
 class Line(NamedTuple):
@@ -51,6 +55,7 @@ class LiveRows:
         self._titles: deque[Line] = deque(maxlen=_TITLE_LINES)
         self._broken: Line | None = None
         self._is_cut = False  # whether the last file ended within a line
+        self._full_rows, self._follows_junk = 0, False
         self._expects_placeholders = heading.has_placeholders
         self.channels = tuple(self._columns.values())
 
@@ -65,6 +70,10 @@ class LiveRows:
         rows: list[Line] = []
         delimiter, time, width = self._delimiter, self._time.index, len(self.heading.names.cells)
         for place, line in enumerate(lines):
+            if len(line.text) <= MAX_LINE_CHARS and is_garbled(line.text):
+                self._follows_junk = True
+                self.report(line, f"it {GARBLED}")
+                continue
             is_plain = delimiter != " " and '"' not in line.text and not self._broken
             if not is_plain and not (line := self._joined(line)).text:
                 continue
@@ -78,7 +87,10 @@ class LiveRows:
             if self._expects_placeholders and sum(bool(NUMBER.fullmatch(c.strip())) for c in cells) > 1:
                 self._expects_placeholders = False
             elif not is_too_long and (is_time(stamp) if stamp else self._needs_no_time(cells)):
-                rows.append(line)
+                if self._is_damaged(line, len(cells) >= width):
+                    self.report(line, f"it {TOO_SHORT}")
+                else:
+                    rows.append(line)
                 self._titles.clear()
             elif self._is_new_header(line):
                 self.rest = [*self._titles, line, *lines[place + 1 :]]
@@ -86,6 +98,15 @@ class LiveRows:
             else:
                 self._pass_over(line, f"it is longer than the header's {width} cells" if is_too_long else "")
         return rows
+
+    def _is_damaged(self, line: Line, is_full: bool) -> bool:
+        """One short line among full ones, or any among bytes that are not text."""
+        is_damaged = not (is_full or line.is_unended) and (
+            self._follows_junk or self._full_rows >= _FULL_ROWS
+        )
+        self._full_rows = self._full_rows + 1 if is_full else 0
+        self._follows_junk = False
+        return is_damaged
 
     def _uncut(self, line: Line, cells: int) -> Line:
         """A file may end within a number, which is then left out. The next may begin with the line's rest."""
@@ -108,7 +129,7 @@ class LiveRows:
                 self.report(broken, _UNCLOSED)
             else:
                 line = line._replace(number=broken.number, text=f"{broken.text} {line.text}")
-        if '"' in line.text and split(f"{line.text}{self._delimiter}.", self._delimiter)[-1] != ".":
+        if opens_quote(line.text, self._delimiter):
             self._broken = None if line.is_unended else line
             if line.is_unended:
                 self.report(line, _UNCLOSED)
@@ -152,8 +173,10 @@ class LiveRows:
         old, lines = len(self._context), self._context + lines
         if self._mark is None:
             self._mark = decimal_mark(c for line in lines[-60:] for c in split(line.text, self._delimiter))
-        body, width = "\n".join([line.text for line in lines]) + "\n", len(self.heading.names.cells)
-        table = parsed(body, self._delimiter, self._mark, width + 1, self.heading.names, lines[0].number)
+        body = Body(
+            self._delimiter, self._mark, self.heading.names, lines[0].number, (), self._time.columns, True
+        )
+        table = body.table(["\n".join([*(line.text for line in lines), ""]).encode()])
         if not old:
             self._time = with_unit(table, self._time)
             named = self.heading.names.cells

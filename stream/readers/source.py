@@ -1,17 +1,17 @@
 """A file's content: unpacked, and decoded when a reader asks for text."""
 
+import io
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO
 
 from . import limits
-from .packing import unpacked, within_limit
+from .packing import PIECE_BYTES, is_packed, unpacked
 from .recording import Unreadable
+from .tables.decoding import SAMPLE_BYTES, as_utf8, encoding_of
 from .tables.sheet import Sheet
 from .tables.workbook import is_workbook, sheet_text
-
-if TYPE_CHECKING:
-    from charset_normalizer import CharsetMatch
 
 _FOREIGN = {
     b"%PDF": "a PDF document, not a log",
@@ -20,57 +20,97 @@ _FOREIGN = {
     b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it, or use gzip, bzip2 or xz",
     b"7z\xbc\xaf": "a 7z archive; unpack it",
 }
-# A log has too few letters to tell code pages apart: among all of them, "°C" passes for Japanese.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_CUT_SHORT = "The archive is cut short, so only its start was read."
 
 
 class Source:
-    """`notes` say what was passed over on the way to `text`. Without `content`, the file is read."""
+    """`start` is enough of the content to know a format by. Without `content`, the file is read.
+
+    `notes` say what was passed over so far. `size` is that of the content, or 0 if it is packed.
+    """
 
     def __init__(self, path: Path, content: bytes | None = None) -> None:
-        self.path = path
-        self.content = unpacked(_read(path) if content is None else content)
+        self.path, self._given = path, content
         self.notes: tuple[str, ...] = ()
-        self.start = self.content[: 1 << 16]  # enough to know a format by
-        if not self.content:
-            raise Unreadable("the file is empty")
+        with self._file() as file:
+            if not file.seekable():  # a pipe can be read only once
+                self._given = _whole(iter(lambda: file.read(PIECE_BYTES), b""))
+        with self._file() as file:
+            self.size = 0 if is_packed(file.read(8)) else file.seek(0, io.SEEK_END)
+        limits.check_text(self.size)
+        self._first = b""  # the first piece, which for most logs is the only one
+        pieces = self.pieces()
+        first = next(pieces, b"")
+        self._first = first if len(first) == PIECE_BYTES else b"".join([first, *pieces])
+        self.start = self._first[:SAMPLE_BYTES]
+        if not self.start:
+            raise Unreadable("the archive is damaged or cut short" if self.notes else "the file is empty")
+
+    def pieces(self) -> Iterator[bytes]:
+        """The content from its start, without holding it."""
+        if 0 < len(self._first) < PIECE_BYTES:
+            yield self._first
+            return
+        size = 0
+        with self._file() as file:
+            try:
+                for piece in unpacked(file):
+                    limits.check_text(size := size + len(piece))
+                    yield piece
+            except EOFError:
+                self.notes = (_CUT_SHORT,)
+
+    def open(self) -> IO[bytes]:
+        """The content as a file to seek in, which is held only if it has to be unpacked."""
+        return self._file() if self.size else io.BytesIO(self.content)
+
+    @cached_property
+    def content(self) -> bytes:
+        limits.check_bytes(self.size)
+        return _whole(self.pieces())
 
     @cached_property
     def sheet(self) -> Sheet:
         """The content as delimited text."""
-        return Sheet(self.text)
+        return self.sheet_headed(None)
 
-    @cached_property
-    def text(self) -> str:
-        if is_workbook(self.content):
+    def sheet_headed(self, is_heading: Callable[[str], bool] | None) -> Sheet:
+        """As `sheet`, split at the first delimiter that bares such a heading."""
+        if is_workbook(self.start):
             text, self.notes = sheet_text(self.content)
-            return text
+            content = text.encode(errors="replace")
+            return Sheet(Source(self.path, content or b"\n").pieces, is_heading)
         for magic, what in _FOREIGN.items():
-            if self.content.startswith(magic):
+            if self.start.startswith(magic):
                 raise Unreadable(what)
-        if self.content.startswith((b"ustar\0", b"ustar  \0"), 257):
+        if self.start.startswith((b"ustar\0", b"ustar  \0"), 257):
             raise Unreadable("a tar archive; unpack it")
-        if (decoded := decoding_of(self.content)) is None:
+        if (encoding := encoding_of(self.start)) is None:
             raise Unreadable(
                 "binary data, or text in a rare encoding; a log in text should be saved as UTF-8"
             )
-        return str(decoded)
+
+        def text_pieces() -> Iterator[bytes]:
+            yield from as_utf8(self.pieces(), encoding)
+            if self.notes:
+                yield b"\0"  # the last line is damaged, even if it was cut within its last cell
+
+        return Sheet(text_pieces, is_heading, self.size if encoding == "utf_8" else 0)
+
+    def _file(self) -> IO[bytes]:
+        try:
+            return self.path.open("rb") if self._given is None else io.BufferedReader(io.BytesIO(self._given))
+        except FileNotFoundError:
+            raise Unreadable("no such file") from None
+        except IsADirectoryError:
+            raise Unreadable("a directory, not a log") from None
+        except OSError as error:
+            raise Unreadable(f"cannot read the file ({error.strerror or error})") from None
 
 
-def decoding_of(content: bytes) -> "CharsetMatch | None":
-    from charset_normalizer import from_bytes
-
-    return from_bytes(content, cp_isolation=_ENCODINGS).best()
-
-
-def _read(path: Path) -> bytes:
-    try:
-        limits.check_bytes(path.stat().st_size)
-        with path.open("rb") as file:
-            return within_limit(file)
-    except FileNotFoundError:
-        raise Unreadable("no such file") from None
-    except IsADirectoryError:
-        raise Unreadable("a directory, not a log") from None
-    except OSError as error:
-        raise Unreadable(f"cannot read the file ({error.strerror or error})") from None
+def _whole(pieces: Iterator[bytes]) -> bytes:
+    content = io.BytesIO()
+    for piece in pieces:
+        limits.check_bytes(content.tell() + len(piece))
+        content.write(piece)
+    return content.getvalue()

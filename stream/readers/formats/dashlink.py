@@ -16,7 +16,7 @@ from .mat_check import check_mat
 
 
 def is_mat(source: Source) -> bool:
-    return source.content.startswith(b"MATLAB ") and b"MAT-file" in source.content[:24]
+    return source.start.startswith(b"MATLAB ") and b"MAT-file" in source.start[:24]
 
 
 def read_dashlink(source: Source) -> Recording:

@@ -1,7 +1,8 @@
 """Tables whose columns have types, and no titles: a DataFrame, an array, a Parquet file."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from ...channels.naming import unit_of
 from .. import limits
 from ..recording import Channel, Recording, Unreadable
+from ..tables.column import Column, column_of
 from ..tables.rates import rate_groups, scattered
 from ..tables.sheet import Row
 from ..tables.stamps import TimeColumn, time_rank
@@ -37,7 +39,7 @@ def frame_of(table: Any, names: Sequence[str] | None) -> "pd.DataFrame":
         raise Unreadable(
             f"{table.shape[1]} columns; the limit is {limits.MAX_COLUMNS}, and each column is a channel"
         )
-    limits.check_size(*table.shape)
+    limits.check_size(len(table), table.shape[1], limits.MAX_TABLE_CELLS)
     if names is None and isinstance(table.columns, pd.RangeIndex):
         names = [f"channel {column + 1}" for column in table.columns]
     if names is None:
@@ -63,10 +65,8 @@ def read_frame(frame: "pd.DataFrame", rate_hz: float | None = None) -> Recording
     return recording
 
 
-def table_of(frame: "pd.DataFrame") -> tuple[Table, Row]:
-    """The columns, led by an index that is a time, and their headings."""
-    import pandas as pd
-
+def table_of(frame: "pd.DataFrame", ready: Mapping[str, Column] = MappingProxyType({})) -> tuple[Table, Row]:
+    """The columns, led by an index that is a time, and their headings. Some may be `ready`, by name."""
     if len(frame) < 2:
         raise Unreadable("not a log, or too short a one: fewer than two rows")
     columns = [(_heading(name), column) for name, column in frame.items()]
@@ -76,14 +76,16 @@ def table_of(frame: "pd.DataFrame") -> tuple[Table, Row]:
             columns.insert(0, (name, level))
         elif level.dtype.kind in "Mm":
             columns.insert(0, ("time", level))
-    cells = pd.DataFrame({i: _plain(column).array for i, (_, column) in enumerate(columns)}, copy=False)
-    return Table(cells, 1, ".", counted_in="row"), Row(0, 0, tuple(name for name, _ in columns))
+    table = Table(
+        [ready.get(name) or column_of(column) for name, column in columns], len(frame), 1, counted_in="row"
+    )
+    return table, Row(0, 0, tuple(name for name, _ in columns))
 
 
 def timed_frame(table: Table, names: Row, text: Collection[int] = ()) -> TimedTable:
     """A column of dates or durations is the time, whatever its name, where none is named so."""
-    typed = [i for i, dtype in enumerate(table.frame.dtypes) if dtype.kind in "Mm"]
-    named = [i for i in time_columns(names) if table.frame[i].notna().any()]
+    typed = [i for i, column in enumerate(table.columns) if column.moments is not None]
+    named = [i for i in time_columns(names) if table.filled(i).any()]
     sure = [i for i in named if _is_surely_time(names.cells[i])]
     index = next(iter(sure + typed + named), None)
     if index is None:
@@ -102,15 +104,6 @@ def _is_surely_time(heading: str) -> bool:
 
 def _heading(name: object) -> str:
     return " ".join(map(str, name if isinstance(name, tuple) else [name])).strip()
-
-
-def _plain(column: "pd.Series | pd.Index") -> "pd.Series | pd.Index":
-    """Lists and records in cells cannot be compared, so they become text like any other."""
-    import pandas as pd
-
-    if column.dtype.kind == "O" and pd.api.types.infer_dtype(column) not in ("string", "categorical"):
-        return column.astype(object).map(str).where(column.notna())
-    return column
 
 
 def _at_rate(table: Table, names: Row, rate_hz: float) -> Recording:

@@ -141,7 +141,7 @@ def _read(sheet: Sheet, heading: Heading) -> Recording | Recordings:
 
     def decode(place: int) -> Recording:
         own = flights[place][is_running[flights[place]].argmax() :]
-        dt, times = fit_recorder_clock(_every_stamp(table, stamps, own, offset))
+        dt, times = fit_recorder_clock(_every_stamp(table, stamps, own, offset), table.follows_damage(own))
         samples = data[own]
         is_blank = np.isnan(np.fmax.reduce(samples))
         channels = tuple(compress(kept, ~is_blank))

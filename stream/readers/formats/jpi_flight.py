@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..recording import Channel, Group
 from ..tables.clock import Times
-from ..tables.rate_changes import _thinned as thinned
+from ..tables.rate_changes import thinned
 
 # Stand-ins for the units that each download or flight states for itself.
 ENGINE_DEGREES, AIR_DEGREES, FUEL, FLOW = "engine degrees", "air degrees", "fuel", "flow"

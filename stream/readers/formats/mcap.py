@@ -73,7 +73,7 @@ class FileSeries:
 
 
 def is_mcap(source: Source) -> bool:
-    return source.content.startswith(MAGIC[:5])
+    return source.start.startswith(MAGIC[:5])
 
 
 def read_mcap(source: Source) -> Log:

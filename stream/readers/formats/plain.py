@@ -21,6 +21,7 @@ from ..tables.table import Table
 
 NO_UNITS = Row(0, 0, ())
 _UNTIMED_SHARE = 0.02  # more rows than this without a time is a spelling that we misread, not damage
+_LONG_FORM_ROWS = 100_000  # show whether each time has several rows
 _LONGEST_TITLE = 20  # rows with numbers under a time heading; more are the table itself
 
 
@@ -41,9 +42,13 @@ class TimedTable:
         return self.noted_groups(rows)[0]
 
     def noted_groups(self, rows: NDArray[np.intp]) -> tuple[tuple[Group, ...], tuple[str, ...]]:
-        lines = self.table.first_line + rows
+        # Rows that follow one another are taken where they lie.
+        is_run = len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all()
+        own = slice(rows[0], rows[-1] + 1) if is_run else rows
         try:
-            return steady_groups(self.stamps[rows], self.channels, self.data[rows], lines)
+            return steady_groups(
+                self.stamps[own], self.channels, self.data[own], self.table.first_line + rows
+            )
         except Unreadable as error:
             raise Unreadable(f"by column {self.time.heading!r}, {error}") from None
 
@@ -189,7 +194,8 @@ def _timed_rows(
 ) -> tuple[NDArray[np.intp], tuple[str, ...]]:
     """The rows that have a time, oldest first, and a note on those with samples that have none."""
     rows = np.flatnonzero(~np.isnan(stamps))
-    lost = np.flatnonzero(np.isnan(stamps) & ~np.isnan(data).all(axis=1))
+    lost = np.flatnonzero(np.isnan(stamps))
+    lost = lost[~np.isnan(data[lost]).all(axis=1)]
     if len(lost) > max(3, _UNTIMED_SHARE * len(stamps)) or (len(lost) and len(rows) < 2):
         raise Unreadable(
             f"{table.place(lost[0])}: {table.cell(lost[0], time.index)[:40]!r} in {time.heading!r} is "
@@ -206,6 +212,7 @@ def _timed_rows(
 def refuse_long_form(timed: TimedTable, names: Row, rows: NDArray[np.intp]) -> None:
     """Rows of (time, sensor, value) would read as one fast channel that jumps between the sensors."""
     table, time = timed.table, timed.time
+    rows = rows[:_LONG_FORM_ROWS]
     repeats = np.diff(timed.stamps[rows]) == 0
     if repeats.mean() < 0.4:
         return

@@ -32,11 +32,14 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return None if votes["."] == votes[","] == 0 else max(votes, key=lambda mark: votes[mark])
 
 
-def read_numbers(cells: Sequence[str], table_mark: str | None) -> list[float]:
+def column_mark(cells: Iterable[str]) -> str | None:
+    """As `decimal_mark`, for the cells of one column, which may have signs and a unit."""
+    return decimal_mark(_without_unit([_with_plain_sign(cell) for cell in cells]))
+
+
+def read_numbers(cells: Sequence[str], mark: str | None) -> list[float]:
     """The distinct cells of one column as numbers, NaN where a cell is not one."""
-    cells = _without_unit([_with_plain_sign(cell) for cell in cells])
-    mark = decimal_mark(cells) or table_mark
-    return [_read(cell, mark) for cell in cells]
+    return [_read(cell, mark) for cell in _without_unit([_with_plain_sign(cell) for cell in cells])]
 
 
 def _with_plain_sign(cell: str) -> str:

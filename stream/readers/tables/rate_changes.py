@@ -4,6 +4,7 @@ It is read at its main rate, the one that lasts longest, and faster rows are thi
 stretch keeps a rate of its own if it is slower, or if thinning would cost most of the table's rows.
 """
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -88,7 +89,7 @@ def _changing(
                 notes.append(f"Rows come every {dt:g} s {_span(times, start, end)}, and are read so.")
     kept, placed = np.zeros(len(times), bool), times.copy()
     for start, end in pairwise([0, *np.flatnonzero(np.diff(dts)) + 1, len(times)]):
-        rows, on_ticks = _thinned(times[start:end] - times[start], dts[start])
+        rows, on_ticks = thinned(times[start:end] - times[start], dts[start])
         kept[start + rows], placed[start + rows] = True, times[start] + on_ticks
     notes = notes[:_LISTED]
     if left_out := np.count_nonzero(~kept):
@@ -96,8 +97,10 @@ def _changing(
         where = ", ".join(spans[:_LISTED]) + " and later" * bool(spans[_LISTED:]) or "here and there"
         notes.append(f"Rows come faster {where}; {left_out} are left out, to keep one every {main:g} s.")
     own = {dt: np.flatnonzero(kept & (dts == dt)) for dt in sorted(rates)}
-    groups = (Group.on_rows(dt, placed[r], channels, data[r], lines[r]) for dt, r in own.items() if len(r))
-    return tuple(groups), tuple(notes)
+    first, *more = (
+        Group.on_rows(dt, placed[r], channels, data[r], lines[r]) for dt, r in own.items() if len(r)
+    )
+    return (replace(first, left_out=data[~kept]), *more), tuple(notes)
 
 
 def _near(steps: Times, dt: float) -> NDArray[np.bool_]:
@@ -120,7 +123,7 @@ def _rates(steps: Times, paces: Times) -> list[float]:
     return rates if steady_s > 0.7 * paces.sum() else []
 
 
-def _thinned(times: Times, dt: float) -> tuple[NDArray[np.intp], Times]:
+def thinned(times: Times, dt: float) -> tuple[NDArray[np.intp], Times]:
     """The row nearest to each tick that has one, and that tick. Ticks keep to the rows, which may drift."""
     counts = np.diff(times, prepend=0) / dt
     counts = np.where(np.abs(counts - 1) < 0.15, 1, counts).cumsum() + 1e-6

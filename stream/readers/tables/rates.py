@@ -33,7 +33,7 @@ def rate_groups(
         dt, times = fit_clock(stamps[rows])
         start = max(0.0, float(np.median((stamps[rows] - times)[:32]))) if not rows[0] else 0.0
         own = tuple(channels[i] for i in columns)
-        return Group.on_rows(dt, times + start, own, data[np.ix_(rows, columns)], lines[rows])
+        return Group.on_rows(dt, times + start, own, data.take(columns, axis=1)[rows], lines[rows])
 
     alike: dict[bytes, list[int]] = defaultdict(list)
     for column in sparse:

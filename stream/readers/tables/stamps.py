@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from ...channels.naming import key_of, unit_of
 from ..limits import UNLABELLED_STEP_S
 from ..recording import Unreadable
+from .clock import pieces
 from .table import Table
 
 _DAY_S = 86400.0
+_LOOKED_AT = 1 << 18  # rows, which show how the times are written
 _UNITS = {
     1e-9: "ns nsec nanos nanosecond nanoseconds",
     1e-6: "us μs usec micros microsecond microseconds",
@@ -71,9 +73,14 @@ def time_rank(heading: str) -> int | None:
     return next((rank for rank, pattern in enumerate(_HEADINGS) if pattern.fullmatch(key)), None)
 
 
+def may_be_time(heading: str) -> bool:
+    """Whether some format may take its time from this column, which then needs all its digits."""
+    return time_rank(heading) is not None or bool(re.search("(?i)time|sec|tick|stamp", heading))
+
+
 def oldest_first(stamps: NDArray[np.float64], rows: NDArray[np.intp]) -> NDArray[np.intp]:
     """`rows`, reversed if someone sorted them newest first."""
-    steps = np.diff(stamps[rows])
+    steps = np.diff(stamps[rows[:_LOOKED_AT]])
     return rows[::-1] if np.count_nonzero(steps < 0) > 9 * np.count_nonzero(steps > 0) else rows
 
 
@@ -83,21 +90,25 @@ def is_clock(cell: str) -> bool:
 
 def read_stamps(table: Table, column: TimeColumn) -> NDArray[np.float64]:
     """Seconds from an arbitrary start; NaN where a row has no time."""
-    cells = table.frame[column.index]
-    if cells.dtype.kind in "Mm":
+    if (cells := table.columns[column.index].moments) is not None:
         return (cells - cells.min()).dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
     if not table.is_numeric(column.index):
-        codes, words = table.words(column.index)
-        if 2 * sum(map(is_clock, words[:50])) >= len(words[:50]) - 1:
-            return _from_clock(table, column, codes, words)
+        written = table.spelled(column.index)
+        words = set(written[np.flatnonzero(written[:_LOOKED_AT] != b"")[:50]].tolist())
+        words = words or set(written[written != b""][:50].tolist())
+        if words and 2 * sum(is_clock(word.decode(errors="replace")) for word in words) >= len(words):
+            return _from_clock(table, column, written)
     values = table.numbers(column.index)
-    values = np.where(np.abs(values) < 1e30, values, np.nan)
+    if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) >= 1e30:
+        values = np.where(np.abs(values) < 1e30, values, np.nan)
     known = ~np.isnan(values)
-    if _is_packed_clock(values[known]):
+    first = values[known.argmax() :][:_LOOKED_AT]
+    first = first[~np.isnan(first)]
+    if _is_packed_clock(first) and _is_packed_clock(values[known]):
         seconds = values // 10_000 * 3600 + values // 100 % 100 * 60 + values % 100
         seconds[known] = np.unwrap(seconds[known], period=_DAY_S)
         return seconds
-    return values * _seconds_in_unit(column, values[known])
+    return values if (unit := _seconds_in_unit(column, first)) == 1 else values * unit
 
 
 def with_unit(table: Table, column: TimeColumn) -> TimeColumn:
@@ -111,17 +122,21 @@ def with_unit(table: Table, column: TimeColumn) -> TimeColumn:
 
 def time_cells(table: Table, column: TimeColumn) -> NDArray:
     """For each line of the file, its time as `Origins` keeps it: after its date, if that stands apart."""
-    values = table.frame[column.index]
-    if column.index in table.written or values.dtype.kind not in "fiuMm":
+    own = table.columns[column.index]
+    if own.moments is None and (own.is_time or not own.is_numeric):
         cells = table.spelled(column.index)
         clock = read_clock(cells[(cells != b"").argmax()].decode(errors="replace"))
         if column.date is not None and clock and not clock.date:
             dates = np.char.replace(table.spelled(column.date), b" 00:00:00", b"")
             cells = np.char.add(np.char.add(dates, b" "), cells)
-    elif values.dtype.kind == "M":
-        cells = values.dt.tz_localize(None).to_numpy("M8[us]")
+    elif own.moments is None:
+        cells = own.values
+    elif own.moments.dtype.kind == "M":
+        cells = own.moments.dt.tz_localize(None).to_numpy("M8[us]")
     else:
-        cells = np.asarray(values.to_numpy("m8[ns]") if values.dtype.kind == "m" else values)
+        cells = own.moments.to_numpy("m8[ns]")
+    if table.first_line == 1:
+        return cells.copy()
     return np.concatenate([np.zeros(table.first_line - 1, cells.dtype), cells])
 
 
@@ -179,9 +194,33 @@ def read_clock(cell: str) -> Clock | None:
     return Clock((date + (rest or "")).rstrip("Tt_, ").strip(), time, zone_s, seconds is None and not half)
 
 
-def _from_clock(
-    table: Table, column: TimeColumn, codes: NDArray[np.intp], words: list[str]
-) -> NDArray[np.float64]:
+def _whole_seconds(written: NDArray[np.bytes_]) -> tuple[NDArray[np.intp], NDArray[np.bytes_], NDArray]:
+    """Where each run of rows within one second starts, its cell without the fraction, and every fraction.
+
+    A fast table has a thousand rows to each second, and Python then reads one cell for them all.
+    """
+    starts, cells, fractions = [], [], np.zeros(len(written))
+    for piece in pieces(len(written)):
+        own = written[piece].copy()
+        if found := re.search(rb":\d\d[.,](?=\d)", own[np.char.str_len(own).argmax()]):
+            chars, at = own.view(np.uint8).reshape(len(own), -1), found.end()
+            within = (chars[:, at - 1] == found[0][-1]) & (chars[:, at - 4] == ord(":"))
+            for place in range(at, own.itemsize):
+                digits = chars[:, place] - np.uint8(ord("0"))
+                within &= digits < 10
+                digits *= within
+                fractions[piece] += digits * 10.0 ** (at - 1 - place)
+                chars[:, place] -= digits
+        changes = np.flatnonzero(np.r_[True, own[1:] != own[:-1]])
+        starts.append(changes + piece.start)
+        cells.append(own[changes])
+    return np.concatenate(starts), np.concatenate(cells), fractions
+
+
+def _from_clock(table: Table, column: TimeColumn, written: NDArray[np.bytes_]) -> NDArray[np.float64]:
+    starts, cells, stamps = _whole_seconds(written)
+    distinct, codes = np.unique(cells, return_inverse=True)
+    words = [cell.decode(errors="replace") for cell in distinct.tolist()]
     clocks = [read_clock(word) for word in words]
     # Among dates with times, midnight may be written as the date alone.
     midnights = {
@@ -193,9 +232,9 @@ def _from_clock(
     dates = np.array([clock.date if clock else "" for clock in clocks], object)[codes]
     if column.date is not None and not any(dates):
         date_codes, date_words = table.words(column.date)
-        dates = np.array(date_words, object)[date_codes]
+        dates = np.array(date_words, object)[date_codes[starts]]
     period = _DAY_S
-    if 2 * sum(clock.short for clock in clocks if clock) > len(clocks) - 1 and not any(dates):
+    if 2 * sum(clock.short for clock in clocks if clock) > sum(map(bool, words)) and not any(dates):
         heading = f"{column.heading} {column.unit}".lower()
         if any("." in word or "," in word for word in words[:50]):
             period = 3600.0
@@ -203,7 +242,7 @@ def _from_clock(
             seconds, period = seconds / 60, 3600.0
         elif "h:mm" not in heading:
             raise Unreadable(
-                f"{table.place(known[0])}: {words[codes[known[0]]]!r} may be hours and minutes or "
+                f"{table.place(starts[known[0]])}: {words[codes[known[0]]]!r} may be hours and minutes or "
                 "minutes and seconds; write times as hh:mm:ss"
             )
     days = _days(dates[known])
@@ -211,7 +250,8 @@ def _from_clock(
         seconds[known] = np.unwrap(seconds[known], period=period)
     else:
         seconds[known] += days * _DAY_S
-    return seconds
+    stamps += np.repeat(seconds, np.diff(starts, append=len(stamps)))
+    return stamps
 
 
 def _days(dates: NDArray[np.object_]) -> NDArray[np.float64] | None:
