@@ -114,7 +114,7 @@ def test_what_is_not_a_log_is_refused_by_cause(table, options, cause):
 
 
 def test_a_small_parquet_file_of_too_many_cells_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_CELLS", 1000)
+    monkeypatch.setattr(limits, "MAX_TABLE_CELLS", 1000)
     pd.DataFrame({"time": range(600), "a": 0}).to_parquet(tmp_path / "a")
     with pytest.raises(InputError, match="limit of 1,000 cells"):
         read_log(tmp_path / "a")
