@@ -74,7 +74,7 @@ def send_log(
                 "--flight chooses among the flights of a finished file, not of a pipe or --follow"
             )
         pieces = piped(None if is_stdin else path) if is_pipe else followed(path)
-        runs = [read_live(pieces, path, name, channels, is_stopping, is_endless=not is_pipe)]
+        runs = [read_live(pieces, path, name, channels, is_stopping, not is_pipe, corrections)]
     else:
         logs = logs_to_send(path, channels, flight, corrections)
         runs = [[[replace(block, source=name) for block in log.blocks]] for log in logs]

@@ -20,9 +20,10 @@ class FlightName:
 # Which of several: a number, a side, or the box from which a flight recorder took it.
 QUALIFIER = r"(?:[lrn]|left|right|[lr][imo]b)?\d*(?:(?:fcc|ads|adc|irs|lgcu|hscu)\d?|dpgs|ft)?(?:ascb)?"
 
-# Ignored in any table.
+# Counters, labels and clocks, which are ignored in any table.
 COUNTERS = (
-    r"index|(?:row|record|sample|frame|line|run|trial)(?:no|num|number|id|index|count)?|seq|sequence|counter"
+    r"index|(?:row|record|sample|frame|line|run|trial|group)(?:no|num|number|id|index|count)?|counter"
+    r"|seq|sequence|label|faulttype"
     r"|unnamed\d+|(?:lcl|local|utc|gps|gmt|zulu|system|session|elapsed|unix)?(?:date|time|datetime|timestamp)"
     r"|time(?:s|ms|us|ns|usec|bootms)|timestampsample|utcof(?:fse|s)t|gps(?:timeofweek|week)"
     r"|(?:gmt|utc|zulu|date)(?:hour|min|minute|sec|second|day|mo|month|year|valid|isgps)"

@@ -8,6 +8,7 @@ from .corrections import Role
 from .flight_names import COUNTERS, FLIGHT_NAMES, NO_MEASURE, QUALIFIER, RECORDERS, FlightName
 from .naming import key_of, unit_of
 from .quantities import is_engine_sensor
+from .units import is_unit
 
 _SENSOR = FlightName("", role=Role.MONITORED)
 _NOTHING = FlightName("", role=Role.IGNORED, on_rigs=True)
@@ -19,7 +20,10 @@ def roles_of(names: Sequence[str], units: Sequence[str]) -> list[FlightName]:
     That is a table with an engine, or one that has only known names, half of which no rig would use.
     """
     keys = list(map(_squeezed, names))
-    is_counter = [bool(re.fullmatch(COUNTERS, key)) for key in keys]
+    is_counter = [
+        bool(re.fullmatch(COUNTERS, key)) and not is_unit(unit or unit_of(name))  # as in "Line (psi)"
+        for name, unit, key in zip(names, units, keys, strict=True)
+    ]
     own = [entry for sign, entry in RECORDERS if any(re.fullmatch(sign, key) for key in keys)]
     table = [*FLIGHT_NAMES, *own]
     found = [

@@ -8,12 +8,12 @@ read whole or row by row.
 import math
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..channels.abbreviations import has_engine
 from ..channels.layout import layout_as_written
 from ..channels.naming import key_of
 from ..channels.quantities import TEMPERATURES, Quantity
@@ -54,7 +54,11 @@ class Placeholders:
 
     def __init__(self, names: Sequence[str], units: Sequence[str]) -> None:
         layout = layout_as_written(names)
-        self.probes = list(map(_probe, names, units, layout.quantities))
+        is_engine = has_engine(names)  # without one, C1 and E1 may be anything
+        self.probes = [
+            _probe(name, unit, quantity if is_engine or len(name) > 2 else Quantity.UNKNOWN)
+            for name, unit, quantity in zip(names, units, layout.quantities, strict=True)
+        ]
         for c, (probe, family) in enumerate(zip(self.probes, layout.family, strict=True)):
             if layout.quantities[c] == Quantity.GAS_TEMPERATURE and family >= 0:
                 kin = (k for k, f in enumerate(layout.family) if f == family and k != c)
@@ -107,8 +111,10 @@ def _probe(name: str, unit: str, quantity: Quantity) -> Probe:
     """A column that is not known to be a temperature or an engine's sensor may take any value."""
     probe, key = Probe(), key_of(name)
     if quantity in TEMPERATURES:
-        with suppress(ValueError):
-            probe.from_fahrenheit = conversion("degF", unit)
+        try:
+            probe.from_fahrenheit = conversion("degF", unit or "degF")
+        except ValueError:  # in millivolts or counts, no value is too high
+            return Probe(markers=_NO_PROBE)
         probe.low, probe.high = _COLDEST, probe.in_own_unit(_HOTTEST[quantity])
     elif re.search(r"temp|thermocouple|\b(?:oat|iat|cdt)\b", key):
         probe.markers = (*_ABSOLUTE_ZERO, *_NO_PROBE)

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from aeromon.stream.readers.placeholders import Placeholders
+from tests.stream.logs import read, text_of
+from tests.stream.readers.test_live_log import fed, lines_of, samples
 
 NAN = np.nan
 NAMES = ("EGT1", "EGT2", "EGT3", "EGT4", "CHT1", "Oil Temp", "Oil Press", "strain")
@@ -56,3 +58,18 @@ def test_dangerous_readings_and_failures_are_kept(name, values):
 
 def test_the_limit_follows_the_stated_unit():
     assert np.isnan(blanked("CHT1", [765], "deg C")).all() and blanked("CHT1", [765], "deg F") == 765
+
+
+@pytest.mark.parametrize(
+    ("names", "unit"), [(("C1", "C2"), ""), (("E1", "C1"), "mV"), (("CHT1", "CHT2"), "counts")]
+)
+def test_what_may_not_be_a_temperature_may_be_high(names, unit):
+    assert (Placeholders(names, [unit] * 2).blanked(np.full((3, 2), 4000, np.float32)) == 4000).all()
+
+
+def test_a_log_read_row_by_row_has_the_same_roles_and_placeholders(tmp_path):
+    rows = ([t, 1300 + t, -273.1 if t < 4 or t == 20 else 80, 12000 + t, 3000 + t] for t in range(30))
+    text = text_of([["time", "EGT1", "Oil Temp", "CHT1", "AltMSL"], *rows])
+    found = samples(fed(lines_of(text)))
+    assert found == samples(read(tmp_path, text).blocks)
+    assert {name: len(values) for (name, *_), values in found.items()} == {"EGT1": 30, "Oil Temp": 26}
