@@ -33,6 +33,7 @@ _SENSORS = {
 _UNITS = {**_SENSORS, "volts": "V", "amps": "A", "gals rem": "gal", "fuel lvl 1": "gal", "fuel lvl 2": "gal"}
 _RAW_CELLS = 7  # of hex digits, which end each row and have no label
 _DAY_S = 86400
+_POWERED_OFF_S = 600  # such a jump of the clock is a power-up whose `boot` row was lost
 # An input without a probe starts near an end of its scale, and then floats through believable values.
 _NO_PROBE_F = {"egt": 2000, "cht": 1000}
 _COLD_HEAD_F = 200  # after a short stop, such an input has not yet drifted back
@@ -58,7 +59,10 @@ def read_d180(source: Source) -> Recordings:
     cells = _time_cells(table, seconds)
     dates = np.column_stack([_numbers(table, names, label) for label in _DATE])
     unread = table.unread(heading.channels, channels)
-    power_ups = np.split(rows, np.flatnonzero(_numbers(table, names, "boot")[rows[1:]] == 1) + 1)
+    is_set = np.diff(_numbers(table, names, "zulu is gps"), prepend=np.nan) == 1
+    is_late = np.abs(np.diff(np.unwrap(seconds[rows], period=_DAY_S))) > _POWERED_OFF_S
+    boots = (_numbers(table, names, "boot")[rows[1:]] == 1) | (is_late & ~is_set[rows[1:]])
+    power_ups = np.split(rows, np.flatnonzero(boots) + 1)
     probeless = [np.zeros(len(channels), bool)]
     for own in power_ups:
         probeless.append(_floating(channels, data[own[:3]], probeless[-1]))
@@ -67,6 +71,8 @@ def read_d180(source: Source) -> Recordings:
         rows, floating = power_ups[place], probeless[place + 1]
         stamps = np.unwrap(seconds[rows], period=_DAY_S)
         dt = _interval(stamps)
+        for row in np.flatnonzero(is_set[rows[1:]]) + 1:  # the GPS has set the clock, and no time was lost
+            stamps[:row] += stamps[row] - stamps[row - 1] - dt
         kept, slots = _first_of_each(stamps, dt)
         blank = np.asarray(np.isnan(data[rows]).all(axis=0))
         fitted = ~blank & ~floating

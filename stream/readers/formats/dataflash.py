@@ -16,11 +16,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..limits import UNLABELLED_STEP_S
 from ..recording import Channel, Recording, Unreadable
 from ..source import Source
 from ..tables.heading import Heading
-from ..tables.numerals import read_numbers
 from ..tables.sheet import Row
 from ..tables.stamps import TimeColumn, time_cells
 from ..topics import Topic, damage_notes, recording_of_topics
@@ -279,16 +277,7 @@ def mavlogdump_heading(source: Source) -> Heading:
 
 def _csv_names(source: Source) -> Row | None:
     rows = (row for row in source.sheet.head if "timestamp" in map(str.lower, row.cells))
-    names = next((row for row in rows if any(map(_OWN_CLOCK.fullmatch, row.cells))), None)
-    if names is None:
-        return None
-    # Other loggers use these names too, but not for a count of seconds beside a finer one.
-    time, head = [name.lower() for name in names.cells].index("timestamp"), source.sheet.head
-    stamps = np.array(
-        read_numbers([r.cell(time) for r in head if r.line > names.line], source.sheet.mark or ".")
-    )
-    steps = np.abs(np.diff(stamps[np.isfinite(stamps)]))
-    return names if len(steps) and np.median(steps) < UNLABELLED_STEP_S else None
+    return next((row for row in rows if any(map(_OWN_CLOCK.fullmatch, row.cells))), None)
 
 
 def _csv_heading(source: Source) -> Heading:
@@ -307,4 +296,4 @@ def _csv_heading(source: Source) -> Heading:
     channels = {
         i: Channel(name, pulses.get(name, ""), name in sensors or not sensors) for i, name in fields.items()
     }
-    return Heading(names, TimeColumn(time, names.cells[time], "s"), channels)
+    return Heading(names, TimeColumn(time, names.cells[time]), channels)

@@ -25,7 +25,6 @@ from .plain import TimedTable, read_timed
 
 _CLOCKS = ("gps date time", "system time")
 _STRAY_S = 5.0  # a smaller step back of `Session Time` is no power-up, which takes longer
-_DIGIT = re.compile(r"\d")
 _DATED_ROWS = 64
 
 
@@ -64,8 +63,8 @@ def skyview_heading(source: Source) -> Heading:
     time = [key_of(name) for name in names.cells].index("session time")
     below = [row for row in source.sheet.head if row.line > names.line]
     # Of the columns of one sensor, the one that is in use and has the most digits is read.
-    digits = [sum(len(_DIGIT.findall(row.cell(i))) for row in below) for i in range(len(names.cells))]
-    columns = sorted(range(len(names.cells)), key=lambda i: (digits[i], names.cells[i][:3].isupper()))
+    digits = [sum(len(row.cell(i)) for row in below) for i in range(len(names.cells))]
+    columns = sorted(range(len(names.cells)), key=digits.__getitem__)
     last = {_sensor_of(names.cells[i]): i for i in columns if names.cells[i]}
     channels = {
         i: Channel(names.cells[i], unit_of(names.cells[i]), _is_sensor(names.cells[i]))
@@ -104,9 +103,16 @@ def _with_one_speed(timed: TimedTable, rows: NDArray[np.intp]) -> TimedTable:
     return timed
 
 
+def _moment(cell: str) -> datetime | None:
+    """A spreadsheet may have saved it as its count of days."""
+    if re.fullmatch(r"[3-7][0-9]{4}[.,][0-9]+", cell):
+        return datetime(1899, 12, 30) + timedelta(seconds=round(86400 * float(cell.replace(",", "."))))
+    return moment_of(cell)
+
+
 def _started(dated: Iterable[tuple[str, float]]) -> datetime | None:
     """From GPS times, each with its seconds since the first row. There are none before the first fix."""
-    starts = (moment - timedelta(seconds=since_s) for cell, since_s in dated if (moment := moment_of(cell)))
+    starts = (moment - timedelta(seconds=since_s) for cell, since_s in dated if (moment := _moment(cell)))
     first = sorted(islice(starts, _DATED_ROWS))
     # A GPS time is cut to the second, so the middle one of these is half a second early.
     return (first[len(first) // 2] + timedelta(seconds=0.5)).replace(microsecond=0) if first else None

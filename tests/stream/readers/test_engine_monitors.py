@@ -1,5 +1,6 @@
 """The logs of Dynon's SkyView and D180, of the CGR-30P and of the Austro AE300."""
 
+import re
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -119,6 +120,13 @@ def test_each_skyview_power_up_is_a_flight_dated_from_before_its_first_fix(tmp_p
     assert logs[1].locate("RPM L", 0).row == 42
 
 
+def test_a_skyview_keeps_its_date_when_a_spreadsheet_saves_it_as_days(tmp_path):
+    def days(found):
+        return f"{(datetime.fromisoformat(found[0]) - datetime(1899, 12, 30)) / timedelta(days=1):.10f}"
+
+    assert read(tmp_path, re.sub(r"2025-06-14 [\d:]+", days, skyview(JUNE))).started == JUNE
+
+
 def test_a_skyview_that_never_had_a_fix_has_no_date(tmp_path):
     assert read(tmp_path, skyview(JUNE, fixed_at=99)).started is None
 
@@ -153,6 +161,13 @@ def test_a_d180_is_read_at_its_interval_with_units_and_without_alarm_bits(tmp_pa
 def test_a_d180_row_between_two_intervals_counts_among_the_extremes(tmp_path):
     log = read(tmp_path, d180(([*STEADY, STEADY[-1] + 1], 80, 120)))
     assert (column(log, "rpm").max(), log.extremes()["rpm"][1]) == (2039, 2040)
+
+
+def test_a_jump_of_a_d180s_clock_begins_a_flight_unless_the_gps_set_it(tmp_path):
+    text = d180(([*range(10, 60, 5), *STEADY], 80, 120))
+    assert [log.duration_s for log in read_logs(save(tmp_path, text))] == [45, 195]
+    text = text.replace('"boot";"type"', '"boot";"zulu is gps"').replace(";0;0;12;", ";0;1;12;")
+    assert [log.duration_s for log in read_logs(save(tmp_path, text))] == [245]
 
 
 def test_a_d180s_valid_date_is_its_start_and_midnight_is_no_gap(tmp_path):
