@@ -258,9 +258,10 @@ def read_mavlogdump(source: Source) -> Recording:
         cells=tuple("own" if _OWN_CLOCK.fullmatch(name) else name for name in heading.names.cells),
     )
     clocks = [i for i, name in enumerate(heading.names.cells) if _OWN_CLOCK.fullmatch(name)]
-    monitored = {channel.name for channel in heading.channels.values() if channel.monitored}
-    timed = read_timed(source.sheet, names, monitored.__contains__, clocks)
-    fields = dict(zip(timed.channels, timed.data[timed.rows].T, strict=True))
+    timed = read_timed(source.sheet, names, text=clocks)
+    own = {channel.name: channel for channel in heading.channels.values()}
+    columns = zip(timed.channels, timed.data[timed.rows].T, strict=True)
+    fields = {own[channel.name]: values for channel, values in columns if channel.name in own}
     instance = next((channel for channel in fields if channel.name in _INSTANCES), None)
     numbers = fields.pop(instance) if instance else None
     topic = Topic("", timed.stamps[timed.rows], fields, timed.table.first_line + timed.rows)
