@@ -67,7 +67,7 @@ def _table(file: "pq.ParquetFile") -> tuple[Table, Row]:
         and field.name not in index
     }
     for name, column in samples.items():
-        start = 0
+        start, column.expected_rows = 0, rows
         for batch in file.iter_batches(columns=[name], use_threads=False):
             column.add_numbers(start, batch[0].to_numpy(zero_copy_only=False))
             start += len(batch)

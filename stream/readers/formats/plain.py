@@ -45,10 +45,9 @@ class TimedTable:
         # Rows that follow one another are taken where they lie.
         is_run = len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all()
         own = slice(rows[0], rows[-1] + 1) if is_run else rows
+        lines = np.add(rows, self.table.first_line, dtype=np.int32)
         try:
-            return steady_groups(
-                self.stamps[own], self.channels, self.data[own], self.table.first_line + rows
-            )
+            return steady_groups(self.stamps[own], self.channels, self.data[own], lines)
         except Unreadable as error:
             raise Unreadable(f"by column {self.time.heading!r}, {error}") from None
 
@@ -193,7 +192,7 @@ def _timed_rows(
     table: Table, time: TimeColumn, stamps: NDArray[np.float64], data: NDArray[np.float32]
 ) -> tuple[NDArray[np.intp], tuple[str, ...]]:
     """The rows that have a time, oldest first, and a note on those with samples that have none."""
-    rows = np.flatnonzero(~np.isnan(stamps))
+    rows: NDArray = np.arange(len(stamps), dtype=np.int32)[~np.isnan(stamps)]  # half the memory of an index
     lost = np.flatnonzero(np.isnan(stamps))
     lost = lost[~np.isnan(data[lost]).all(axis=1)]
     if len(lost) > max(3, _UNTIMED_SHARE * len(stamps)) or (len(lost) and len(rows) < 2):

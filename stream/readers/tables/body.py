@@ -1,8 +1,9 @@
 """The lines under a header as a table. Arrow parses each batch; one that it cannot is mended first."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -18,13 +19,14 @@ from .table import Table
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_BLOCK_BYTES = 1 << 19  # for each of Arrow's threads
+_Item = TypeVar("_Item")
+_BLOCK_BYTES = 1 << 18  # for each of Arrow's threads
 _PADDING = tuple(" " * width for width in range(1, 25))  # a G1000 pads its empty cells too
 _HOPELESS_BYTES = 16 << 20  # with so much damage and less that is sound, the rest is not looked at
 
 
 class Body:
-    """`text` and `times` are as for `Sheet.table`."""
+    """`text` and `times` are as for `Sheet.table`. `lines_above` is for `Column.written_by_line`."""
 
     def __init__(
         self,
@@ -35,10 +37,11 @@ class Body:
         text: Collection[int] = (),
         times: Collection[int] = (),
         whole: bool = False,
+        lines_above: int = 0,
     ) -> None:
         self._delimiter, self._mark, self._names = delimiter, mark, names
         self._first_line, self._times, self._whole = first_line, times, whole
-        self._columns = [Column(mark, i in times, i in text) for i in range(len(names.cells))]
+        self._columns = [Column(mark, i in times, i in text, lines_above) for i in range(len(names.cells))]
         for column, name in zip(self._columns, names.cells, strict=True):
             column.is_exact |= may_be_time(name)
         self._is_doubtful = mark is None and delimiter == ";"
@@ -50,10 +53,8 @@ class Body:
 
         `above` are damaged lines between the header and these.
         """
-        for batch in batches:
-            self._add(batch)
-            rows = max(self._rows, self._rows * size // self._bytes // 2)  # later lines may be longer
-            limits.check_size(rows, len(self._columns), limits.MAX_TABLE_CELLS)
+        for batch, parsed in _ahead(map(self._as_it_is, batches)):
+            self._add(batch, parsed, size)
             if self._damaged_bytes > _HOPELESS_BYTES:
                 self._refuse_if_mostly_damage()
         self._refuse_if_mostly_damage()
@@ -76,18 +77,26 @@ class Body:
                 )
             raise Unreadable(f"most of the table is damaged or does not fit its header: line {line} {cause}")
 
-    def _add(self, batch: bytes) -> None:
-        self._bytes += len(batch)
+    def _as_it_is(self, batch: bytes) -> "tuple[bytes, pa.Table | None]":
+        """The batch, and its cells unless it needs mending."""
         batch, width = _unpadded(batch, self._delimiter), len(self._columns)
         cells = split(batch[: batch.find(b"\n")].decode(errors="replace"), self._delimiter)
-        if not self._rows:
-            for column, cell in zip(self._columns, cells, strict=False):
-                column.is_wordy |= cell not in MISSING and not NUMBER.fullmatch(cell)
+        for column, cell in zip(self._columns, cells, strict=False):
+            column.is_wordy |= cell not in MISSING and not NUMBER.fullmatch(cell)
         lines = clean_lines(batch) if batch.endswith(b"\n") and width <= len(cells) <= 2 * width else None
         parsed = self._parsed(batch, len(cells), lines) if lines else None
-        if parsed is None or any(extra.null_count < len(extra) for extra in parsed.columns[width:]):
-            parsed = self._mended(batch)
+        fits = parsed is not None and all(extra.null_count == len(extra) for extra in parsed.columns[width:])
+        return batch, parsed if fits else None
+
+    def _add(self, batch: bytes, parsed: "pa.Table | None", size: int) -> None:
+        self._bytes += len(batch)
+        parsed = self._mended(batch) if parsed is None else parsed
+        rows = self._rows + len(parsed)
+        expected = rows * size // self._bytes
+        # Later lines may be longer, and so fewer.
+        limits.check_size(max(rows, expected // 2), len(self._columns), limits.MAX_TABLE_CELLS)
         for column, cells_of in zip(self._columns, parsed.columns, strict=False):
+            column.expected_rows = expected + expected // 4
             if cells_of.null_count == len(cells_of):
                 continue
             if cells_of.type == "string":
@@ -138,11 +147,22 @@ class Body:
                         strings_can_be_null=True,
                         decimal_point=self._mark or ".",
                     ),
+                    pa.system_memory_pool(),  # Arrow's own keeps tens of megabytes for each thread
                 )
             except pa.ArrowInvalid:
                 continue
             return parsed if len(parsed) == lines and not _ends_in_a_quote(batch, self._delimiter) else None
         return None
+
+
+def _ahead(items: Iterator[_Item]) -> Iterator[_Item]:
+    """From the second on, each is made on another thread while the one before is used."""
+    with ThreadPoolExecutor(1, "aeromon-parse") as thread:
+        item = next(items, None)
+        while item is not None:
+            coming = thread.submit(next, items, None)
+            yield item
+            item = coming.result()
 
 
 def _ends_in_a_quote(batch: bytes, delimiter: str) -> bool:

@@ -72,8 +72,12 @@ def fit_clock(stamps: Times) -> tuple[float, Times]:
 
 def _times(missing: Times, dt: float) -> Times:
     """Takes the place of `missing` in memory."""
-    missing[1:] += 1
-    return np.multiply(np.cumsum(missing, out=missing), dt, out=missing)
+    before = 0.0
+    for piece in pieces(len(missing)):
+        own = missing[piece]
+        lost, before = before + (own.cumsum() if own.any() else 0), before + own.sum()
+        np.multiply(np.arange(piece.start, piece.start + len(own)) + lost, dt, out=own)
+    return missing
 
 
 def fit_of(stamps: Times) -> tuple[ClockFit, Times]:

@@ -49,17 +49,22 @@ def as_bytes(cells: "pa.Array") -> NDArray[np.bytes_]:
 
 
 class _Growing:
-    """An array that grows and shrinks in place, since joining its parts would take twice the memory."""
+    """An array with room to grow, since joining parts takes twice the memory. Unused room takes none."""
 
     def __init__(self, dtype: Any, blank: Any) -> None:
-        self.array, self._blank = np.empty(0, dtype), blank
+        self.array, self.rows, self._blank = np.empty(0, dtype), 0, blank
 
-    def put(self, start: int, part: NDArray) -> None:
-        if part.dtype.kind == "S" and part.itemsize > self.array.itemsize:
-            self.array = self.array.astype(part.dtype)
-        before = len(self.array)
-        self.array.resize(start + len(part), refcheck=False)
-        self.array[before:start], self.array[start:] = self._blank, part
+    def put(self, start: int, part: NDArray, expected_rows: int = 0) -> None:
+        end, dtype = start + len(part), part.dtype if part.dtype.kind == "S" else self.array.dtype
+        if end > len(self.array) or dtype.itemsize > self.array.itemsize:
+            room = max(expected_rows if end <= expected_rows else end + 2 * self.rows, len(self.array))
+            before, self.array = self.array, np.empty(room, np.result_type(dtype, self.array.dtype))
+            self.array[: self.rows] = before[: self.rows]
+        self.array[self.rows : start], self.array[start:end], self.rows = self._blank, part, end
+
+    def finish(self, rows: int) -> None:
+        self.put(rows, self.array[:0], rows)
+        self.array.resize(rows, refcheck=False)
 
 
 class Column:
@@ -69,14 +74,17 @@ class Column:
     of a typed column of dates or durations. `doubt` is the row and cell of a number with two readings.
     """
 
-    def __init__(self, mark: str | None = ".", is_time: bool = False, is_text: bool = False) -> None:
+    def __init__(
+        self, mark: str | None = ".", is_time: bool = False, is_text: bool = False, lines_above: int = 0
+    ) -> None:
         self.is_time, self.is_text, self.is_exact = is_time, is_text, is_time or is_text
         self.is_numeric, self.has_numbers, self.is_wordy = not is_text, False, is_time or is_text
         self.texts: dict[str, int] = {}
         self.doubt: tuple[int, str] | None = None
         self.moments: pd.Series | None = None
         self.values: NDArray = np.empty(0, np.float32)
-        self._mark = mark
+        self.expected_rows = 0
+        self._mark, self._lines_above = mark, lines_above
         self._values: _Growing | None = None
         self._codes, self._written = _Growing(np.int32, -1), _Growing("S1", b"")
 
@@ -86,6 +94,11 @@ class Column:
 
     @property
     def written(self) -> NDArray[np.bytes_]:
+        return self._written.array[self._lines_above :]
+
+    @property
+    def written_by_line(self) -> NDArray[np.bytes_]:
+        """As `written`, after an empty cell for each line above the table."""
         return self._written.array
 
     def add_numbers(self, start: int, numbers: NDArray) -> None:
@@ -95,8 +108,8 @@ class Column:
             # A count or an epoch time has more digits than single precision keeps.
             self._values = _Growing(np.float64 if self.is_exact or largest >= 1 << 20 else np.float32, np.nan)
         with np.errstate(over="ignore"):
-            self._values.put(start, numbers)
-        self.values, self.has_numbers = self._values.array, True
+            self._values.put(start, numbers, self.expected_rows)
+        self.has_numbers = True
 
     def add_cells(self, start: int, cells: "pa.Array", is_doubtful: bool = False) -> None:
         """`is_doubtful` says that 1.234 may be a thousand and more."""
@@ -105,7 +118,7 @@ class Column:
 
         cells = pc.ascii_trim_whitespace(cells)
         if self.is_time:
-            self._written.put(start, as_bytes(cells))
+            self._written.put(self._lines_above + start, as_bytes(cells), self.expected_rows)
         if not self.is_text and not is_doubtful:
             with suppress(pa.ArrowInvalid):
                 self._cast(cells[:8])  # a cast that fails takes long to do so
@@ -123,7 +136,7 @@ class Column:
         numbers, codes = self._read(distinct, is_doubtful, start, which)
         self.add_numbers(start, numbers[which])
         if codes.max() >= 0:
-            self._codes.put(start, codes[which])
+            self._codes.put(start, codes[which], self.expected_rows)
 
     def _read(
         self, distinct: "pa.Array", is_doubtful: bool, start: int, which: NDArray
@@ -169,9 +182,12 @@ class Column:
 
     def finish(self, rows: int) -> None:
         """Gives every row a place in whatever the column holds."""
-        for growing in (self._values, self._codes, self._written):
-            if growing and (len(growing.array) or (growing is self._written and self.is_time)):
-                growing.put(rows, growing.array[:0])
+        for growing in (self._values, self._codes):
+            if growing and growing.rows:
+                growing.finish(rows)
+        if self.is_time:
+            self._written.finish(self._lines_above + rows)
+        self.values = self._values.array if self._values else self.values
 
     def move_end(self, start: int, into: NDArray[np.float32]) -> None:
         """Copies the rows from `start` on, and frees them unless they have more digits than the copy."""
@@ -211,4 +227,5 @@ def column_of(series: "pd.Series | pd.Index") -> Column:
         codes, distinct = series.factorize()
         words = pa.array([str(cell).encode(errors="replace") for cell in distinct.tolist()], pa.string())
         column.add_words(0, pc.ascii_trim_whitespace(words), codes)
+        column.finish(len(series))
     return column

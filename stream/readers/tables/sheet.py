@@ -111,7 +111,7 @@ class Sheet:
         line = first.line
         while line - 1 in self._garbled and line - 1 > names.line:
             line -= 1
-        body = Body(self.delimiter, self.mark, names, line, text, times, whole)
+        body = Body(self.delimiter, self.mark, names, line, text, times, whole, line - 1)
         above = [garbled for garbled in self._garbled if names.line < garbled < line]
         return body.table(self._from(line), self._size, above)
 

@@ -129,6 +129,8 @@ def time_cells(table: Table, column: TimeColumn) -> NDArray:
         if column.date is not None and clock and not clock.date:
             dates = np.char.replace(table.spelled(column.date), b" 00:00:00", b"")
             cells = np.char.add(np.char.add(dates, b" "), cells)
+        elif own.is_time:
+            return own.written_by_line
     elif own.moments is None:
         cells = own.values
     elif own.moments.dtype.kind == "M":
