@@ -5,6 +5,7 @@ import re
 import pandas as pd
 import pytest
 
+from aeromon.bench.made_download import made_download
 from aeromon.bench.traffic import made_flight
 from aeromon.edge.bundle import load_bundle
 from aeromon.stream.csv_writer import write_csv
@@ -31,6 +32,7 @@ def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
         write_csv(block, path)
     frame = pd.read_csv(paths[0]).rename(columns={"EGT6": "EGT6 (deg F)"})
     frame.to_csv("flight.csv", index=False)
+    (tmp_path / "download.jpi").write_bytes(made_download(2))
     probe = load_bundle("engine").probe[0]
     (ring := Ring(*probe.shape)).write(probe)
     given = {"frame": frame, "paths": paths, "ring": ring}

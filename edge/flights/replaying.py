@@ -150,7 +150,7 @@ def flight_of(
         in_download=log.in_download,
         extremes=log.extremes(),
         columns=frozenset(log.columns),
-        fingerprint=Fingerprint.of(log),
+        fingerprint=None if log.format == "table" else Fingerprint.of(log),  # only files have copies
     )
     if illustrator is None:
         return flight
