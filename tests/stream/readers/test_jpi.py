@@ -204,6 +204,16 @@ def test_an_export_that_is_sent_as_it_grows_is_thinned_too(read, lines):
     np.testing.assert_array_equal(np.concatenate([block.data for block in blocks]), whole.data)
 
 
+def test_zeros_in_an_export_leave_a_gap_between_its_marks(read):
+    export = leaning(100, 240, 100)[2]
+    (whole,) = read(export).blocks
+    log = read(export[:16_000] + bytes(4096) + export[20_096:])
+    first, second = log.blocks
+    np.testing.assert_array_equal(first.data[:-1], whole.data[: first.rows - 1])
+    np.testing.assert_array_equal(second.data[1:], whole.data[round(second.t0 / 6) + 1 :])
+    assert any("line" in note for note in log.notes)
+
+
 def test_an_export_has_its_month_first(read):
     export = leaning(20, 6, 20)[2].replace(b"06/14/2025", b"6/4/2025")
     assert read(export).started == STARTED.replace(day=4)
