@@ -14,7 +14,7 @@ from .block import Block
 from .origins import Origin, Origins
 
 if TYPE_CHECKING:
-    from .readers.columns import Column
+    from .readers.columns import ColumnMeaning
     from .readers.recording import Channel
     from .recorder.tape import Tape
 
@@ -49,7 +49,7 @@ class Log:
     origins: Origins = field(default_factory=Origins, repr=False)
     tape: "Tape | None" = field(default=None, repr=False)
     unread: "Mapping[Channel, str]" = field(default_factory=dict, repr=False)
-    columns: "Mapping[str, Column]" = field(default_factory=dict, repr=False)
+    columns: "Mapping[str, ColumnMeaning]" = field(default_factory=dict, repr=False)
     context: tuple[Block, ...] = field(default=(), repr=False)
     left_out: Mapping[str, NDArray[np.float32]] = field(default_factory=dict, repr=False)
     flight: int = 1

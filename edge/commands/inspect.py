@@ -103,7 +103,7 @@ def summarise_log(log: "Log") -> dict[str, Any]:
     import numpy as np
 
     from ...stream.channels.corrections import Role
-    from ...stream.readers.columns import Column
+    from ...stream.readers.columns import ColumnMeaning
     from ...stream.readers.tables.clock import pieces
 
     channels, groups = [], []
@@ -116,7 +116,9 @@ def summarise_log(log: "Log") -> dict[str, Any]:
         missing = np.sum([np.isnan(part).sum(axis=0) for part in parts], axis=0).tolist()
         for name, unit, absent in zip(names, blocks[0].units or [""] * len(names), missing, strict=True):
             about = {"name": name, "unit": unit, "rate_hz": rate_hz, "monitored": name in monitored}
-            column = log.columns.get(name) or Column(name, unit, Role.MONITORED, name)  # as in a recording
+            column = log.columns.get(name) or ColumnMeaning(
+                name, unit, Role.MONITORED, name
+            )  # as in a recording
             about |= {key: getattr(column, key) for key in _TAKEN_FOR}
             channels.append(about | {"samples": rows - absent, "missing": absent})
         gaps = [{"start_s": round(start, 9), "end_s": end} for start, end in log.gaps(dt, names)]

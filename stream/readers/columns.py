@@ -15,7 +15,7 @@ PHANTOM = "only placeholders in the whole log; no probe is fitted, or it is not 
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnMeaning:
     """`quantity` is in words, or "" if it is not known. A twin's left engine is 1 and its right engine 2."""
 
     name: str
@@ -33,7 +33,7 @@ class Column:
 
 def columns_of(
     channels: Sequence[Channel], source: str = "", corrections: Corrections | None = None
-) -> dict[str, Column]:
+) -> dict[str, ColumnMeaning]:
     """By name. What its reader does not monitor is context or ignored, unless a correction says otherwise."""
     given = corrections(source, [channel.name for channel in channels]) if corrections else {}
     fixes = [given.get(channel.name, Correction()) for channel in channels]
@@ -46,12 +46,12 @@ def columns_of(
     ):
         is_passed_over = known.role == Role.MONITORED and not (channel.monitored or fix.stands_for)
         role = fix.role or (Role.IGNORED if is_passed_over else known.role)
-        columns[channel.name] = Column(channel.name, unit, role, name, known.quantity)
+        columns[channel.name] = ColumnMeaning(channel.name, unit, role, name, known.quantity)
     sensors = [c for c in columns.values() if c.role == Role.MONITORED or is_engine_sensor(c.stands_for)]
     return columns | {column.name: column for column in _placed(sensors)}
 
 
-def _placed(sensors: Sequence[Column]) -> list[Column]:
+def _placed(sensors: Sequence[ColumnMeaning]) -> list[ColumnMeaning]:
     """Those with a quantity, each with its engine and cylinder."""
     if not sensors:
         return []
@@ -69,13 +69,13 @@ def _placed(sensors: Sequence[Column]) -> list[Column]:
     ]
 
 
-def placeholders_of(columns: Sequence[Column]) -> Placeholders:
+def placeholders_of(columns: Sequence[ColumnMeaning]) -> Placeholders:
     return Placeholders([column.stands_for for column in columns], [column.unit for column in columns])
 
 
 def understood(
     recording: Recording, source: str = "", corrections: Corrections | None = None
-) -> tuple[Recording, dict[str, Column]]:
+) -> tuple[Recording, dict[str, ColumnMeaning]]:
     """The recording with its channels' roles and without placeholders, and what each column was taken for.
 
     A column of nothing but placeholders leaves its group, and is among the `unread`.
