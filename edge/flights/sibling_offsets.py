@@ -36,7 +36,7 @@ class StandingGaps:
 
 def drive_channels(channels: Sequence[str]) -> list[str]:
     """Those that best show how hard the engine is working."""
-    named = list(zip(channels, layout_of(channels).quantities, strict=True)) if channels else []
+    named = list(zip(channels, layout_of(channels).quantities, strict=True))
     return next((found for kind in _DRIVES if (found := [c for c, own in named if own == kind])), [])
 
 

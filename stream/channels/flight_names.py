@@ -63,7 +63,7 @@ FLIGHT_NAMES = (
         r"|[lr](?:fl|aux|main)|seltankqty",
         "fuel quantity", on_rigs=True,
     ),
-    FlightName(r"(?:e\d)?%pwr|(?:engine|percent|%)power|engineload", "power", on_rigs=True),
+    FlightName(r"(?:e\d)?%pwr|[lr]hp|(?:engine|percent|%)power|engineload", "power", on_rigs=True),
     FlightName(
         r"(?:elev|elevator|ail|ailern|aileron|rudd|rudder|flaps?|spoiler|spl[gy]?|stab|[pr])"
         r"(?:trim|trm|pos|position)|elev|elevator|ail|aileron|rudd|rudder|flaps?|spoiler|spl[gy]?|stab"
@@ -113,7 +113,7 @@ RECORDERS = (
     )),
     (r"hobbstime|gpsfixquality", FlightName(r"fuelflow2", role=_IGNORED)),  # SkyView's return line
     (r"[lr]?(?:dif|cld|usd)", FlightName(r"(?:e\d)?ff2", role=_IGNORED)),  # JPI
-    (r"[lr]?(?:dif|cld|usd)", FlightName(r"[lr]?hp", "power")),
+    (r"[lr]?(?:dif|cld|usd)", FlightName(r"hp", "power")),
     (r"hal", FlightName(r"val", role=_IGNORED)),  # Garmin's vertical alert limit
     (r"seltankqty|tempcomp|esttotal", FlightName(  # Electronics International, with its fuel computer
         r"tach|range|remain|distance|quantity|flight|engine", role=_IGNORED,

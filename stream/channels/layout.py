@@ -80,6 +80,8 @@ def cylinder_of(channel: str, channels: Sequence[str]) -> int | None:
 
 @lru_cache(maxsize=256)
 def _layout_of(channels: tuple[str, ...]) -> Layout:
+    if not channels:
+        return Layout((), (), (), ())
     quantities = tuple(map(quantity_of, channels))
     names, stated = zip(*map(_without_engine, channels, quantities), strict=True)
     family = families(

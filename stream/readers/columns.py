@@ -53,8 +53,6 @@ def columns_of(
 
 def _placed(sensors: Sequence[ColumnMeaning]) -> list[ColumnMeaning]:
     """Those with a quantity, each with its engine and cylinder."""
-    if not sensors:
-        return []
     names = [column.stands_for for column in sensors]
     layout = layout_of(names)
     return [
