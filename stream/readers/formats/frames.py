@@ -10,7 +10,7 @@ import numpy as np
 from ...channels.naming import unit_of
 from .. import limits
 from ..recording import Channel, Recording, Unreadable
-from ..tables.column import Column, column_of
+from ..tables.column import TableColumn, column_of
 from ..tables.rates import rate_groups, scattered
 from ..tables.sheet import Row
 from ..tables.stamps import TimeColumn, time_rank
@@ -65,7 +65,9 @@ def read_frame(frame: "pd.DataFrame", rate_hz: float | None = None) -> Recording
     return recording
 
 
-def table_of(frame: "pd.DataFrame", ready: Mapping[str, Column] = MappingProxyType({})) -> tuple[Table, Row]:
+def table_of(
+    frame: "pd.DataFrame", ready: Mapping[str, TableColumn] = MappingProxyType({})
+) -> tuple[Table, Row]:
     """The columns, led by an index that is a time, and their headings. Some may be `ready`, by name."""
     if len(frame) < 2:
         raise Unreadable("not a log, or too short a one: fewer than two rows")

@@ -122,11 +122,13 @@ def _read(sheet: Sheet, heading: Heading) -> Recording | Recordings:
         raise Unreadable("a header, but no rows of data")
     table = sheet.table(names, below[0])
     kept, data, notes = table.samples(heading.channels)
-    if not any(map(is_clock, table.words(clock.index)[1])):
+    stamps = np.full(len(table), np.nan)
+    if any(map(is_clock, table.words(clock.index)[1])):
+        stamps = read_stamps(table, clock)
+    elif table.filled(clock.index).any() or not any(channel.monitored for channel in kept):
         raise Unreadable(f"{clock.heading!r} holds no time of day (hh:mm:ss)")
-    stamps = read_stamps(table, clock)
-    if np.isnan(stamps).all():
-        raise Unreadable("no row has a time of day (hh:mm:ss)")
+    else:  # the unit never had a GPS fix
+        notes += (f"{clock.heading!r} is empty, so the rows are taken to be a second apart.",)
     clock_columns = [column for column, name in enumerate(names.cells) if key_of(name) in _CLOCK_KEYS]
     rows = _rows_of_flight(table, clock_columns, ~np.isnan(stamps), ~np.isnan(data), kept)
     rows, offset = oldest_first(stamps, rows), _column_of(names, "utc offset", "utcofst")
@@ -170,7 +172,7 @@ def _rows_of_flight(
     """Not empty rows, nor those of a unit that is still booting, nor a total that someone added below."""
     running = stamped | present[:, [channel.monitored for channel in channels]].any(axis=1)
     begun = np.logical_or.accumulate(running)
-    ended = ~np.logical_or.accumulate(stamped[::-1])[::-1]
+    ended = ~np.logical_or.accumulate(stamped[::-1])[::-1] & stamped.any()
     labelled = np.any([table.filled(column) for column in clock_columns], axis=0)
     return np.flatnonzero(begun & (stamped | present.any(axis=1)) & ~(ended & labelled))
 

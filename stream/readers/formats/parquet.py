@@ -7,7 +7,7 @@ import numpy as np
 from .. import limits
 from ..recording import Recording, Unreadable
 from ..source import Source
-from ..tables.column import Column
+from ..tables.column import TableColumn
 from ..tables.sheet import Row
 from ..tables.stamps import may_be_time
 from ..tables.table import Table
@@ -59,7 +59,7 @@ def _table(file: "pq.ParquetFile") -> tuple[Table, Row]:
     index = of_pandas.get("index_columns", ())
     has_levels = len(of_pandas.get("column_indexes", ())) > 1
     samples = {
-        field.name: Column()
+        field.name: TableColumn()
         for field in flat
         if pa.types.is_floating(field.type)
         and not (may_be_time(field.name) or names.count(field.name) > 1 or has_levels)

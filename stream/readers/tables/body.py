@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import limits
 from ..recording import Unreadable
-from .column import MISSING, Column
+from .column import MISSING, TableColumn
 from .damage import TOO_LONG, clean_lines, mended
 from .lines import Row, opens_quote, split
 from .numerals import NUMBER
@@ -26,7 +26,7 @@ _HOPELESS_BYTES = 16 << 20  # with so much damage and less that is sound, the re
 
 
 class Body:
-    """`text` and `times` are as for `Sheet.table`. `lines_above` is for `Column.written_by_line`."""
+    """`text` and `times` are as for `Sheet.table`. `lines_above` is for `TableColumn.written_by_line`."""
 
     def __init__(
         self,
@@ -41,7 +41,9 @@ class Body:
     ) -> None:
         self._delimiter, self._mark, self._names = delimiter, mark, names
         self._first_line, self._times, self._whole = first_line, times, whole
-        self._columns = [Column(mark, i in times, i in text, lines_above) for i in range(len(names.cells))]
+        self._columns = [
+            TableColumn(mark, i in times, i in text, lines_above) for i in range(len(names.cells))
+        ]
         for column, name in zip(self._columns, names.cells, strict=True):
             column.is_exact |= may_be_time(name)
         self._is_doubtful = mark is None and delimiter == ";"

@@ -67,7 +67,7 @@ class _Growing:
         self.array.resize(rows, refcheck=False)
 
 
-class Column:
+class TableColumn:
     """`values` are its numbers, `codes` say which of `texts` a row has instead, and -1 that it has none.
 
     Either is empty if no row needs it. `written` has every cell of a time column, and `moments` are those
@@ -199,7 +199,7 @@ class Column:
                 self.values, self._values = into, None
 
 
-def side_by_side(columns: Sequence[Column], rows: int) -> NDArray[np.float32]:
+def side_by_side(columns: Sequence[TableColumn], rows: int) -> NDArray[np.float32]:
     """The columns' numbers as rows × columns, which from then on is where the columns keep them."""
     data = np.empty((rows, len(columns)), np.float32)
     for start in reversed(range(0, rows, _MOVED_ROWS)):
@@ -208,13 +208,13 @@ def side_by_side(columns: Sequence[Column], rows: int) -> NDArray[np.float32]:
     return data
 
 
-def column_of(series: "pd.Series | pd.Index") -> Column:
+def column_of(series: "pd.Series | pd.Index") -> TableColumn:
     """A column of a DataFrame, whose numbers are not copied."""
     import pandas as pd
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    column = Column(is_text=series.dtype.kind not in "fiuMm")
+    column = TableColumn(is_text=series.dtype.kind not in "fiuMm")
     if series.dtype.kind in "fiu":
         is_numpy = isinstance(series.dtype, np.dtype)
         column.values = series.to_numpy() if is_numpy else series.to_numpy(np.float64, na_value=np.nan)

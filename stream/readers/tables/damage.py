@@ -14,8 +14,8 @@ UNCLOSED = "opens a quote that is never closed"
 TOO_LONG = "has more cells than"
 TOO_SHORT = "stops short"
 
-# Control characters, and what 0xFF decodes to.
-_JUNK = re.compile("[\0-\x08\x0e-\x19\x1b-\x1f\uffff]|ÿÿÿ|\ufffd\ufffd\ufffd")
+# Control characters, but for a terminal's escapes, and what 0xFF decodes to.
+_JUNK = re.compile("[\0-\x08\x0e-\x19\x1c-\x1f\uffff]|ÿÿÿ|\ufffd\ufffd\ufffd")
 _ROW_LIKE = re.compile(r'[-+\d\s.,;:|/"]{3}')
 _NUMERAL = re.compile(r"[-+−(]?[.,]?\d")
 _RAGGED_SHARE = 0.2  # with so many short rows, their writer leaves out the empty cells at the end
@@ -24,6 +24,11 @@ _RAGGED_SHARE = 0.2  # with so many short rows, their writer leaves out the empt
 def is_garbled(line: str) -> bool:
     is_plain = line.isascii() and line.isprintable()  # far quicker to see
     return len(line) > MAX_LINE_CHARS or (not is_plain and bool(_JUNK.search(line)))
+
+
+def is_hopeless(line: str) -> bool:
+    """Whether it is too garbled to be a heading, which a stray byte or two must not cost."""
+    return is_garbled(line) and is_garbled(_JUNK.sub("", line, 2))
 
 
 def clean_lines(batch: bytes) -> int | None:
@@ -73,7 +78,9 @@ def mended(batch: str, delimiter: str, width: int, whole: bool) -> tuple[list[st
     _spread(causes, lines, {i for i, count in enumerate(counts) if count != usual})
 
     last = len(lines) - 1 - next((i for i, count in enumerate(reversed(counts)) if count), 0)
-    is_cut = counts[last] < width and (counts[last] < counts[last - 1] or not batch.endswith("\n"))
+    is_cut = counts[last] < width and (
+        counts[last] < counts[last - 1] or (counts[last] < usual and not batch.endswith("\n"))
+    )
     if not whole and (causes.get(last) == UNCLOSED or (is_cut and causes.get(last) in (None, TOO_SHORT))):
         # The recorder stopped, perhaps within a number, so the last cell goes.
         line = lines[last][: lines[last].rfind('"')] if causes.pop(last, "") == UNCLOSED else lines[last]

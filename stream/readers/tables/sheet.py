@@ -7,7 +7,7 @@ from itertools import islice
 from .. import limits
 from ..recording import Unreadable
 from .body import Body
-from .damage import is_garbled
+from .damage import is_garbled, is_hopeless
 from .lines import MAX_LINE_CHARS, Row, batches, row_end, split
 from .numerals import NUMBER, decimal_mark
 from .table import Table
@@ -68,7 +68,7 @@ class Sheet:
         counts = [(sum(map(bool, map(NUMBER.fullmatch, row))), len(row)) for row in rows]
         numbers = sum(count for count, cells in counts if delimiter != " " or 4 * count >= cells)  # not prose
         weight = 0.4 if delimiter == " " else 1  # padding and grouped thousands split at spaces too
-        return weight * numbers, weight * (len(rows) if numbers else sum(map(len, rows)))
+        return weight * numbers, weight**2 * (len(rows) if numbers else sum(map(len, rows)))
 
     def _first_rows(self, start: int) -> tuple[Row, ...]:
         rows: list[Row] = []
@@ -78,7 +78,8 @@ class Sheet:
             line += self._text.count("\n", start, begin)
             end = row_end(self._text, begin, next(_LINE.finditer(self._text, begin)).end(), self.delimiter)
             text = self._text[begin:end]
-            if is_garbled(text) or (self._garbled[-1:] == [line - 1] and len(text) < 8):
+            is_scrap = self._garbled[-1:] == [line - 1] and (len(text) < 8 or is_garbled(text))
+            if is_scrap or is_hopeless(text) or (is_garbled(text) and self.delimiter not in text):
                 self._garbled.append(line)
             elif len(cells := split(text, self.delimiter)) > limits.MAX_COLUMNS:
                 raise Unreadable(f"line {line} has {len(cells)} columns; the limit is {limits.MAX_COLUMNS}")

@@ -123,7 +123,7 @@ def with_unit(table: Table, column: TimeColumn) -> TimeColumn:
 def time_cells(table: Table, column: TimeColumn) -> NDArray:
     """For each line of the file, its time as `Origins` keeps it: after its date, if that stands apart."""
     own = table.columns[column.index]
-    if own.moments is None and (own.is_time or not own.is_numeric):
+    if own.moments is None and (own.is_time or not own.is_numeric or not own.has_numbers):
         cells = table.spelled(column.index)
         clock = read_clock(cells[(cells != b"").argmax()].decode(errors="replace"))
         if column.date is not None and clock and not clock.date:

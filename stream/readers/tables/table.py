@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...channels.quantities import is_engine_sensor
 from ..recording import BLANK, Channel, Unreadable
-from .column import Column, as_bytes, side_by_side
+from .column import TableColumn, as_bytes, side_by_side
 
 _PLACEHOLDERS = 3  # a failed probe may print "---" or "OPEN" for most of a flight; notes vary more
 _NO_READING = re.compile(r"(?i)[\W_]*(?:open|short|err(?:or)?|fail(?:ed)?|invalid|n/?a|nan|null)?[\W_]*")
@@ -24,7 +24,7 @@ class Table:
     `time` is the column by which a note says when that was.
     """
 
-    columns: Sequence[Column]
+    columns: Sequence[TableColumn]
     rows: int
     first_line: int
     counted_in: str = "line"

@@ -154,3 +154,20 @@ def test_the_reported_garmin_log_loses_its_broken_line(recordings):
     log = read_log(recordings.parent / "cases/report_garmin_corrupt_middle.csv")
     assert damage_note(log) == "Damaged lines left out: 453 (after the time 10:07:28)."
     assert (len(log.blocks), log.duration_s) == (2, 899)
+
+
+@pytest.mark.parametrize("stray", ["\0", "\x1b[0m"])
+def test_a_stray_byte_in_a_heading_does_not_cost_the_header(tmp_path, stray):
+    log = read(tmp_path, f"time,a,b{stray}\n0,1,2\n1,1,2\n")
+    assert (layout(log), log.channels[0], log.notes) == ([(0, 1, 2)], "a", ())
+
+
+def test_a_last_line_without_an_ending_is_whole_if_it_is_as_long_as_the_others(tmp_path):
+    assert read(tmp_path, "time,a,note\n0,1\n1,2\n2,3").blocks[0].data[:, 0].tolist() == [1, 2, 3]
+
+
+def test_a_garmin_log_whose_clock_was_never_set_is_read_as_it_is_sent(tmp_path):
+    rows = [row[:8] if i < 3 else ["", "", *row[2:8]] for i, row in enumerate(g3x_rows())]
+    log, live = read(tmp_path, rows), LiveLog(tmp_path, "flight.csv")
+    assert (layout(log), log.started) == ([(0, 1, 40)], None)
+    assert lost_rows(live.feed([text_of(rows).encode()], 0) + live.finish(), log) == 0
