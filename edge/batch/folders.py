@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 _LOG_SUFFIXES = {
     ".csv", ".tsv", ".mat", ".mcap", ".parquet", ".xlsx", ".xls", ".ods", ".gz", ".bz2", ".xz", ".zst",
+    ".jpi", ".ulg", ".tdms",
 }  # fmt: skip
 _MCAP = b"\x89MCAP"
 _LOG_BEGINNINGS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"MATLAB", b"PAR1", _MCAP)

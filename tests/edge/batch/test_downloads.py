@@ -160,6 +160,11 @@ def test_an_unreadable_flight_is_named_and_fails_only_a_file_that_has_no_other(t
     assert not failure.is_partial and "none.jpi, flight 1: " in failure.message
 
 
+def test_a_ruined_download_in_a_folder_is_named_as_damaged(tmp_path):
+    path = save(tmp_path, bytes(range(256)), "june.jpi")
+    assert [(type(each), each.file) for each in replayed(tmp_path)] == [(Failure, str(path))]
+
+
 @dataclass(frozen=True, eq=False)
 class Fatal(Job):
     def replay(self, task):
