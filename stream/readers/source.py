@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -20,6 +21,7 @@ _FOREIGN = {
     b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it, or use gzip, bzip2 or xz",
     b"7z\xbc\xaf": "a 7z archive; unpack it",
 }
+_HELD_PIECES = 4
 _CUT_SHORT = "The archive is cut short, so only its start was read."
 
 
@@ -38,18 +40,17 @@ class Source:
         with self._file() as file:
             self.size = 0 if is_packed(file.read(8)) else file.seek(0, io.SEEK_END)
         limits.check_text(self.size)
-        self._first = b""  # the first piece, which for most logs is the only one
-        pieces = self.pieces()
-        first = next(pieces, b"")
-        self._first = first if len(first) == PIECE_BYTES else b"".join([first, *pieces])
-        self.start = self._first[:SAMPLE_BYTES]
+        self._held: list[bytes] = []  # a small log is unpacked only once
+        first = list(islice(self.pieces(), _HELD_PIECES + 1))
+        self._held = first if len(first) <= _HELD_PIECES else []
+        self.start = first[0][:SAMPLE_BYTES] if first else b""
         if not self.start:
             raise Unreadable("the archive is damaged or cut short" if self.notes else "the file is empty")
 
     def pieces(self) -> Iterator[bytes]:
         """The content from its start, without holding it."""
-        if 0 < len(self._first) < PIECE_BYTES:
-            yield self._first
+        if self._held:
+            yield from self._held
             return
         size = 0
         with self._file() as file:

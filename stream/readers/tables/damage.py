@@ -83,9 +83,9 @@ def mended(batch: str, delimiter: str, width: int, whole: bool) -> tuple[list[st
     )
     if not whole and (causes.get(last) == UNCLOSED or (is_cut and causes.get(last) in (None, TOO_SHORT))):
         # The recorder stopped, perhaps within a number, so the last cell goes.
-        line = lines[last][: lines[last].rfind('"')] if causes.pop(last, "") == UNCLOSED else lines[last]
-        lines[last] = line.rpartition(delimiter)[0] if causes.get(last - 1) != GARBLED else ""
-        counts[last] = len(split(lines[last], delimiter))
+        causes.pop(last, None)
+        cells = split(lines[last], delimiter)[:-1] if causes.get(last - 1) != GARBLED else ()
+        lines[last], counts[last] = _quoted(cells, delimiter), len(cells)
     kept = min(width, max((count for i, count in enumerate(counts) if i not in causes), default=1)) or 1
     for i, count in enumerate(counts):
         if i in causes or not count:
@@ -93,9 +93,12 @@ def mended(batch: str, delimiter: str, width: int, whole: bool) -> tuple[list[st
         elif count < kept:
             lines[i] += delimiter * (kept - count)
         elif count > kept:
-            cells = split(lines[i], delimiter)[:kept]
-            lines[i] = delimiter.join('"{}"'.format(cell.replace('"', '""')) for cell in cells)
+            lines[i] = _quoted(split(lines[i], delimiter)[:kept], delimiter)
     return lines, kept, causes
+
+
+def _quoted(cells: Sequence[str], delimiter: str) -> str:
+    return delimiter.join('"{}"'.format(cell.replace('"', '""')) for cell in cells)
 
 
 def _filled(cells: Sequence[str]) -> int:
@@ -108,7 +111,8 @@ def _join_wrapped(lines: list[str], counts: list[int], first: int, delimiter: st
     text = "\n".join(lines[first : first + 50])
     row = text[: row_end(text, 0, len(lines[first]), delimiter)]
     further = range(first + 1, first + 1 + row.count("\n"))
-    if not further or is_garbled(row) or all(counts[i] == width for i in (first, *further)):
+    are_rows = [counts[i] > width // 2 + 1 and _ROW_LIKE.match(lines[i]) for i in further[:-1]]
+    if not further or is_garbled(row) or any(are_rows) or all(counts[i] == width for i in (first, *further)):
         return False
     lines[first] = row.replace("\n", " ")
     for i in further:

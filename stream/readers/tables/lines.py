@@ -62,7 +62,7 @@ def split(line: str, delimiter: str) -> tuple[str, ...]:
 
 
 def opens_quote(line: str, delimiter: str) -> bool:
-    return '"' in line and split(f"{line}{delimiter}.", delimiter)[-1] != "."
+    return '"' in line and split(f"{line}.{delimiter}.", delimiter)[-1] != "."
 
 
 def row_end(text: str, start: int, end: int, delimiter: str) -> int:

@@ -196,31 +196,36 @@ def read_clock(cell: str) -> Clock | None:
     return Clock((date + (rest or "")).rstrip("Tt_, ").strip(), time, zone_s, seconds is None and not half)
 
 
-def _whole_seconds(written: NDArray[np.bytes_]) -> tuple[NDArray[np.intp], NDArray[np.bytes_], NDArray]:
-    """Where each run of rows within one second starts, its cell without the fraction, and every fraction.
+def _whole_minutes(written: NDArray[np.bytes_]) -> tuple[NDArray[np.intp], NDArray[np.bytes_], NDArray]:
+    """Where each run of rows within one minute starts, its cell with 0 seconds, and every row's seconds.
 
-    A fast table has a thousand rows to each second, and Python then reads one cell for them all.
+    Python then reads one cell for each run. A cell that is laid out unlike the others is a run by itself.
     """
-    starts, cells, fractions = [], [], np.zeros(len(written))
+    starts, cells, seconds = [], [], np.zeros(len(written))
     for piece in pieces(len(written)):
         own = written[piece].copy()
-        if found := re.search(rb":\d\d[.,](?=\d)", own[np.char.str_len(own).argmax()]):
-            chars, at = own.view(np.uint8).reshape(len(own), -1), found.end()
-            within = (chars[:, at - 1] == found[0][-1]) & (chars[:, at - 4] == ord(":"))
+        found = (re.search(rb"\d:\d\d:(?=\d\d)", cell) for cell in own[:: len(own) // 8 + 1])
+        if at := next((match.end() for match in found if match), 0):
+            chars = own.view(np.uint8).reshape(len(own), -1)
+            within = (chars[:, at - 1] == ord(":")) & (chars[:, at - 4] == ord(":"))
+            within &= chars[:, at + 1] - np.uint8(ord("0")) < 10
             for place in range(at, own.itemsize):
+                if place == at + 2:
+                    within &= (chars[:, place] == ord(".")) | (chars[:, place] == ord(","))
+                    continue
                 digits = chars[:, place] - np.uint8(ord("0"))
                 within &= digits < 10
                 digits *= within
-                fractions[piece] += digits * 10.0 ** (at - 1 - place)
+                seconds[piece] += digits * 10.0 ** (at + 1 - place + (place > at + 2))
                 chars[:, place] -= digits
         changes = np.flatnonzero(np.r_[True, own[1:] != own[:-1]])
         starts.append(changes + piece.start)
         cells.append(own[changes])
-    return np.concatenate(starts), np.concatenate(cells), fractions
+    return np.concatenate(starts), np.concatenate(cells), seconds
 
 
 def _from_clock(table: Table, column: TimeColumn, written: NDArray[np.bytes_]) -> NDArray[np.float64]:
-    starts, cells, stamps = _whole_seconds(written)
+    starts, cells, stamps = _whole_minutes(written)
     distinct, codes = np.unique(cells, return_inverse=True)
     words = [cell.decode(errors="replace") for cell in distinct.tolist()]
     clocks = [read_clock(word) for word in words]

@@ -171,3 +171,10 @@ def test_a_garmin_log_whose_clock_was_never_set_is_read_as_it_is_sent(tmp_path):
     log, live = read(tmp_path, rows), LiveLog(tmp_path, "flight.csv")
     assert (layout(log), log.started) == ([(0, 1, 40)], None)
     assert lost_rows(live.feed([text_of(rows).encode()], 0) + live.finish(), log) == 0
+
+
+def test_stray_quotes_on_lines_apart_do_not_swallow_the_rows_between(tmp_path):
+    rows = [["time", "a", "b"], *([i + 100, i, i] for i in range(60))]
+    clean = read(tmp_path, text_of(rows, "\t"))
+    rows[10], rows[20], rows[40] = ['"', ""], [119, '19"', 19], ['"']
+    assert lost_rows(read(tmp_path, text_of(rows, "\t")).blocks, clean) == 2
