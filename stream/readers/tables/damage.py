@@ -78,9 +78,8 @@ def mended(batch: str, delimiter: str, width: int, whole: bool) -> tuple[list[st
     _spread(causes, lines, {i for i, count in enumerate(counts) if count != usual})
 
     last = len(lines) - 1 - next((i for i, count in enumerate(reversed(counts)) if count), 0)
-    is_cut = counts[last] < width and (
-        counts[last] < counts[last - 1] or (counts[last] < usual and not batch.endswith("\n"))
-    )
+    is_unlike = counts[last] < usual or tally[usual] < 2
+    is_cut = counts[last] < width and (counts[last] < counts[last - 1] or (is_unlike and batch[-1:] != "\n"))
     if not whole and (causes.get(last) == UNCLOSED or (is_cut and causes.get(last) in (None, TOO_SHORT))):
         # The recorder stopped, perhaps within a number, so the last cell goes.
         causes.pop(last, None)

@@ -226,6 +226,10 @@ def _whole_minutes(written: NDArray[np.bytes_]) -> tuple[NDArray[np.intp], NDArr
 
 def _from_clock(table: Table, column: TimeColumn, written: NDArray[np.bytes_]) -> NDArray[np.float64]:
     starts, cells, stamps = _whole_minutes(written)
+    if column.date is not None:  # a run also ends with its day
+        days_written = table.spelled(column.date)
+        runs = np.union1d(starts, np.flatnonzero(days_written[1:] != days_written[:-1]) + 1)
+        starts, cells = runs, cells[np.searchsorted(starts, runs, "right") - 1]
     distinct, codes = np.unique(cells, return_inverse=True)
     words = [cell.decode(errors="replace") for cell in distinct.tolist()]
     clocks = [read_clock(word) for word in words]
@@ -238,8 +242,7 @@ def _from_clock(table: Table, column: TimeColumn, written: NDArray[np.bytes_]) -
     known = np.flatnonzero(~np.isnan(seconds))
     dates = np.array([clock.date if clock else "" for clock in clocks], object)[codes]
     if column.date is not None and not any(dates):
-        date_codes, date_words = table.words(column.date)
-        dates = np.array(date_words, object)[date_codes[starts]]
+        dates = np.char.decode(days_written[starts], errors="replace").astype(object)
     period = _DAY_S
     if 2 * sum(clock.short for clock in clocks if clock) > sum(map(bool, words)) and not any(dates):
         heading = f"{column.heading} {column.unit}".lower()
