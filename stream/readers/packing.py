@@ -23,7 +23,7 @@ _STREAMS: dict[bytes, Callable[..., Any]] = {
 }
 _WORKBOOK_PARTS = {"xl/workbook.xml", "content.xml"}  # of xlsx, and of ods
 _LOCAL_HEADER = struct.Struct("<6xHH16xHH")  # a member's flags, method, and lengths of name and extras
-PIECE_BYTES = 2 << 20
+PIECE_BYTES = 1 << 20
 _LAYERS = 2  # a gzipped log, zipped to be sent
 
 

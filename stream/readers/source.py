@@ -21,7 +21,7 @@ _FOREIGN = {
     b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it, or use gzip, bzip2 or xz",
     b"7z\xbc\xaf": "a 7z archive; unpack it",
 }
-_HELD_PIECES = 4
+_HELD_PIECES = 8
 _CUT_SHORT = "The archive is cut short, so only its start was read."
 
 

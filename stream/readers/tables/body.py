@@ -1,8 +1,10 @@
 """The lines under a header as a table. Arrow parses each batch; one that it cannot is mended first."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _Item = TypeVar("_Item")
-_BLOCK_BYTES = 1 << 18  # for each of Arrow's threads
+_MOST_THREADS = 4  # each holds a batch, and one thread stores what they all parse
 _PADDING = tuple(" " * width for width in range(1, 25))  # a G1000 pads its empty cells too
 _HOPELESS_BYTES = 16 << 20  # with so much damage and less that is sound, the rest is not looked at
 
@@ -55,7 +57,7 @@ class Body:
 
         `above` are damaged lines between the header and these.
         """
-        for batch, parsed in _ahead(map(self._as_it_is, batches)):
+        for batch, parsed in _on_threads(self._as_it_is, batches):
             self._add(batch, parsed, size)
             if self._damaged_bytes > _HOPELESS_BYTES:
                 self._refuse_if_mostly_damage()
@@ -134,13 +136,11 @@ class Body:
             if not column.is_wordy and not self._is_doubtful
         }
         keeps_words = any(column.is_text for column in self._columns)  # in which "None" is not missing
-        is_large = len(batch) > 2 * _BLOCK_BYTES
-        block = max(_BLOCK_BYTES, 16 * len(batch) // lines) if is_large else len(batch) + 1
         for types in (as_text | as_numbers, as_text):
             try:
                 parsed = csv.read_csv(
                     pa.BufferReader(batch),
-                    csv.ReadOptions(use_threads=is_large, block_size=block, column_names=names),
+                    csv.ReadOptions(use_threads=False, block_size=len(batch) + 1, column_names=names),
                     csv.ParseOptions(delimiter=self._delimiter, ignore_empty_lines=False),
                     csv.ConvertOptions(
                         check_utf8=False,
@@ -157,14 +157,20 @@ class Body:
         return None
 
 
-def _ahead(items: Iterator[_Item]) -> Iterator[_Item]:
-    """From the second on, each is made on another thread while the one before is used."""
-    with ThreadPoolExecutor(1, "aeromon-parse") as thread:
-        item = next(items, None)
-        while item is not None:
-            coming = thread.submit(next, items, None)
-            yield item
-            item = coming.result()
+def _on_threads(parse: Callable[[bytes], _Item], batches: Iterable[bytes]) -> Iterator[_Item]:
+    """In order, and only a few batches ahead. A small log has one batch, and starts no thread."""
+    import pyarrow as pa
+
+    batches, count = iter(batches), min(pa.cpu_count(), _MOST_THREADS)
+    yield from map(parse, islice(batches, 1))
+    with ThreadPoolExecutor(count, "aeromon-parse") as threads:
+        coming: deque[Future[_Item]] = deque()
+        for batch in batches:
+            coming.append(threads.submit(parse, batch))
+            if len(coming) > count:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
 
 
 def _ends_in_a_quote(batch: bytes, delimiter: str) -> bool:

@@ -18,7 +18,7 @@ _DELIMITERS = ("\t", ";", "|", ",", " ")  # in order of preference: commas and s
 _LINE = re.compile(r"[^\n]+")
 _CONTENT = re.compile(r"[^\s,;|\"]")
 _SAMPLE_ROWS = 60
-_HEAD_BATCHES = 4
+_HEAD_BATCHES = 16
 
 
 class Sheet:
