@@ -93,7 +93,7 @@ def put(
     is_punctual = first > 0 or abs(late_s) <= tolerance_s
     if is_unbroken and not first:
         is_punctual |= is_jitter(group.recent, late_s)
-    missing = 0 if is_punctual else round(min(max(late_s / dt, 0.0), 2.0**53))
+    missing = round(min(late_s / dt, 2.0**53)) if late_s > 0 and not is_punctual else 0
     piece.bridged = missing if missing <= BRIDGED_ROWS else 0
     piece.follows, piece.stepped_s = is_punctual or piece.bridged > 0, 0.0
     has_stepped = is_unbroken and not first and (stands or not piece.follows)

@@ -1,6 +1,7 @@
 """Blocks in, events out. No clock, socket or file: the daemon and a replay drive the same object."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -17,6 +18,8 @@ from .offline_sources import OfflineSources
 from .speeds import Speeds
 from .table import TrackTable, Wanted
 from .watched_source import WatchedSource, over_limit
+
+_SEQ_MASK = 2**62 - 1  # so that compiled code can count on from it
 
 
 class Monitor:
@@ -63,11 +66,18 @@ class Monitor:
         return tuple(self.watched)
 
     def feed(self, *blocks: Block) -> list[Event]:
-        """Take the blocks in order. The tracks of different sources are stepped together."""
+        """Take the blocks in order. The tracks of different sources are stepped together.
+
+        Raises a ValueError, and takes none, if a block's shape or times make no sense.
+        """
         data = [np.ascontiguousarray(block.data, np.float32) for block in blocks]
         for block, samples in zip(blocks, data, strict=True):
             if len(samples) and samples.shape[1:] != (len(block.channels),):
                 raise ValueError(f"{block.source}: the data must be rows × {len(block.channels)} channels")
+            if not (0 < block.dt < math.inf and math.isfinite(block.t0)):
+                raise ValueError(f"{block.source}: t0 must be finite, and dt finite and positive")
+            if block.units and len(block.units) != len(block.channels):
+                raise ValueError(f"{block.source}: there must be a unit for each channel, or none")
         if len(blocks) > len(self._pieces):
             self._pieces = Piece.zeros(2 * len(blocks))
         events: list[Event] = []
@@ -86,33 +96,42 @@ class Monitor:
         self, blocks: Sequence[Block], data: list[NDArray[np.float32]], events: list[Event]
     ) -> set[Speeds]:
         """Gives the speeds that the blocks have added to."""
-        groups, pieces, told = self._groups, self._pieces, set[Speeds]()
+        told = set[Speeds]()
         for number, block in enumerate(blocks):
-            if not len(samples := data[number]):
-                continue
-            key, t0, dt, seq = (block.source, block.channels), float(block.t0), float(block.dt), block.seq
-            if (group := groups.get(key)) is None and block.source in self.offline.memories:
-                self._recall(block.source, events)
-                group = groups.get(key)
-            joint = ALIEN
-            if group and (block.units == group.units or not group.clashes_with(block)):
-                joint = put(group, pieces, number, samples, t0, dt, NO_SEQ if seq is None else seq)
-                if joint == RESENT and self.watched[block.source].starts_over(block):
-                    joint = put(group, pieces, number, samples, t0, dt, NO_SEQ if seq is None else seq)
-            if not group or joint == ALIEN:
-                if block.source in self.watched and self.watched[block.source].displaced(block):
-                    self._drain(blocks, events)  # a group about to be replaced finishes first
-                if refusal := over_limit(block, self.watched, self._channel_count):
-                    events.append(Refusal(block.source, refusal))
-                    continue
-                put(group := self._open_group(block, events), pieces, number, samples, t0, dt, NO_SEQ)
-                self.watched[block.source].seq = seq
-            elif joint != USUAL:
-                events += self.watched[block.source].remark_on(block, joint)
-            if group.tells_speeds and joint != RESENT:
+            if len(data[number]) and self._put(blocks, number, data[number], events):
                 told.add(speeds := self.watched[block.source].speeds)
                 speeds.post(block)
+            if block.is_last:
+                events += self.finish(block.source)
         return told
+
+    def _put(
+        self, blocks: Sequence[Block], number: int, samples: NDArray[np.float32], events: list[Event]
+    ) -> bool:
+        """Queue one block in its group, or in a new one. True if it has speeds to tell."""
+        block, pieces, joint = blocks[number], self._pieces, ALIEN
+        key, t0, dt = (block.source, block.channels), float(block.t0), float(block.dt)
+        seq = NO_SEQ if block.seq is None else block.seq & _SEQ_MASK
+        if (group := self._groups.get(key)) is None and block.source in self.offline.memories:
+            self._recall(block.source, events)
+            group = self._groups.get(key)
+        if group and (block.units == group.units or not group.clashes_with(block)):
+            if block.after_gap:
+                group.after_loss = True
+            joint = put(group, pieces, number, samples, t0, dt, seq)
+            if joint == RESENT and self.watched[block.source].starts_over(block):
+                joint = put(group, pieces, number, samples, t0, dt, seq)
+        if not group or joint == ALIEN:
+            if block.source in self.watched and self.watched[block.source].displaced(block):
+                self._drain(blocks, events)  # a group about to be replaced finishes first
+            if refusal := over_limit(block, self.watched, self._channel_count):
+                events.append(Refusal(block.source, refusal))
+                return False
+            put(group := self._open_group(block, events), pieces, number, samples, t0, dt, NO_SEQ)
+            self.watched[block.source].seq = seq
+        elif joint != USUAL:
+            events += self.watched[block.source].remark_on(block, joint)
+        return group.tells_speeds and joint != RESENT
 
     def _drain(self, blocks: Sequence[Block], events: list[Event]) -> None:
         tables = list(self._tables.values())

@@ -32,7 +32,6 @@ _LAPSE_S, _LAPSE_HOPS = 10.0, 8  # of foreign or frozen readings, for `unchecked
 _BROKEN_S, _BROKEN_WARMUPS = 30.0, 3  # and of broken runs, beyond the window that one gap can spoil
 _RECOVERY = 4  # a verdict undoes this many that were unknown
 _ABRUPT = 8  # least steps in a reading's last move, if it has frozen and not come to rest
-_LEVELLING = 0.1  # for each hop
 _LIVELY_CHANNELS, _LIVELY_HOPS = 3, 16  # that move in each; so many never come to rest in the same hop
 _TURNED_OFF = Standing.STOPPED.value | Standing.SHUT_DOWN.value
 
@@ -340,7 +339,7 @@ class _Lapse(Record):
 
 class _Stir(Record):
     last: float  # reading
-    level: float  # its recent average
+    level: float  # the last that was close to the reading a hop before
     least_step: float
     is_abrupt: float  # its last step was, and the machine was running
     is_frozen: float
@@ -392,7 +391,8 @@ def watch_stirs(lapses: Lapses, samples: NDArray[np.float32], standings: NDArray
             far = lapses.abrupt_shares[c] * abs(stir.level)  # the return from a dropout is not far
             is_abrupt = last_step >= max(_ABRUPT * stir.least_step, far) and abs(last - stir.level) >= far
             stir.is_abrupt, stir.least_step = is_abrupt and stir.was_running > 0, min(stir.least_step, least)
-        stir.level = last if not math.isfinite(stir.level) else stir.level + _LEVELLING * (last - stir.level)
+        if abs(last - stir.last) < lapses.abrupt_shares[c] * abs(last) or not math.isfinite(stir.level):
+            stir.level = last
         stir.last, stir.is_frozen, moving = last, stir.is_abrupt * (not last_step), moving + (last_step > 0)
         stir.was_running = not standings[min(c, len(standings) - 1)] & _TURNED_OFF
         is_running &= stir.was_running > 0

@@ -325,3 +325,37 @@ def test_a_gap_that_the_readings_show_starts_the_windows_afresh(catalog):
     block = simulate("eha", 120, 3).block
     events = Monitor(catalog).feed(*numbered(rows(block, 0, 3000), 25), *numbered(rows(block, 4500), 25, 120))
     assert {e.classes for e in events if isinstance(e, Verdict) and 45 < e.t < 50} == {("unknown",)}
+
+
+def test_a_block_can_say_that_it_follows_a_gap_or_is_the_last(catalog):
+    block, monitor = piston(400), Monitor(catalog)
+    later = replace(rows(block, 200), t0=5000.0, seq=1, after_gap=True, is_last=True)
+    events = monitor.feed(replace(rows(block, 0, 200), seq=0), later)
+    assert {e.classes[0] for e in events if isinstance(e, Verdict) and 5000 < e.t < 5025} == {"unknown"}
+    assert monitor.silence("rig") == []
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"t0": np.nan},
+        {"t0": np.inf},
+        {"dt": np.nan},
+        {"dt": np.inf},
+        {"dt": 0},
+        {"dt": -1},
+        {"units": ("K",)},
+    ],
+)
+def test_a_block_that_makes_no_sense_is_refused_by_name(catalog, wrong):
+    with pytest.raises(ValueError, match=f"rig: .*{next(iter(wrong))[:4]}"):
+        Monitor(catalog).feed(piston(100), replace(piston(100), **wrong))
+
+
+def test_a_temperature_that_stands_still_after_a_dropout_has_not_frozen(catalog):
+    block = piston(1200)
+    block.data[600:, -1] = block.data[599, -1]
+    block.data[[603, 606, 607], -1] = -390
+    monitor = Monitor(catalog)
+    assert "unchecked" not in {alarm.fault for alarm in alarms(monitor.feed(block))}
+    assert "frozen" not in monitor.status("rig")[-1].reason
