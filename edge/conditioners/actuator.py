@@ -160,8 +160,11 @@ class ActuatorConditioner(Conditioner):
                 hops.doubts[h, 0] = Doubt.FOREIGN.value
             elif motion.since_missing < window:
                 hops.doubts[h, 0] = Doubt.MISSING.value
+            elif motion.since_travel < window:
+                hops.doubts[h, 0] = Doubt.NONE.value
             else:
-                hops.doubts[h, 0] = Doubt.AT_REST.value if motion.since_travel >= window else Doubt.NONE.value
+                is_dead = _moves_unseen(hops.samples[h * actuator.hop : (h + 1) * actuator.hop], actuator.dt)
+                hops.doubts[h, 0] = Doubt.FROZEN.value if is_dead else Doubt.AT_REST.value
         return True
 
     def size(self, fault: str, lanes: NDArray[np.float32]) -> Size | None:
@@ -170,6 +173,15 @@ class ActuatorConditioner(Conditioner):
             return None
         lane, scale, unit = _GAUGES[fault]
         return Size(scale * math.sinh(np.median(lanes[len(lanes) // 2 :, lane])), unit)
+
+
+@part
+def _moves_unseen(samples: NDArray[np.float32], dt: float) -> bool:
+    """Whether the velocity shows travel in these rows that the position does not."""
+    travel = 0.0
+    for row in range(1, len(samples)):
+        travel += dt * samples[row, 1]
+    return abs(travel) > max(0.5 * MIN_TRAVEL_M, 5 * abs(samples[-1, 0] - samples[0, 0]))
 
 
 @part

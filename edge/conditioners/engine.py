@@ -390,12 +390,15 @@ def _doubt(engine: EngineConditioner, doubts: NDArray[np.int8]) -> None:
 
 @part
 def _find_standings(engine: EngineConditioner, standings: NDArray[np.int8]) -> None:
-    """It has been shut down if its lever is closed and its speeds are below idle."""
-    is_off = True
+    """It has been shut down if its lever is closed and its speeds are below idle, while some other sensor,
+    such as the inlet's, still has a healthy reading."""
+    is_off, is_alive = True, False
     for c in range(len(standings)):
-        is_off &= engine.readings[c].held <= engine.idling[c]
+        held, rating = engine.readings[c].held, engine.ratings[c]
+        is_off &= held <= engine.idling[c]
+        is_alive |= engine.idling[c] == math.inf and rating.least <= held <= rating.most
     for c in range(len(standings)):
-        standings[c] = Standing.SHUT_DOWN.value * is_off
+        standings[c] = Standing.SHUT_DOWN.value * (is_off and is_alive)
 
 
 @part

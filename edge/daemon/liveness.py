@@ -105,7 +105,7 @@ class Liveness:
         self._silent_channels += self._silent[source]
 
     def left_behind(self) -> list[tuple[str, tuple[str, ...]]]:
-        """The rate groups, each once, that have stopped while their source goes on with others."""
+        """The channels of each rate group, once, that have stopped while their source goes on with others."""
         stopped = [
             (source, channels)
             for source, pace in self._mixed.items()
@@ -116,7 +116,9 @@ class Liveness:
         ]
         for source, channels in stopped:
             del self._paces[source].groups[channels]
-        return stopped
+        sent = {source: set().union(*self._paces[source].groups) for source, _ in stopped}
+        gone = [(source, tuple(c for c in channels if c not in sent[source])) for source, channels in stopped]
+        return [(source, channels) for source, channels in gone if channels]
 
     def newly_silent(self, now: float, heard_until: Callable[[str], float]) -> Iterator[str]:
         """The sources known to be overdue, each once and as of its turn. One with unread messages is not."""

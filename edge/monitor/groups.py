@@ -97,19 +97,15 @@ def put(
     piece.bridged = missing if missing <= BRIDGED_ROWS else 0
     piece.follows, piece.stepped_s = is_punctual or piece.bridged > 0, 0.0
     has_stepped = is_unbroken and not first and (stands or not piece.follows)
-    if has_stepped:
-        piece.follows, piece.stepped_s, missing = (
-            piece.follows or runs_on(group.recent, samples[0]),
-            late_s,
-            0,
-        )
-        group.pace = (t0 - group.t0) / (group.due_s - group.t0)
+    has_restarted = breaks_seq and not first and late_s < -dt / 4
+    if has_stepped or (has_restarted and not piece.follows):
+        group.pace, piece.stepped_s, missing = (t0 - group.t0) / (group.due_s - group.t0), late_s, 0
+        is_in_milliseconds = has_stepped and abs(group.pace - 1000) < 1
+        piece.follows = piece.follows or is_in_milliseconds or runs_on(group.recent, samples[0])
     _list_tracks(group, pieces, number, piece, missing)
     keep_rows(group.recent, samples, first, missing)
     group.t0, group.due_s, group.losses = t0, t0 + len(samples) * dt, numbering.losses
-    if has_stepped:
-        return STEPPED
-    return RESTARTED if breaks_seq and not first and late_s < -dt / 4 else USUAL
+    return STEPPED if has_stepped else RESTARTED if has_restarted else USUAL
 
 
 @part

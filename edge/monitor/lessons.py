@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from ...stream.channels.units import differ
+from ..conditioners.aircraft.inheritance import match
 from ..conditioners.choose import make_conditioner
 from ..conditioners.memory import DAMAGED, capture, restore
 from . import capacity
@@ -21,6 +22,7 @@ class Lesson(msgspec.Struct):
     dt: float
     learned: dict[str, Any]
     checked: list[str | None]
+    lapses: dict[str, Any]
 
 
 class Lessons:
@@ -36,9 +38,17 @@ class Lessons:
         """Raises a ValueError for what `remember` did not give."""
         self._lessons = msgspec.convert(saved, list[Lesson])
 
+    @property
+    def channels(self) -> set[str]:
+        return {name for lesson in self._lessons for name in lesson.units}
+
     def keep(self, track: Track) -> None:
         learned = capture(track.conditioner)
-        self._lessons.append(Lesson(track.model.fingerprint, track.units, track.dt, learned, track.checked))
+        self._lessons.append(
+            Lesson(
+                track.model.fingerprint, track.units, track.dt, learned, track.checked, capture(track.lapses)
+            )
+        )
 
     def teach(self, track: Track) -> set[str]:
         """Give a new track all that is known of its channels. Gives those whose health it now knows."""
@@ -51,6 +61,7 @@ class Lessons:
             if not any(differ(lesson.units[name], track.units[name]) for name in shared):
                 with suppress(*DAMAGED):
                     channels = tuple(lesson.units)
+                    track.lapses.inherit(lesson.lapses, *match(track.channels, channels))
                     earlier = make_conditioner(bundle.manifest, bundle.constants, channels, 1, lesson.dt)
                     restore(earlier, lesson.learned)
                     known = known - shared | track.conditioner.inherit(earlier)

@@ -3,9 +3,9 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...stream.block import Block
 from ..catalog import Catalog, Model
@@ -78,12 +78,15 @@ class Monitor:
                 raise ValueError(f"{block.source}: t0 must be finite, and dt finite and positive")
             if block.units and len(block.units) != len(block.channels):
                 raise ValueError(f"{block.source}: there must be a unit for each channel, or none")
-        if len(blocks) > len(self._pieces):
-            self._pieces = Piece.zeros(2 * len(blocks))
-        events: list[Event] = []
+        queued, events, told = list[Block](), list[Event](), set[Speeds]()
         try:
-            told = self._queue(blocks, data, events)
-            self._drain(blocks, events)
+            for block, samples in zip(blocks, data, strict=True):
+                if len(samples):
+                    block = block if samples is block.data else replace(block, data=samples)
+                    self._queue(block, queued, events, told)
+                if block.is_last:
+                    events += self.finish(block.source)
+            self._drain(queued, events)
         except BaseException:
             for table in self._tables.values():
                 table.abandon()
@@ -92,42 +95,40 @@ class Monitor:
             speeds.trim()
         return events
 
-    def _queue(
-        self, blocks: Sequence[Block], data: list[NDArray[np.float32]], events: list[Event]
-    ) -> set[Speeds]:
-        """Gives the speeds that the blocks have added to."""
-        told = set[Speeds]()
-        for number, block in enumerate(blocks):
-            if len(data[number]) and self._put(blocks, number, data[number], events):
-                told.add(speeds := self.watched[block.source].speeds)
-                speeds.post(block)
-            if block.is_last:
-                events += self.finish(block.source)
-        return told
-
-    def _put(
-        self, blocks: Sequence[Block], number: int, samples: NDArray[np.float32], events: list[Event]
-    ) -> bool:
-        """Queue one block in its group, or in a new one. True if it has speeds to tell."""
-        block, pieces, joint = blocks[number], self._pieces, ALIEN
-        key, t0, dt = (block.source, block.channels), float(block.t0), float(block.dt)
-        seq = NO_SEQ if block.seq is None else block.seq & _SEQ_MASK
-        if (group := self._groups.get(key)) is None and block.source in self.offline.memories:
+    def _queue(self, block: Block, queued: list[Block], events: list[Event], told: set[Speeds]) -> None:
+        """Add it, or its parts, to the `queued` blocks, and the speeds that it adds to to those `told`."""
+        seq, key = NO_SEQ if block.seq is None else block.seq & _SEQ_MASK, (block.source, block.channels)
+        if key not in self._groups and block.source in self.offline.memories:
             self._recall(block.source, events)
-            group = self._groups.get(key)
+        source = None if key in self._groups else self.watched.get(block.source)
+        for place, part in enumerate(source.parts_of(block, self._catalog) if source else (block,)):
+            if source and place:  # they share the block's number, which is no break
+                source.seq = None
+            queued.append(part)
+            if self._put(queued, seq, events):
+                told.add(speeds := self.watched[block.source].speeds)
+                speeds.post(part)
+
+    def _put(self, queued: list[Block], seq: int, events: list[Event]) -> bool:
+        """Put the last of them into its group, or into a new one. True if it has speeds to tell."""
+        block, number, joint = queued[-1], len(queued) - 1, ALIEN
+        if number == len(self._pieces):
+            self._pieces = np.concatenate((self._pieces, Piece.zeros(number + 1)), dtype=Piece.DTYPE)
+        piece = self._pieces, number, block.data, float(block.t0), float(block.dt)
+        group = self._groups.get((block.source, block.channels))
         if group and (block.units == group.units or not group.clashes_with(block)):
             if block.after_gap:
                 group.after_loss = True
-            joint = put(group, pieces, number, samples, t0, dt, seq)
+            joint = put(group, *piece, seq)
             if joint == RESENT and self.watched[block.source].starts_over(block):
-                joint = put(group, pieces, number, samples, t0, dt, seq)
+                joint = put(group, *piece, seq)
         if not group or joint == ALIEN:
             if block.source in self.watched and self.watched[block.source].displaced(block):
-                self._drain(blocks, events)  # a group about to be replaced finishes first
+                self._drain(queued, events)  # a group about to be replaced finishes first
             if refusal := over_limit(block, self.watched, self._channel_count):
                 events.append(Refusal(block.source, refusal))
                 return False
-            put(group := self._open_group(block, events), pieces, number, samples, t0, dt, NO_SEQ)
+            put(group := self._open_group(block, events), *piece, NO_SEQ)
             self.watched[block.source].seq = seq
         elif joint != USUAL:
             events += self.watched[block.source].remark_on(block, joint)
@@ -174,15 +175,15 @@ class Monitor:
         return self.offline.memories.get(source), self.offline.alarms.get(source, [])
 
     def silence(self, source: str, only: tuple[str, ...] | None = None) -> list[Event]:
-        """The source, or `only` that group of it, stopped: `no_data` on each channel, as of its end."""
+        """The source, or `only` those channels of it, stopped: `no_data` on each channel, as of its end."""
         events = self._recalled(source)
         return events + (self.watched[source].silence(only) if source in self.watched else [])
 
     def finish(self, source: str) -> list[Event]:
         """The source has said that it has finished. Its alarms stay open, and its silence raises none."""
         events = self._recalled(source)
-        for group in self.watched[source].groups.values() if source in self.watched else ():
-            group.is_finished = True
+        if source in self.watched:
+            self.watched[source].finish()
         return events
 
     def accept(self, source: str, channel: str | None) -> list[Event]:

@@ -6,7 +6,7 @@ verdict, as do the rules for `no_data` and `unchecked`. Rules 8 and 11 run only 
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -33,6 +33,7 @@ _BROKEN_S, _BROKEN_WARMUPS = 30.0, 3  # and of broken runs, beyond the window th
 _RECOVERY = 4  # a verdict undoes this many that were unknown
 _ABRUPT = 8  # least steps in a reading's last move, if it has frozen and not come to rest
 _LIVELY_CHANNELS, _LIVELY_HOPS = 3, 16  # that move in each; so many never come to rest in the same hop
+_LIVELY, _LIVELINESS_KEPT = 0.75, 0.9  # the second is for each hop
 _TURNED_OFF = Standing.STOPPED.value | Standing.SHUT_DOWN.value
 
 # Rule 10: the standings in which these classes raise nothing. An offset raises none while STOPPED.
@@ -342,6 +343,8 @@ class _Stir(Record):
     level: float  # the last that was close to the reading a hop before
     least_step: float
     is_abrupt: float  # its last step was, and the machine was running
+    liveliness: float  # the share of hops in which it moved, up to the last of those
+    still_hops: float
     is_frozen: float
     was_running: float  # at the last hop
 
@@ -349,7 +352,7 @@ class _Stir(Record):
 class Lapses(Struct):
     """A row that was being checked gets `unchecked` when its verdicts stay `unknown` for no normal reason.
 
-    A reading has frozen if it stands still after an abrupt step, or if all stand still that were lively.
+    A reading has frozen if it stands still after an abrupt step, or if lively ones stop all at once.
     """
 
     REMEMBERED: ClassVar = {"lapses": "lapses", "stirs": "stirs", "lively_hops": "lively_hops"}
@@ -371,6 +374,11 @@ class Lapses(Struct):
     @property
     def is_checked(self) -> list[bool]:
         return (self.lapses["checked"] >= _ESTABLISHED).tolist()
+
+    def inherit(self, saved: dict[str, Any], here: NDArray, there: NDArray) -> None:
+        """How some channels were moving, from another's memory, in which they had the places `there`."""
+        self.stirs[here] = np.frombuffer(saved["stirs"], _Stir.DTYPE).take(there, mode="clip")
+        self.lively_hops = saved["lively_hops"]
 
     def assume_checked(self, rows: Sequence[bool]) -> None:
         self.lapses["checked"][np.array(rows, bool)] = _ESTABLISHED
@@ -394,8 +402,13 @@ def watch_stirs(lapses: Lapses, samples: NDArray[np.float32], standings: NDArray
         if abs(last - stir.last) < lapses.abrupt_shares[c] * abs(last) or not math.isfinite(stir.level):
             stir.level = last
         stir.last, stir.is_frozen, moving = last, stir.is_abrupt * (not last_step), moving + (last_step > 0)
+        if last_step:
+            kept = _LIVELINESS_KEPT ** (stir.still_hops + 1)
+            stir.liveliness = (kept * stir.liveliness + 1 - _LIVELINESS_KEPT) * (stir.was_running > 0)
+        stir.still_hops = 0 if last_step else stir.still_hops + 1
         stir.was_running = not standings[min(c, len(standings) - 1)] & _TURNED_OFF
         is_running &= stir.was_running > 0
+    _freeze_together(lapses)
     if moving:
         lapses.lively_hops = lapses.lively_hops + 1 if moving >= _LIVELY_CHANNELS and is_running else 0
     elif lapses.lively_hops >= _LIVELY_HOPS:
@@ -403,6 +416,26 @@ def watch_stirs(lapses: Lapses, samples: NDArray[np.float32], standings: NDArray
             lapses.stirs[c].is_frozen = 1
     else:
         lapses.lively_hops = 0
+
+
+@part
+def _freeze_together(lapses: Lapses) -> None:
+    """Lively channels that no rest stops, and that have all stood still since one hop."""
+    for c in range(len(lapses.stirs)):
+        if _has_halted(lapses, c):
+            company = 0
+            for other in range(len(lapses.stirs)):
+                company += (
+                    _has_halted(lapses, other)
+                    and lapses.stirs[other].still_hops == lapses.stirs[c].still_hops
+                )
+            lapses.stirs[c].is_frozen = lapses.stirs[c].is_frozen > 0 or company >= _LIVELY_CHANNELS
+
+
+@part
+def _has_halted(lapses: Lapses, c: int) -> bool:
+    stir = lapses.stirs[c]
+    return stir.still_hops >= _LAPSE_HOPS and stir.liveliness > _LIVELY and lapses.abrupt_shares[c] < math.inf
 
 
 @part

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import chain
 
-from ...stream.block import Block
+from ...stream.block import RATE_TOLERANCE, Block
 from ..catalog import Catalog
 from ..events import Event, Notice
 from . import capacity
@@ -12,6 +12,7 @@ from .clock_check import ClockCheck
 from .episodes import Episodes
 from .groups import NO_SEQ, RESENT, RESTARTED, Numbering, RateGroup
 from .lessons import Lessons
+from .parts import Plan, parts_of, plan_for
 from .speeds import Speeds
 from .track import Track
 
@@ -23,6 +24,7 @@ class WatchedSource:
         self.episodes, self.speeds, self.numbering = episodes, Speeds(), Numbering()
         self.seq, self.lessons, self._clock, self._has_resent = None, Lessons(), ClockCheck(), False
         self.groups: dict[tuple[str, ...], RateGroup] = {}
+        self._plans: dict[tuple[str, ...], Plan] = {}  # for the blocks that go to other groups than their own
 
     @property
     def seq(self) -> int | None:
@@ -47,6 +49,22 @@ class WatchedSource:
     @property
     def problem(self) -> str | None:
         return self._clock.problem(self.numbering.blocks)
+
+    def parts_of(self, block: Block, catalog: Catalog) -> list[Block]:
+        """For a block whose channels are no group's: its parts for the groups that it continues, if any."""
+        if block.channels not in self._plans:
+            if len(self._plans) >= capacity.MAX_GROUPS:
+                self._plans.clear()
+            self._plans[block.channels] = plan_for(block, self.groups, self.lessons.channels, catalog)
+        plan = self._plans[block.channels]
+        if not plan or abs(block.dt / self.groups[plan[0][0]].dt - 1) > RATE_TOLERANCE:
+            return [block]
+        return parts_of(block, plan)
+
+    def finish(self) -> None:
+        self._plans.clear()
+        for group in self.groups.values():
+            group.is_finished = True
 
     def starts_over(self, resent: Block) -> bool:
         """A run that is sent again from its first row is judged again, unless that could clear a fault."""
@@ -77,6 +95,7 @@ class WatchedSource:
 
         The tracks take over what has been learned of their channels, unless it `is_recalled` afterwards.
         """
+        self._plans.clear()
         causes = catalog.misfits([block]) or catalog.near_misses(block)
         notices, tracks = [Notice(block.source, cause) for cause in causes], []
         for model, columns in catalog.route(block.channels, block.dt, block.source):
@@ -139,7 +158,7 @@ class WatchedSource:
     def silence(self, only: tuple[str, ...] | None) -> list[Event]:
         events: list[Event] = []
         for channels, group in self.groups.items():
-            if only in (None, channels) and not group.is_finished:
+            if (only is None or set(only).issuperset(channels)) and not group.is_finished:
                 events += (a for name in channels for a in self.episodes.lose(name, group.due_s, group.due_s))
                 for track in group.tracks:
                     track.absences.is_lost[:] = True

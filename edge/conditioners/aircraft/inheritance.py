@@ -12,6 +12,8 @@ from .channel_statistics import ChannelStatistics
 from .relations import BLOCK, Relations
 from .siblings import SiblingFinder
 
+_YOUNG_S = 120.0  # that the older samples count for, beside those of a new quantity
+
 Names = Sequence[Hashable]  # of columns; None matches nothing
 _Match = tuple[NDArray[np.int64], NDArray[np.int64]]  # places among the new, and of the same among the old
 
@@ -70,7 +72,8 @@ def carry_finder(new: SiblingFinder, old: SiblingFinder, names: Names, old_names
 
 
 def carry_relations(new: Relations, old: Relations, names: Names, old_names: Names) -> None:
-    """The samples that were waiting to be learned are dropped."""
+    """The samples that were waiting to be learned are dropped. A new quantity has to be learned at the pace
+    of a flight's first minutes, or it would seem to depart from what little is known of it."""
     same, shared = match(names, old_names), set(names) & set(old_names)
     ours, theirs = _quantity_names(new, names, shared), _quantity_names(old, old_names, shared)
     carry(new.gaps, old.gaps, same)
@@ -86,8 +89,10 @@ def carry_relations(new: Relations, old: Relations, names: Names, old_names: Nam
             carry(new.covariance[m], old.covariance[n], features, features)
             stays = (new.slots["regression"][same[0]] == m) & (old.slots["regression"][same[1]] == n)
             carry(new.crossed, old.crossed, (same[0][stays], same[1][stays]), features)
-    new.clock["seconds"], new.clock["rows"] = old.clock["seconds"], 0  # the first row solves everything anew
-    new.clock["learned"] = new.clock["queued"] = old.clock["learned"]
+    is_young = not new.fitted and not set(names) <= shared
+    new.clock["seconds"] = min(float(old.clock["seconds"]), _YOUNG_S if is_young else np.inf)
+    new.clock["learned"] = new.clock["queued"] = 0 if is_young else old.clock["learned"]
+    new.clock["rows"] = 0  # the first row solves everything anew
 
 
 def _features(quantities: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -450,7 +450,8 @@ def _write(relations: Relations, row: CurrentRow, c: int, slow: float) -> bool:
 
     together = not compared or (slot.is_median and abs(shift) > 4 * _DEPARTED)
     away = abs(shift) if together else abs(lanes.residual) / 100
-    gap.worst = max(gap.worst, min(away, 1.0)) * gap.faulty
+    # It rises slowly, or a change of power would lift it so far that the fault itself seemed small.
+    gap.worst = (gap.worst + min(slow, 1.0) * max(min(away, 1.0) - gap.worst, 0.0)) * gap.faulty
     return away > max(_DEPARTED, 0.4 * gap.worst) or (relations.fitted and abs(surprise) > 4)
 
 

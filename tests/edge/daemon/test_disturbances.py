@@ -15,7 +15,7 @@ from aeromon.stream.simulators.scenario import simulate
 from aeromon.stream.transport.wire import encode_end, encode_samples
 from tests.edge import chaos
 from tests.edge.daemon.test_daemon import messages, send_all
-from tests.edge.monitor.test_continuity import biased, piston, rows
+from tests.edge.monitor.test_continuity import biased, only, piston, rows, with_a_channel_more, without
 from tests.edge.processes import PATIENCE_S, daemon_in
 
 
@@ -49,6 +49,18 @@ def test_a_finished_source_raises_no_silence_and_its_alarm_is_listed_until_ackno
     assert all(r.alarm.source != "done" for r in read_alarms(daemon.state, listed_only=True))
     send_all(daemon, [encode_samples(replace(rows(block, 1400), t0=0.0), 0)])
     assert source_in(daemon.until_health(), "done")["state"] == "alarm"
+
+
+def test_a_reordered_source_loses_nothing_and_a_channel_that_it_added_and_dropped_is_missed(daemon):
+    block = replace(with_a_channel_more(piston(400)), source="fickle")
+    plain, reordered = without(block, "Volts"), only(block, block.channels[:0:-1])
+    daemon.catch_up()
+    send_all(daemon, [encode_samples(rows(plain, 0, 1), 0), encode_samples(rows(block, 1, 2), 1)])
+    for row in range(2, 400):
+        daemon.send(encode_samples(rows(reordered, row, row + 1), row))
+        if daemon.until_health() and daemon.on("alarm/fickle"):
+            break
+    assert [(a["channel"], a["fault"]) for a in daemon.on("alarm/fickle")] == [("Volts", "no_data")]
 
 
 def test_a_wrong_clock_is_named_in_health_and_in_the_log(daemon):

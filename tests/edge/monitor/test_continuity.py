@@ -119,6 +119,36 @@ def test_a_simulated_fault_stands_through_a_disturbance(catalog, kind, fault, di
     )
 
 
+@pytest.mark.parametrize("disturbance", ["restart", "reorder", "add", "clock back"])
+def test_samples_that_run_on_get_the_verdicts_of_an_undisturbed_run(catalog, disturbance):
+    def verdicts(*blocks):
+        events = Monitor(catalog).feed(*blocks)
+        return [e.confidences for e in events if isinstance(e, Verdict) and e.channels == CHANNELS]
+
+    block = biased(piston(2000), "EGT2", 1200)
+    later = DISTURBANCES[disturbance](block, 1550, 310)
+    assert verdicts(*numbered(rows(block, 0, 1550), 5), *later) == verdicts(block)
+
+
+def test_gauges_that_come_back_dead_with_other_channels_raise_an_alarm(catalog):
+    block = piston(1500)
+    dead = without(zeroed(rows(block, 1200), CHANNELS, 0), "OilP")
+    assert {a.channel for a in alarms(Monitor(catalog).feed(rows(block, 0, 1200), dead))} >= set(CHANNELS[:8])
+
+
+def test_temperatures_that_freeze_together_raise_an_alarm(catalog):
+    block = piston(1500)
+    block.data[1200:, :8] = block.data[1199, :8]
+    assert {a.channel for a in alarms(Monitor(catalog).feed(block))} >= set(CHANNELS[:8])
+
+
+@pytest.mark.parametrize("kind, count", [("eha", 1), ("engine", 9)])
+def test_dead_inputs_with_a_little_noise_raise_an_alarm(catalog, kind, count):
+    block = simulate(kind, 150, 2).block
+    block.data[6000:, :count] = np.random.default_rng(0).normal(0, 1e-5, (9000, count))
+    assert "unchecked" in {alarm.fault for alarm in alarms(Monitor(catalog).feed(block))}
+
+
 def test_resent_rows_change_no_verdict(catalog):
     block = simulate("engine", 20, 1).block
     plain = [e for e in Monitor(catalog).feed(block) if isinstance(e, Verdict)]
@@ -359,3 +389,9 @@ def test_a_temperature_that_stands_still_after_a_dropout_has_not_frozen(catalog)
     monitor = Monitor(catalog)
     assert "unchecked" not in {alarm.fault for alarm in alarms(monitor.feed(block))}
     assert "frozen" not in monitor.status("rig")[-1].reason
+
+
+def test_a_change_of_power_does_not_clear_an_offset_that_is_still_there(catalog, recordings):
+    (flight,) = read_log(recordings / "garmin-g3x" / "log_20240405_100802.csv.xz").blocks
+    events = Monitor(catalog).feed(biased(flight, "EGT1 (deg F)", 700, by=-125))
+    assert [a.state for a in alarms(events) if a.channel == "EGT1 (deg F)"] == ["raised"]
