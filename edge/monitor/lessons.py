@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from ...stream.channels.units import differ
+from ..conditioners.aircraft.inheritance import match
 from ..conditioners.choose import make_conditioner
 from ..conditioners.memory import DAMAGED, capture, restore
 from . import capacity
@@ -21,7 +22,8 @@ class Lesson(msgspec.Struct):
     dt: float
     learned: dict[str, Any]
     checked: list[str | None]
-    known_as: tuple[str, ...] = ()  # a lesson without them took its channels' names as written
+    lapses: dict[str, Any]
+    known_as: tuple[str, ...]
 
 
 class Lessons:
@@ -37,11 +39,21 @@ class Lessons:
         """Raises a ValueError for what `remember` did not give."""
         self._lessons = msgspec.convert(saved, list[Lesson])
 
+    @property
+    def channels(self) -> set[str]:
+        return {name for lesson in self._lessons for name in lesson.units}
+
     def keep(self, track: Track) -> None:
         learned = capture(track.conditioner)
         self._lessons.append(
             Lesson(
-                track.model.fingerprint, track.units, track.dt, learned, track.checked, track.adapter.known_as
+                track.model.fingerprint,
+                track.units,
+                track.dt,
+                learned,
+                track.checked,
+                capture(track.lapses),
+                track.adapter.known_as,
             )
         )
 
@@ -56,8 +68,9 @@ class Lessons:
             if not any(differ(lesson.units[name], track.units[name]) for name in shared):
                 with suppress(*DAMAGED):
                     channels = tuple(lesson.units)
+                    track.lapses.inherit(lesson.lapses, *match(track.channels, channels))
                     earlier = make_conditioner(
-                        bundle.manifest, bundle.constants, channels, 1, lesson.dt, lesson.known_as or channels
+                        bundle.manifest, bundle.constants, channels, 1, lesson.dt, lesson.known_as
                     )
                     restore(earlier, lesson.learned)
                     known = known - shared | track.conditioner.inherit(earlier)

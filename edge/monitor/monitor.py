@@ -1,10 +1,11 @@
 """Blocks in, events out. No clock, socket or file: the daemon and a replay drive the same object."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...stream.block import Block
 from ..catalog import Catalog, Model
@@ -17,6 +18,8 @@ from .offline_sources import OfflineSources
 from .speeds import Speeds
 from .table import TrackTable, Wanted
 from .watched_source import WatchedSource, over_limit
+
+_SEQ_MASK = 2**62 - 1  # so that compiled code can count on from it
 
 
 class Monitor:
@@ -63,17 +66,27 @@ class Monitor:
         return tuple(self.watched)
 
     def feed(self, *blocks: Block) -> list[Event]:
-        """Take the blocks in order. The tracks of different sources are stepped together."""
+        """Take the blocks in order. The tracks of different sources are stepped together.
+
+        Raises a ValueError, and takes none, if a block's shape or times make no sense.
+        """
         data = [np.ascontiguousarray(block.data, np.float32) for block in blocks]
         for block, samples in zip(blocks, data, strict=True):
             if len(samples) and samples.shape[1:] != (len(block.channels),):
                 raise ValueError(f"{block.source}: the data must be rows × {len(block.channels)} channels")
-        if len(blocks) > len(self._pieces):
-            self._pieces = Piece.zeros(2 * len(blocks))
-        events: list[Event] = []
+            if not (0 < block.dt < math.inf and math.isfinite(block.t0)):
+                raise ValueError(f"{block.source}: t0 must be finite, and dt finite and positive")
+            if block.units and len(block.units) != len(block.channels):
+                raise ValueError(f"{block.source}: there must be a unit for each channel, or none")
+        queued, events, told = list[Block](), list[Event](), set[Speeds]()
         try:
-            told = self._queue(blocks, data, events)
-            self._drain(blocks, events)
+            for block, samples in zip(blocks, data, strict=True):
+                if len(samples):
+                    block = block if samples is block.data else replace(block, data=samples)
+                    self._queue(block, queued, events, told)
+                if block.is_last:
+                    events += self.finish(block.source)
+            self._drain(queued, events)
         except BaseException:
             for table in self._tables.values():
                 table.abandon()
@@ -82,37 +95,44 @@ class Monitor:
             speeds.trim()
         return events
 
-    def _queue(
-        self, blocks: Sequence[Block], data: list[NDArray[np.float32]], events: list[Event]
-    ) -> set[Speeds]:
-        """Gives the speeds that the blocks have added to."""
-        groups, pieces, told = self._groups, self._pieces, set[Speeds]()
-        for number, block in enumerate(blocks):
-            if not len(samples := data[number]):
-                continue
-            key, t0, dt, seq = (block.source, block.channels), float(block.t0), float(block.dt), block.seq
-            if (group := groups.get(key)) is None and block.source in self.offline.memories:
-                self._recall(block.source, events)
-                group = groups.get(key)
-            joint = ALIEN
-            if group and (block.units == group.units or not group.clashes_with(block)):
-                joint = put(group, pieces, number, samples, t0, dt, NO_SEQ if seq is None else seq)
-                if joint == RESENT and self.watched[block.source].starts_over(block):
-                    joint = put(group, pieces, number, samples, t0, dt, NO_SEQ if seq is None else seq)
-            if not group or joint == ALIEN:
-                if block.source in self.watched and self.watched[block.source].displaced(block):
-                    self._drain(blocks, events)  # a group about to be replaced finishes first
-                if refusal := over_limit(block, self.watched, self._channel_count):
-                    events.append(Refusal(block.source, refusal))
-                    continue
-                put(group := self._open_group(block, events), pieces, number, samples, t0, dt, NO_SEQ)
-                self.watched[block.source].seq = seq
-            elif joint != USUAL:
-                events += self.watched[block.source].remark_on(block, joint)
-            if group.tells_speeds and joint != RESENT:
+    def _queue(self, block: Block, queued: list[Block], events: list[Event], told: set[Speeds]) -> None:
+        """Add it, or its parts, to the `queued` blocks, and the speeds that it adds to to those `told`."""
+        seq, key = NO_SEQ if block.seq is None else block.seq & _SEQ_MASK, (block.source, block.channels)
+        if key not in self._groups and block.source in self.offline.memories:
+            self._recall(block.source, events)
+        source = None if key in self._groups else self.watched.get(block.source)
+        for place, part in enumerate(source.parts_of(block, self._catalog) if source else (block,)):
+            if source and place:  # they share the block's number, which is no break
+                source.seq = None
+            queued.append(part)
+            if self._put(queued, seq, events):
                 told.add(speeds := self.watched[block.source].speeds)
-                speeds.post(block, group.stands_for)
-        return told
+                speeds.post(part, self._groups[part.source, part.channels].stands_for)
+
+    def _put(self, queued: list[Block], seq: int, events: list[Event]) -> bool:
+        """Put the last of them into its group, or into a new one. True if it has speeds to tell."""
+        block, number, joint = queued[-1], len(queued) - 1, ALIEN
+        if number == len(self._pieces):
+            self._pieces = np.concatenate((self._pieces, Piece.zeros(number + 1)), dtype=Piece.DTYPE)
+        piece = self._pieces, number, block.data, float(block.t0), float(block.dt)
+        group = self._groups.get((block.source, block.channels))
+        if group and (block.units == group.units or not group.clashes_with(block)):
+            if block.after_gap:
+                group.after_loss = True
+            joint = put(group, *piece, seq)
+            if joint == RESENT and self.watched[block.source].starts_over(block):
+                joint = put(group, *piece, seq)
+        if not group or joint == ALIEN:
+            if block.source in self.watched and self.watched[block.source].displaced(block):
+                self._drain(queued, events)  # a group about to be replaced finishes first
+            if refusal := over_limit(block, self.watched, self._channel_count):
+                events.append(Refusal(block.source, refusal))
+                return False
+            put(group := self._open_group(block, events), *piece, NO_SEQ)
+            self.watched[block.source].seq = seq
+        elif joint != USUAL:
+            events += self.watched[block.source].remark_on(block, joint)
+        return group.tells_speeds and joint != RESENT
 
     def _drain(self, blocks: Sequence[Block], events: list[Event]) -> None:
         tables = list(self._tables.values())
@@ -155,15 +175,15 @@ class Monitor:
         return self.offline.memories.get(source), self.offline.alarms.get(source, [])
 
     def silence(self, source: str, only: tuple[str, ...] | None = None) -> list[Event]:
-        """The source, or `only` that group of it, stopped: `no_data` on each channel, as of its end."""
+        """The source, or `only` those channels of it, stopped: `no_data` on each channel, as of its end."""
         events = self._recalled(source)
         return events + (self.watched[source].silence(only) if source in self.watched else [])
 
     def finish(self, source: str) -> list[Event]:
         """The source has said that it has finished. Its alarms stay open, and its silence raises none."""
         events = self._recalled(source)
-        for group in self.watched[source].groups.values() if source in self.watched else ():
-            group.is_finished = True
+        if source in self.watched:
+            self.watched[source].finish()
         return events
 
     def accept(self, source: str, channel: str | None) -> list[Event]:

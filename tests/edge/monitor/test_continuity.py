@@ -119,6 +119,36 @@ def test_a_simulated_fault_stands_through_a_disturbance(catalog, kind, fault, di
     )
 
 
+@pytest.mark.parametrize("disturbance", ["restart", "reorder", "add", "clock back"])
+def test_samples_that_run_on_get_the_verdicts_of_an_undisturbed_run(catalog, disturbance):
+    def verdicts(*blocks):
+        events = Monitor(catalog).feed(*blocks)
+        return [e.confidences for e in events if isinstance(e, Verdict) and e.channels == CHANNELS]
+
+    block = biased(piston(2000), "EGT2", 1200)
+    later = DISTURBANCES[disturbance](block, 1550, 310)
+    assert verdicts(*numbered(rows(block, 0, 1550), 5), *later) == verdicts(block)
+
+
+def test_gauges_that_come_back_dead_with_other_channels_raise_an_alarm(catalog):
+    block = piston(1500)
+    dead = without(zeroed(rows(block, 1200), CHANNELS, 0), "OilP")
+    assert {a.channel for a in alarms(Monitor(catalog).feed(rows(block, 0, 1200), dead))} >= set(CHANNELS[:8])
+
+
+def test_temperatures_that_freeze_together_raise_an_alarm(catalog):
+    block = piston(1500)
+    block.data[1200:, :8] = block.data[1199, :8]
+    assert {a.channel for a in alarms(Monitor(catalog).feed(block))} >= set(CHANNELS[:8])
+
+
+@pytest.mark.parametrize("kind, count", [("eha", 1), ("engine", 9)])
+def test_dead_inputs_with_a_little_noise_raise_an_alarm(catalog, kind, count):
+    block = simulate(kind, 150, 2).block
+    block.data[6000:, :count] = np.random.default_rng(0).normal(0, 1e-5, (9000, count))
+    assert "unchecked" in {alarm.fault for alarm in alarms(Monitor(catalog).feed(block))}
+
+
 def test_resent_rows_change_no_verdict(catalog):
     block = simulate("engine", 20, 1).block
     plain = [e for e in Monitor(catalog).feed(block) if isinstance(e, Verdict)]
@@ -325,3 +355,43 @@ def test_a_gap_that_the_readings_show_starts_the_windows_afresh(catalog):
     block = simulate("eha", 120, 3).block
     events = Monitor(catalog).feed(*numbered(rows(block, 0, 3000), 25), *numbered(rows(block, 4500), 25, 120))
     assert {e.classes for e in events if isinstance(e, Verdict) and 45 < e.t < 50} == {("unknown",)}
+
+
+def test_a_block_can_say_that_it_follows_a_gap_or_is_the_last(catalog):
+    block, monitor = piston(400), Monitor(catalog)
+    later = replace(rows(block, 200), t0=5000.0, seq=1, after_gap=True, is_last=True)
+    events = monitor.feed(replace(rows(block, 0, 200), seq=0), later)
+    assert {e.classes[0] for e in events if isinstance(e, Verdict) and 5000 < e.t < 5025} == {"unknown"}
+    assert monitor.silence("rig") == []
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"t0": np.nan},
+        {"t0": np.inf},
+        {"dt": np.nan},
+        {"dt": np.inf},
+        {"dt": 0},
+        {"dt": -1},
+        {"units": ("K",)},
+    ],
+)
+def test_a_block_that_makes_no_sense_is_refused_by_name(catalog, wrong):
+    with pytest.raises(ValueError, match=f"rig: .*{next(iter(wrong))[:4]}"):
+        Monitor(catalog).feed(piston(100), replace(piston(100), **wrong))
+
+
+def test_a_temperature_that_stands_still_after_a_dropout_has_not_frozen(catalog):
+    block = piston(1200)
+    block.data[600:, -1] = block.data[599, -1]
+    block.data[[603, 606, 607], -1] = -390
+    monitor = Monitor(catalog)
+    assert "unchecked" not in {alarm.fault for alarm in alarms(monitor.feed(block))}
+    assert "frozen" not in monitor.status("rig")[-1].reason
+
+
+def test_a_change_of_power_does_not_clear_an_offset_that_is_still_there(catalog, recordings):
+    (flight,) = read_log(recordings / "garmin-g3x" / "log_20240405_100802.csv.xz").blocks
+    events = Monitor(catalog).feed(biased(flight, "EGT1 (deg F)", 700, by=-125))
+    assert [a.state for a in alarms(events) if a.channel == "EGT1 (deg F)"] == ["raised"]
