@@ -30,7 +30,7 @@ def bench(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="race, daemon, sources, replay, or commands, which takes four minutes more; "
+            help="race, daemon, sources, replay, reading, or commands, which takes four minutes more; "
             "may be repeated. [default: the first four]",
         ),
     ] = None,

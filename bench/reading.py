@@ -1,6 +1,7 @@
 """How fast a large plain CSV is read beside `pyarrow.csv` alone, and in how much memory.
 
-Run it as `python -m aeromon.bench.reading [HOURS]`. An hour is 250 MB of text in the temporary folder.
+`aeromon bench --part reading` measures an hour, which is 250 MB of text in the temporary folder, and
+`python -m aeromon.bench.reading HOURS` any other length.
 """
 
 import json
@@ -39,6 +40,13 @@ class Reading:
     def times_samples(self) -> float:
         """The peak memory above start-up, in units of the samples as float32."""
         return (self.peak_bytes - self.start_up_bytes) / self.samples_bytes
+
+    def __str__(self) -> str:
+        return (
+            f"Reading {self.hours:g} h of {CHANNELS} channels at {RATE_HZ} Hz took {self.read_log_s:.2f} s, "
+            f"{self.times_pyarrow:.2f} times as long as pyarrow.csv. Memory peaked at start-up "
+            f"({self.start_up_bytes / 1e6:.0f} MB) and {self.times_samples:.2f} times the samples."
+        )
 
 
 def write_log(path: Path, minutes: int) -> None:
@@ -99,9 +107,4 @@ def _peak_bytes() -> int:
 
 
 if __name__ == "__main__":
-    reading = measure(*map(float, sys.argv[1:2]))
-    print(
-        f"{reading.hours:g} h of {CHANNELS} channels at {RATE_HZ} Hz: read_log {reading.read_log_s:.2f} s, "
-        f"{reading.times_pyarrow:.2f} times pyarrow.csv; peak {reading.peak_bytes / 1e6:.0f} MB, which is "
-        f"start-up ({reading.start_up_bytes / 1e6:.0f} MB) and {reading.times_samples:.2f} times the samples"
-    )
+    print(measure(*map(float, sys.argv[1:2])))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..edge.backends.protocol import BackendError, describe
+from .reading import Reading
 
 LATE_US = 10_000  # the p99 up to which a core carries its sources
 COMPARED_SOURCES = (10, 100, 1000)  # for the cost of one
@@ -134,6 +135,7 @@ class Report:
     threaded: list[Threaded] = field(default_factory=list)
     jobs: list[JobTime] = field(default_factory=list)
     first_replay_s: float | None = None
+    reading: Reading | None = None
     against: str | None = None
     earlier: "Report | None" = None
     took_s: float = 0.0

@@ -18,10 +18,11 @@ from .cases import ENCODERS, Case, PgseCurve, with_cold
 from .contenders import contenders_of
 from .machine import describe_machine
 from .race import race
+from .reading import measure as measure_reading
 from .results import Report
 
 USUAL_PARTS = ("race", "daemon", "sources", "replay")
-PARTS = (*USUAL_PARTS, "commands")
+PARTS = (*USUAL_PARTS, "commands", "reading")
 _PLANTS = ("eha", "engine")
 _PACED = 7  # times `seconds`; half that where there are GPU backends to time too
 
@@ -78,6 +79,9 @@ def _run(cases: Sequence[Case], parts: Collection[str], seconds: float, report: 
             from .job_times import time_jobs
 
             time_jobs(report)
+    if "reading" in parts:
+        with report.trying("reading", "a large CSV"):
+            report.reading = measure_reading()
 
 
 def _run_earlier(

@@ -110,6 +110,8 @@ def _daemon(report: Report) -> Iterator[str]:
         )
     if report.first_replay_s:
         yield f"The very first replay, which compiles, took {report.first_replay_s:.1f} s."
+    if report.reading:
+        yield str(report.reading)
     if report.replays:
         yield "### Replay of a 1 Hz log"
         yield table(
