@@ -8,7 +8,7 @@ from ...stream.decoding import Number, checked_fields
 from .airframe import Airframe
 from .encoders import ENCODERS, Encoder, Gadf
 
-FORMAT_VERSION = 2  # format 1 is the same without `aircraft` and `rate_power`
+FORMAT_VERSION = 3  # format 2 has no fitted group's `stands_for`, and 1 no `aircraft` or `rate_power`
 
 
 @dataclass(frozen=True)
@@ -118,9 +118,13 @@ class Manifest:
         return (None,) if self.pooled or isinstance(self.encoder, Gadf) else channels
 
     def to_json(self) -> dict[str, Any]:
+        """In the oldest format that holds it, so that a board with an earlier release can run it too."""
         fields = asdict(self)
         fields["encoder"] = {"kind": self.encoder.kind, **fields["encoder"]}
-        return {"format": FORMAT_VERSION, **fields}
+        groups = fields["aircraft"]["groups"] if self.aircraft else ()
+        for group in (group for group in groups if not group["stands_for"]):
+            del group["stands_for"]
+        return {"format": FORMAT_VERSION if any("stands_for" in group for group in groups) else 2, **fields}
 
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> "Manifest":
