@@ -152,7 +152,8 @@ class TableColumn:
         places = np.flatnonzero(~is_plain)
         words = [word.strip() for word in distinct.take(places).to_pylist()]
         others = [word for word in words if word not in MISSING]
-        self.is_wordy, self.is_numeric = self.is_time or bool(others), self.is_numeric and not others
+        self.is_wordy = self.is_time or self.is_text or bool(others)
+        self.is_numeric = self.is_numeric and not others
         if spelt := {
             i: word for i, word in zip(places.tolist(), words, strict=True) if word and ":" not in word
         }:
