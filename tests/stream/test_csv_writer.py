@@ -25,7 +25,7 @@ def test_any_float32_reads_back_exactly(tmp_path, t0, dt):
     data = np.random.default_rng(0).integers(0, 2**32, (30_000, 4), np.uint32).view(np.float32)
     data[np.isnan(data)] = np.nan
     data[5], data[6, :2], data[-1] = np.nan, (np.inf, -np.inf), np.nan
-    names = ("EGT (°C)", 'a, "b"', "T", "x;y")
+    names = ("Probe (°C)", 'a, "b"', "T", "x;y")
     write_csv(Block("a", t0, dt, names, data), tmp_path / "a.csv")
     require_writable(tmp_path / "a.csv", CSV)
     (block,) = read_log(tmp_path / "a.csv").blocks
