@@ -21,8 +21,9 @@ if sys.platform == "win32":
 else:
     from multiprocessing.connection import Connection
 
-# As measured on G3X logs: a process takes 250 MB, and reading up to 12 times the text, which packs tenfold.
-_PROCESS_BYTES, _READING, _PACKING = 250 << 20, 12, 10
+# The measured peak of a replay is 280 MB and 1.3 to 3.2 times the text, for Garmin logs and plain tables.
+# Text packs up to tenfold.
+_PROCESS_BYTES, _READING, _PACKING = 280 << 20, 4, 10
 _PACKED = (".gz", ".bz2", ".xz", ".zst", ".xlsx", ".parquet")
 _SMALL_BYTES = 8 << 20  # two files of this much in all are done before a second process is ready
 _MOST_AT_ONCE = 60 if sys.platform == "win32" else sys.maxsize  # Windows waits for at most 63 pipes

@@ -112,7 +112,7 @@ def test_processes_are_started_only_where_they_pay_and_fit(tmp_path, monkeypatch
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=16 << 30))
     small, large = tmp_path / "small.csv", tmp_path / "large.csv"
-    for path, size in ((small, 1 << 20), (large, 300 << 20)):
+    for path, size in ((small, 1 << 20), (large, 900 << 20)):
         path.touch()
         os.truncate(path, size)
     runs = ([small] * 2, [small] * 3, [small] * 50, [large] * 2, [large] * 50)
