@@ -173,9 +173,8 @@ class LiveRows:
         old, lines = len(self._context), self._context + lines
         if self._mark is None:
             self._mark = decimal_mark(c for line in lines[-60:] for c in split(line.text, self._delimiter))
-        body = Body(
-            self._delimiter, self._mark, self.heading.names, lines[0].number, (), self._time.columns, True
-        )
+        names, times, integers = self.heading.names, self._time.columns, self.heading.integers
+        body = Body(self._delimiter, self._mark, names, lines[0].number, (), times, True, integers=integers)
         table = body.table(["\n".join([*(line.text for line in lines), ""]).encode()])
         if not old:
             self._time = with_unit(table, self._time)

@@ -17,8 +17,9 @@ from ..source import Source
 from ..tables.clock import Times
 from ..tables.heading import Heading, stamped_rows
 from ..tables.sheet import Row
+from ..tables.stamps import serial_moment
 from ..tables.table import Table
-from .plain import header, plain_heading, read_timed, recording_of
+from .plain import plain_heading, read_timed, recording_of
 
 _SENSORS = (
     "boost pressure", "propeller speed", "engine oil pressure", "rail pressure", "coolant temperature",
@@ -36,8 +37,9 @@ def is_ae300(source: Source) -> bool:
 
 
 def read_ae300(source: Source) -> Recording:
-    names = header(source.sheet)
-    timed = read_timed(source.sheet, names, _is_sensor)
+    heading = ae300_heading(source)
+    names = heading.names
+    timed = read_timed(source.sheet, names, _is_sensor, time=heading.time)
     joins, is_kept = _joins(names, timed.table, timed.rows, timed.stamps[timed.rows])
     notes = tuple(
         f"The export joins unrelated blocks at {timed.table.place(row)}; {_GAP_S} s are left as a gap."
@@ -48,6 +50,8 @@ def read_ae300(source: Source) -> Recording:
 
 def ae300_heading(source: Source) -> Heading:
     heading = plain_heading(source, _is_sensor)
+    if any(serial_moment(row.cell(heading.time.index)) for row in source.sheet.head):
+        heading = replace(heading, time=replace(heading.time, unit="days"))
     return replace(heading, choose_rows=partial(_live_rows, heading.names))
 
 
@@ -78,6 +82,7 @@ def _joins(
         with np.errstate(invalid="ignore"):
             return (np.abs(np.diff(values)) >= least).sum(axis=0)
 
+    stamps = stamps.round()  # a spreadsheet's days are not exact
     outside = stepping("ambient air pressure", _AMBIENT_STEP) + stepping("power lever", _LEVER_STEP)
     is_join = (outside > 0) & (stepping("temperature", _TEMPERATURE_STEP) >= 2)
     before = np.flatnonzero(is_join & (np.abs(np.diff(stamps)) <= _GAP_S))

@@ -4,6 +4,7 @@ The time is in three columns, and no column gives its unit. A row comes at the l
 when an alarm changes, so the first row of each interval is kept.
 """
 
+import re
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -16,7 +17,7 @@ from ..recording import BLANK, Channel, Group, Recording, Recordings, Unreadable
 from ..source import Source
 from ..tables.clock import Times
 from ..tables.heading import Heading
-from ..tables.numerals import NUMBER, read_numbers
+from ..tables.numerals import NUMBER, THOUSANDS, read_numbers
 from ..tables.sheet import Row, Sheet
 from ..tables.stamps import TimeColumn
 from ..tables.table import Table
@@ -31,6 +32,7 @@ _SENSORS = {
     "fuel flow": "gal/h", **{f"{probe} {n}": "°F" for probe in ("egt", "cht") for n in range(1, 7)},
 }  # fmt: skip
 _UNITS = {**_SENSORS, "volts": "V", "amps": "A", "gals rem": "gal", "fuel lvl 1": "gal", "fuel lvl 2": "gal"}
+_INTEGERS = re.compile(r"(?i)rpm|egt \d|cht \d|gp t-couple|altitude|vert spd")  # and may pass 1,000
 _RAW_CELLS = 7  # of hex digits, which end each row and have no label
 _DAY_S = 86400
 _POWERED_OFF_S = 600  # such a jump of the clock is a power-up whose `boot` row was lost
@@ -50,7 +52,7 @@ def read_d180(source: Source) -> Recordings:
     first = next(iter(_rows_under(source.sheet, names)), None)
     if first is None:
         raise Unreadable("a header, but no rows of data")
-    table = source.sheet.table(names, first)
+    table = source.sheet.table(names, first, integers=heading.integers)
     channels, data, notes = table.samples(heading.channels)
     seconds = _seconds(table, names)
     rows = np.flatnonzero(~np.isnan(seconds))
@@ -93,7 +95,13 @@ def d180_heading(source: Source) -> Heading:
     """Without the inputs that have no probe at the first power-up."""
     heading = _heading(source)
     rows, channels = _rows_under(source.sheet, heading.names)[:3], tuple(heading.channels.values())
-    first = [read_numbers([row.cell(i) for i in heading.channels], source.sheet.mark or ".") for row in rows]
+
+    def cell(row: Row, column: int) -> str:
+        written = row.cell(column)
+        return re.sub(THOUSANDS, r"\1\2", written) if column in heading.integers else written
+
+    cells = ([cell(row, i) for i in heading.channels] for row in rows)
+    first = [read_numbers(row, source.sheet.mark or ".") for row in cells]
     floating = _floating(
         channels, np.reshape(first, (len(rows), len(channels))), np.zeros(len(channels), bool)
     )
@@ -103,6 +111,7 @@ def d180_heading(source: Source) -> Heading:
 def _heading(source: Source) -> Heading:
     labels = _names(source.sheet)
     assert labels is not None
+    _refuse_moved_columns(source.sheet, labels)
     width = max(len(labels.cells) + _RAW_CELLS, *(len(row.cells) for row in source.sheet.head))
     names = replace(labels, cells=tuple(map(labels.cell, range(width))))
     kinds = next((row for row in source.sheet.head if "record type" in map(str.lower, row.cells)), None)
@@ -113,10 +122,29 @@ def _heading(source: Source) -> Heading:
         if name.lower() not in others and not (kinds and kinds.cell(column) == "ALRT")
     }
     second = _column(names, _CLOCK[2])
-    first = np.array(read_numbers([row.cell(second) for row in _rows_under(source.sheet, names)], None))
+    rows = _rows_under(source.sheet, names)
+    # A spreadsheet may also have given every number of a column three decimals.
+    integers = tuple(
+        column
+        for column, name in enumerate(names.cells)
+        if _INTEGERS.fullmatch(name) and not all(row.cell(column).endswith((",000", ".000")) for row in rows)
+    )
+    first = np.array(read_numbers([row.cell(second) for row in rows], source.sheet.mark))
     dt = _interval(np.r_[0, ((np.diff(first[~np.isnan(first)]) - 1) % 60 + 1).cumsum()])
     time = TimeColumn(second, _CLOCK[2], "s")
-    return Heading(names, time, channels, partial(_live_rows, names, dt))
+    return Heading(names, time, channels, partial(_live_rows, names, dt), integers=integers)
+
+
+def _refuse_moved_columns(sheet: Sheet, labels: Row) -> None:
+    """Columns may come in any order, if their labels were moved with them."""
+    for row in sheet.head:
+        if "bit label" in map(str.lower, row.cells) and "label" in map(str.lower, labels.cells):
+            if _column(row, "bit label") != _column(labels, "label"):
+                raise Unreadable(
+                    f"the columns are in another order on line {row.line} than their labels on line "
+                    f"{labels.line}; move whole columns, with all their heading rows"
+                )
+            return
 
 
 def _names(sheet: Sheet) -> Row | None:

@@ -6,7 +6,7 @@ The segment header has a cell for each channel in rows such as `Y_Unit_Label` an
 
 from collections import defaultdict
 from dataclasses import replace
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,13 +19,19 @@ from ..tables.numerals import NUMBER, read_numbers
 from ..tables.rate_changes import steady_groups
 from ..tables.rates import scattered
 from ..tables.sheet import Row, Sheet
-from ..tables.stamps import TimeColumn, oldest_first
+from ..tables.stamps import TimeColumn, oldest_first, time_rank
 
 _X = "x_value"
 
 
 def is_lvm(source: Source) -> bool:
-    return _names(source.sheet) is not None
+    """Not one whose `X_Value` was renamed as a time, which is a plain table."""
+    if _names(source.sheet):
+        return True
+    under = list(takewhile(lambda row: not _ends_header(row), reversed(source.sheet.head)))
+    return len(under) < len(source.sheet.head) and not any(
+        time_rank(cell) is not None and cell.lower() != "date" for row in under for cell in row.cells
+    )
 
 
 def read_lvm(source: Source) -> Recording:
@@ -73,8 +79,12 @@ def lvm_heading(source: Source) -> Heading:
     return Heading(names, TimeColumn(clock, names.cells[clock], "s"), channels)
 
 
+def _ends_header(row: Row) -> bool:
+    return "***end_of_header***" in map(str.lower, row.cells)
+
+
 def _names(sheet: Sheet) -> Row | None:
-    rows = dropwhile(lambda row: "***end_of_header***" not in map(str.lower, row.cells), sheet.head)
+    rows = dropwhile(lambda row: not _ends_header(row), sheet.head)
     return next((row for row in rows if _X in map(str.lower, row.cells)), None)
 
 
@@ -84,7 +94,8 @@ def _clocks(names: Row) -> list[int]:
 
 def _columns(sheet: Sheet) -> tuple[Row, dict[int, Channel]]:
     names = _names(sheet)
-    assert names is not None
+    if names is None:
+        raise Unreadable("a LabVIEW measurement file, but no row names the 'X_Value' column of its times")
     named = {i: name for i, name in enumerate(names.cells) if name.lower() not in ("", _X, "comment")}
     channels = {i: Channel(name, _stated(sheet, names, "y_unit_label", i), True) for i, name in named.items()}
     return names, {

@@ -68,10 +68,17 @@ def recording_of(timed: TimedTable, names: Row) -> Recording:
 
 
 def read_timed(
-    sheet: Sheet, names: Row, monitored: Callable[[str], bool] = lambda name: True, text: Collection[int] = ()
+    sheet: Sheet,
+    names: Row,
+    monitored: Callable[[str], bool] = lambda name: True,
+    text: Collection[int] = (),
+    time: TimeColumn | None = None,
 ) -> TimedTable:
-    """The table under the header `names`. The columns in `text` are kept as written, and are not channels."""
-    first, units, time = _under(sheet, names)
+    """The table under the header `names`. The columns in `text` are kept as written, and are not channels.
+
+    A format that knows its `time` gives it, so that no other clock in the table is taken for it.
+    """
+    first, units, time = _under(sheet, names, time)
     return with_times(sheet.table(names, first, text, time.columns), names, units, time, monitored, text)
 
 
@@ -81,16 +88,18 @@ def plain_heading(source: Source, monitored: Callable[[str], bool] = lambda name
     return Heading(names, time, _channels(names, units, time.columns, monitored))
 
 
-def _under(sheet: Sheet, names: Row) -> tuple[Row, Row, TimeColumn]:
+def _under(sheet: Sheet, names: Row, time: TimeColumn | None = None) -> tuple[Row, Row, TimeColumn]:
     """The first row of data, the row of units, and the column of times."""
     below = [row for row in sheet.head if row.line > names.line]
-    first = next((row for row in below if any(is_time(row.cell(i)) for i in time_columns(names))), None)
+    clocks = [time.index] if time else time_columns(names)
+    first = next((row for row in below if any(is_time(row.cell(i)) for i in clocks)), None)
     if first is None:
-        raise Unreadable(_no_times(names, below))
+        raise Unreadable(_no_times(names, below, clocks[0]))
     units = NO_UNITS if below[0] is first else _units_row(below[0])
     body = [row for row in below if row.line >= first.line]
-    index = next(i for i in time_columns(names) if any(is_time(row.cell(i)) for row in body))
-    return first, units, TimeColumn(index, names.cells[index], units.cell(index), date_column(names, index))
+    index = next(i for i in clocks if any(is_time(row.cell(i)) for row in body))
+    time = time or TimeColumn(index, names.cells[index], units.cell(index), date_column(names, index))
+    return first, units, time
 
 
 def _channels(
@@ -159,10 +168,9 @@ def header(sheet: Sheet) -> Row:
     return best
 
 
-def _no_times(names: Row, below: list[Row]) -> str:
+def _no_times(names: Row, below: list[Row], time: int) -> str:
     if not any(NUMBER.fullmatch(cell) for row in below for cell in row.cells):
         return "a header, but no rows of data"
-    time = time_columns(names)[0]
     return (
         f"not a log in a known format: line {names.line} names {names.cells[time][:40]!r}, but line "
         f"{below[-1].line} has {below[-1].cell(time)[:40]!r} under it, which is not a time"

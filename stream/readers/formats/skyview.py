@@ -24,6 +24,7 @@ from ..tables.stamps import TimeColumn, time_cells
 from .plain import TimedTable, read_timed
 
 _CLOCKS = ("gps date time", "system time")
+_OWN_NAMES = {_CLOCKS[0], "gps fix quality", "rpm l"}  # a user may delete the GPS's columns before sharing
 _STRAY_S = 5.0  # a smaller step back of `Session Time` is no power-up, which takes longer
 _DATED_ROWS = 64
 
@@ -36,9 +37,11 @@ def read_skyview(source: Source) -> Recordings:
     heading = skyview_heading(source)
     names, keys = heading.names, [key_of(name) for name in heading.names.cells]
     others = [i for i in range(len(keys)) if i not in heading.channels and i != heading.time.index]
-    timed = read_timed(source.sheet, names, _is_sensor, others)
-    cells, gps = time_cells(timed.table, timed.time), keys.index(_CLOCKS[0])
-    codes, dates = timed.table.words(gps)
+    timed = read_timed(source.sheet, names, _is_sensor, others, heading.time)
+    cells = time_cells(timed.table, timed.time)
+    codes, dates = np.zeros(len(timed.table), np.intp), [""]
+    if _CLOCKS[0] in keys:
+        codes, dates = timed.table.words(keys.index(_CLOCKS[0]))
     power_ups = np.split(timed.rows, np.flatnonzero(np.diff(timed.stamps[timed.rows]) < -_STRAY_S) + 1)
 
     def flight(place: int) -> Recording:
@@ -62,9 +65,10 @@ def skyview_heading(source: Source) -> Heading:
     assert names is not None
     time = [key_of(name) for name in names.cells].index("session time")
     below = [row for row in source.sheet.head if row.line > names.line]
-    # Of the columns of one sensor, the one that is in use and has the most digits is read.
+    # Of the columns of one sensor, the one that is in use and has the most digits is read, or else
+    # the installation's own, which is named in capitals.
     digits = [sum(len(row.cell(i)) for row in below) for i in range(len(names.cells))]
-    columns = sorted(range(len(names.cells)), key=digits.__getitem__)
+    columns = sorted(range(len(names.cells)), key=lambda i: (digits[i], names.cells[i].swapcase()))
     last = {_sensor_of(names.cells[i]): i for i in columns if names.cells[i]}
     channels = {
         i: Channel(names.cells[i], unit_of(names.cells[i]), _is_sensor(names.cells[i]))
@@ -76,7 +80,8 @@ def skyview_heading(source: Source) -> Heading:
 
 def _names(sheet: Sheet) -> Row | None:
     rows = (row for row in sheet.head if "session" in "".join(row.cells).lower())
-    return next((row for row in rows if {"session time", _CLOCKS[0]} <= set(map(key_of, row.cells))), None)
+    keyed = ((row, set(map(key_of, row.cells))) for row in rows)
+    return next((row for row, keys in keyed if "session time" in keys and keys & _OWN_NAMES), None)
 
 
 def _sensor_of(name: str) -> str:
@@ -103,16 +108,9 @@ def _with_one_speed(timed: TimedTable, rows: NDArray[np.intp]) -> TimedTable:
     return timed
 
 
-def _moment(cell: str) -> datetime | None:
-    """A spreadsheet may have saved it as its count of days."""
-    if re.fullmatch(r"[3-7][0-9]{4}[.,][0-9]+", cell):
-        return datetime(1899, 12, 30) + timedelta(seconds=round(86400 * float(cell.replace(",", "."))))
-    return moment_of(cell)
-
-
 def _started(dated: Iterable[tuple[str, float]]) -> datetime | None:
     """From GPS times, each with its seconds since the first row. There are none before the first fix."""
-    starts = (moment - timedelta(seconds=since_s) for cell, since_s in dated if (moment := _moment(cell)))
+    starts = (moment - timedelta(seconds=since_s) for cell, since_s in dated if (moment := moment_of(cell)))
     first = sorted(islice(starts, _DATED_ROWS))
     # A GPS time is cut to the second, so the middle one of these is half a second early.
     return (first[len(first) // 2] + timedelta(seconds=0.5)).replace(microsecond=0) if first else None

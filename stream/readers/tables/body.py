@@ -28,7 +28,7 @@ _HOPELESS_BYTES = 16 << 20  # with so much damage and less that is sound, the re
 
 
 class Body:
-    """`text` and `times` are as for `Sheet.table`. `lines_above` is for `TableColumn.written_by_line`."""
+    """`lines_above` is for `TableColumn.written_by_line`, and the other options are `Sheet.table`'s."""
 
     def __init__(
         self,
@@ -40,6 +40,7 @@ class Body:
         times: Collection[int] = (),
         whole: bool = False,
         lines_above: int = 0,
+        integers: Collection[int] = (),
     ) -> None:
         self._delimiter, self._mark, self._names = delimiter, mark, names
         self._first_line, self._times, self._whole = first_line, times, whole
@@ -48,6 +49,8 @@ class Body:
         ]
         for column, name in zip(self._columns, names.cells, strict=True):
             column.is_exact |= may_be_time(name)
+        for i in integers:
+            self._columns[i].is_integer = True
         self._is_doubtful = mark is None and delimiter == ";"
         self._rows = self._bytes = self._damaged_bytes = self._empty_lines = 0
         self._causes: dict[int, str] = {}
@@ -133,7 +136,7 @@ class Body:
         as_numbers = {
             name: pa.float64()
             for name, column in zip(names, self._columns, strict=False)
-            if not column.is_wordy and not self._is_doubtful
+            if not (column.is_wordy or column.is_integer or self._is_doubtful)
         }
         keeps_words = any(column.is_text for column in self._columns)  # in which "None" is not missing
         for types in (as_text | as_numbers, as_text):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .numerals import AmbiguousNumber, column_mark, read_numbers
+from .numerals import THOUSANDS, AmbiguousNumber, column_mark, read_numbers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,6 +79,7 @@ class TableColumn:
     ) -> None:
         self.is_time, self.is_text, self.is_exact = is_time, is_text, is_time or is_text
         self.is_numeric, self.has_numbers, self.is_wordy = not is_text, False, is_time or is_text
+        self.is_integer = False
         self.texts: dict[str, int] = {}
         self.doubt: tuple[int, str] | None = None
         self.moments: pd.Series | None = None
@@ -117,6 +118,8 @@ class TableColumn:
         import pyarrow.compute as pc
 
         cells = pc.ascii_trim_whitespace(cells)
+        if self.is_integer:
+            cells = pc.replace_substring_regex(cells, THOUSANDS, r"\1\2")
         if self.is_time:
             self._written.put(self._lines_above + start, as_bytes(cells), self.expected_rows)
         if not self.is_text and not is_doubtful:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from ...origins import Origins
-from .stamps import epoch_unit, read_clock
+from .stamps import epoch_unit, read_clock, serial_moment
 
 _NUMERIC = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})\.?")
 _FIRST_YEAR = 1989  # a clock that was never set starts in 1970 or, with GPS, in 1980
@@ -20,11 +20,14 @@ def start_of(origins: Origins) -> datetime | None:
     trail = origins.trails[0]
     cells = [(trail.nearest(t)[0], origins.locate(trail.channels[0], t).timestamp or "") for t in _SEARCHED_S]
     for time, cell in cells:
-        if moment := moment_of(cell):
+        if not serial_moment(cell) and (moment := moment_of(cell)):
             return moment - timedelta(seconds=time)
     (first_s, first), (later_s, later) = cells[:2]
     with suppress(ValueError):
         count, counted = (float(cell.replace(",", ".")) for cell in (first, later))
+        # Seconds since midnight may look like a spreadsheet's days, but pass far faster.
+        if (moment := serial_moment(first)) and 0 < (counted - count) * 86400 < 2 * (later_s - first_s):
+            return moment - timedelta(seconds=first_s)
         # Microseconds since the boot may look like seconds since 1970, but do not keep their pace.
         if (unit := epoch_unit(count)) and abs(counted - count) * unit < 100 * (later_s - first_s):
             return datetime(1970, 1, 1) + timedelta(seconds=count * unit - first_s)
@@ -35,12 +38,12 @@ def moment_of(cell: str, month_first: bool = False) -> datetime | None:
     """Whatever its zone. 01/02/2024 gives None, unless the format is known to write the month first."""
     if (clock := read_clock(cell)) and (day := _day(clock.date, month_first)) and day.year >= _FIRST_YEAR:
         return day + timedelta(seconds=clock.seconds)
-    return None
+    return serial_moment(cell)
 
 
 def _day(date: str, month_first: bool) -> datetime | None:
     if not (found := _NUMERIC.fullmatch(date)):
-        return _day_in_words(date)
+        return serial_moment(date) or _day_in_words(date)
     first, second, last = int(found[1]), int(found[3]), int(found[4])
     year = last if last > 99 else 1900 + last if last >= _FIRST_YEAR % 100 else 2000 + last
     orders = [(year, first, second), (year, second, first)]

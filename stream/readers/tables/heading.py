@@ -27,7 +27,8 @@ def stamped_rows(
 class Heading:
     """`channels` go by column. A recorder stamps whole seconds, and some rows not at all.
 
-    With `has_placeholders`, the first row under the names is no sample.
+    With `has_placeholders`, the first row under the names is no sample. `integers` are as for
+    `Sheet.table`.
     """
 
     names: Row
@@ -36,3 +37,4 @@ class Heading:
     choose_rows: RowChoice = stamped_rows
     is_recorder: bool = False
     has_placeholders: bool = False
+    integers: tuple[int, ...] = ()

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 _GROUPING = " '’_\u00a0\u202f\u2009"
 NUMBER = re.compile(r"[-+−]?(?:\d+(?:[.,'’\u00a0\u202f]\d+)*|[.,]\d+)(?:[eE][-+]?\d+)?")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_MILLIONS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})+")
+THOUSANDS = r"^([-+]?[1-9]\d?)[.,](\d{3})$"  # in a column of integers, whichever the decimal mark is
 _SPELLED = {
     point: re.compile(
         rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_GROUPING}]\d{{2,3}})*[{group}{_GROUPING}]\d{{3}})"
@@ -23,9 +25,14 @@ class AmbiguousNumber(ValueError):
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that most cells prove to be the decimal one: 0,5 and 1.234,5 do, 1,234 does not."""
+    """The mark that most cells prove to be the decimal one: 0,5 and 1.234,5 do, 1,234 does not.
+
+    1.234.567 proves the comma, unless it could be a network address.
+    """
     votes = {".": 0, ",": 0}
     for cell in set(cells):
+        if (grouped := _MILLIONS.fullmatch(cell)) and max(map(int, cell.split(grouped[1]))) > 255:
+            votes["," if grouped[1] == "." else "."] += 1
         for mark in votes:
             if mark in cell and _SPELLED[mark].fullmatch(cell) and not _EITHER_WAY.fullmatch(cell):
                 votes[mark] += 1

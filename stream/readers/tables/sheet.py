@@ -48,7 +48,11 @@ class Sheet:
             raise Unreadable("not a table: a line is over a million characters long")
         self._garbled: list[int] = []
         self._sample = self._lines_throughout()
-        self.delimiter = max(_DELIMITERS, key=self._numbers_split_by)
+        top = "\n".join(line for _, line in first)
+        # Commas that split a table split its header too, so they do not all stand between digits.
+        is_in_numbers = re.search(r"[\t;|]", top) and not re.search(r",(?:(?<!\d,)|(?!\d))", top)
+        delimiters = [delimiter for delimiter in _DELIMITERS if delimiter != "," or not is_in_numbers]
+        self.delimiter = max(delimiters, key=self._numbers_split_by)
         if is_heading:
             rows = ((delimiter, split(line, delimiter)) for delimiter in _DELIMITERS for _, line in first)
             headed = (delimiter for delimiter, row in rows if len(row) > 1 and any(map(is_heading, row)))
@@ -102,17 +106,19 @@ class Sheet:
         text: Collection[int] = (),
         times: Collection[int] = (),
         whole: bool = False,
+        integers: Collection[int] = (),
     ) -> Table:
         """The rows from `first` to the end, under the columns of `names`. Those in `text` stay as written.
 
         Those in `times` are kept both as written and as numbers. `whole` is for a table that a person
-        typed, in which a short last line was not cut.
+        typed, in which a short last line was not cut. The recorder wrote no fractions in `integers`, so
+        1,096 and 1.096 are both over a thousand there.
         """
         # A first row that follows damage may be the rest of a line, and is judged with that damage.
         line = first.line
         while line - 1 in self._garbled and line - 1 > names.line:
             line -= 1
-        body = Body(self.delimiter, self.mark, names, line, text, times, whole, line - 1)
+        body = Body(self.delimiter, self.mark, names, line, text, times, whole, line - 1, integers)
         above = [garbled for garbled in self._garbled if names.line < garbled < line]
         return body.table(self._from(line), self._size, above)
 

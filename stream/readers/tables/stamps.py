@@ -3,6 +3,7 @@
 import re
 import warnings
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,7 @@ _CLOCK = re.compile(
     r"(?P<rest>\s[^:]*)?",
     re.IGNORECASE,
 )
+_SERIAL = re.compile(r"[3-7][0-9]{4}(?:[.,][0-9]+)?")  # from 1982 to 2119
 _DOTTED_CLOCK = re.compile(r"(?<![\d.])(\d\d?)\.(\d\d)\.(\d\d(?:[.,]\d+)?)$")
 
 
@@ -180,6 +182,13 @@ def epoch_unit(count: float) -> float | None:
     return next((unit for unit in (1.0, 1e-3, 1e-6, 1e-9) if 6e8 < count * unit < 4.2e9), None)
 
 
+def serial_moment(cell: str) -> datetime | None:
+    """A date that a spreadsheet saved as its serial number: the days since 30 December 1899."""
+    if not _SERIAL.fullmatch(cell):
+        return None
+    return datetime(1899, 12, 30) + timedelta(seconds=round(_DAY_S * float(cell.replace(",", ".")), 3))
+
+
 def read_clock(cell: str) -> Clock | None:
     if len(cell) > 80:
         return None
@@ -275,6 +284,9 @@ def _days(dates: NDArray[np.object_]) -> NDArray[np.float64] | None:
     codes, distinct = pd.factorize(dates)
     if not 1 < len(distinct) < 10_000 or not all(distinct):
         return None
+    if all(serials := list(map(serial_moment, distinct))):
+        distinct = pd.to_datetime(serials).normalize()
+        return (distinct - distinct[0]).days.to_numpy(np.float64)[codes]
     readings = []
     for order in ({}, {"dayfirst": True}, {"yearfirst": True}):
         with warnings.catch_warnings():
