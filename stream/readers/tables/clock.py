@@ -20,6 +20,7 @@ _DRIFT = 2e-4  # twice what a cheap crystal gains or loses
 _UNSEEN_LOSS = 2e-3  # the share of rows that may go missing unnoticed among jittered stamps
 _CLOCK_WAS_SET_S = 365 * 86400  # no log pauses for a year, but a clock may start in 1970
 _RECORDER_REACH = 64  # rows; a G3X's clock is back in step within 15, and a spreadsheet drops seconds
+_LAGGING_S = 1.15  # a recorder that takes less for a row is aiming at one a second
 _SAMPLE_ROWS = 1 << 16  # show a clock's pace and noise as well as millions do
 _PIECE_ROWS = 1 << 16  # half a megabyte of stamps, which stays in the processor's cache
 
@@ -55,7 +56,9 @@ class ClockFit(NamedTuple):
         missing, offsets = np.zeros(len(stamps)), stamps - np.arange(len(stamps)) * self.dt
         if np.ptp(offsets) <= self.least_s:
             return missing
-        starts, ahead = _breaks(stamps, self.dt, self.reach, self.least_s)
+        # A slow G1000 keeps up for minutes at a time, and what it gains on its mean pace would hide a gap.
+        pace = 1.0 if self.in_whole_seconds and 1 < self.dt < _LAGGING_S else self.dt
+        starts, ahead = _breaks(stamps, pace, self.reach, self.least_s)
         if self.in_whole_seconds:
             gaps = starts[ahead]
             missing[gaps] = np.round((stamps[gaps] - stamps[gaps - 1]) / self.dt) - 1

@@ -255,3 +255,11 @@ def test_garmin_rows_before_the_clock_is_set_count_if_they_have_engine_readings(
         row[:3] = ["", "", ""]
     rows[3][6:8] = ["", ""]
     assert layout(read(tmp_path, rows)) == [(0, 1, 39)]
+
+
+def test_a_slow_garmin_shows_a_gap_where_it_was_keeping_up(tmp_path):
+    steps = np.ones(1500, int)
+    steps[300::8], steps[150] = 2, 9
+    before, after = read(tmp_path, g3x_rows(43200 + steps.cumsum())).blocks
+    assert (before.rows, after.rows) == (150, 1350)
+    assert after.t0 - 149 * before.dt == pytest.approx(9, abs=0.6)
