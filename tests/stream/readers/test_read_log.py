@@ -14,6 +14,8 @@ from scipy.io import savemat
 from aeromon.stream.errors import InputError
 from aeromon.stream.readers import limits
 from aeromon.stream.readers.detect import read_log
+from aeromon.stream.readers.tables.body import Body
+from aeromon.stream.readers.tables.lines import Row
 from tests.stream.logs import (
     avidyne_rows,
     g3x_rows,
@@ -206,3 +208,9 @@ def test_the_regional_jets_oil_pressure_drops_out_at_the_known_times(recordings)
     assert (fast.dt, fast.data.shape, slow.dt, slow.data.shape) == (0.25, (26240, 20), 1, (6560, 8))
     oil = slow.data[:, slow.channels.index("OIP_1")]
     assert (oil[[1417, 1430, 2522]] == 0).all() and (oil[[1416, 1431, 2521]] > 20).all()
+
+
+def test_numbers_that_are_kept_as_written_stay_so_in_every_batch():
+    body = Body(",", ".", Row(1, 0, ("run", "a")), 2, text=[0])
+    codes, words = body.table([b"01,5\n", b"02,6\n", b"03,7\n"]).words(0)
+    assert [words[code] for code in codes] == ["01", "02", "03"]
