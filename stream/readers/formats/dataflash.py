@@ -266,7 +266,11 @@ def read_mavlogdump(source: Source) -> Recording:
     numbers = fields.pop(instance) if instance else None
     topic = Topic("", timed.stamps[timed.rows], fields, timed.table.first_line + timed.rows)
     topics = [topic] if numbers is None else topic.instances(numbers, "Instance")
-    return replace(recording_of_topics(topics, timed.notes), time_cells=time_cells(timed.table, timed.time))
+    recording = recording_of_topics(topics, timed.notes)
+    blank = {own[channel.name]: reason for channel, reason in timed.unread.items() if channel.name in own}
+    return replace(
+        recording, time_cells=time_cells(timed.table, timed.time), unread={**recording.unread, **blank}
+    )
 
 
 def mavlogdump_heading(source: Source) -> Heading:

@@ -6,7 +6,7 @@ A G5 writes as a G3X does, under an `#info` line, with only UTC and no engine.
 """
 
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, dropwhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,7 +82,10 @@ def _long_names(sheet: Sheet) -> Row | None:
 
 def _utc_names(sheet: Sheet) -> Row | None:
     """A plain table may have these two columns too, but not under this line."""
-    return _row_with(sheet, "utc date", "utc time") if sheet.head[0].cell(0) == "#info" else None
+    has_info = any(
+        cell.lower().partition(",")[0] == "#info" for row in sheet.head for cell in row.cells if "#" in cell
+    )
+    return _row_with(sheet, "utc date", "utc time") if has_info else None
 
 
 def _short_names(sheet: Sheet) -> Row | None:
@@ -118,6 +121,7 @@ def _read(sheet: Sheet, heading: Heading) -> Recording | Recordings:
     names, clock, short = heading.names, heading.time, _short_names(sheet)
     header_end = max(names.line, short.line if short else 0)
     below = [row for row in sheet.head if row.line > header_end]
+    below = list(dropwhile(lambda row: key_of(row.cell(clock.index)) in _TIMES, below))  # a G5's short names
     if not below:
         raise Unreadable("a header, but no rows of data")
     table = sheet.table(names, below[0])

@@ -11,6 +11,7 @@ from itertools import dropwhile, takewhile
 import numpy as np
 from numpy.typing import NDArray
 
+from ...channels.naming import key_of
 from ..recording import Channel, Group, Recording, Unreadable
 from ..source import Source
 from ..tables.dates import moment_of
@@ -22,6 +23,7 @@ from ..tables.sheet import Row, Sheet
 from ..tables.stamps import TimeColumn, oldest_first, time_rank
 
 _X = "x_value"
+_NO_CHANNELS = ("", key_of(_X), "comment")
 
 
 def is_lvm(source: Source) -> bool:
@@ -96,7 +98,7 @@ def _columns(sheet: Sheet) -> tuple[Row, dict[int, Channel]]:
     names = _names(sheet)
     if names is None:
         raise Unreadable("a LabVIEW measurement file, but no row names the 'X_Value' column of its times")
-    named = {i: name for i, name in enumerate(names.cells) if name.lower() not in ("", _X, "comment")}
+    named = {i: name for i, name in enumerate(names.cells) if key_of(name) not in _NO_CHANNELS}
     channels = {i: Channel(name, _stated(sheet, names, "y_unit_label", i), True) for i, name in named.items()}
     return names, {
         i: replace(c, name=f"{c.name} #{i + 1}") if names.cells.index(c.name) < i else c

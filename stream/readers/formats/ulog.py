@@ -202,7 +202,11 @@ def read_ulog_csv(source: Source) -> Recording:
     columns = zip(timed.channels, timed.data[timed.rows].T, strict=True)
     fields = {own[channel.name]: values for channel, values in columns if channel.name in own}
     topic = Topic("", timed.stamps[timed.rows], fields, timed.table.first_line + timed.rows)
-    return replace(recording_of_topics([topic], timed.notes), time_cells=time_cells(timed.table, timed.time))
+    recording = recording_of_topics([topic], timed.notes)
+    blank = {own[channel.name]: reason for channel, reason in timed.unread.items() if channel.name in own}
+    return replace(
+        recording, time_cells=time_cells(timed.table, timed.time), unread={**recording.unread, **blank}
+    )
 
 
 def ulog_csv_heading(source: Source) -> Heading:

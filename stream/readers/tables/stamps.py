@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...channels.naming import key_of, unit_of
-from ..limits import UNLABELLED_STEP_S
+from ..limits import HEAD_ROWS, UNLABELLED_STEP_S
 from ..recording import Unreadable
 from .clock import pieces
 from .table import Table
@@ -127,7 +127,8 @@ def time_cells(table: Table, column: TimeColumn) -> NDArray:
     own = table.columns[column.index]
     if own.moments is None and (own.is_time or not own.is_numeric or not own.has_numbers):
         cells = table.spelled(column.index)
-        clock = read_clock(cells[(cells != b"").argmax()].decode(errors="replace"))
+        first = cells[(cells != b"").argmax() :][:HEAD_ROWS]  # a further heading may stand above the times
+        clock = next(filter(None, (read_clock(cell.decode(errors="replace")) for cell in first)), None)
         if column.date is not None and clock and not clock.date:
             dates = np.char.replace(table.spelled(column.date), b" 00:00:00", b"")
             cells = np.char.add(np.char.add(dates, b" "), cells)

@@ -134,3 +134,36 @@ def test_an_lvm_file_needs_a_heading_over_its_times(tmp_path):
     above, label, below = lvm().partition("Samples")
     with pytest.raises(InputError, match="LabVIEW measurement file, but no row names the 'X_Value'"):
         read(tmp_path, above + re.sub(r"(?m)^[^\t\n]+", "", label + below))
+
+
+def test_the_comments_of_an_lvm_file_are_no_probe_however_their_heading_is_typed(tmp_path):
+    assert not read(tmp_path, lvm().replace("Comment", "Ｃomment.")).unread
+
+
+@pytest.mark.parametrize("title, delimiter", [("", ";"), ("Flight 12\n\n", ",")])
+def test_a_g5_is_known_under_a_title_and_with_another_delimiter(tmp_path, title, delimiter):
+    rows = [
+        ["UTC Date (yyyy-mm-dd)", "UTC Time (hh:mm:ss)", "Pitch (deg)"],
+        ["UTC Date", "UTC Time", "Pitch"],
+    ]
+    rows += [["2025-06-14", clock(43200 + i), i] for i in range(30)]
+    log = read(tmp_path, f'{title}#info,log_version="1.00"\n{text_of(rows, delimiter)}', ["*"])
+    assert (log.format, log.channels, log.started) == ("g5", ("Pitch (deg)",), JUNE)
+
+
+@pytest.mark.parametrize(
+    "names, row",
+    [
+        (["timestamp", "esc[0].esc_rpm", "esc[1].esc_rpm"], lambda i: [10**7 + 2000 * i, 6000 + i, ""]),
+        (["timestamp", "TimeUS", "C1", "C2"], lambda i: [1.75e9 + i / 10, 10**5 * i, 1500 + i, ""]),
+    ],
+)
+def test_an_emptied_column_of_an_autopilots_export_is_a_blank_probe(tmp_path, names, row):
+    log = read(tmp_path, [names, *map(row, range(30))])
+    assert [channel.name for channel in log.unread] == names[-1:]
+
+
+def test_text_in_the_first_time_cell_does_not_cost_the_date(tmp_path):
+    rows = g3x_rows()
+    rows.insert(3, ["", "checked"])
+    assert read(tmp_path, rows).started == datetime(2024, 3, 4, 12)
