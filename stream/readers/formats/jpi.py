@@ -39,6 +39,8 @@ _END = b"$E,4*5D"
 _TWINS = (760, 790, 960)
 _ENGINE_IN_F, _AIR_IN_F = 28, 61  # bits of a flight's flags
 _MARK_SLOT = 16
+_POSITION_SLOTS = (81, 82, 86, 87)
+_SETTING_CHANGES = 2  # an unused slot may be set once, by a low and a high byte
 _LONGEST_INTERVAL_S, _USUAL_INTERVAL_S = 600, 6
 _LISTED = 10
 
@@ -193,7 +195,7 @@ def _read_flight(
     # Without the model, a twin shows in the first record, which names the group of its right CHTs.
     twin = preamble.model in _TWINS if preamble.model else data[extent.records + framing.width - 1] & 0x10
     sensors = TWIN if twin else SINGLE
-    rows, size = measure(records, *framing)
+    rows, size = map(int, measure(data[extent.records :], extent.end - extent.records, *framing))
     if rows < 2:
         raise Unreadable("too short a flight: fewer than two rows can be read")
     limits.check_size(rows, len(sensors))
@@ -209,6 +211,7 @@ def _read_flight(
     channels = [Channel(s.name, units.get(s.unit, s.unit), is_monitored(s.name)) for s in sensors]
     columns = np.flatnonzero(changed[slots[:-1]])
     unread = {c: BLANK for i, c in enumerate(channels) if flagged[i] and i not in columns}
+    notes += tuple(_unnamed_notes(changed, slots, {sensors[i].name for i in columns}))
     stamps = _stamps(readings[:, -1], interval)
     if (lost := extent.end - extent.records - size) > 1:  # one byte rounds the length up
         notes += (
@@ -221,6 +224,20 @@ def _read_flight(
     started = _moment(date, time)
     time_cells = np.datetime64(started, "s") + stamps.astype("m8[s]") if started else None
     return Recording((group,), notes + thinning, time_cells, started, unread, extent.number)
+
+
+def _unnamed_notes(changes: NDArray[np.int64], slots: NDArray[np.intp], names: set[str]) -> Iterator[str]:
+    """What the monitor records and no channel shows. `changes` has a count for every slot."""
+    if unnamed := sorted({*np.flatnonzero(changes > _SETTING_CHANGES).tolist()} - {*slots, *_POSITION_SLOTS}):
+        yield (
+            "Some readings are not checked, because their sensors are not known, such as cylinders beyond "
+            f"the sixth (the monitor's slots {_some(unnamed)}). An export from EzTrends names them."
+        )
+    if left_only := [name for name in ("CDT", "IAT") if f"L{name}" in names]:
+        yield (
+            f"The right engine is not checked for {' or '.join(left_only)}, because its place in a download "
+            "is not known. An export from EzTrends names every sensor."
+        )
 
 
 def _units(flags: int, flag_words: int, fuel_unit: int | None) -> dict[str, str]:

@@ -22,9 +22,10 @@ _ONES = np.array([byte.bit_count() for byte in range(256)])
 # The slot that each slot changes: a high byte changes that of its low byte, and any other its own.
 _LOW = np.arange(SLOTS)
 _LOW[48:56], _LOW[56:64], _LOW[[42, 44, 79]] = range(8), range(24, 32), (41, 43, 78)
-# Zeros pass for records in which nothing changes, which a recorder would count as repeats. So a flight's
-# last blank records are dropped if damage follows, or if there are more than these.
-_MOST_BLANKS = 8
+# For each group, the slots whose sign may be that of a high byte alone. Group 10 has the position.
+_SIGNED_FOR_HIGH = np.array([255, 0, 0, 255, 0, 0b1010, 0, 0, 0, 0b0100_0000, 0b1100_0000, 0, 0, 0, 0, 0])
+# One damaged record in 256 passes its checksum, and the damage then shows only in one that follows.
+_DOUBTED = 2
 _WINDOWS, _WINDOW_BYTES = 64, 1024
 
 
@@ -104,27 +105,52 @@ def find_head(
 
 
 @compiled()
-def measure(data: Bytes, width: int, summed: bool) -> tuple[int, int]:
-    """How many rows the records give before any damage, and how many bytes those records take."""
-    rows = at = blanks = groups = 0
-    before_last = 0, 0
-    while at < len(data):
-        end = record_end(data, at, width, summed)
-        mask, repeats = (_number(data, at, width), data[at + 2 * width] + 0) if end else (0, 0)
-        # A record that has lost its leading zero keeps its checksum. It then seems to repeat a row, and
-        # to name only upper groups, of which some are new to the flight.
-        if not end or (repeats and not mask & 255 and mask & ~groups):
-            # The record before may have lost a byte, and been made whole by the first byte of this one.
-            if at and not blanks and record_end(data, at - 1, width, summed):
-                return before_last
+def _has_stray_sign(data: Bytes, start: int, width: int) -> bool:
+    """Whether a record subtracts from a slot that it does not change, which no recorder does."""
+    mask, names = _number(data, start, width), start + 2 * width + 1
+    signs = names + _ONES[mask & 255] + _ONES[mask >> 8]
+    for group in range(len(_SIGNED_FOR_HIGH)):
+        signed = (mask & ~_UNSIGNED_GROUPS) >> group & 1
+        if signed and data[signs] & ~(data[names] | _SIGNED_FOR_HIGH[group]):
+            return True
+        names, signs = names + (mask >> group & 1), signs + signed
+    return False
+
+
+@compiled()
+def measure(data: Bytes, length: int, width: int, summed: bool) -> tuple[int, int]:
+    """How many rows of a flight can be trusted, and how many bytes their records take.
+
+    `data` runs from its first record to the end of the file. It should take `length` bytes, or one less.
+    """
+    records = data[:length]
+    rows = at = count = 0
+    before = np.zeros((_DOUBTED, 2), np.int64)  # the rows and bytes before each of the latest records
+    suspect, suspected, malformed = (0, 0), False, False
+    while at < len(records):
+        end = record_end(records, at, width, summed)
+        if not end:
             break
-        before_last = rows, at
+        mask, repeats = _number(records, at, width), records[at + 2 * width] + 0
+        # A record that has lost a zero may keep its checksum, and then seems to repeat a row. If a byte
+        # is missing, it is from the first such record with a stray sign, or else from any of them.
+        if repeats and not malformed:
+            malformed = _has_stray_sign(records, at, width)
+            if malformed or not suspected:
+                suspect, suspected = (before[count % _DOUBTED, 0], before[count % _DOUBTED, 1]), True
+        # Zeros pass for records, and a lost zero can shift many in a row, so neither kind is counted.
+        if mask and not repeats:
+            before[count % _DOUBTED, 0], before[count % _DOUBTED, 1] = rows, at
+            count += 1
         rows += 1 + (repeats if rows else 0)
-        blanks = blanks + 1 if _is_blank(data, at, width) else 0
-        at, groups = end, groups | mask
-    if blanks > _MOST_BLANKS or at < len(data) - 1:
-        return rows - blanks, at - blanks * (2 * width + 2)
-    return rows, at
+        at = end
+    zeros_run_on = 4 <= at <= len(data) - 4 and not data[at - 4 : at + 4].any()
+    # One byte short may be the rounding of the length, so it shows a loss only beside a malformed record.
+    if (malformed and at < length) or (suspected and at == length - 2):
+        return suspect
+    if at >= length - 1 and not zeros_run_on:
+        return rows, at
+    return before[count % _DOUBTED, 0], before[count % _DOUBTED, 1]
 
 
 @compiled()
@@ -136,12 +162,12 @@ def decode(
     values: NDArray[np.int64],
     valid: NDArray[np.bool_],
     out: NDArray[np.float32],
-) -> NDArray[np.bool_]:
-    """Fill `out` with the readings of `slots`, row by row, and return which of all slots ever changed.
+) -> NDArray[np.int64]:
+    """Fill `out` with the readings of `slots`, row by row, and return how often each of all slots changed.
 
     `values` and `valid` are each slot's state, which begins as given.
     """
-    changed = np.zeros(SLOTS, np.bool_)
+    changed = np.zeros(SLOTS, np.int64)
     signs = np.zeros(SLOTS // 8, np.uint8)
     row = start = 0
     while row < len(out):
@@ -168,7 +194,7 @@ def decode(
                     # A change of 0 means no reading, unless the high byte, which comes later, has one.
                     if change or low == slot:
                         valid[low] = change != 0
-                    changed[low] |= change != 0
+                    changed[low] += change != 0
                     change *= 1 if low == slot else 256
                     values[low] += -change if signs[low // 8] >> low % 8 & 1 else change
                     at += 1
