@@ -247,17 +247,71 @@ def test_a_bad_record_costs_the_rest_of_its_flight_and_says_where(read, monitor,
         "cut": b"",
     }[damage]
     log = read(content[:at] + rest, flight=2)
-    assert_holds(log, values_of(rows_of(25, seed=2)))
-    assert f"after 144 s, at byte {at} of the file" in log.notes[-1]
+    assert_holds(log, values_of(rows_of(23, seed=2)))
+    doubted = b"".join(list(monitor.records(rows_of(25, seed=2)))[23:])
+    assert f"after 132 s, at byte {at - len(doubted)} of the file" in log.notes[-1]
     for number in (1,) if damage == "cut" else (1, 3):
         assert_holds(read(content[:at] + rest, flight=number), values_of(rows_of(seed=number)))
 
 
+def late_gps():
+    """Rows that repeat, and then a change of altitude alone, which is the first in an upper group."""
+    (first,) = rows_of(1)
+    return [first] * 10 + [row | {83: 300} for row in [first, *rows_of(30, seed=1)]]
+
+
+@pytest.mark.parametrize("extra", [{}, {21: 200}], ids=["one length", "a byte more"])
+def test_a_flight_whose_checksums_hold_to_its_end_is_whole(read, extra):
+    rows = [row | extra for row in late_gps()]
+    blanks = EDM930.sealed(bytes(5)) * 20
+    log = read(EDM930.download(EDM930.flight(1, rows) + blanks))
+    assert_holds(log, values_of(rows + rows[-1:] * 20))
+    assert log.notes == ()
+
+
+def test_a_late_upper_group_is_not_blamed_for_damage_elsewhere(read):
+    flight = EDM930.flight(1, late_gps())
+    content = EDM930.download(flight)
+    assert_holds(read(content[: content.index(flight) + len(flight) - 5]), values_of(late_gps()[:-3]))
+
+
+def test_zeros_that_run_past_the_end_of_a_flight_give_no_rows():
+    flights, content = three_flights()
+    whole, records = flights_in(content)[2], list(EDM930.records(rows_of(seed=2)))
+    for kept in range(20, 35):
+        at, end = content.index(records[kept]), content.index(flights[2]) + 20
+        found = flights_in(content[:at] + bytes(end - at) + content[end:])[2]
+        np.testing.assert_array_equal(found, whole[: kept - 2])
+
+
+@pytest.mark.parametrize("monitor", [EDM930, EDM700], ids=str)
+def test_a_damaged_record_that_passes_its_checksum_gives_no_row(read, monitor):
+    rows = rows_of()
+    record = list(monitor.records(rows))[20]
+    (false,) = monitor.records([{41: 30_000, 18: 300}])
+    content = monitor.download(monitor.flight(1, rows)).replace(record, false + record[len(false) :])
+    assert_holds(read(content), values_of(rows[:19]))
+
+
+def test_readings_that_cannot_be_named_are_noted(read):
+    rows = rows_of(channels=SINGLE | {"E7": (24, 1300, 1), "C7": (32, 350, 1), "LAT": (87, 200, 1)})
+    (note,) = read(EDM930.download(EDM930.flight(1, [row | {46: 0} for row in rows]))).notes
+    assert "not checked" in note and "slots 24, 32)" in note
+    twin, rows = Monitor(960), rows_of(channels=SINGLE | {"CDT": (18, 200, 1)})
+    (note,) = read(twin.download(twin.flight(1, rows))).notes
+    assert "The right engine is not checked for CDT," in note
+
+
 def test_a_lost_zero_which_no_checksum_shows_gives_no_wrong_row():
-    content = three_flights()[1]
-    whole, records = flights_in(content)[2], list(EDM930.records(rows_of(seed=2)))[5:-1]
-    # A record's first byte, and its signs. A lost count of repeats can leave a record that is well formed.
-    zeros = [content.index(r) + at for r in records for at in (0, 9, 10, 11, 12) if not r[at]]
+    """The flight's length is odd. One of even length that loses a byte can pass for a valid one."""
+    rows = rows_of(seed=2)
+    rows[0][21] = 200
+    flights = [EDM930.flight(2, rows), EDM930.flight(3, rows_of())]
+    assert len(flights[0]) % 2
+    content = EDM930.download(*flights)
+    whole, records = flights_in(content)[2], list(EDM930.records(rows))[5:-1]
+    # A record's first byte, its count of repeats and its signs.
+    zeros = [content.index(r) + at for r in records for at in (0, 4, 9, 10, 11, 12) if not r[at]]
     assert len(zeros) > 30
     for at in zeros:
         found = flights_in(content[:at] + content[at + 1 :])[2]
@@ -388,6 +442,7 @@ def test_real_downloads_have_all_their_flights(recordings, name, count, hours):
     assert (len(flights), round(sum(f.groups[0].times[-1] for f in flights) / 3600, 1)) == (count, hours)
     damaged = [flight.flight for flight in flights if any("cut short" in note for note in flight.notes)]
     assert damaged == [1197] * (name == "edm830")
+    assert not any("not checked" in note for flight in flights for note in flight.notes)
 
 
 def test_the_made_up_download_has_its_expected_values(recordings):
