@@ -38,6 +38,7 @@ class Log:
 
     `flight` is the recorder's own number for it, or else its place in the file, from 1. `flights_in_file`
     counts them. `in_download` says that the recorder writes the same flight into more than one file.
+    `numbered` says that `flight` is the recorder's own.
     """
 
     path: Path
@@ -55,6 +56,7 @@ class Log:
     flight: int = 1
     flights_in_file: int = 1
     in_download: bool = False
+    numbered: bool = False
 
     @property
     def title(self) -> str:

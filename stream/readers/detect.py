@@ -96,7 +96,7 @@ class LogFile:
                 return narrowed(found, channels)
             found = replace(found, notes=self._notes + found.notes)
             log = _log(self.path, self.format, found, channels, self._corrections)
-        count = len(self.numbers)
+        log, count = replace(log, numbered=found.flight is not None), len(self.numbers)
         return replace(log, flight=self.numbers[place], flights_in_file=count, in_download=self._in_download)
 
     def each(self, take: Callable[[int], _Result], *flights: int | None) -> Iterator[_Result]:

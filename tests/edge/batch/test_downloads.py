@@ -2,6 +2,7 @@
 
 import json
 import logging
+import lzma
 import os
 from dataclasses import dataclass
 from datetime import timedelta
@@ -139,7 +140,20 @@ def test_flights_that_only_begin_alike_or_share_a_date_both_count(tmp_path):
 
 def test_a_download_and_its_export_count_once(recordings):
     files = [str(recordings / "jpi" / name) for name in ("edm930_Flt185.csv.xz", "edm930.jpi")]
-    assert len(list(read_flights(files))) == 10
+    names = [each.name for each in read_flights(files)]
+    assert names == [f"{files[1]}, flight {number}" for number in range(183, 193)]
+
+
+def test_a_download_that_begins_in_mid_flight_or_is_damaged_counts_once(recordings, tmp_path):
+    with lzma.open(recordings.parent / "cases/dynon_skyview_two_sessions.csv.xz") as packed:
+        lines = packed.readlines()
+    save(tmp_path, b"".join(lines[:1] + lines[600:]), "a.csv")
+    save(tmp_path, b"".join(lines[:900] + lines[1100:]), "b.csv")
+    save(tmp_path, b"".join([*lines[:1500], b"\0\0\n", *lines[1501:]]), "c.csv")
+    assert [each.title for each in replayed(tmp_path)] == [
+        f"{tmp_path}/a.csv, flight 2",
+        f"{tmp_path}/c.csv, flight 1",
+    ]
 
 
 def test_a_copied_log_keeps_its_own_result_and_is_one_flight_of_the_fleet(tmp_path):
