@@ -89,8 +89,7 @@ class Config:
 
     def mappings(self, source: str, channels: Sequence[str]) -> list[Mapping]:
         """One for each channel: its source's own, else the one for all sources, else itself unchanged."""
-        tables = [*(own for glob, own in self.sources.items() if fnmatchcase(source, glob)), self.channels]
-        given = [mapping for table in reversed(tables) for mapping in table]
+        given = self._given_for(source)
         exact, alike = {m.channel: m for m in given}, {plain_name(m.channel): m for m in given}
         return [
             exact.get(channel)
@@ -98,6 +97,16 @@ class Config:
             or Mapping(channel, channel)
             for channel in channels
         ]
+
+    def unmatched(self, source: str, channels: Sequence[str]) -> list[str]:
+        """The entries for this source that name none of its channels."""
+        names = set(map(plain_name, channels))
+        absent = (m.channel for m in self._given_for(source) if plain_name(m.channel) not in names)
+        return list(dict.fromkeys(absent))
+
+    def _given_for(self, source: str) -> list[Mapping]:
+        tables = [*(own for glob, own in self.sources.items() if fnmatchcase(source, glob)), self.channels]
+        return [mapping for table in reversed(tables) for mapping in table]
 
     def corrections(self, source: str, channels: Sequence[str]) -> dict[str, Correction]:
         """What it says of these columns, for `read_log`."""

@@ -8,12 +8,14 @@ from itertools import islice
 from pathlib import Path
 
 from ...stream.block import Block
+from ...stream.channels.corrections import Role
 from ...stream.errors import InputError
 from ...stream.fingerprint import Fingerprint
 from ...stream.log import Log
-from ...stream.readers.detect import LogFile, narrowed
+from ...stream.readers.detect import LogFile, listed, narrowed
 from ...stream.recorder.tape import Tape
 from ..catalog import Catalog
+from ..config import Config
 from ..events import UNKNOWN, Alarm, ChannelStatus, Event, Notice, Refusal
 from ..monitor import Monitor
 from ..monitor.source_memory import UNUSABLE
@@ -23,6 +25,7 @@ from .playback import Playback
 from .sibling_offsets import standing_gaps
 
 _DISAGREES = "The daemon raised other alarms than these; give the --model and --config that it had."
+_PLAIN_TABLES = ("csv", "workbook", "parquet", "table")
 _PIECES_AT_ONCE = 256  # of 1,024 values each: some 20 MB of verdicts at most
 
 
@@ -74,6 +77,7 @@ def replay_log(
     groups = _groups(log)
     if causes := catalog.misfits(groups):
         raise InputError(f"{log.title}: {'. And '.join(causes)}")
+    log = replace(log, notes=(*log.notes, *_notes_on_columns(log, catalog.config, bool(channels))))
     if not channels and (unused := _not_signals(groups, catalog)):
         note = f"Not checked, since they were not signals in training: {', '.join(unused)}."
         log = replace(log.without(unused), notes=(*log.notes, note))
@@ -82,6 +86,18 @@ def replay_log(
     illustrator = Illustrator() if illustrated else None
     flight = flight_of(log, _events(monitor, log.blocks, illustrated), monitor, catalog, illustrator)
     return replace(flight, left_out=left_out)
+
+
+def _notes_on_columns(log: Log, config: Config, were_chosen: bool) -> Iterator[str]:
+    """A plain table's roles rest on its names alone, so its owner is told what they leave out."""
+    passed_over = [name for name, column in log.columns.items() if column.role != Role.MONITORED]
+    if passed_over and log.format in _PLAIN_TABLES and not were_chosen:
+        yield (
+            f"Not checked, since they were taken for context or ignored: {listed(passed_over)}. "
+            "--channels or the config can choose them."
+        )
+    if absent := config.unmatched(log.path.name, list(log.columns) or log.channels):
+        yield f"These entries of {config.path} match no column: {listed(absent)}."
 
 
 def _events(monitor: Monitor, blocks: Sequence[Block], in_pieces: bool) -> Iterator[Event]:

@@ -12,7 +12,7 @@ from ...edge.monitor.speeds import Speeds
 from ...stream.block import Block
 from ...stream.channels.abbreviations import spelled_out
 from ...stream.channels.layout import layout_as_written
-from ...stream.channels.units import differ
+from ...stream.channels.units import Conversion, conversion, differ
 from ...stream.errors import InputError
 from ..healthy import HealthyFlight
 from .learning import Flown
@@ -58,20 +58,21 @@ def _values(flight: HealthyFlight) -> int:
 
 
 def _renamed(flight: HealthyFlight, aircraft: Airframe) -> Iterator[Block]:
-    """Raises a ValueError for a flight of another aircraft, or in other units."""
+    """Raises a ValueError for a flight of another aircraft, or in units that do not convert."""
     fitting = [block for block in flight.blocks if not aircraft.misfit(block.channels, block.dt)]
     if not fitting:
         raise ValueError("its channels or their rates are not those of the other flights")
     for block in fitting:
         number, found = aircraft.match(block.channels, block.dt)
         group = aircraft.groups[number]
-        for theirs, ours in found.items() if block.units else ():
-            if block.units and differ(block.units[theirs], group.units[ours]):
-                raise ValueError(
-                    f"its {group.channels[ours]} is in {block.units[theirs]}, not {group.units[ours]}"
-                )
         data = np.full((block.rows, len(group.channels)), np.nan, np.float32)
-        data[:, list(found.values())] = block.data[:, list(found)]
+        for theirs, ours in found.items():
+            stated, unit = block.units[theirs] if block.units else "", group.units[ours]
+            try:
+                change = conversion(stated, unit) if differ(stated, unit) else Conversion()
+            except ValueError:
+                raise ValueError(f"its {group.channels[ours]} is in {stated}, not {unit}") from None
+            data[:, ours] = change.scale * block.data[:, theirs] + change.offset
         yield replace(block, channels=group.channels, units=group.units, data=data)
 
 

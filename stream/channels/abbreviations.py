@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from .naming import key_of
+from .naming import key_of, unit_of
 from .quantities import quantity_of, terms_of
+from .units import is_unit, measure_of
 from .vocabulary import ABBREVIATIONS, BANK, BURNS, ENGINE, SIDES, Quantity
 
 _SIDE = re.compile(rf"\b(?:{'|'.join(SIDES)})\b")
@@ -20,8 +21,13 @@ def spelled_out(channels: Sequence[str]) -> tuple[str, ...]:
 def has_engine(channels: Sequence[str]) -> bool:
     """Whether the names are those of an engine that burns fuel. A rig has an `rpm` and a `torque` too."""
     keys = [key_of(_in_full(name, ())) for name in channels]
-    has_cylinders = len({"e1", "c1", "le1", "lc1", "re1", "rc1"} & {*keys}) > 1
+    probes = {key for key, name in zip(keys, channels, strict=True) if _may_be_temperature(unit_of(name))}
+    has_cylinders = len({"e1", "c1", "le1", "lc1", "re1", "rc1"} & probes) > 1
     return has_cylinders or any(re.search(rf"(?<![a-z])(?:{BURNS})(?![a-z])", key) for key in keys)
+
+
+def _may_be_temperature(unit: str) -> bool:
+    return not is_unit(unit) or measure_of(unit) in ("temperature", "angle")  # "deg" may be either
 
 
 @lru_cache(maxsize=256)

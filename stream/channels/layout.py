@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from .abbreviations import spelled_out
-from .naming import families, plain_name
+from .naming import families, key_of, plain_name
 from .quantities import quantity_of, terms_in, terms_of
-from .vocabulary import BANK, ENGINE, SIDES, Quantity
+from .vocabulary import BANK, ENGINE, SIDES, TURBINE, Quantity
 
 SHARED = -1  # the engine of a channel that belongs to none of several
 _ENGINE = re.compile(rf"(?<![a-z])(?:{ENGINE}|e)_?(\d+)(?!\d)")
@@ -68,14 +68,25 @@ def cylinder_of(channel: str, channels: Sequence[str]) -> int | None:
     """EGT3 is no cylinder's if its siblings are on other engines, or if it is one of a turbine's ring."""
     layout, c = layout_of(channels), channels.index(channel)
     channels = spelled_out(channels)
-    channel = channels[c]
-    engines = {e for f, e in zip(layout.family, layout.engines, strict=True) if f == layout.family[c]}
-    if layout.place[c] < 0 or len(engines) > 1 or not any(term.per_cylinder for term in terms_of(channel)):
+    name, family = plain_name(channels[c]), layout.family[c]
+    if BANK in name or not any(term.per_cylinder for term in terms_of(channels[c])):
         return None
-    if BANK in (name := plain_name(channel)):
+    own = _ENGINE.sub("", name, 1) or name
+    engines = {e for f, e in zip(layout.family, layout.engines, strict=True) if f == family >= 0}
+    if len(engines) > 1 and own == name:
         return None
-    index = _LAST_INDEX.search(_ENGINE.sub("", name, 1) or name)
-    return int(index[1]) if index and any(t.piston for other in channels for t in terms_of(other)) else None
+    index = _LAST_INDEX.search(own)
+    return int(index[1]) if index and _has_pistons(channels) else None
+
+
+@lru_cache(maxsize=256)
+def _has_pistons(channels: tuple[str, ...]) -> bool:
+    """With no CHT or manifold pressure, an `RPM` or JPI's `E2` shows it, unless a sensor is a turbine's."""
+    if any(term.piston for channel in channels for term in terms_of(channel)):
+        return True
+    keys = [key_of(channel) for channel in channels]
+    has_turbine = any(re.search(rf"\b(?:{TURBINE})\d?\b", key) for key in keys)
+    return not has_turbine and any(re.search(r"\brpm\b|^e\d$", key) for key in keys)
 
 
 @lru_cache(maxsize=256)

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from .naming import key_of, plain_name
-from .vocabulary import ENGINE, LETTERS, NOT_A_SENSOR, TERMS, WHICH, Quantity, Term
+from .vocabulary import DESCRIPTIONS, ENGINE, LETTERS, NOT_A_SENSOR, TERMS, WHICH, Quantity, Term
 
 TEMPERATURES = (Quantity.GAS_TEMPERATURE, Quantity.HEAD_TEMPERATURE, Quantity.OIL_TEMPERATURE)
 
@@ -19,6 +19,15 @@ def quantity_of(channel: str) -> Quantity:
     # The lanes depend on exactly this way of finding the words, which splits fewer than `_words` does.
     words = plain_name(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", channel)).replace("_", " ")
     return next((term.quantity for term in terms_in(words)), Quantity.UNKNOWN)
+
+
+def description_of(channel: str) -> str:
+    """What it measures, in words, or "" if that is not known."""
+    if quantity := quantity_of(channel):
+        return quantity.name.lower().replace("_", " ")
+    return next(
+        (words for spellings, words in DESCRIPTIONS.items() if _holds(_words(channel), spellings)), ""
+    )
 
 
 def terms_of(channel: str) -> tuple[Term, ...]:

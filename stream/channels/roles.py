@@ -1,63 +1,116 @@
 """Whether a column is monitored, context or ignored, by its name and the company that it keeps."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from .abbreviations import has_engine, spelled_out
 from .corrections import Role
-from .flight_names import COUNTERS, FLIGHT_NAMES, NO_MEASURE, QUALIFIER, RECORDERS, FlightName
+from .flight_names import (
+    CONTROL,
+    COUNTERS,
+    FLIGHT_NAMES,
+    MEASURED_IN,
+    NO_MEASURE,
+    OTHER_UNITS,
+    QUALIFIER,
+    RECORDERS,
+    RECORDERS_OWN,
+    FlightName,
+)
 from .naming import key_of, unit_of
 from .quantities import is_engine_sensor
-from .units import is_unit
+from .units import is_unit, measure_of
 
-_SENSOR = FlightName("", role=Role.MONITORED)
+_SENSOR = FlightName("", role=Role.MONITORED, on_rigs=True)
 _NOTHING = FlightName("", role=Role.IGNORED, on_rigs=True)
 
 
-def roles_of(names: Sequence[str], units: Sequence[str]) -> list[FlightName]:
+def roles_of(written: Sequence[str], units: Sequence[str], by_recorder: bool = False) -> list[FlightName]:
     """A rig's or a drone's `roll` and `voltage` are its sensors, so only an aircraft's log has context.
 
-    That is a table with an engine, or one that has only known names, half of which no rig would use.
+    `by_recorder` says that the reader knew the log for a recorder's, and not a plain table.
     """
-    keys = list(map(_squeezed, names))
+    names = spelled_out(written)
+    units = [unit or unit_of(name) for name, unit in zip(written, units, strict=True)]
+    keys = {_squeezed(name) for name in (*written, *names)}
     is_counter = [
-        bool(re.fullmatch(COUNTERS, key)) and not is_unit(unit or unit_of(name))  # as in "Line (psi)"
-        for name, unit, key in zip(names, units, keys, strict=True)
+        bool(re.fullmatch(COUNTERS, _squeezed(name))) and not is_unit(unit)  # as in "Line (psi)"
+        for name, unit in zip(names, units, strict=True)
     ]
-    own = [entry for sign, entry in RECORDERS if any(re.fullmatch(sign, key) for key in keys)]
-    table = [*FLIGHT_NAMES, *own]
+    table = [*FLIGHT_NAMES, *(entry for sign, entry in RECORDERS if _any_is(sign, keys))]
     found = [
-        _NOTHING if counts or _measures_nothing(name, unit) else _find(key, table)
-        for name, unit, key, counts in zip(names, units, keys, is_counter, strict=True)
+        _NOTHING if counts or _measures_nothing(name, unit) else _find(name, unit, table)
+        for name, unit, counts in zip(names, units, is_counter, strict=True)
     ]
     rest = [entry for entry, counts in zip(found, is_counter, strict=True) if not counts]
-    flown = sum(not entry.on_rigs for entry in rest)
-    is_avionics = _SENSOR not in rest and flown >= max(sum(e.on_rigs and bool(e.quantity) for e in rest), 1)
-    if is_avionics or has_engine(names):
+    if (by_recorder and has_engine(written)) or _is_aircraft(written, keys, rest):
         return found
     return [_NOTHING if counts else _SENSOR for counts in is_counter]
 
 
 def is_known(name: str) -> bool:
     """Whether the vocabulary knows it as an engine's sensor or as a name of the flight."""
-    full = spelled_out([name, "EGT"])[0]
-    return is_engine_sensor(full) or _find(_squeezed(name), FLIGHT_NAMES) is not _SENSOR
+    return is_engine_sensor(spelled_out([name, "EGT"])[0]) or not may_be_sensor(name)
+
+
+def may_be_sensor(name: str, unit: str = "") -> bool:
+    """For a recorder whose columns an installer names: all but what is known to tell of the flight."""
+    return _find(name, unit or unit_of(name), FLIGHT_NAMES) is _SENSOR
+
+
+def _is_aircraft(names: Sequence[str], keys: set[str], found: Sequence[FlightName]) -> bool:
+    """An engine beside flight data or a recorder's own names; or flight data with nothing else to check."""
+    flown = sum(not entry.on_rigs for entry in found)
+    if has_engine(names):
+        return flown > 0 or _any_is(RECORDERS_OWN, keys)
+    if flown and {"e1", "e2", "e3", "e4"} <= keys:  # a monitor with exhaust probes alone
+        return True
+    if any(entry is _SENSOR or entry.quantity == CONTROL for entry in found):
+        return False
+    return flown >= max(sum(entry.on_rigs and bool(entry.quantity) for entry in found), 1)
+
+
+def _any_is(spellings: str, keys: set[str]) -> bool:
+    return any(re.fullmatch(spellings, key) for key in keys)
+
+
+def _words(name: str) -> list[str]:
+    """Less the unit, which may follow a semicolon, and the number that tells two of one name apart."""
+    return key_of(re.sub(r";.*| #\d+$", "", name)).split()
 
 
 def _squeezed(name: str) -> str:
-    """Less the unit, which may follow a semicolon, and the number that tells two of one name apart."""
-    key = key_of(re.sub(r";.*| #\d+$", "", name)).replace(" ", "")
-    return key.removesuffix("%")[:80]
+    return "".join(_words(name)).removesuffix("%")[:80]
 
 
 def _measures_nothing(name: str, unit: str) -> bool:
     """An engine's speed counts even where it is worked out from its two magnetos."""
-    stated = unit or unit_of(name) or name.partition(";")[2]
+    stated = unit or name.partition(";")[2]
     return stated.strip().lower() in NO_MEASURE and _squeezed(name) != "rpm"
 
 
-def _find(key: str, table: Sequence[FlightName]) -> FlightName:
-    """A bare `EGT` may be a summary where `EGT1` is a probe, so a probe's number is no qualifier."""
-    if re.fullmatch(r"(?:egt|cht)(?:\d+|[lr]|left|right)", key):
-        return _SENSOR
-    return next((e for e in table if re.fullmatch(rf"(?:{e.spellings}){QUALIFIER}", key)), _SENSOR)
+def _readings(name: str, unit: str) -> Iterator[tuple[str, str]]:
+    """The name with its unit; and again if its last words may be a unit, as in `IAS_kts` or `OAT deg F`."""
+    yield _squeezed(name), unit
+    words = _words(name)
+    for cut in range(max(1, len(words) - 2), len(words)):
+        for ending in ("".join(words[cut:]), "/".join(words[cut:])):
+            if is_unit(ending) or ending in OTHER_UNITS:
+                yield "".join(words[:cut])[:80], unit or ending
+
+
+def _find(name: str, stated: str, table: Sequence[FlightName]) -> FlightName:
+    for key, unit in _readings(name, stated):
+        # A bare `EGT` may be a summary where `EGT1` is a probe, so a probe's number is no qualifier.
+        if re.fullmatch(r"(?:egt|cht)(?:\d+|[lr]|left|right)", key):
+            break
+        for entry in table:
+            if re.fullmatch(rf"(?:{entry.spellings}){QUALIFIER}", key) and _suits(unit, entry):
+                return entry
+    return _SENSOR
+
+
+def _suits(unit: str, entry: FlightName) -> bool:
+    """`Amp 1 (mm)` is an amplitude, and no current."""
+    measures = MEASURED_IN.get(entry.quantity)
+    return measures is None or not is_unit(unit) or measure_of(unit) in measures

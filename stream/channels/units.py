@@ -16,7 +16,7 @@ _SIZES: dict[str, dict[str, float]] = {
     },
     "speed": {
         "m/s m/sec": 1, "cm/s": 1e-2, "mm/s": 1e-3, "in/s": _INCH, "ft/s": 12 * _INCH, "km/h": 1 / 3.6,
-        "kt kts knots": 1852 / 3600,
+        "kt kts knots": 1852 / 3600, "mph": 5280 * 12 * _INCH / 3600, "ft/min fpm": 12 * _INCH / 60,
     },
     "acceleration": {"m/s2 m/s^2": 1, "g": _GRAVITY, "ft/s2 ft/s^2": 12 * _INCH},
     "pressure": {
@@ -64,6 +64,11 @@ _UNITS = {
 
 def is_unit(unit: str) -> bool:
     return _key(unit) in _UNITS
+
+
+def measure_of(unit: str) -> str:
+    """What a known unit measures, such as "length"."""
+    return _UNITS[_key(unit)][0]
 
 
 def differ(unit: str, other: str) -> bool:

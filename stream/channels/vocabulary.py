@@ -94,15 +94,28 @@ ABBREVIATIONS = (
     Abbreviation(rf"(?:{_SIDE})?e{_INDEX}", "EGT", _CYLINDERS),
     Abbreviation(rf"(?:{_SIDE})?c{_INDEX}", "CHT", _CYLINDERS),
     Abbreviation(rf"(?:{_SIDE})?t ?(?P<index>[12])", "TIT", _CYLINDERS),
+    Abbreviation(rf"{_SIDE}cdt", "CDT", _CYLINDERS),
+    Abbreviation(rf"{_SIDE}iat", "IAT", _CYLINDERS),
+    Abbreviation(rf"{_SIDE}crb", "Carb Temp", _CYLINDERS),
     Abbreviation(rf"(?:{_SIDE})?fp", "Fuel Press", _ANY),
-    Abbreviation(rf"mp|man {_PRESSURE}|boost {_PRESSURE}", "MAP", _ANY),
-    Abbreviation(r"flow", "Fuel Flow", r"mp|rpm ?(?:left|right)"),
+    Abbreviation(rf"m ?p|man {_PRESSURE}|boost {_PRESSURE}", "MAP", _ANY),
+    Abbreviation(r"flow", "Fuel Flow", r"m ?p|rpm ?(?:left|right)"),
 )
-# The sensors that only an engine that burns fuel has. Beside one, a table is an aircraft's log.
+# What else a name may measure, in words. It is shown to the user, and the models' lanes do not follow it.
+DESCRIPTIONS = {
+    r"prop(?:eller)? ?speed": "speed",
+    r"f flow": "fuel flow",
+    r"f pres|rail pressure": "fuel pressure",
+    rf"cdt|iat|crb|carb(?: ?{_TEMPERATURE})?|intake air {_TEMPERATURE}": "intake temperature",
+}
+# The sensors that only an engine that burns fuel has.
 BURNS = (
     rf"egt|cht|tit|itt|tgt|epr|ff|fflow|fuel ?(?:flow|{_PRESSURE})|fpres[a-z]*|oi[pt]|manifold ?{_PRESSURE}"
-    rf"|exhaust gas|cylinder head|(?:eng(?:ine)? ?|e)\d? (?:oil ?[a-z]+|rpm|map|n[12g])"
+    rf"|exhaust gas|cylinder head|rail pressure|(?:eng(?:ine)? ?|e)\d? (?:oil ?[a-z]+|rpm|map|n[12g])"
 )
+
+# The sensors that only a turbine has.
+TURBINE = r"n[123gph]|itt|tgt|epr|(?:fan|core) ?speed|thrust"
 
 LEFT, RIGHT = 1, 2  # as engines are numbered
 # These count as an index in any name. The rarer ones count only in a layout, for the sake of the lanes.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ..channels.abbreviations import spelled_out
 from ..channels.corrections import Correction, Corrections, Role
 from ..channels.layout import SHARED, cylinder_of, layout_of
-from ..channels.quantities import Quantity, is_engine_sensor
+from ..channels.quantities import description_of, is_engine_sensor
 from ..channels.roles import roles_of
 from .placeholders import Placeholders
 from .recording import Channel, Group, Recording
@@ -40,9 +40,10 @@ def columns_of(
     written = [fix.stands_for or channel.name for fix, channel in zip(fixes, channels, strict=True)]
     names = spelled_out(written)
     units = [fix.unit or channel.unit for fix, channel in zip(fixes, channels, strict=True)]
+    by_recorder = not all(channel.monitored for channel in channels)
     columns = {}
     for channel, fix, name, unit, known in zip(
-        channels, fixes, names, units, roles_of(names, units), strict=True
+        channels, fixes, names, units, roles_of(written, units, by_recorder), strict=True
     ):
         is_passed_over = known.role == Role.MONITORED and not (channel.monitored or fix.stands_for)
         role = fix.role or (Role.IGNORED if is_passed_over else known.role)
@@ -58,12 +59,12 @@ def _placed(sensors: Sequence[ColumnMeaning]) -> list[ColumnMeaning]:
     return [
         replace(
             column,
-            quantity=quantity.name.lower().replace("_", " "),
+            quantity=description_of(column.stands_for),
             engine=None if engine == SHARED else engine,
             cylinder=cylinder_of(column.stands_for, names),
         )
-        for column, quantity, engine in zip(sensors, layout.quantities, layout.engines, strict=True)
-        if quantity != Quantity.UNKNOWN
+        for column, engine in zip(sensors, layout.engines, strict=True)
+        if description_of(column.stands_for)
     ]
 
 

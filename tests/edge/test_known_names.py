@@ -12,6 +12,7 @@ from aeromon.edge.catalog import Catalog
 from aeromon.edge.events import Alarm, Notice, Scores
 from aeromon.edge.flights.advice import remedy
 from aeromon.edge.monitor import Monitor
+from aeromon.edge.replay import diagnose
 from aeromon.offline.fitting.gathering import gather
 from aeromon.offline.healthy import HealthyFlight
 from aeromon.stream.channels.abbreviations import spelled_out
@@ -152,3 +153,23 @@ def test_a_stated_unit_is_converted_for_a_fitted_model(fitted):
     block = replace(twin(bias=150), units=("°C", *group.units[1:]))
     block.data[:, 0] = (block.data[:, 0] - 32) / 1.8
     np.testing.assert_allclose(answers(catalog, block), released("fitted"), atol=0.02)
+
+
+def test_a_flight_in_other_units_is_converted_for_fitting():
+    def flight(name, unit):
+        block = replace(twin(), units=(unit,) * len(NAMES))
+        return HealthyFlight(name, "csv", (block,), frozenset())
+
+    flights = [flight("a", "deg F"), flight("b", "deg C"), flight("c", "psi")]
+    _, kept, refused = gather(flights)
+    assert [each.name for each in kept] == ["a", "b"] and "is in psi, not deg F" in refused["c"]
+    np.testing.assert_allclose(kept[1].blocks[0].data, flights[1].blocks[0].data * 1.8 + 32, rtol=1e-5)
+
+
+def test_replay_names_the_columns_passed_over_and_the_entries_that_match_none(tmp_path):
+    table = "time,EGT1,EGT2,IAS,Volts\n" + "".join(f"{i},{1300 + i},1310,90,14\n" for i in range(20))
+    (path := tmp_path / "a.csv").write_text(table)
+    entries = '[channels]\nvolts = {role = "monitored"}\nNope = {role = "ignored"}\n'
+    (config := tmp_path / "c.toml").write_text(entries + '[sources."b*".channels]\nX = {role = "ignored"}\n')
+    passed_over, unmatched = diagnose(path, config=config, backend="cpu").notes[:2]
+    assert "context or ignored: 'IAS'." in passed_over and unmatched.endswith("match no column: 'Nope'.")

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...channels.naming import key_of
+from ...channels.roles import may_be_sensor
 from ..limits import MAX_MISSING_ROWS
 from ..recording import Channel, Recording
 from ..source import Source
@@ -21,10 +22,6 @@ from ..tables.stamps import serial_moment
 from ..tables.table import Table
 from .plain import plain_heading, read_timed, recording_of
 
-_SENSORS = (
-    "boost pressure", "propeller speed", "engine oil pressure", "rail pressure", "coolant temperature",
-    "intake air temperature", "fuel pressure", "gearbox oil temperature", "engine oil temperature",
-)  # fmt: skip
 # Steps from one row to the next, in hPa, % and °C. 10 hPa a second is a dive of 16,000 feet a minute.
 _AMBIENT_STEP, _LEVER_STEP, _TEMPERATURE_STEP = 10.0, 10.0, 3.0
 _GAP_S = MAX_MISSING_ROWS + 1  # of rows, the fewest that make a gap
@@ -39,7 +36,7 @@ def is_ae300(source: Source) -> bool:
 def read_ae300(source: Source) -> Recording:
     heading = ae300_heading(source)
     names = heading.names
-    timed = read_timed(source.sheet, names, _is_sensor, time=heading.time)
+    timed = read_timed(source.sheet, names, may_be_sensor, time=heading.time)
     joins, is_kept = _joins(names, timed.table, timed.rows, timed.stamps[timed.rows])
     notes = tuple(
         f"The export joins unrelated blocks at {timed.table.place(row)}; {_GAP_S} s are left as a gap."
@@ -49,14 +46,10 @@ def read_ae300(source: Source) -> Recording:
 
 
 def ae300_heading(source: Source) -> Heading:
-    heading = plain_heading(source, _is_sensor)
+    heading = plain_heading(source, may_be_sensor)
     if any(serial_moment(row.cell(heading.time.index)) for row in source.sheet.head):
         heading = replace(heading, time=replace(heading.time, unit="days"))
     return replace(heading, choose_rows=partial(_live_rows, heading.names))
-
-
-def _is_sensor(name: str) -> bool:
-    return key_of(name) in _SENSORS
 
 
 def _live_rows(

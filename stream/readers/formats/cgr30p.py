@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from ...channels.quantities import is_engine_sensor
+from ...channels.roles import may_be_sensor
 from ..recording import Channel, Recording
 from ..source import Source
 from ..tables.dates import moment_of
@@ -17,7 +17,6 @@ from ..tables.sheet import Row, Sheet
 from ..tables.stamps import TimeColumn
 from .plain import read_timed, recording_of
 
-_OWN_WORDS = re.compile(r"(?i)(?:[LR] )?(?:MP|FLOW)(?: [LR])?")  # manifold pressure and fuel flow
 _MAGNETO = re.compile(r"(?i)RPM ?(?:LEFT|RIGHT)")  # reads 0 while it is switched off; `RPM` is the higher
 _SPELLINGS = {"*F": "°F", "*C": "°C", "***": "rpm"}
 
@@ -60,11 +59,7 @@ def cgr30p_heading(source: Source) -> Heading:
     uses = Counter([names.cells[time], *(name for name, _ in columns.values())])
     channels: dict[int, Channel] = {}
     for i, (name, unit) in columns.items():
-        is_sensor = (
-            not has_speed
-            if _MAGNETO.fullmatch(name)
-            else bool(_OWN_WORDS.fullmatch(name)) or is_engine_sensor(name)
-        )
+        is_sensor = not has_speed if _MAGNETO.fullmatch(name) else may_be_sensor(name, unit)
         label = f"{name} ({unit})" if uses[name] > 1 else name  # the fuel computer's names recur
         is_taken = any(channel.name == label for channel in channels.values())
         channels[i] = Channel(f"{label} #{i + 1}" if is_taken else label, unit, is_sensor)

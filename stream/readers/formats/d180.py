@@ -13,6 +13,7 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from ...channels.roles import may_be_sensor
 from ..recording import BLANK, Channel, Group, Recording, Recordings, Unreadable
 from ..source import Source
 from ..tables.clock import Times
@@ -37,7 +38,8 @@ _RAW_CELLS = 7  # of hex digits, which end each row and have no label
 _DAY_S = 86400
 _POWERED_OFF_S = 600  # such a jump of the clock is a power-up whose `boot` row was lost
 # An input without a probe starts near an end of its scale, and then floats through believable values.
-_NO_PROBE_F = {"egt": 2000, "cht": 1000}
+_NO_PROBE_F = {"egt": 2000, "cht": 1000, "gp ": 2000}
+_SPARE = "gp t-couple"  # most installations leave it unused, so it is not listed as a blank probe
 _COLD_HEAD_F = 200  # after a short stop, such an input has not yet drifted back
 _NO_PROBE = "no probe on this input: it reads beyond any engine's temperature at power-up"
 
@@ -82,9 +84,10 @@ def read_d180(source: Source) -> Recordings:
         own, samples = tuple(compress(channels, fitted)), data[rows[kept]][:, fitted]
         group = Group.on_rows(dt, times, own, samples, table.first_line + rows[kept])
         group = replace(group, left_out=data[np.delete(rows, kept)][:, fitted])
-        unfitted = dict.fromkeys(compress(channels, floating), _NO_PROBE)
+        unfitted = {c: _NO_PROBE for c in compress(channels, floating) if c.name.lower() != _SPARE}
         note = (f"Inputs without a probe: {', '.join(c.name for c in unfitted)}.",) if unfitted else ()
         left_out = {**unread, **dict.fromkeys(compress(channels, blank), BLANK), **unfitted}
+        left_out = {c: why for c, why in left_out.items() if c.name.lower() != _SPARE}
         started = _started(dates[rows], seconds[rows], stamps)
         return Recording((group,), notes + note, cells, started, left_out)
 
@@ -117,7 +120,7 @@ def _heading(source: Source) -> Heading:
     kinds = next((row for row in source.sheet.head if "record type" in map(str.lower, row.cells)), None)
     others = ("", "label", "type", "boot", "zulu is gps", *_CLOCK, *_DATE)
     channels = {
-        column: Channel(name, _UNITS.get(name.lower(), ""), name.lower() in _SENSORS)
+        column: Channel(name, _UNITS.get(name.lower(), ""), may_be_sensor(name))
         for column, name in enumerate(names.cells)
         if name.lower() not in others and not (kinds and kinds.cell(column) == "ALRT")
     }

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ...channels.roles import may_be_sensor
 from ..recording import Channel, Recording
 from ..source import Source
 from ..tables.clock import Times
@@ -17,7 +18,7 @@ from ..tables.heading import Heading, stamped_rows
 from ..tables.sheet import Row
 from ..tables.stamps import time_cells
 from ..tables.table import Table
-from .jpi_flight import at_interval, is_between_marks, is_monitored
+from .jpi_flight import at_interval, is_between_marks
 from .plain import header, plain_heading, read_timed, recording_of
 
 _TITLE_ROWS = 20
@@ -32,7 +33,7 @@ def is_eztrends(source: Source) -> bool:
 def read_eztrends(source: Source) -> list[Recording]:
     """A list of one, since a download may hold the same flight."""
     names = header(source.sheet)
-    timed = read_timed(source.sheet, names, is_monitored)
+    timed = read_timed(source.sheet, names, may_be_sensor)
     timed = replace(timed, channels=tuple(replace(channel, unit="") for channel in timed.channels))
     table, rows, stamps = timed.table, timed.rows, timed.stamps[timed.rows]
     cells = time_cells(table, timed.time)
@@ -48,7 +49,7 @@ def read_eztrends(source: Source) -> list[Recording]:
 
 
 def eztrends_heading(source: Source) -> Heading:
-    heading = plain_heading(source, is_monitored)
+    heading = plain_heading(source, may_be_sensor)
     interval = 0.0
 
     def choose_rows(

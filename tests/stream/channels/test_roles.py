@@ -70,3 +70,54 @@ def test_no_sensor_is_lost_to_a_recorders_own_words():
 
 def test_a_table_of_the_flight_alone_has_nothing_to_monitor():
     assert with_role("context", "IAS,AltMSL,HDG,Pitch,Roll") == "IAS,AltMSL,HDG,Pitch,Roll"
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "Fuel Pressure (bar),Speed (rpm),Voltage (V),Engine Load (Nm),Internal Temperature (degC)",
+        "Fuel Flow,EGT,Ambient Temp,TAT,GS,Contact,Amps,column 9",
+        "Elevator (deg),Aileron (deg),Airspeed,Altitude",
+        "E1 (mV),C1 (bar),Volts",
+    ],
+)
+def test_a_rig_that_burns_fuel_or_moves_a_control_surface_keeps_every_channel(names):
+    assert with_role("monitored", names) == names
+
+
+@pytest.mark.parametrize("sign", ["IAS", "OAT_F", "Hobbs", "FQty1", "GPS Sats"])
+def test_flight_data_or_a_recorders_name_beside_an_engine_shows_an_aircraft(sign):
+    assert with_role("monitored", f"EGT1,EGT2,Volts,column 5,{sign}") == "EGT1,EGT2"
+
+
+def test_a_unit_that_contradicts_a_name_makes_it_unknown():
+    sensors = "EGT1,Amp 1 (mm),Amp_2_mm,Engine Load (Nm),ALT (A),Pitch (Pa)"
+    assert with_role("monitored", f"{sensors},IAS (kt),Amp 3 (A)") == sensors
+
+
+@pytest.mark.parametrize("engine", ["EGT1,CHT1", "E1,E2,E3,E4"])
+def test_flight_data_is_known_with_a_unit_after_it_or_in_ordinary_words(engine):
+    flight = (
+        "IAS_kts,OAT_F,OAT deg C,GPS Speed kts,Lat_deg,Vertical Speed fpm,VSI ft/min,Bus Voltage V,Fuel Left,"
+        "Right Tank gal,Battery Current,Bank Angle,Indicated Altitude ft,ALT,BAT"
+    )
+    assert with_role("context", f"{engine},{flight}") == flight
+
+
+@pytest.mark.parametrize(
+    ("names", "meaning"),
+    [
+        ("E1 EGT3,E1 EGT1,E1 RPM", ("gas temperature", 1, 3)),
+        ("E3,E1,E2", ("gas temperature", 1, 3)),
+        ("EGT_3,EGT_1,EGT_2", ("gas temperature", 1, None)),
+        ("EGT3,EGT1,RPM,ITT", ("gas temperature", 1, None)),
+        ("E2 CHT1,E1 CHT1,E1 EGT1,E1 EGT2,E2 EGT1,E2 EGT2", ("head temperature", 2, 1)),
+        ("Propeller Speed [rpm],Fuel Pressure [hPa]", ("speed", 1, None)),
+        ("RIAT,LIAT,LE1,RE1", ("intake temperature", 2, None)),
+        ("LCDT,RCDT,LE1,RE1", ("intake temperature", 1, None)),
+        ("M.P.,EGT1", ("power", 1, None)),
+    ],
+)
+def test_a_sensor_is_placed_without_its_usual_neighbours(names, meaning):
+    column = next(iter(columns(names).values()))
+    assert (column.quantity, column.engine, column.cylinder) == meaning
