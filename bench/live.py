@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from ..edge.backends.protocol import BackendError
@@ -18,19 +19,34 @@ _LONGER = 4  # a short step that one stall made late goes on, and the stall stil
 _ROOM_MB = 3  # of free memory for each source, or so many are not tried
 
 
-def paced(plant: str, backend: str, seconds: float, release: Path | None = None) -> Paced:
-    """Each echo falls halfway between two of the daemon's messages, so that both meet the same machine."""
-    traffic, echoed = Traffic(plant), Traffic(plant)
-    with servers.echo() as echo:
-        first_reply(echo, echoed)
-        with servers.daemon(backend, None, release) as daemon:
-            start_s = first_reply(daemon, traffic)
+def paced(plant: str, backend: str, seconds: float) -> Paced:
+    return paced_in_turn(plant, backend, seconds, [None])[0]
+
+
+def paced_in_turn(plant: str, backend: str, seconds: float, releases: Sequence[Path | None]) -> list[Paced]:
+    """The daemon of each release, or of this one for None, and an echo take turns on one machine."""
+    with ExitStack() as stack:
+        echo = stack.enter_context(servers.echo())
+        traffics, starts_s = {echo: Traffic(plant)}, {}
+        first_reply(echo, traffics[echo])
+        for release in releases:
+            daemon = stack.enter_context(servers.daemon(backend, None, release))
+            traffic = traffics[daemon] = Traffic(plant)
+            starts_s[daemon] = round(first_reply(daemon, traffic), 2)
             exchange({daemon: traffic.priming(range(1, PACED_SOURCES))})
-            exchange({daemon: traffic.evenly(0)})
-            late_s = PERIOD_S / PACED_SOURCES / 2
-            between = [message._replace(due_s=message.due_s + late_s) for message in echoed.evenly(seconds)]
-            times = exchange({daemon: traffic.evenly(seconds), echo: between}, _SPIN_S)
-    return Paced(plant, backend, round(start_s, 2), Spread.of(times[daemon]), Spread.of(times[echo]))
+        for daemon in starts_s:
+            exchange({daemon: traffics[daemon].evenly(0)})
+        turn_s = PERIOD_S / PACED_SOURCES / len(traffics)
+        schedules = {
+            server: [
+                message._replace(due_s=message.due_s + k * turn_s) for message in traffic.evenly(seconds)
+            ]
+            for k, (server, traffic) in enumerate(traffics.items())
+        }
+        times = exchange(schedules, _SPIN_S)
+    return [
+        Paced(plant, backend, s, Spread.of(times[d]), Spread.of(times[echo])) for d, s in starts_s.items()
+    ]
 
 
 def loads(

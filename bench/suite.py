@@ -89,16 +89,18 @@ def _run_earlier(
 ) -> Report:
     """Whatever `report` has that can be compared."""
     from .earlier import first_replay_s, race_of
-    from .live import loads, paced
+    from .live import loads, paced_in_turn
 
     log.info("timing %s in the same way", report.against)
     earlier, name = Report(report.machine), str(report.against)
     if models := [case for case in cases if case.network and "race" in parts]:
         with report.trying("race", name):
             earlier.results = race_of(release, models, seconds)
-    for plant in (run.case for run in report.paced if run.backend == "cpu"):
+    for place, plant in [(k, run.case) for k, run in enumerate(report.paced) if run.backend == "cpu"]:
         with report.trying(plant, f"daemon of {name}"):
-            earlier.paced.append(paced(plant, "cpu", _PACED * seconds, release))
+            # Ours is taken again, since the time that a machine takes to wake changes from minute to minute.
+            report.paced[place], theirs = paced_in_turn(plant, "cpu", _PACED * seconds, [None, release])
+            earlier.paced.append(theirs)
     for plant in dict.fromkeys(load.case for load in report.loads):
         with report.trying(plant, f"sources of {name}"):
             earlier.loads.extend(loads(plant, seconds, release=release))
