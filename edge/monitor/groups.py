@@ -44,16 +44,16 @@ class RateGroup(Struct):
     def __init__(self, first: Block, tracks: list[Track], numbering: Numbering) -> None:
         self.dt, self.t0, self.due_s, self.units = first.dt, math.nan, first.t0, first.units
         self.began_s = first.t0  # its run did
-        self.numbering, self.losses, self.recent = (
-            numbering,
-            numbering.losses,
-            RecentRows(len(first.channels)),
-        )
+        self.numbering, self.losses = numbering, numbering.losses
+        self.recent = RecentRows(len(first.channels))
         self.tracks, self.members = tracks, np.array([track.address for track in tracks], np.int64)
         # A model of fixed channels has its own meaning for their names.
         self.tells_speeds = any(not track.model.plain_channels for track in tracks)
         names = {c: n for t in tracks for c, n in zip(t.channels, t.conditioner.stands_for, strict=True)}
         self.stands_for = tuple(names[channel] for channel in first.channels)
+
+    def has_rate_of(self, block: Block) -> bool:
+        return abs(block.dt / self.dt - 1) <= RATE_TOLERANCE
 
     def clashes_with(self, block: Block) -> bool:
         """Whether the block states another unit for one of its channels."""
@@ -78,11 +78,9 @@ def put(
     if abs(dt / group.dt - 1) > RATE_TOLERANCE or group.is_finished:
         return ALIEN
     breaks_seq = seq != NO_SEQ and numbering.seq != NO_SEQ and seq != numbering.seq + 1
-    numbering.seq, numbering.losses, numbering.blocks = (
-        seq,
-        numbering.losses + breaks_seq,
-        numbering.blocks + 1,
-    )
+    numbering.seq = seq
+    numbering.losses += breaks_seq
+    numbering.blocks += 1
     after_loss = group.losses != numbering.losses
     is_unbroken, stands = seq != NO_SEQ and not after_loss, t0 == group.t0
     first = resent_rows(group.recent, samples, -late_s, dt) if late_s < -dt / 2 else 0

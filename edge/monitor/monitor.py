@@ -96,7 +96,7 @@ class Monitor:
         return events
 
     def _queue(self, block: Block, queued: list[Block], events: list[Event], told: set[Speeds]) -> None:
-        """Add it, or its parts, to the `queued` blocks, and the speeds that it adds to to those `told`."""
+        """Add it, or its parts, to the `queued` blocks."""
         seq, key = NO_SEQ if block.seq is None else block.seq & _SEQ_MASK, (block.source, block.channels)
         if key not in self._groups and block.source in self.offline.memories:
             self._recall(block.source, events)
@@ -105,12 +105,10 @@ class Monitor:
             if source and place:  # they share the block's number, which is no break
                 source.seq = None
             queued.append(part)
-            if self._put(queued, seq, events):
-                told.add(speeds := self.watched[block.source].speeds)
-                speeds.post(part, self._groups[part.source, part.channels].stands_for)
+            self._put(queued, seq, events, told)
 
-    def _put(self, queued: list[Block], seq: int, events: list[Event]) -> bool:
-        """Put the last of them into its group, or into a new one. True if it has speeds to tell."""
+    def _put(self, queued: list[Block], seq: int, events: list[Event], told: set[Speeds]) -> None:
+        """Put the last of them into its group, or into a new one. The speeds that it posts go in `told`."""
         block, number, joint = queued[-1], len(queued) - 1, ALIEN
         if number == len(self._pieces):
             self._pieces = np.concatenate((self._pieces, Piece.zeros(number + 1)), dtype=Piece.DTYPE)
@@ -127,12 +125,14 @@ class Monitor:
                 self._drain(queued, events)  # a group about to be replaced finishes first
             if refusal := over_limit(block, self.watched, self._channel_count):
                 events.append(Refusal(block.source, refusal))
-                return False
+                return
             put(group := self._open_group(block, events), *piece, NO_SEQ)
             self.watched[block.source].seq = seq
         elif joint != USUAL:
             events += self.watched[block.source].remark_on(block, joint)
-        return group.tells_speeds and joint != RESENT
+        if group.tells_speeds and joint != RESENT:
+            told.add(speeds := self.watched[block.source].speeds)
+            speeds.post(block, group.stands_for)
 
     def _drain(self, blocks: Sequence[Block], events: list[Event]) -> None:
         tables = list(self._tables.values())
@@ -204,9 +204,9 @@ class Monitor:
         """Watch a source that is only remembered, even by a model that has since been replaced."""
         events: list[Event] = []
         if source in self.offline.memories:
-            groups = source_memory.groups_in(source, self.offline.memories[source])
+            memory = self.offline.memories[source]
             self._recall(source, events)
-            for first in () if source in self.watched else groups:
+            for first in () if source in self.watched else source_memory.groups_in(source, memory):
                 if not over_limit(first, self.watched, self._channel_count):
                     self._open_group(first, events).after_loss = True
         return events

@@ -6,7 +6,7 @@ So neither changes what those groups say. The added channels make a group of the
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from ...stream.block import RATE_TOLERANCE, Block
+from ...stream.block import Block
 from ..catalog import Catalog
 from . import capacity
 from .groups import RateGroup
@@ -24,7 +24,7 @@ def plan_for(
     added = tuple(name for name in block.channels if name not in kept)
     if not parts or not kept <= place.keys() or any(name in known for name in added):
         return []
-    if any(groups[c].is_finished or abs(block.dt / groups[c].dt - 1) > RATE_TOLERANCE for c in parts):
+    if any(groups[c].is_finished or not groups[c].has_rate_of(block) for c in parts):
         return []
     parts += [added] if added else []
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import chain
 
-from ...stream.block import RATE_TOLERANCE, Block
+from ...stream.block import Block
 from ..catalog import Catalog
 from ..events import Event, Notice
 from . import capacity
@@ -39,10 +39,6 @@ class WatchedSource:
         return [track for group in self.groups.values() for track in group.tracks]
 
     @property
-    def channel_count(self) -> int:
-        return sum(map(len, self.groups))
-
-    @property
     def due_s(self) -> float:
         return max((group.due_s for group in self.groups.values()), default=0.0)
 
@@ -57,7 +53,7 @@ class WatchedSource:
                 self._plans.clear()
             self._plans[block.channels] = plan_for(block, self.groups, self.lessons.channels, catalog)
         plan = self._plans[block.channels]
-        if not plan or abs(block.dt / self.groups[plan[0][0]].dt - 1) > RATE_TOLERANCE:
+        if not plan or not self.groups[plan[0][0]].has_rate_of(block):
             return [block]
         return parts_of(block, plan)
 
@@ -133,16 +129,15 @@ class WatchedSource:
     def _hand_over(self, gone: RateGroup, block: Block, heirs: list[Track], catalog: Catalog) -> list[Event]:
         """Keep what the group has learned, and raise an alarm on whatever its heirs will not check."""
         events, t = list[Event](), gone.due_s
+        for track in gone.tracks:
+            self.lessons.keep(track)
         if gone.is_finished:
             # If nothing was wrong and its clock starts over, this may be another machine.
-            for track in gone.tracks:
-                self.lessons.keep(track)
             for channel in block.channels if block.t0 < t - gone.dt and not self.episodes.faults else ():
                 self.lessons.drop(channel)
             return events
         self.numbering.blocks += 1
         for track in gone.tracks:
-            self.lessons.keep(track)
             lost = [channel for channel in track.channels if channel not in block.channels]
             events += (alarm for channel in lost for alarm in self.episodes.lose(channel, t, t))
             if None in track.checked and not lost and all(None not in heir.subjects for heir in heirs):
