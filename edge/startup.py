@@ -45,7 +45,7 @@ def run_daemon(
             endpoint.require_local("--keys")
         endpoint.require_free()
     addresses = Addresses(listen, publish, metrics, curve is not None)
-    with stopping_within(STOP_WITHIN_S) as is_stopped, open_store(state) as store:
+    with stopping_within(STOP_WITHIN_S) as stops, open_store(state) as store:
         with on_stop(lambda _: os._exit(0)):  # a compiler cannot be interrupted, and nothing is unsaved
             leave_addresses(state, addresses)
             keep_caches_writable(state)
@@ -56,4 +56,4 @@ def run_daemon(
 
             catalog = prepare(models, backend, config)
         with throttled_log():
-            serve(catalog, store, state, addresses, curve, is_stopped, record_mib << 20, command)
+            serve(catalog, store, state, addresses, curve, stops, record_mib << 20, command)

@@ -46,7 +46,6 @@ class Outbox:
         self._last_held: dict[str, _Held] = {}  # of each source that has any
         self._open: dict[str, dict[int, Record]] = {}  # of each source that has any
         self._listed: Counter[str] = Counter()  # how many of those are listed
-        self._ended: set[str] = set()  # the sources among them that have finished
         self.acknowledged: deque[Alarm] = deque()
         self.open_by_state = dict.fromkeys((RAISED, ACKNOWLEDGED, SHELVED), 0)
         self.latencies_s: deque[float] = deque(maxlen=_LATENCIES_KEPT)
@@ -77,14 +76,10 @@ class Outbox:
         That is news only of an acknowledged one, which leaves the list or comes back. Another would be
         published as `raised` a second time.
         """
-        if not has_ended and source not in self._ended:
-            return
         ended_utc, standing = stamp() if has_ended else None, self._open.get(source, {}).values()
         changed = [replace(r, ended_utc=ended_utc) for r in standing if bool(r.ended_utc) != has_ended]
         for record in changed:
             self._track(record)
-        if not has_ended:
-            self._ended.discard(source)
         if changed:
             self._writer.submit([r for r in changed if not r.acknowledged_utc], {}, {}, is_news=False)
             self._submit([r for r in changed if r.acknowledged_utc], {}, {})
@@ -181,13 +176,10 @@ class Outbox:
         if alarm.cleared_s is None:
             standing[alarm.id] = record
             self._count(record, 1)
-            if record.ended_utc:
-                self._ended.add(source)
             if record.acknowledged_utc and not (before and before.acknowledged_utc):
                 self.acknowledged.append(alarm)
         elif not standing:
             del self._open[source], self._listed[source]
-            self._ended.discard(source)
 
     def _count(self, record: Record, step: int) -> None:
         if record.is_listed:

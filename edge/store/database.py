@@ -150,7 +150,6 @@ class Store:
                 raise
             self.error, self._stand_in = _words(error), self._stand_in or self._salvaged()
         self.ids.skip(_highest_id(self._database))
-        self.first_id = self.ids.upcoming
         self.open_at_start = [r for r in select(self._database, "cleared_s IS NULL") if not is_own(r.alarm)]
         self._keep(self.open_at_start, self.memories() if self.open_at_start else {})
 
@@ -244,8 +243,6 @@ class Store:
             self._connect()
         except (OSError, sqlite3.Error, InputError) as error:
             self.error = _words(error)
-        else:
-            self.error = None
         return not self.error
 
     @property

@@ -64,7 +64,7 @@ def test_a_store_of_format_2_gives_the_answers_that_its_release_gave(catalog, tm
     shutil.copy(STORED / "store-format-2.sqlite", tmp_path / "alarms.sqlite")
     with open_store(tmp_path) as store:
         standing = [record.alarm for record in store.open_at_start]
-        monitor = Monitor(catalog, store.first_id, standing, memories=store.memories())
+        monitor = Monitor(catalog, store.ids.upcoming, standing, memories=store.memories())
     assert [(alarm.id, alarm.fault) for alarm in standing] == [(1, "winding"), (2, "drift"), (3, "open")]
     answers = json.loads((STORED / "store-format-2-answers.json").read_text())
     for block in (make() for make in RUNS.values()):

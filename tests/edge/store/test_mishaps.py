@@ -269,7 +269,7 @@ def test_a_store_lost_in_mid_run_is_made_again_with_its_standing_faults(state, s
         release_until(outbox, lambda: published[3:])
         assert read_alarms(state)[-3:] == [standing, *published[2:]] and not outbox.store_error
     with open_store(state) as store:
-        assert store.first_id == 303 and store.memories()["eha"] == MEMORIES["eha"]
+        assert store.ids.upcoming == 303 and store.memories()["eha"] == MEMORIES["eha"]
     assert len(read_alarms(state)) == 302 or spoil is DAMAGE["emptied"][0]
 
 
@@ -282,6 +282,6 @@ def test_any_damage_leaves_a_store_that_opens_and_no_id_to_be_used_again(state):
         for _ in range(rng.integers(1, 6)):
             overwrite(path, rng.integers(100, path.stat().st_size), rng.bytes(rng.choice([1, 50, 5000])))
         with open_store(path.parent) as store:
-            assert store.first_id > 300 and not store.error
+            assert store.ids.upcoming > 300 and not store.error
             store.memories(), store.heard(), store.undelivered(), store.take_news()
         assert len(read_alarms(path.parent)) > 100

@@ -51,7 +51,7 @@ def test_alarms_their_ids_and_their_acknowledgements_survive_a_restart(tmp_path)
     write(state, BIAS, LEAK)
     (seen,) = acknowledge(state, [1])
     with open_store(state) as store:
-        assert (store.first_id, store.open_at_start, seen.state) == (3, [seen, LEAK], "acknowledged")
+        assert (store.ids.upcoming, store.open_at_start, seen.state) == (3, [seen, LEAK], "acknowledged")
         assert (store.take_news(), store.take_news()) == ([seen], [])
         assert store.write([cleared(BIAS)], {}) == [cleared(seen)]
 
@@ -121,7 +121,7 @@ def test_a_store_of_format_1_opens_whole(tmp_path, first):
     first(tmp_path)
     assert (tmp_path / "alarms.sqlite").read_bytes()[60:64] == (3).to_bytes(4)  # user_version
     with open_store(tmp_path) as store:
-        assert (store.first_id, store.open_at_start, store.memories()) == (3, [LEAK], {})
+        assert (store.ids.upcoming, store.open_at_start, store.memories()) == (3, [LEAK], {})
     assert read_alarms(tmp_path, listed_only=True) == [cleared(BIAS), LEAK]
     assert acknowledge(tmp_path, [2])[0].state == "acknowledged"
 
@@ -135,7 +135,7 @@ def test_a_store_of_format_2_opens_whole_and_its_silences_tell_when_a_source_was
     assert [record.state for record in before] == ["raised", "acknowledged", "raised"]
     assert (tmp_path / "alarms.sqlite").read_bytes() == released
     with open_store(tmp_path) as store:
-        assert (store.first_id, store.open_at_start, len(store.memories())) == (4, before, 3)
+        assert (store.ids.upcoming, store.open_at_start, len(store.memories())) == (4, before, 3)
         noon = pytest.approx(datetime.fromisoformat(NOON).timestamp(), abs=0.001)
         assert store.heard() == {before[0].alarm.source: noon}
         store.write([], {}, {before[0].alarm.source: 5.0})
@@ -155,7 +155,7 @@ def test_a_second_daemon_is_refused_until_the_first_has_gone(tmp_path):
     with open_store(tmp_path), pytest.raises(InputError, match="another daemon"), open_store(tmp_path):
         pass
     with open_store(tmp_path) as store:
-        assert store.first_id == 1
+        assert store.ids.upcoming == 1
 
 
 @pytest.mark.parametrize(
