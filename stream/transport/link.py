@@ -264,7 +264,7 @@ class Link:
     def _heed(self, out: sockets.Socket, endings: sockets.Socket) -> None:
         """Take in the daemon's subscription coming and going."""
         while int(out.get(_EVENTS)) & _READABLE:
-            has_joined = out.recv().startswith(b"\x01")
+            has_joined = out.recv().startswith(sockets.SUBSCRIBE)
             while has_joined and endings.poll(0):
                 endings.recv_multipart()
             if self.messages and has_joined:

@@ -97,7 +97,7 @@ def listener(endpoint: Endpoint, keys: DaemonKeys | None = None) -> Iterator[Soc
     above the protocol's: a message that is merely too large is rejected like any other. It is an XSUB,
     which unlike a SUB still gives what was on its way when it unsubscribed.
     """
-    queue = _IPC_INPUT_QUEUE if str(endpoint).startswith("ipc://") else _TCP_INPUT_QUEUE
+    queue = _TCP_INPUT_QUEUE if endpoint.path is None else _IPC_INPUT_QUEUE
     options: _Options = {zmq.RCVHWM: queue, zmq.MAXMSGSIZE: 2 * MAX_BODY_BYTES}
     with _open(zmq.XSUB, endpoint, options, keys, bind=True) as socket:
         socket.send(SUBSCRIBE)

@@ -73,10 +73,6 @@ def encode_samples(block: Block, seq: int) -> list[bytes]:
     return pack(f"samples/{block.source}", fields)
 
 
-def encode_end(source: str, seq: int) -> list[bytes]:
-    return pack(f"samples/{source}", {"seq": seq, "end": True})
-
-
 def decode_samples(frames: Sequence[bytes]) -> Block:
     """The block in a `samples/<source>` message. Raises Malformed, and nothing else, for any other."""
     if len(frames) != 2:

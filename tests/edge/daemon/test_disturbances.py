@@ -12,7 +12,7 @@ from aeromon.edge.store import read_alarms
 from aeromon.edge.store.database import open_store
 from aeromon.stream.readers.detect import read_recordings
 from aeromon.stream.simulators.scenario import simulate
-from aeromon.stream.transport.wire import encode_end, encode_samples
+from aeromon.stream.transport.wire import encode_samples, pack
 from tests.edge import chaos
 from tests.edge.daemon.test_daemon import messages, send_all
 from tests.edge.monitor.test_continuity import biased, only, piston, rows, with_a_channel_more, without
@@ -39,7 +39,12 @@ def test_a_finished_source_raises_no_silence_and_its_alarm_is_listed_until_ackno
     fast = replace(simulate("engine", 1, 0).block, source="cut")
     daemon.catch_up()
     send_all(
-        daemon, [*messages("done", block, range(1, 1500)), encode_end("done", 1500), encode_samples(fast, 0)]
+        daemon,
+        [
+            *messages("done", block, range(1, 1500)),
+            pack("samples/done", {"seq": 1500, "end": True}),
+            encode_samples(fast, 0),
+        ],
     )
     assert source_in(daemon.until_silent("cut"), "done")["state"] == "alarm"
     (alarm,) = (r.alarm for r in read_alarms(daemon.state, listed_only=True) if r.alarm.source == "done")
