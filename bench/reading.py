@@ -14,7 +14,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 CHANNELS, RATE_HZ = 8, 1000
 _MINUTE_ROWS = 60 * RATE_HZ
@@ -98,6 +97,8 @@ def _seconds(read: Callable[[str], object], path: str) -> float:
 
 def _peak_bytes() -> int:
     if sys.platform == "win32":
+        import psutil
+
         return psutil.Process().memory_info().peak_wset
     if sys.platform == "linux":  # whose `ru_maxrss` starts from that of the parent
         return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024

@@ -22,7 +22,7 @@ from .placeholders import Placeholders
 from .recording import Unreadable
 from .source import Source
 from .tables.clock import Times
-from .tables.decoding import SAMPLE_BYTES, decoder_of, encoding_of
+from .tables.decoding import decoder_of, encoding_of
 from .tables.lines import MAX_LINE_CHARS
 from .tables.stamps import oldest_first
 
@@ -57,7 +57,7 @@ def read_live(
 
 def _encoding_of(content: bytes) -> str:
     """The content may end within a character, and a truncation may have left NULs before it."""
-    start = (content.lstrip(b"\0") if content.startswith(bytes(4)) else content)[:SAMPLE_BYTES]
+    start = content.lstrip(b"\0") if content.startswith(bytes(4)) else content
     return encoding_of(start) or "utf_8"
 
 

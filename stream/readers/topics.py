@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 from ..origins import Trail
 from . import limits
 from .recording import BLANK, UNSTEADY, Channel, Group, Recording, Unreadable
-
-Times = NDArray[np.float64]
+from .tables.clock import Times
 
 _REACH = 0.75  # of a step: more than jitter moves a message, and less than a lost one leaves
 _LONE_STEPS = 20  # a stamp so far from both of its neighbours is damaged, or of no use
@@ -74,13 +73,8 @@ def recording_of_topics(
         steady[topic.name, next(alike, dt)].append((topic, messages))
     if not steady:
         raise Unreadable("too short a log: none of its messages come at a steady rate")
-    watched = [
-        member
-        for members in steady.values()
-        for member in members
-        if any(c.monitored for c in member[0].fields)
-    ]
     every = [member for members in steady.values() for member in members]
+    watched = [(topic, messages) for topic, messages in every if any(c.monitored for c in topic.fields)]
     start = min(topic.stamps[messages[0]] for topic, messages in every)
     groups = [_group(members, dt, start) for (_, dt), members in steady.items()]
     placed = {channel for group in groups for channel in group.channels}

@@ -20,9 +20,9 @@ from ..recording import Channel, Recording, Unreadable
 from ..source import Source
 from ..tables.heading import Heading
 from ..tables.sheet import Row
-from ..tables.stamps import TimeColumn, time_cells
+from ..tables.stamps import TimeColumn
 from ..topics import Topic, damage_notes, recording_of_topics
-from .plain import read_timed
+from .plain import read_timed, recording_of_export
 
 Columns = dict[str, NDArray]
 
@@ -258,19 +258,7 @@ def read_mavlogdump(source: Source) -> Recording:
         cells=tuple("own" if _OWN_CLOCK.fullmatch(name) else name for name in heading.names.cells),
     )
     clocks = [i for i, name in enumerate(heading.names.cells) if _OWN_CLOCK.fullmatch(name)]
-    timed = read_timed(source.sheet, names, text=clocks)
-    own = {channel.name: channel for channel in heading.channels.values()}
-    columns = zip(timed.channels, timed.data[timed.rows].T, strict=True)
-    fields = {own[channel.name]: values for channel, values in columns if channel.name in own}
-    instance = next((channel for channel in fields if channel.name in _INSTANCES), None)
-    numbers = fields.pop(instance) if instance else None
-    topic = Topic("", timed.stamps[timed.rows], fields, timed.table.first_line + timed.rows)
-    topics = [topic] if numbers is None else topic.instances(numbers, "Instance")
-    recording = recording_of_topics(topics, timed.notes)
-    blank = {own[channel.name]: reason for channel, reason in timed.unread.items() if channel.name in own}
-    return replace(
-        recording, time_cells=time_cells(timed.table, timed.time), unread={**recording.unread, **blank}
-    )
+    return recording_of_export(read_timed(source.sheet, names, text=clocks), heading, _INSTANCES)
 
 
 def mavlogdump_heading(source: Source) -> Heading:

@@ -18,6 +18,7 @@ from ..tables.rates import scattered
 from ..tables.sheet import Row, Sheet
 from ..tables.stamps import TimeColumn, is_clock, oldest_first, read_stamps, time_cells, time_rank
 from ..tables.table import Table
+from ..topics import Topic, recording_of_topics
 
 NO_UNITS = Row(0, 0, ())
 _UNTIMED_SHARE = 0.02  # more rows than this without a time is a spelling that we misread, not damage
@@ -65,6 +66,22 @@ def recording_of(timed: TimedTable, names: Row) -> Recording:
     notes += (f"Columns left out for want of a steady rate: {left_out}.",) if unsteady else ()
     unread = {**timed.unread, **unsteady}
     return Recording(groups, timed.notes + notes, time_cells(timed.table, timed.time), unread=unread)
+
+
+def recording_of_export(timed: TimedTable, heading: Heading, instances: Collection[str] = ()) -> Recording:
+    """One topic of an autopilot's log. A column named among `instances` says whose message a row is."""
+    own = {channel.name: channel for channel in heading.channels.values()}
+    columns = zip(timed.channels, timed.data[timed.rows].T, strict=True)
+    fields = {own[channel.name]: values for channel, values in columns if channel.name in own}
+    instance = next((channel for channel in fields if channel.name in instances), None)
+    numbers = fields.pop(instance) if instance else None
+    topic = Topic("", timed.stamps[timed.rows], fields, timed.table.first_line + timed.rows)
+    topics = [topic] if numbers is None else topic.instances(numbers, "Instance")
+    recording = recording_of_topics(topics, timed.notes)
+    blank = {own[channel.name]: reason for channel, reason in timed.unread.items() if channel.name in own}
+    return replace(
+        recording, time_cells=time_cells(timed.table, timed.time), unread={**recording.unread, **blank}
+    )
 
 
 def read_timed(

@@ -56,7 +56,8 @@ def read_tdms(source: Source) -> Recording:
         raise Unreadable("the index of a TDMS file, which holds no samples; open the .tdms file beside it")
     with _quiet():
         segments, is_cut = _segments(content)
-        if not segments or _lengths(content, segments) is None:
+        lengths = _lengths(content, segments) if segments else None
+        if lengths is None:
             # Later segments rest on the metadata of earlier ones.
             sound = bisect_left(
                 range(1, len(segments)), True, key=lambda n: _lengths(content, segments[:n]) is None
@@ -67,7 +68,7 @@ def read_tdms(source: Source) -> Recording:
         stretches = [(end, start) for (_, end), (start, _) in pairwise(segments) if end < start]
         is_cut = is_cut or segments[-1][1] < len(content)
         notes = damage_notes(stretches + [(segments[-1][1], len(content))] * is_cut, len(content))
-        limits.check_cells(sum((_lengths(content, segments) or {}).values()))
+        limits.check_cells(sum((lengths or _lengths(content, segments) or {}).values()))
         return _recording(_channels(content, segments), _losses(content, segments), notes)
 
 

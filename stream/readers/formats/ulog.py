@@ -18,9 +18,9 @@ from ..source import Source
 from ..tables.heading import Heading
 from ..tables.numerals import read_numbers
 from ..tables.sheet import Row
-from ..tables.stamps import TimeColumn, time_cells
+from ..tables.stamps import TimeColumn
 from ..topics import Topic, damage_notes, recording_of_topics
-from .plain import read_timed
+from .plain import read_timed, recording_of_export
 
 # The fields that measure an actuator or an engine, with the units of PX4's message definitions.
 _SENSORS = {
@@ -198,15 +198,7 @@ def read_ulog_csv(source: Source) -> Recording:
         f"{name} (us)" if i == heading.time.index else name for i, name in enumerate(heading.names.cells)
     )
     timed = read_timed(source.sheet, replace(heading.names, cells=tuple(cells)))
-    own = {channel.name: channel for channel in heading.channels.values()}
-    columns = zip(timed.channels, timed.data[timed.rows].T, strict=True)
-    fields = {own[channel.name]: values for channel, values in columns if channel.name in own}
-    topic = Topic("", timed.stamps[timed.rows], fields, timed.table.first_line + timed.rows)
-    recording = recording_of_topics([topic], timed.notes)
-    blank = {own[channel.name]: reason for channel, reason in timed.unread.items() if channel.name in own}
-    return replace(
-        recording, time_cells=time_cells(timed.table, timed.time), unread={**recording.unread, **blank}
-    )
+    return recording_of_export(timed, heading)
 
 
 def ulog_csv_heading(source: Source) -> Heading:
@@ -226,14 +218,8 @@ def ulog_csv_heading(source: Source) -> Heading:
 def _csv_names(source: Source) -> Row | None:
     """PX4's names beside a `timestamp` that counts microseconds since the boot."""
     head = source.sheet.head
-    names = next(
-        (
-            row
-            for row in head
-            if "timestamp" in map(str.lower, row.cells) and any(map(_is_px4_field, row.cells))
-        ),
-        None,
-    )
+    rows = (row for row in head if "timestamp" in map(str.lower, row.cells))
+    names = next((row for row in rows if any(map(_PX4_FIELD.fullmatch, row.cells))), None)
     if names is None:
         return None
     time = [name.lower() for name in names.cells].index("timestamp")
@@ -243,7 +229,3 @@ def _csv_names(source: Source) -> Row | None:
     stamps = stamps[np.isfinite(stamps)]
     is_boot_time = len(stamps) > 1 and np.median(stamps) < 6e11 and np.median(np.abs(np.diff(stamps))) >= 100
     return names if is_boot_time and not (stamps % 1).any() else None
-
-
-def _is_px4_field(name: str) -> bool:
-    return bool(_PX4_FIELD.fullmatch(name))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
 from itertools import islice
 
 from .. import limits
@@ -93,7 +94,7 @@ class Sheet:
             start = end
         return tuple(rows)
 
-    @property
+    @cached_property
     def mark(self) -> str | None:
         """The decimal mark, if known."""
         cells = [cell for line in self._sample for cell in split(line, self.delimiter)]
