@@ -58,6 +58,11 @@ def may_be_sensor(name: str, unit: str = "") -> bool:
     return _find(name, unit or unit_of(name), FLIGHT_NAMES) is _SENSOR
 
 
+def flight_quantity_of(name: str, unit: str = "") -> str:
+    """What it tells of the flight, such as "airspeed", in an aircraft's log; "" for any other name."""
+    return _find(name, unit or unit_of(name), FLIGHT_NAMES).quantity
+
+
 def _is_aircraft(names: Sequence[str], keys: set[str], found: Sequence[FlightName]) -> bool:
     """An engine beside flight data or a recorder's own names; or flight data with nothing else to check."""
     flown = sum(not entry.on_rigs for entry in found)
