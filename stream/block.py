@@ -1,6 +1,6 @@
 """The unit in which samples move."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +19,9 @@ class Block:
     `units` has one entry a channel, "" where unknown. `seq` is the number of the message that
     carried the block, or None when it did not travel. A block `after_gap` follows rows that were never
     taken, and one that `is_last` says that its source has finished; that one may have no rows or channels.
+
+    `context` names those of `channels`, such as airspeed, that help to judge an engine and are not judged
+    as sensors. None leaves it to the monitor to tell them by their names.
     """
 
     source: str
@@ -30,6 +33,7 @@ class Block:
     seq: int | None = None
     after_gap: bool = False
     is_last: bool = False
+    context: tuple[str, ...] | None = None
 
     @property
     def rows(self) -> int:
@@ -39,6 +43,17 @@ class Block:
     def end_s(self) -> float:
         """When the row after the last one is due."""
         return self.t0 + self.rows * self.dt
+
+    def only(self, channels: Collection[str]) -> "Block":
+        """With those of its channels that are among these, which may be none."""
+        kept = [c for c, name in enumerate(self.channels) if name in channels]
+        return replace(
+            self,
+            channels=tuple(self.channels[c] for c in kept),
+            data=self.data.take(kept, axis=1),
+            units=self.units and tuple(self.units[c] for c in kept),
+            context=self.context and tuple(name for name in self.context if name in channels),
+        )
 
     def split(self, rows: int) -> Iterator["Block"]:
         """The same samples in blocks of at most `rows` rows, without a copy."""

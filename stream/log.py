@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .block import Block
+from .channels.context import Named, context_used
 from .origins import Origin, Origins
 
 if TYPE_CHECKING:
@@ -86,13 +87,25 @@ class Log:
     def without(self, channels: Collection[str]) -> "Log":
         if not channels:
             return self
-        blocks = []
-        for block in self.blocks:
-            if kept := [c for c, name in enumerate(block.channels) if name not in channels]:
-                names, units = tuple(block.channels[c] for c in kept), block.units
-                units = units and tuple(units[c] for c in kept)
-                blocks.append(replace(block, channels=names, data=block.data.take(kept, axis=1), units=units))
-        return replace(self, blocks=tuple(blocks), tape=None)
+        kept = {name for block in (*self.blocks, *self.context) for name in block.channels} - set(channels)
+        return replace(self, blocks=_only(self.blocks, kept), context=_only(self.context, kept), tape=None)
+
+    def with_context(self) -> tuple[Block, ...]:
+        """The blocks as the monitor is fed them: with the context that the models of an engine's parts use.
+
+        It is further columns of the rate group that has the same times, or else blocks of its own.
+        """
+        if not (self.context or self.columns):
+            return self.blocks
+        used = context_used(self._named(self.blocks), self._named(self.context))
+        return beside(self.blocks, _only(self.context, used))
+
+    def _named(self, blocks: Sequence[Block]) -> dict[str, Named]:
+        units = {name: b.units[c] if b.units else "" for b in blocks for c, name in enumerate(b.channels)}
+        return {
+            name: Named(known.stands_for, known.unit) if (known := self.columns.get(name)) else Named(name, unit)
+            for name, unit in units.items()
+        }
 
     def locate(self, channel: str | None, t_s: float) -> Origin:
         """Where the file has the sample nearest to `t_s`, of this channel or, with None, of any."""
@@ -102,6 +115,42 @@ class Log:
         """For each gap in a rate group: when a sample was due, and when the next one came."""
         group = [block for block in self.blocks if block.dt == dt and channels in (None, block.channels)]
         return [(before.end_s, after.t0) for before, after in pairwise(group)]
+
+
+def _only(blocks: Iterable[Block], channels: Collection[str]) -> tuple[Block, ...]:
+    return tuple(block.only(channels) for block in blocks if any(name in channels for name in block.channels))
+
+
+def beside(blocks: Sequence[Block], context: Sequence[Block]) -> tuple[Block, ...]:
+    """Both, in order of time, each saying what its context is. Groups with the same times become one."""
+    hosts, alone = _by_group(blocks), list[Block]()
+    for group in _by_group(context).values():
+        times = [(block.t0, block.dt, block.rows) for block in group]
+        alike = (names for names, own in hosts.items() if [(b.t0, b.dt, b.rows) for b in own] == times)
+        if host := next(alike, None):
+            hosts[host] = list(map(_widened, hosts[host], group))
+        else:
+            alone += [replace(block, context=block.channels) for block in group]
+    said = [replace(block, context=block.context or ()) for own in hosts.values() for block in own]
+    return tuple(sorted((*said, *alone), key=lambda block: (block.t0, block.dt)))
+
+
+def _by_group(blocks: Iterable[Block]) -> dict[tuple[str, ...], list[Block]]:
+    groups: dict[tuple[str, ...], list[Block]] = {}
+    for block in blocks:
+        groups.setdefault(block.channels, []).append(block)
+    return groups
+
+
+def _widened(block: Block, context: Block) -> Block:
+    units = [unit for part in (block, context) for unit in part.units or ("",) * len(part.channels)]
+    return replace(
+        block,
+        channels=block.channels + context.channels,
+        data=np.hstack((block.data, context.data)),
+        units=tuple(units) if any(units) else None,
+        context=(block.context or ()) + context.channels,
+    )
 
 
 def title_of(file: str | Path, flight: int, flights_in_file: int) -> str:
