@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from .faults import level_of, meaning_of
+
 NORMAL = "normal"
 UNKNOWN = "unknown"
 
@@ -35,10 +37,13 @@ class Size:
 
 @dataclass(frozen=True)
 class Alarm:
-    """One episode on one channel. It is emitted when raised and again, same `id`, when cleared.
+    """One finding on one channel. It is emitted when raised and again, same `id`, when cleared.
 
-    `size` is how large the fault was when it was raised, in `size_unit`; docs/alarms.md lists them.
-    `reason` is a sentence that says why, where the fault's name does not.
+    `size` is how large the fault has been at its worst, in `size_unit`; docs/alarms.md lists them.
+    `reason` is a sentence that says why, where the fault's name does not. `cause` is a part's trouble, and
+    `part` that part's name for people. `episode` is the id of the first alarm of the same event.
+    An alarm that is made without `level`, `episode` or `summary`, as those of release 0.2.0 were, gets the
+    level and the meaning of its fault, and is an episode of its own.
     """
 
     id: int
@@ -52,10 +57,33 @@ class Alarm:
     size: float | None = None
     size_unit: str | None = None
     reason: str | None = None
+    cause: str | None = None
+    part: str | None = None
+    level: str = ""
+    episode: int = 0
+    summary: str = ""
+
+    def __post_init__(self) -> None:
+        if not (self.level and self.episode and self.summary):
+            told = f"{self.channel or 'The machine'}: {self.reason or meaning_of(self.fault, self.cause)}."
+            object.__setattr__(self, "level", self.level or level_of(self.fault, self.cause))
+            object.__setattr__(self, "episode", self.episode or self.id)
+            object.__setattr__(self, "summary", self.summary or told)
 
     @property
     def state(self) -> str:
         return "raised" if self.cleared_s is None else "cleared"
+
+
+@dataclass(frozen=True)
+class Update:
+    """An open alarm, same `id`, has a worse `size`, or a new `summary` or `level`. It is not raised again."""
+
+    alarm: Alarm
+
+    @property
+    def source(self) -> str:
+        return self.alarm.source
 
 
 @dataclass(frozen=True)
@@ -107,7 +135,7 @@ class Exhibit:
     picture: Picture
 
 
-Event = Verdict | Alarm | Notice | Refusal | Scores | Exhibit
+Event = Verdict | Alarm | Update | Notice | Refusal | Scores | Exhibit
 
 
 @dataclass(unsafe_hash=True)  # not frozen, since `health` makes one for every channel every second
@@ -121,6 +149,22 @@ class ChannelStatus:
     """
 
     channel: str
+    model: str
+    state: str
+    checked: float
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class PartStatus:
+    """Where one part stands in the respect that one verdict row judges, such as an engine's oil.
+
+    `aspect` is that respect: `cylinder`, `power`, `heat`, `oil` or `bus`. `state` is the cause of its open
+    alarm, else its last verdict, else `unknown`. `checked` and `reason` are as a channel's.
+    """
+
+    part: str
+    aspect: str
     model: str
     state: str
     checked: float

@@ -1,4 +1,4 @@
-"""Every fault that a shipped model or a rule can name: what it means, what to do, and how it behaves.
+"""Every fault and cause that a shipped model or a rule can name: what it means, what to do, how it behaves.
 
 The help texts are made from this table, so this module must import nothing heavy.
 """
@@ -9,10 +9,12 @@ from functools import partial
 
 NO_DATA = "no_data"
 UNCHECKED = "unchecked"
+LIMIT = "limit"
 OUTAGES = (NO_DATA, UNCHECKED)  # these say that nothing is known, and stand beside any diagnosis
 PLANT = "plant"
 ABNORMAL = "abnormal"
 STORE_LOST = "store_lost"
+WARNING, CAUTION, ADVISORY = LEVELS = ("warning", "caution", "advisory")  # the most urgent first
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class FaultKind:
     name: str
     meaning: str = ""
     repair: str = ""
+    level: str = CAUTION
     of_machine: bool = False  # it is named for a whole machine, and not for a channel
     simulator: str | None = None  # the one that can make it
     injectable: bool = False  # `aeromon inject` can put it into a log
@@ -50,6 +53,7 @@ _TABLE = (
         "the reading is wrong, and nothing shows whether the sensor or the machine is to blame",
         offset=True, departure=True,
     ),
+    FaultKind(LIMIT, "the reading passed one of the engine's limits", level=WARNING),
     FaultKind(
         NO_DATA,
         "the channel stopped giving readings",
@@ -143,9 +147,122 @@ _TABLE = (
 FAULTS = {kind.name: kind for kind in _TABLE}
 
 
+@dataclass(frozen=True)
+class Cause:
+    """A trouble of a part. `headline` follows the part's name, and the advice is whole sentences."""
+
+    name: str
+    level: str
+    headline: str
+    meaning: str
+    piston_advice: str
+    turbine_advice: str = ""  # where it differs
+    of_cylinder: bool = False
+    worsens: bool = False  # it destroys the engine, so a loss of power that follows it does not explain it
+
+    def advice(self, is_turbine: bool = False) -> str:
+        return self.turbine_advice if is_turbine and self.turbine_advice else self.piston_advice
+
+
+POWER_LOSS = "power_loss"
+_CAUSES = (
+    Cause(
+        POWER_LOSS, WARNING, "lost power",
+        "the engine lost all or part of its power in flight",
+        "Follow the engine failure checklist: fuel selector, boost pump, mixture, carburettor heat or "
+        "alternate air, and magnetos. Do not fly again until the fuel supply, induction and ignition have "
+        "been inspected.",
+        "Follow the engine failure checklist. Do not fly again until the fuel supply, the fuel control and "
+        "the compressor have been inspected.",
+    ),
+    Cause(
+        "cylinder_out", WARNING, "stopped firing",
+        "one cylinder stopped firing",
+        "Land as soon as practical. Before the next flight, inspect that cylinder's injector, both plugs, "
+        "valves and pushrods, and test its compression.",
+        of_cylinder=True,
+    ),
+    Cause(
+        "spark_plug", CAUTION, "is firing on one plug",
+        "one of a cylinder's two spark plugs is not firing",
+        "Run on each magneto in turn to find the plug that does not fire, then clean or replace it and test "
+        "its lead.",
+        of_cylinder=True,
+    ),
+    Cause(
+        "magneto", CAUTION, "is running on one magneto",
+        "one magneto is not firing, so every cylinder runs on one plug",
+        "Check that the ignition switch is on both. Before the next flight, do a magneto check, and have "
+        "the dead magneto, its P-lead and its timing inspected.",
+    ),
+    Cause(
+        "mixture", CAUTION, "is running lean",
+        "one cylinder runs leaner than the others, as with a blocked injector or an intake leak",
+        "Enrich the mixture if that head runs hot. Before the next flight, clean that cylinder's injector, "
+        "and check its intake pipe and gasket for a leak.",
+        of_cylinder=True,
+    ),
+    Cause(
+        "exhaust_valve", CAUTION, "may have a burning exhaust valve",
+        "one exhaust temperature swings slowly and regularly, as when a burning valve rotates",
+        "Before the next flight, look at that cylinder's exhaust valve with a borescope, and test its "
+        "compression.",
+        of_cylinder=True,
+    ),
+    Cause(
+        "preignition", WARNING, "shows preignition",
+        "one head's temperature is running away, as with preignition or detonation",
+        "Reduce power, go to full rich and land as soon as possible. Before the next flight, look at that "
+        "cylinder's piston and plugs with a borescope, and check the ignition timing and the grade of fuel.",
+        of_cylinder=True, worsens=True,
+    ),
+    Cause(
+        "overheating", WARNING, "is overheating",
+        "the engine is hotter than its power and its cooling explain",
+        "Enrich the mixture, open the cowl flaps, reduce power and fly faster. Before the next flight, "
+        "inspect the baffles, the cooling inlets, the ignition timing and the fuel flow at full power.",
+        "Reduce power until the temperature is within its limit. Before the next flight, look at the hot "
+        "section with a borescope, and check the fuel nozzles and the bleed air for leaks.",
+        worsens=True,
+    ),
+    Cause(
+        "oil_loss", WARNING, "is losing oil pressure",
+        "oil pressure is falling while the engine's speed is not",
+        "Land as soon as possible, and be ready for the engine to stop. Do not run it again until the oil "
+        "level, the lines, the filter, the pump and the relief valve have been inspected.",
+        "Follow the low oil pressure checklist. Do not run the engine again until the oil level, the lines, "
+        "the filter, the chip detectors and the pump have been inspected.",
+        worsens=True,
+    ),
+    Cause(
+        "charging", CAUTION, "has a charging fault",
+        "the bus is running on its battery, or is being overcharged",
+        "Shed electrical load, and land while the battery lasts. Before the next flight, check the "
+        "alternator, its belt, its field breaker and the regulator.",
+        "Shed electrical load, and follow the generator failure checklist. Before the next flight, check "
+        "the generator and its control unit.",
+    ),
+)  # fmt: skip
+CAUSES = {cause.name: cause for cause in _CAUSES}
+
+
 def kind_of(fault: str) -> FaultKind:
     """Nothing is known of a class that is not in the table, such as a user's own."""
     return FAULTS.get(fault) or FaultKind(fault)
+
+
+def cause_of(name: str) -> Cause:
+    """A class of a user's own model of parts is treated as real, and nothing more is claimed of it."""
+    advice = "Treat this as real, and inspect that part before the machine runs again."
+    return CAUSES.get(name) or Cause(name, CAUTION, f"shows {name}", f"the signals match {name}", advice)
+
+
+def level_of(fault: str, cause: str | None = None) -> str:
+    return cause_of(cause).level if cause else kind_of(fault).level
+
+
+def meaning_of(fault: str, cause: str | None = None) -> str:
+    return cause_of(cause).meaning if cause else kind_of(fault).meaning or f"the signals match {fault}"
 
 
 def choices(wanted: Callable[[FaultKind], bool]) -> str:

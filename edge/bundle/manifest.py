@@ -8,7 +8,8 @@ from ...stream.decoding import Number, checked_fields
 from .airframe import Airframe
 from .encoders import ENCODERS, Encoder, Gadf
 
-FORMAT_VERSION = 3  # format 2 has no fitted group's `stands_for`, and 1 no `aircraft` or `rate_power`
+# Format 3 has no `of_parts` or `succeeds`, 2 no fitted group's `stands_for`, 1 no `aircraft` or `rate_power`.
+FORMAT_VERSION = 4
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,9 @@ class Manifest:
     `hop` and `warmup` (the samples before the first verdict) count samples. `classes[0]` is `normal`.
     A `pooled` model multiplies its channels' probabilities into one verdict for the machine.
     A model that `fit` made has an `aircraft`, and takes those of its channels that a source has.
+    A model `of_parts` judges the parts that it finds among any channels, and its classes are causes.
+    `succeeds` are the fingerprints of earlier models, whose saved memory this one takes over. Their lanes
+    are its first ones.
     """
 
     name: str
@@ -89,8 +93,12 @@ class Manifest:
     pooled: bool = False
     own_runs: OwnRuns | None = None
     aircraft: Airframe | None = None
+    of_parts: bool = False
+    succeeds: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
+        if self.aircraft:  # it began as a copy of another's manifest, and is not that one's successor
+            object.__setattr__(self, "succeeds", ())
         if len(self.units) != len(self.channels):
             raise ValueError("there must be one unit for each channel")
         if self.rate_hz is not None and not 0 < self.rate_hz < math.inf:
@@ -124,7 +132,10 @@ class Manifest:
         groups = fields["aircraft"]["groups"] if self.aircraft else ()
         for group in (group for group in groups if not group["stands_for"]):
             del group["stands_for"]
-        return {"format": FORMAT_VERSION if any("stands_for" in group for group in groups) else 2, **fields}
+        for key in (key for key in ("of_parts", "succeeds") if not fields[key]):
+            del fields[key]
+        older = 3 if any("stands_for" in group for group in groups) else 2
+        return {"format": FORMAT_VERSION if self.of_parts or self.succeeds else older, **fields}
 
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> "Manifest":

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...stream.block import Block
 from ..catalog import Catalog, Model
-from ..events import Alarm, ChannelStatus, Event, Notice, Picture, Refusal
+from ..events import Alarm, ChannelStatus, Event, Notice, PartStatus, Picture, Refusal
 from . import source_memory
 from .episodes import Episodes
 from .groups import ALIEN, NO_SEQ, RESENT, USUAL, RateGroup, put
@@ -144,6 +144,10 @@ class Monitor:
         groups = self.watched[source].groups
         found = {s.channel: s for group in groups.values() for track in group.tracks for s in track.status()}
         return tuple([found[channel] for channels in groups for channel in channels])
+
+    def part_status(self, source: str) -> tuple[PartStatus, ...]:
+        """Each part of the source that a model watches, once for each respect in which it is judged."""
+        return ()
 
     def problem(self, source: str) -> str | None:
         """What is wrong with the way in which the source numbers and times its blocks, if anything is."""
