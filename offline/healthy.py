@@ -13,7 +13,7 @@ from ..edge.batch.folders import listing_of, meant_as_log
 from ..stream.block import Block
 from ..stream.errors import InputError
 from ..stream.fingerprint import Fingerprint, copies
-from ..stream.log import Log
+from ..stream.log import Log, beside
 from ..stream.readers.detect import LogFile, read_log
 from .progress import counting
 
@@ -22,12 +22,32 @@ log = logging.getLogger("aeromon")
 
 @dataclass(frozen=True, eq=False)
 class HealthyFlight:
-    """`marks` are checksums of its channels, by which it is known under another name or in another format."""
+    """`marks` are checksums of its channels, by which it is known under another name or in another format.
+
+    `blocks` has the monitored channels, and `context` those beside them that part models use, such as
+    airspeed. `kind` is the aircraft type, where that is known.
+    """
 
     name: str
     format: str
     blocks: tuple[Block, ...]
     marks: frozenset[str]
+    kind: str = ""
+    context: tuple[Block, ...] = ()
+
+    @classmethod
+    def of(cls, recording: Log) -> "HealthyFlight":
+        longest = max(recording.blocks, key=lambda block: block.data.size)
+        # Flags and settled readings may be the same in any two flights.
+        lively = (c for c in longest.data.T if len(np.unique(c[:: 1 + len(c) // 5000])) > 20)
+        marks = frozenset(f"{zlib.crc32(column[np.isfinite(column)].tobytes()):08x}" for column in lively)
+        context = tuple(block.only(block.context) for block in recording.with_context() if block.context)
+        return cls(recording.title, recording.format, recording.blocks, marks, context=context)
+
+    @property
+    def joined(self) -> tuple[Block, ...]:
+        """The blocks with their context, as a replay feeds them to the monitor."""
+        return beside(self.blocks, self.context)
 
     @property
     def groups(self) -> dict[tuple[str, ...], list[Block]]:
@@ -56,15 +76,7 @@ class HealthyFlight:
 
 
 def read_flight(path: str | Path, channels: Sequence[str] | None = None) -> HealthyFlight:
-    return _healthy(read_log(path, channels))
-
-
-def _healthy(recording: Log) -> HealthyFlight:
-    longest = max(recording.blocks, key=lambda block: block.data.size)
-    # Flags and settled readings may be the same in any two flights.
-    lively = (column for column in longest.data.T if len(np.unique(column[:: 1 + len(column) // 5000])) > 20)
-    marks = frozenset(f"{zlib.crc32(column[np.isfinite(column)].tobytes()):08x}" for column in lively)
-    return HealthyFlight(recording.title, recording.format, recording.blocks, marks)
+    return HealthyFlight.of(read_log(path, channels))
 
 
 def read_flights(
@@ -100,7 +112,7 @@ def read_flights(
         if index in again:
             log.info("%s: skipped, the same flight as %s", title, found[again[index]][2])
             continue
-        flight = _healthy(opened(name).read(place, channels))
+        flight = HealthyFlight.of(opened(name).read(place, channels))
         # The marks know a copy whose date or channels' names were changed.
         if 2 * len(twins := [seen[mark] for mark in flight.marks if mark in seen]) > len(flight.marks):
             log.info("%s: skipped, the same flight as %s", title, twins[0])
