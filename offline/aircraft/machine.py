@@ -15,7 +15,9 @@ class Run:
     airborne: NDArray[np.bool_] | None = None
 
     def __getitem__(self, rows: slice) -> "Run":
-        speeds, airborne = (None if by_row is None else by_row[rows] for by_row in (self.speeds, self.airborne))
+        speeds, airborne = (
+            None if by_row is None else by_row[rows] for by_row in (self.speeds, self.airborne)
+        )
         return Run(self.samples[rows], speeds, airborne)
 
 
