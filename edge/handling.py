@@ -31,22 +31,30 @@ _ACKNOWLEDGE = """
 UPDATE alarms SET acknowledged_utc = ?1, false_alarm = ?2, note = ?3, unannounced = 1
 WHERE id = ?4 AND (acknowledged_utc, false_alarm, note) IS NOT (?1, ?2, ?3)
 """
+_ACKNOWLEDGE_EARLIER = """
+UPDATE alarms SET acknowledged_utc = ?, unannounced = 1
+WHERE episode = ? AND id < ? AND acknowledged_utc IS NULL AND cleared_s IS NOT NULL
+"""
 _SHELVE = (
     "UPDATE alarms SET shelved_until_utc = ?1, unannounced = 1 WHERE id = ?2 AND shelved_until_utc IS NOT ?1"
 )
-_recurrence = attrgetter("alarm.source", "alarm.channel", "alarm.fault")
+_number = attrgetter("alarm.id")
+_recurrence = attrgetter("alarm.source", "alarm.channel", "alarm.fault", "alarm.cause")
 
 
 def acknowledge(
     state: Path, ids: Iterable[int], false_alarm: bool | None = None, note: str | None = None
 ) -> list[Record]:
-    """Say that the alarms have been seen. One that was acknowledged before keeps that time.
+    """Say that the alarms have been seen, and so those of their episodes that came earlier and have cleared.
 
-    `false_alarm` says whether they were wrong. A `note` replaces the last one, and "" removes it.
-    None leaves either as it is.
+    One that was acknowledged before keeps that time. `false_alarm` says whether those named were wrong.
+    A `note` replaces the last one, and "" removes it. None leaves either as it is.
     """
     with changing(state) as database:
-        return _acknowledge(database, state, _named(database, state, ids), false_alarm, note)
+        records = _acknowledge(database, state, _named(database, state, ids), false_alarm, note)
+        latest = {record.alarm.episode: record.alarm.id for record in sorted(records, key=_number)}
+        database.executemany(_ACKNOWLEDGE_EARLIER, [(stamp(), *pair) for pair in latest.items()])
+        return records
 
 
 def acknowledge_all(state: Path, false_alarm: bool | None = None, note: str | None = None) -> list[Record]:

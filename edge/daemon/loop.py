@@ -12,7 +12,7 @@ import zmq
 
 from ...stream.transport.inbox import Arrival, Inbox
 from ...stream.transport.publisher import Publisher
-from ..events import Alarm, Event, Notice, Refusal, Verdict
+from ..events import Alarm, Event, Notice, Refusal, Update, Verdict
 from ..faults import NO_DATA
 from ..monitor import Monitor
 from ..monitor.calls import Accept, Call, Feed, Finish, Forget, Retire, Silence, Witness
@@ -20,7 +20,7 @@ from ..monitor.episodes import is_hold
 from . import heap
 from .liveness import Liveness
 from .messages import encode_verdict
-from .outbox import Outbox
+from .outbox import UPDATE_EVERY_S, Outbox
 from .periodic_tasks import PeriodicTasks, Steps
 from .recorder import Recorder
 
@@ -74,6 +74,7 @@ class Daemon:
         self.tasks.every(_TICK_S, self._mind_acknowledgements)
         self.tasks.every(_TICK_S, self._set_pace)
         self.tasks.every(1.0, self._remember_some)
+        self.tasks.every(UPDATE_EVERY_S, outbox.send_updates)
         self.tasks.every(_TICK_S, self._give_back)
 
     def serve(self, stops: Callable[[], int]) -> None:
@@ -88,6 +89,7 @@ class Daemon:
             )
         while stops() < 2 and not self._inbox.is_spent:
             self._turn(min(self.tasks.idle_s, _TICK_S / 10))
+        self._outbox.send_updates()
         deadline = time.monotonic() + _FAREWELL_S
         while self._unremembered and time.monotonic() < deadline:
             self._remember(next(iter(self._unremembered)))
@@ -133,7 +135,7 @@ class Daemon:
         for event in events:
             if isinstance(event, Verdict):
                 verdicts.append(event)
-            elif isinstance(event, Alarm):
+            elif isinstance(event, Alarm | Update):
                 alarms.append(event)
             elif isinstance(event, Notice):
                 log.info("%s: %s", event.source, event.text)
@@ -150,15 +152,15 @@ class Daemon:
             witness(call, events)
         return events
 
-    def _announce(self, alarms: list[Alarm], arrivals: Sequence[Arrival]) -> None:
+    def _announce(self, alarms: list[Alarm | Update], arrivals: Sequence[Arrival]) -> None:
         """A diagnosis is stored with what led to it, so that no restart learns the fault as normal."""
         now, utc = time.monotonic(), datetime.now(UTC)
         received = {arrival.block.source: utc - timedelta(seconds=now - arrival.at) for arrival in arrivals}
-        diagnosed = {alarm.source for alarm in alarms if alarm.fault != NO_DATA}
+        diagnosed = {alarm.source for alarm in alarms if isinstance(alarm, Alarm) and alarm.fault != NO_DATA}
         stamped = [(alarm, received.get(alarm.source, utc)) for alarm in alarms]
         self._save(stamped, [source for source in diagnosed if source in self._monitor.watched])
 
-    def _save(self, alarms: Sequence[tuple[Alarm, datetime]], sources: Sequence[str]) -> None:
+    def _save(self, alarms: Sequence[tuple[Alarm | Update, datetime]], sources: Sequence[str]) -> None:
         now, unix_now = time.monotonic(), time.time()
         heard = {s: unix_now - self.liveness.age_s(s, now) for s in sources if s in self.liveness}
         self._outbox.announce(alarms, {source: self._monitor.remember(source) for source in sources}, heard)

@@ -13,7 +13,7 @@ from ..events import Picture, Verdict
 from ..store.database import Record
 from .health import Health
 
-TRACE, PICTURE = b"trace/", b"picture/"
+TRACE, PICTURE, UPDATE = b"trace/", b"picture/", b"update/"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +37,18 @@ class Sight(Picture):
     channel: str
 
 
-Message = Verdict | Record | Health | Trace | Sight
+@dataclass(frozen=True)
+class Revision:
+    """An open alarm has changed its size, summary or level. It is neither raised nor cleared by this."""
+
+    record: Record
+
+
+Message = Verdict | Record | Revision | Health | Trace | Sight
 _KINDS: dict[bytes, Any] = {
     b"verdict": Verdict,
     b"alarm": Record,
+    b"update": Revision,
     b"health": Health,
     b"trace": Trace,
     b"picture": Sight,
@@ -57,6 +65,8 @@ def encode(message: Message) -> list[bytes]:
         return encode_verdict(message, message.seq)
     if isinstance(message, Record):
         return pack(f"alarm/{message.alarm.source}", alarm_fields(message))
+    if isinstance(message, Revision):
+        return pack(f"update/{message.record.alarm.source}", alarm_fields(message.record))
     if isinstance(message, Trace):
         extremes = {"low": _floats(message.low), "high": _floats(message.high)}
         return pack(f"trace/{message.source}", vars(message) | extremes)
@@ -85,6 +95,8 @@ def decode(frames: Sequence[bytes]) -> Message:
         msgspec.convert(document["v"], Version)
         if topic.startswith(b"alarm/"):
             document["alarm"] = document.copy()
+        elif topic.startswith(UPDATE):
+            document = {"record": document | {"alarm": document}}
         elif topic.startswith(TRACE):
             shape = len(document["t"]), len(document["channels"])
             document |= {key: np.frombuffer(document[key], "<f4").reshape(shape) for key in ("low", "high")}

@@ -3,6 +3,7 @@
 Only the alarm's own source, and `health`, wait for the disk.
 """
 
+import logging
 import time
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping
@@ -12,15 +13,19 @@ from datetime import datetime
 import numpy as np
 
 from ...stream.transport.publisher import Publisher
-from ..events import Alarm
+from ..events import Alarm, Update
+from ..faults import LEVELS
 from ..store.alarm_list import log_alarms
 from ..store.database import ACKNOWLEDGED, RAISED, SHELVED, Record, is_own, stamp
 from .health import Latency
-from .messages import encode
+from .messages import Revision, encode
 from .store_writer import Receipt, StoreWriter
 
 DISK_PATIENCE_S = 2.0  # after which an alarm that nobody hears is worse than one that is not stored yet
+UPDATE_EVERY_S = 2.0  # so a worsening alarm costs the disk and the wire no more than this
 _LATENCIES_KEPT = 4096
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -30,6 +35,7 @@ class _Held:
     ticket: int
     since: float
     records: list[Record]
+    are_updates: bool
     behind: list[tuple[list[bytes], float | None]] = field(default_factory=list)
 
 
@@ -45,6 +51,7 @@ class Outbox:
         self._held: deque[_Held] = deque()
         self._last_held: dict[str, _Held] = {}  # of each source that has any
         self._open: dict[str, dict[int, Record]] = {}  # of each source that has any
+        self._updated: dict[int, Alarm] = {}  # by id, those whose latest updates have yet to be stored
         self._listed: Counter[str] = Counter()  # how many of those are listed
         self.acknowledged: deque[Alarm] = deque()
         self.open_by_state = dict.fromkeys((RAISED, ACKNOWLEDGED, SHELVED), 0)
@@ -54,21 +61,40 @@ class Outbox:
 
     def announce(
         self,
-        alarms: Iterable[tuple[Alarm, datetime]],
+        events: Iterable[tuple[Alarm | Update, datetime]],
         memories: Mapping[str, bytes],
         heard: Mapping[str, float] = {},
     ) -> None:
         """Store the alarms, each with its time of receipt, together with `memories`; then publish them.
 
-        `heard` has the Unix time at which each of those sources was last heard.
+        `heard` has the Unix time at which each of those sources was last heard. An update waits for
+        `send_updates`, unless it raises the level.
         """
-        records = []
-        for alarm, received in alarms:
-            known = self._known(alarm) or Record(alarm, stamp(received), None)
-            cleared_utc = None if alarm.cleared_s is None else stamp(received)
-            records.append(replace(known, alarm=alarm, cleared_utc=cleared_utc))
-            self._track(records[-1])
+        records: list[Record] = []
+        for event, received in events:
+            alarm, utc = event.alarm if isinstance(event, Update) else event, stamp(received)
+            known = self._known(alarm) or Record(alarm, utc, None)
+            record = replace(known, alarm=alarm, cleared_utc=None if alarm.cleared_s is None else utc)
+            if has_risen := LEVELS.index(alarm.level) < LEVELS.index(known.alarm.level):
+                record = record.escalated(utc)
+            self._track(record)
+            self._updated.pop(alarm.id, None)
+            if not isinstance(event, Update):
+                records.append(record)
+            elif has_risen:
+                self._submit(records, memories, heard)  # its raising may be among them
+                self._submit([record], {}, {}, are_updates=True)
+                records, memories, heard = [], {}, {}
+                log.error("alarm %d is now a %s: %s: %s", alarm.id, alarm.level, alarm.source, alarm.summary)
+            else:
+                self._updated[alarm.id] = alarm
         self._submit(records, memories, heard)
+
+    def send_updates(self) -> None:
+        """Store the latest update of each alarm, and then publish it."""
+        updated, self._updated = self._updated.values(), {}
+        if records := [record for alarm in updated if (record := self._known(alarm))]:
+            self._submit(records, {}, {}, are_updates=True, is_news=False)
 
     def set_ended(self, source: str, has_ended: bool) -> None:
         """The source has said that it has finished, or is sending again. Its open alarms say so.
@@ -76,6 +102,8 @@ class Outbox:
         That is news only of an acknowledged one, which leaves the list or comes back. Another would be
         published as `raised` a second time.
         """
+        if has_ended:
+            self.send_updates()
         ended_utc, standing = stamp() if has_ended else None, self._open.get(source, {}).values()
         changed = [replace(r, ended_utc=ended_utc) for r in standing if bool(r.ended_utc) != has_ended]
         for record in changed:
@@ -85,11 +113,16 @@ class Outbox:
             self._submit([r for r in changed if r.acknowledged_utc], {}, {})
 
     def _submit(
-        self, records: list[Record], memories: Mapping[str, bytes], heard: Mapping[str, float]
+        self,
+        records: list[Record],
+        memories: Mapping[str, bytes],
+        heard: Mapping[str, float],
+        are_updates: bool = False,
+        is_news: bool = True,
     ) -> None:
-        ticket = self._writer.submit(records, memories, heard)
+        ticket = self._writer.submit(records, memories, heard, is_news)
         if records:
-            self._held.append(_Held(ticket, time.monotonic(), records))
+            self._held.append(_Held(ticket, time.monotonic(), records, are_updates))
             self._last_held |= {record.alarm.source: self._held[-1] for record in records}
 
     def send_verdict(self, frames: list[bytes], source: str, arrived_at: float) -> None:
@@ -149,19 +182,21 @@ class Outbox:
 
     def _let_go(self, stored: Mapping[int, Record]) -> None:
         held = self._held.popleft()
-        self._publish([record.handled_as(stored.get(record.alarm.id, record)) for record in held.records])
+        records = [record.handled_as(stored.get(record.alarm.id, record)) for record in held.records]
+        self._publish(records, held.are_updates)
         for frames, arrived_at in held.behind:
             self._send(frames, arrived_at)
         for source in {record.alarm.source for record in held.records}:
             if self._last_held[source] is held:
                 del self._last_held[source]
 
-    def _publish(self, records: list[Record]) -> None:
+    def _publish(self, records: list[Record], are_updates: bool = False) -> None:
         for record in records:
             if known := self._known(record.alarm):
                 self._track(known.handled_as(record))
-            self._publisher.send(encode(record))
-        log_alarms(records)
+            self._publisher.send(encode(Revision(record) if are_updates else record))
+        if not are_updates:
+            log_alarms(records)
 
     def _send(self, frames: list[bytes], arrived_at: float | None) -> None:
         self._publisher.send(frames)

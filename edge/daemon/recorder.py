@@ -32,6 +32,7 @@ BEGIN, ALARM = "begin", "alarm"
 CALLS: dict[str, type[Order]] = {
     "silence": Silence, "forget": Forget, "retire": Retire, "finish": Finish, "accept": Accept,
 }  # fmt: skip
+_ALARM_KEYS = ("channel", "fault", "cause", "part", "level", "summary")
 _KINDS = {call: kind for kind, call in CALLS.items()}
 _ROW_BYTES, _BLOCK_BYTES, _MARK_BYTES = 47, 40, 400  # besides the samples
 _LADEN_BYTES = 1 << 20
@@ -204,7 +205,11 @@ def _mark_of(event: Alarm | Notice) -> Mark:
     """An alarm's `open` is a number, so that it can be plotted."""
     if isinstance(event, Notice):
         return Mark("notice", {"text": event.text}, "notices")
-    fields = {"id": event.id, "channel": event.channel or "", "fault": event.fault}
+    fields = {key: getattr(event, key) or "" for key in _ALARM_KEYS}
     figures = {key: float(getattr(event, key)) for key in ("onset_s", "raised_s", "confidence")}
     topic = SILENCES if event.fault == NO_DATA else ALARMS
-    return Mark(ALARM, {**fields, "open": int(event.cleared_s is None), **figures}, topic)
+    return Mark(
+        ALARM,
+        {"id": event.id, "episode": event.episode, **fields, "open": int(event.cleared_s is None), **figures},
+        topic,
+    )

@@ -34,7 +34,8 @@ def combined(flights: Sequence[Flight]) -> Flight:
     alarms: list[LoggedAlarm] = []
     extremes: dict[str, tuple[float, float]] = {}
     for start_s, flight in zip(starts, flights, strict=True):
-        alarms += [_later(alarm, start_s, len(alarms) + n) for n, alarm in enumerate(flight.alarms, 1)]
+        last_id = max((alarm.id for alarm in alarms), default=0)
+        alarms += [_later(alarm, start_s, last_id) for alarm in flight.alarms]
         for name, (low, high) in flight.extremes.items():
             lowest, highest = extremes.get(name, (low, high))
             extremes[name] = min(low, lowest), max(high, highest)
@@ -56,10 +57,14 @@ def combined(flights: Sequence[Flight]) -> Flight:
     )
 
 
-def _later(alarm: LoggedAlarm, by_s: float, id: int) -> LoggedAlarm:
-    cleared_s = None if alarm.cleared_s is None else alarm.cleared_s + by_s
+def _later(alarm: LoggedAlarm, by_s: float, by_ids: int) -> LoggedAlarm:
     return replace(
-        alarm, id=id, onset_s=alarm.onset_s + by_s, raised_s=alarm.raised_s + by_s, cleared_s=cleared_s
+        alarm,
+        id=alarm.id + by_ids,
+        episode=alarm.episode + by_ids,
+        onset_s=alarm.onset_s + by_s,
+        raised_s=alarm.raised_s + by_s,
+        cleared_s=None if alarm.cleared_s is None else alarm.cleared_s + by_s,
     )
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _ALARM_KEYS = (
     "channel", "fault", "onset_s", "raised_s", "cleared_s", "confidence", "size", "size_unit",
-    "row", "timestamp",
+    "row", "timestamp", "cause", "part", "level", "episode", "summary",
 )  # fmt: skip
 
 
@@ -121,7 +121,9 @@ class Flight:
         import pandas as pd
 
         numbers = dict.fromkeys(("onset_s", "raised_s", "cleared_s", "confidence", "size"), "float64")
-        return pd.DataFrame(self._alarm_records(), columns=_ALARM_KEYS).astype(numbers | {"row": "Int64"})
+        return pd.DataFrame(self._alarm_records(), columns=_ALARM_KEYS).astype(
+            numbers | {"row": "Int64", "episode": "int64"}
+        )
 
     def _alarm_records(self) -> list[dict[str, Any]]:
         return [{key: getattr(alarm, key) for key in _ALARM_KEYS} for alarm in self.alarms]

@@ -8,7 +8,7 @@ from ...stream.block import Block
 from ...stream.recorder.tape import Mark, Tape
 from ..catalog import Catalog
 from ..daemon.recorder import ALARM, BEGIN, CALLS
-from ..events import Alarm, ChannelStatus, Event, Verdict
+from ..events import Alarm, ChannelStatus, Event, PartStatus, Update, Verdict
 from ..faults import NO_DATA, OUTAGES
 from ..monitor import Monitor
 
@@ -39,10 +39,11 @@ class Playback(Monitor):
             exhibits=illustrated,
         )
         self._statuses: dict[str, ChannelStatus] = {}
+        self._parts: dict[tuple[str, str], PartStatus] = {}
         self._siblings: dict[str, tuple[str, ...]] = {}
         self.carried: set[int] = set()  # the ids of the alarms that were already open, and of their heirs
         self._episodes = set(map(_episode, self._resumed))
-        self._placed: dict[int, Alarm] = {}
+        self._placed: dict[int, tuple[float, float]] = {}  # each alarm's onset and raising
         self._then, self._now = list[tuple](), list[tuple]()  # what the daemon raised, and what we do
 
     @property
@@ -60,6 +61,8 @@ class Playback(Monitor):
                     if event.cleared_s is None:
                         self._now.append((event.channel or "", event.fault, event.onset_s, event.raised_s))
                     yield self._place(event, shift)
+                elif isinstance(event, Update):
+                    yield Update(self._place(event.alarm, shift))
                 else:
                     yield replace(event, t=event.t + shift) if isinstance(event, Verdict) else event
         self._look()
@@ -82,15 +85,15 @@ class Playback(Monitor):
         raised_s = round(alarm.raised_s + shift, 6)
         if _episode(alarm) in self._episodes:
             self.carried.add(alarm.id)
-        placed = self._placed.setdefault(alarm.id, replace(alarm, onset_s=onset_s, raised_s=raised_s))
-        if alarm.cleared_s is None:
-            return placed
-        return replace(placed, cleared_s=round(alarm.cleared_s + shift, 6))
+        onset_s, raised_s = self._placed.setdefault(alarm.id, (onset_s, raised_s))
+        cleared_s = None if alarm.cleared_s is None else round(alarm.cleared_s + shift, 6)
+        return replace(alarm, onset_s=onset_s, raised_s=raised_s, cleared_s=cleared_s)
 
     def _look(self) -> None:
         """Before a channel can go."""
         if (source := self._tape.source) in self.watched:
             self._statuses |= {status.channel: status for status in super().status(source)}
+            self._parts |= {(status.part, status.aspect): status for status in super().part_status(source)}
             self._siblings |= super().siblings(source)
 
     def status(self, source: str) -> tuple[ChannelStatus, ...]:
@@ -98,6 +101,9 @@ class Playback(Monitor):
         sent = (name for _, groups in self._tape.stretches for group in groups for name in group.channels)
         brief = {name: ChannelStatus(name, "none", NO_DATA, 0.0, "sent too briefly") for name in set(sent)}
         return tuple((self._statuses | {n: s for n, s in brief.items() if n not in self._statuses}).values())
+
+    def part_status(self, source: str) -> tuple[PartStatus, ...]:
+        return tuple(self._parts.values())
 
     def siblings(self, source: str) -> dict[str, tuple[str, ...]]:
         return self._siblings

@@ -16,7 +16,7 @@ from ...stream.readers.detect import LogFile, listed, narrowed
 from ...stream.recorder.tape import Tape
 from ..catalog import Catalog
 from ..config import Config
-from ..events import UNKNOWN, Alarm, ChannelStatus, Event, Notice, Refusal
+from ..events import UNKNOWN, Alarm, ChannelStatus, Event, Notice, Refusal, Update
 from ..monitor import Monitor
 from ..monitor.source_memory import UNUSABLE
 from .flight import Flight, LoggedAlarm
@@ -131,6 +131,8 @@ def flight_of(
     for event in events:
         if isinstance(event, Alarm):
             alarms[event.id] = event
+        elif isinstance(event, Update):
+            alarms[event.alarm.id] = event.alarm
         elif isinstance(event, Notice):
             notes.append(event.text)
         elif isinstance(event, Refusal):

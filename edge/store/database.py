@@ -18,13 +18,13 @@ import platformdirs
 
 from ...stream.errors import InputError
 from ..events import Alarm
-from ..faults import NO_DATA, STORE_LOST
+from ..faults import LEVELS, NO_DATA, STORE_LOST
 from ..monitor.capacity import MAX_MEMORIES, MAX_MEMORY_BYTES
 from ..words import counted, printable
 from .addresses import ADDRESSES
 from .alarm_ids import AlarmIds
 from .salvage import Row, rows_on_disk, rows_through
-from .schema import DATABASE, FORMAT_VERSION, columns_of, format_of, prepare, transaction
+from .schema import DATABASE, FORMAT_VERSION, columns_of, format_of, prepare, transaction, view_as_current
 from .store_file import StoreFile, is_damage, is_disk_trouble
 
 RAISED, ACKNOWLEDGED, SHELVED, CLEARED = "raised", "acknowledged", "shelved", "cleared"
@@ -33,7 +33,8 @@ _OPERATOR_WAITS_S = 10.0  # for the daemon's transaction
 _REMOVAL_S = 0.3  # for whoever is deleting or replacing the folder to finish
 
 _OF_ALARM = [field.name for field in fields(Alarm)]
-_COLUMNS = [*_OF_ALARM, "raised_utc", "cleared_utc", "ended_utc"]
+_FILLED_IN = ("level", "episode", "summary")  # by `Alarm`, where a row of an older format lacks them
+_COLUMNS = [*_OF_ALARM, "raised_utc", "cleared_utc", "ended_utc", "escalated_utc"]
 _PLAIN = [*_COLUMNS, "acknowledged_utc", "note", "false_alarm"]
 _SELECTED = [*_PLAIN, "shelved_until_utc"]
 _SHELF = "CASE WHEN shelved_until_utc > :now THEN shelved_until_utc END"
@@ -42,16 +43,23 @@ _SELECT = f"SELECT {', '.join(_PLAIN)}, {_SHELF} FROM alarms"
 _LISTED = """
 (cleared_s IS NULL OR acknowledged_utc IS NULL) AND (ended_utc IS NULL OR acknowledged_utc IS NULL)
 """
-# A new alarm lands on the shelf of the same fault on the same channel, if there is one.
+_URGENCY = f"instr('{' '.join(reversed(LEVELS))}', {{}})".format
+_UNLESS_ESCALATED = "{0} = CASE WHEN excluded.escalated_utc IS escalated_utc THEN {0} ELSE {1} END".format
+# A new alarm lands on the shelf of the same finding on the same channel, unless it is more urgent.
+# One whose level has risen has to be seen again.
 _SAVE = f"""
 INSERT INTO alarms ({", ".join(_COLUMNS)}, shelved_until_utc)
 VALUES ({", ".join(f":{column}" for column in _COLUMNS)}, (
     SELECT max(shelved_until_utc) FROM alarms
     WHERE shelved_until_utc > :now AND source = :source AND channel IS :channel AND fault = :fault
+        AND cause IS :cause AND {_URGENCY("coalesce(level, :level)")} >= {_URGENCY(":level")}
 ))
 ON CONFLICT (id) DO UPDATE SET
     cleared_s = excluded.cleared_s, confidence = excluded.confidence, cleared_utc = excluded.cleared_utc,
-    ended_utc = excluded.ended_utc
+    ended_utc = excluded.ended_utc, size = excluded.size, size_unit = excluded.size_unit,
+    level = excluded.level, episode = excluded.episode, summary = excluded.summary,
+    escalated_utc = excluded.escalated_utc, {_UNLESS_ESCALATED("acknowledged_utc", "NULL")},
+    {_UNLESS_ESCALATED("shelved_until_utc", "NULL")}, {_UNLESS_ESCALATED("false_alarm", 0)}
 """
 _ANY_NEWS = """
 SELECT 1 FROM alarms WHERE unannounced UNION ALL SELECT 1 FROM alarms WHERE shelved_until_utc <= ? LIMIT 1
@@ -77,7 +85,7 @@ class Record:
 
     Times are UTC, as `stamp` writes them. `shelved_until_utc` is None once the shelf has ended.
     `ended_utc` is when its source said that it had finished, and None again once that has returned.
-    `false_alarm` and `note` are an operator's judgement of it.
+    `false_alarm` and `note` are an operator's judgement of it. `escalated_utc` is when its level last rose.
     """
 
     alarm: Alarm
@@ -88,6 +96,7 @@ class Record:
     ended_utc: str | None = None
     note: str | None = None
     false_alarm: bool = False
+    escalated_utc: str | None = None
 
     @property
     def state(self) -> str:
@@ -101,13 +110,23 @@ class Record:
         return self.acknowledged_utc is None or (self.alarm.cleared_s is None and self.ended_utc is None)
 
     def handled_as(self, other: "Record") -> "Record":
-        """With the operators' part of `other`, which may be of another moment in the alarm's life."""
+        """With the operators' part of `other`, which may be of another moment in the alarm's life.
+
+        What they did before its level rose does not count.
+        """
+        if (other.escalated_utc or "") < (self.escalated_utc or ""):
+            return self
         return replace(
             self,
             acknowledged_utc=other.acknowledged_utc,
             shelved_until_utc=other.shelved_until_utc,
             note=other.note,
             false_alarm=other.false_alarm,
+        )
+
+    def escalated(self, utc: str) -> "Record":
+        return replace(
+            self, escalated_utc=utc, acknowledged_utc=None, shelved_until_utc=None, false_alarm=False
         )
 
 
@@ -393,21 +412,19 @@ def _selected(database: sqlite3.Connection, where: str, values: Row) -> Iterator
 
 
 def _read(database: sqlite3.Connection, path: Path, where: str) -> Iterator[Record]:
-    """From a store of any format. An older one gets the columns that it lacks from a view in memory."""
+    """From a store of any format."""
     if not (version := format_of(database, path)):
         return iter(())
     if version < FORMAT_VERSION:
-        present = columns_of(database, "alarms")
-        columns = ", ".join(name if name in present else f"NULL AS {name}" for name in _SELECTED)
-        database.execute("PRAGMA temp_store = MEMORY")
-        database.execute(f"CREATE TEMP VIEW alarms AS SELECT {columns} FROM main.alarms")
+        view_as_current(database, version, _SELECTED)
     return _selected(database, where, {})
 
 
 def _record(row: Row) -> Record:
     """SQLite checks no value's type, so damage inside a row shows only here."""
+    alarm = {key: value for key, value in row.items() if value is not None or key not in _FILLED_IN}
     try:
-        return msgspec.convert(row | {"alarm": row, "false_alarm": bool(row.get("false_alarm"))}, Record)
+        return msgspec.convert(row | {"alarm": alarm, "false_alarm": bool(row.get("false_alarm"))}, Record)
     except msgspec.ValidationError as error:
         raise sqlite3.DatabaseError(f"alarm {row['id']} is garbled: {error}") from None
 

@@ -1,11 +1,12 @@
 """The alarm store's tables in each of its formats, and the way from one format to the next."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ...stream.errors import InputError
+from ..faults import NO_DATA, PLANT
 
 DATABASE = "alarms.sqlite"
 _APPLICATION_ID = int.from_bytes(b"AERO")
@@ -36,6 +37,12 @@ _MIGRATIONS = (
         "ALTER TABLE alarms ADD COLUMN note TEXT",
         "CREATE TABLE heard (source TEXT PRIMARY KEY, unix_s REAL NOT NULL)",
         "CREATE TABLE undelivered (number INTEGER PRIMARY KEY, change TEXT NOT NULL)",
+        # An old alarm has no level or summary here, and gets those of its fault as it is read.
+        *(f"ALTER TABLE alarms ADD COLUMN {name} TEXT" for name in ("cause", "part", "level", "summary")),
+        "ALTER TABLE alarms ADD COLUMN episode INTEGER",
+        "ALTER TABLE alarms ADD COLUMN escalated_utc TEXT",
+        "UPDATE alarms SET episode = old_episode(id)",
+        "CREATE INDEX episodes ON alarms (episode)",
     ),
 )
 FORMAT_VERSION = len(_MIGRATIONS)
@@ -56,10 +63,47 @@ def prepare(database: sqlite3.Connection, path: Path) -> None:
     database.execute("PRAGMA synchronous = FULL")  # a commit survives a power cut
     if is_old:
         with transaction(database):
-            for migration in _MIGRATIONS[format_of(database, path) :]:
+            version = format_of(database, path)
+            _define_old_episode(database, version)
+            for migration in _MIGRATIONS[version:]:
                 for statement in migration:
                     database.execute(statement)
             database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def view_as_current(database: sqlite3.Connection, version: int, columns: Iterable[str]) -> None:
+    """Give an older store these columns of `alarms` in a view in memory, and leave its file as it is."""
+    _define_old_episode(database, version)
+    present = {"episode": "old_episode(id)"} | {name: name for name in columns_of(database, "alarms")}
+    selected = ", ".join(f"{present.get(name, 'NULL')} AS {name}" for name in columns)
+    database.execute("PRAGMA temp_store = MEMORY")
+    database.execute(f"CREATE TEMP VIEW alarms AS SELECT {selected} FROM main.alarms")
+
+
+def _define_old_episode(database: sqlite3.Connection, version: int) -> None:
+    """The SQL function that gives the episode of an alarm of format 1 or 2.
+
+    A diagnosis that replaced another kept its onset, and was stamped as that one cleared. The alarms of one
+    `plant` were stamped alike.
+    """
+    earlier: dict[int, int] = {}  # for an alarm's id, an earlier one of its episode
+    seen: dict[tuple[object, ...], int] = {}
+
+    def first(id: int) -> int:
+        while id in earlier:
+            id = earlier[id]
+        return id
+
+    columns = "id, source, channel, fault, onset_s, raised_utc, cleared_utc"
+    query = f"SELECT {columns} FROM alarms WHERE fault != ? ORDER BY id"
+    for row in database.execute(query, (NO_DATA,)) if version else ():
+        id, source, channel, fault, onset_s, raised_utc, cleared_utc = row
+        replaced = seen.pop((source, channel, onset_s, raised_utc), id)
+        beside = seen.setdefault((source, raised_utc), id) if fault == PLANT else id
+        oldest, *others = sorted({id, first(replaced), first(beside)})
+        earlier |= dict.fromkeys(others, oldest)
+        seen[source, channel, onset_s, cleared_utc] = id
+    database.create_function("old_episode", 1, first)
 
 
 def format_of(database: sqlite3.Connection, path: Path) -> int:
