@@ -20,6 +20,7 @@ from .memory import capture, restore
 BRIDGED_ROWS = 4  # this many missing samples in a row are held over without a doubt
 MOST_HOPS = 16  # of a live track, conditioned and classified at a time
 NO_FINDING = -1
+AIRSPEED = -2  # among witnesses, in place of an engine's number
 FINEST_STEP = 1e-4  # of a reading, for one that has noise
 _COMPILING: dict[type, Callable[[], None]] = {}
 

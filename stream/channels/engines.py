@@ -32,6 +32,8 @@ class Gauge(IntEnum):
     VOLTS = 12
 
 
+# An engine with none of these cannot show any trouble.
+TELLING = tuple(set(Gauge) - {Gauge.LEVER, Gauge.TURBINE_INLET, Gauge.FUEL_PRESSURE, Gauge.AIRSPEED})
 _GAUGES = {
     Quantity.SPEED: Gauge.SPEED,
     Quantity.FUEL_FLOW: Gauge.FUEL_FLOW,
@@ -89,6 +91,22 @@ def airspeed_in(channels: Sequence[str], units: Sequence[str] | None = None) -> 
     """The column of the first airspeed, or failing that of the first ground speed."""
     told = [flight_quantity_of(name, units[c] if units else "") for c, name in enumerate(channels)]
     return next((told.index(wanted) for wanted in ("airspeed", "ground speed") if wanted in told), None)
+
+
+def compared_cylinders(engine: Engine) -> tuple[Cylinder, ...]:
+    """All of them, if their probes have siblings to be compared with."""
+    counts = [sum(getattr(own, probe) is not None for own in engine.cylinders) for probe in ("gas", "head")]
+    return engine.cylinders if max(counts) > 1 else ()
+
+
+def part_columns(kind: str, channels: Sequence[str], units: Sequence[str] | None = None) -> tuple[int, ...]:
+    """What the model of each "cylinder", or else of the whole engine, reads; empty if there is no such part."""
+    engines = engines_of(channels, units)
+    if kind == "cylinder":
+        has_parts = any(map(compared_cylinders, engines))
+    else:
+        has_parts = any(engine.columns(*TELLING) for engine in engines)
+    return tuple(sorted({c for engine in engines for c in engine.columns()})) if has_parts else ()
 
 
 @lru_cache(maxsize=256)
