@@ -6,12 +6,6 @@ from numpy.typing import NDArray
 from .simulators import sensor_faults
 
 FAULTS = (*sensor_faults.FAULTS, "stuck")
-# Of the machine, with every sensor sound, and what a table calls each.
-FAILURES = {
-    "oil_loss": "Loss of oil pressure",
-    "overheating": "Overheating",
-    "dead_cylinder": "A dead cylinder",
-}
 
 # Shares of the range at severities 0 and 1. A drift reaches its size in five minutes, and goes on.
 _SIZES = {"bias": (0.1, 0.3), "drift": (0.2, 0.5), "spike": (0.15, 0.5), "periodic": (0.03, 0.15)}
@@ -62,7 +56,7 @@ def fail(
     values: NDArray[np.float32], dt: float, failure: str, onset: int, severity: float
 ) -> NDArray[np.float32]:
     """A copy of an engine's oil pressure, of all its head temperatures, or of one cylinder's gas and then
-    head temperature, with the one of FAILURES that moves them.
+    head temperature, with the `failure` that moves them: `oil_loss`, `overheating` or `dead_cylinder`.
 
     From severity 0 to 1, half to all of the pressure is lost in 5 minutes to 5 seconds, and the cylinders
     gain 20 to 40% of their readings in 5 minutes to 1. A dead cylinder's gas cools by 85% with a lag of

@@ -4,7 +4,7 @@ docs/models.md credits them. The notes on faults are model-labelled, without mai
 """
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import inf
@@ -119,17 +119,20 @@ FLIGHTS = (
 )
 
 
-def healthy_flights(folder: Path, split: str, left_out: str | None = None) -> list[HealthyFlight]:
+def healthy_flights(
+    folder: Path, split: str, left_out: str | None = None, kinds: Collection[str] | None = None
+) -> list[HealthyFlight]:
     """The flights of one of SPLITS, found by name under `folder`, with their suspect channels blanked.
 
     With a type `left_out`, all of its flights are the test, and none is in another split.
+    `kinds` keeps only those types, and the one that is left out.
     """
     if left_out not in (None, *KINDS):
         raise InputError(f"--hold-out: give one of {', '.join(f'type={kind}' for kind in KINDS)}")
     opened = lru_cache(1)(LogFile.open)
     flights = []
     for flight in FLIGHTS:
-        if flight.split_without(left_out) == split:
+        if flight.split_without(left_out) == split and (kinds is None or flight.kind in (*kinds, left_out)):
             if (path := flight.path_in(folder)) is None:
                 raise InputError(f"{folder}: holds no {flight.file}; docs/models.md lists the flights")
             healthy = HealthyFlight.of(opened(path).whole(flight=flight.number))
@@ -140,15 +143,15 @@ def healthy_flights(folder: Path, split: str, left_out: str | None = None) -> li
 
 
 def split_flights(
-    path: Path, manifest: Manifest, left_out: str | None = None
+    path: Path, manifest: Manifest, left_out: str | None = None, kinds: Collection[str] = KINDS
 ) -> tuple[list[HealthyFlight], list[HealthyFlight]]:
     """The flights in a file or folder that the model has never seen, and those that it has.
 
-    A folder that holds all the flights of KINDS is split as above. Any other is taken as it is.
+    A folder that holds all the flights of these `kinds` is split as above. Any other is taken as it is.
     """
-    if all(flight.path_in(path) for flight in FLIGHTS if flight.kind in KINDS):
-        flights = healthy_flights(path, "test", left_out)
-        seen = [flight for split in LEARNED for flight in healthy_flights(path, split, left_out)]
+    if all(flight.path_in(path) for flight in FLIGHTS if flight.kind in kinds):
+        flights = healthy_flights(path, "test", left_out, kinds)
+        seen = [flight for split in LEARNED for flight in healthy_flights(path, split, left_out, kinds)]
     else:
         learned = {(f.file.split(".")[0], f.number) for f in FLIGHTS if f.split_without(left_out) in LEARNED}
         flights = list(read_flights([str(path)]))

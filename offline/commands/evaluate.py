@@ -9,10 +9,17 @@ from ...stream.errors import InputError
 from ..data_options import DataOptions
 from .options import AsJson, Seed, require, show, with_data_options
 
+_ENGINES = "engines"
+
 
 @with_data_options("method", "window", "channels")
 def evaluate(
-    model: Annotated[str, Argument(help="A bundle's file or shipped name.")],
+    model: Annotated[
+        str,
+        Argument(
+            help="A bundle's file or shipped name, or `engines` for all the models of an engine together."
+        ),
+    ],
     options: DataOptions,
     data: Annotated[
         Path | None, Argument(help="A folder or a table of labelled runs. A shipped model needs none.")
@@ -23,6 +30,12 @@ def evaluate(
     fit: Annotated[
         bool, Option("--fit", help="With --flights: score models fitted on each aircraft's other flights.")
     ] = False,
+    split: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="For engines, among the public flights: validation, test, look or blind."
+        ),
+    ] = None,
     backend: Backend = "auto",
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Also write the scores and their pictures here.")
@@ -34,20 +47,38 @@ def evaluate(
     from rich.console import Group
 
     from ...edge.bundle import load_bundle
+    from ...edge.catalog import Catalog
     from ...edge.terminal.console import text
-    from ..generic.flights import split_flights
+    from ..aircraft.flights import split_flights
     from ..labelled.study import unseen_trials
     from ..progress import counting
+    from ..result_files import RESULTS, prepare_folder, save_json
     from ..scoring import evaluation, tables
-    from ..scoring.flown import score_flights
+    from ..scoring.engine_tables import describe_engines
+    from ..scoring.engines import CAUSES, flights_to_score, score_engines
+    from ..scoring.flown import GARMIN_KINDS, score_flights
     from ..tasks import shipped_task
 
-    bundle = load_bundle(model)
+    bundle = None if model == _ENGINES else load_bundle(model)
+    if bundle is None or bundle.manifest.of_parts:
+        if not (folder := options.flights or data):
+            raise InputError(f"{model}: is scored on healthy flights; name them with --flights")
+        if out:
+            prepare_folder(out, {"scores.json": RESULTS}, [model, data], force)
+        catalog = Catalog([bundle] if bundle else [], backend)
+        causes = [cause for cause in CAUSES if bundle is None or cause in bundle.manifest.classes]
+        tested, seen = flights_to_score(folder, catalog, split, options.left_out)
+        found = score_engines(catalog, tested, seen, runs, seed, causes, fit)
+        show(as_json, asdict(found), describe_engines(found))
+        if out:
+            save_json(asdict(found), out / "scores.json", force)
+        return
+    if split:
+        raise InputError(f"{model}: --split is for {_ENGINES}, cylinder and powerplant")
     manifest, any_channels = bundle.manifest, not bundle.manifest.channels
     flights = options.flights or (data if manifest.aircraft else None)
     if out:
         require("pictures")
-        from ..result_files import prepare_folder
         from ..scoring.pictures import FILES, save_scores
 
         prepare_folder(out, FILES, [model, data], force)
@@ -55,7 +86,7 @@ def evaluate(
     if any_channels and flights:
         if fit and manifest.aircraft:
             raise InputError(f"{model}: is fitted already; --fit goes with generic")
-        tested, seen = split_flights(flights, manifest, options.left_out)
+        tested, seen = split_flights(flights, manifest, options.left_out, GARMIN_KINDS)
         scores, flown = score_flights(bundle, tested, seen, runs, seed, backend, fit)
         name = f"{manifest.name}, fitted" if fit else manifest.name
         more, shown = {"flights": asdict(flown)}, tables.describe_flights(name, flown)

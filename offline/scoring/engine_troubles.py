@@ -54,7 +54,11 @@ class EngineTrouble:
         after, data = seconds > 0, block.data.copy()
         for c, edit in self.scene.edits.items():
             if (name := self.panel.channels[c]) in block.channels:
-                unit, step, column = self.panel.conversions[c], self.panel.steps[c], block.channels.index(name)
+                unit, step, column = (
+                    self.panel.conversions[c],
+                    self.panel.steps[c],
+                    block.channels.index(name),
+                )
                 healthy = data[after, column].astype(float) * unit.scale + unit.offset
                 change = (edit(seconds[after], healthy) - healthy) / unit.scale
                 data[after, column] += step * np.round(change / step)
@@ -114,7 +118,9 @@ def _places(
     if not (signature.on_turbines if engine.is_turbine else signature.on_pistons):
         return
     for cylinder in engine.cylinders if signature.of_cylinder else (None,):
-        needed = [c for c in engine.columns(*signature.needs) if not cylinder or c in (cylinder.gas, cylinder.head)]
+        needed = [
+            c for c in engine.columns(*signature.needs) if not cylinder or c in (cylinder.gas, cylinder.head)
+        ]
         shown = np.any([_works(panel, engine, c) for c in needed], axis=0)
         if len(rows := np.flatnonzero(shown & (at_power if signature.at_power else flying))):
             yield _Place(panel, engine, cylinder, rows)

@@ -4,12 +4,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ...edge.bundle import Bundle
 from ...edge.catalog import Catalog
-from ...edge.faults import ABNORMAL, PLANT
 from ...stream.errors import InputError
-from ...stream.injection import FAILURES, FAULTS
+from ...stream.injection import FAULTS
 from ..fitting.fit import fit
 from ..healthy import HealthyFlight
 from ..progress import counting
@@ -20,17 +20,9 @@ from .limits import LimitChecker, tune
 from .outcomes import Outcome, observe
 from .trials import Trial
 
+GARMIN_KINDS = ("g3x", "g1000")  # the public flights that `generic` has been scored on in every release
 _FOLDS = 4
-_BUDGET, _FITTED_BUDGET = 0.5, 0.1  # the false alarms an hour that the limit checker is tuned to
-
-
-@dataclass(frozen=True)
-class Failures:
-    """Of the machine. `found` raised `plant` or `abnormal` on it; `blamed` ever named a sensor there."""
-
-    runs: int
-    found: int
-    blamed: int
+BUDGET, FITTED_BUDGET = 0.5, 0.1  # the false alarms an hour that the limit checker is tuned to
 
 
 @dataclass(frozen=True)
@@ -44,7 +36,6 @@ class Scorecard:
     by_the_end: Detection
     from_the_start: Detection
     slow_drifts: Detection
-    failures: dict[str, Failures]
 
 
 @dataclass(frozen=True)
@@ -58,20 +49,28 @@ class FlightScores:
 
 
 @dataclass(frozen=True, eq=False)
-class _Fold:
+class Fold:
     others: list[HealthyFlight]
     tested: list[HealthyFlight]
 
 
-def _folds(tested: Sequence[HealthyFlight], seen: Sequence[HealthyFlight]) -> Iterable[_Fold]:
+def _aircraft(flight: HealthyFlight) -> object:
+    """Its channels tell it. The public flights have several of one type too, each in a folder of its own."""
+    return flight.channels, flight.kind and Path(flight.name).parent
+
+
+def in_context(flight: HealthyFlight) -> HealthyFlight:
+    """With its blocks as a replay feeds them, from a source that has the flight's name."""
+    return replace(flight, blocks=tuple(replace(b, source=flight.name) for b in flight.joined), context=())
+
+
+def folds(tested: Sequence[HealthyFlight], seen: Sequence[HealthyFlight]) -> Iterable[Fold]:
     """By aircraft. Where none of its flights may serve for tuning, they take turns."""
-    for channels in dict.fromkeys(flight.channels for flight in tested):
-        own, others = (
-            [flight for flight in flights if flight.channels == channels] for flights in (tested, seen)
-        )
+    for aircraft in dict.fromkeys(map(_aircraft, tested)):
+        own, others = ([f for f in flights if _aircraft(f) == aircraft] for flights in (tested, seen))
         count = 1 if others else min(_FOLDS, len(own))
         for turn in (own[i::count] for i in range(count)):
-            yield _Fold(others or [flight for flight in own if flight not in turn], turn)
+            yield Fold(others or [flight for flight in own if flight not in turn], turn)
 
 
 def score_flights(
@@ -86,25 +85,24 @@ def score_flights(
     """`seen` flights serve only to tune the limit checker and, with `fitting`, to fit the model."""
     judges: dict[str, tuple[Catalog, LimitChecker | None]] = {}
     catalog = Catalog([bundle], backend)
-    for fold in _folds(tested, seen):
+    for fold in folds(tested, seen):
         if fitting and not fold.others:
             raise InputError(f"{fold.tested[0].name}: --fit needs another flight of the same aircraft")
         if causes := catalog.misfits(fold.tested[0].blocks):
             raise InputError(f"{fold.tested[0].name}: {causes[0]}")
-        budget = _FITTED_BUDGET if fitting or bundle.manifest.aircraft else _BUDGET
+        budget = FITTED_BUDGET if fitting or bundle.manifest.aircraft else BUDGET
         faults = list(injections.in_flight(fold.others, 6, seed))
         limits = tune(fold.others, faults, budget) if fold.others else None
         model = Catalog([fit(fold.others, base=bundle).bundle], backend) if fitting else catalog
         judges |= dict.fromkeys((flight.name for flight in fold.tested), (model, limits))
-    # A trial is known by its source.
-    tested = [replace(f, blocks=tuple(replace(block, source=f.name) for block in f.blocks)) for f in tested]
+    tested = list(map(in_context, tested))
     few = -(-runs // 3)
     sets: dict[str, Iterable[Trial]] = {
         "healthy": (Trial(flight.blocks[0], beside=flight.blocks[1:]) for flight in tested),
         "injected": injections.in_flight(tested, runs, seed, math.inf),
         "from_the_start": injections.from_the_start(tested, few, seed),
         "slow_drifts": injections.slow_drifts(tested, runs, seed),
-    } | {failure: injections.failures(tested, failure, runs, seed) for failure in FAILURES}
+    }
     ours, theirs = defaultdict[str, list[Outcome]](list), defaultdict[str, list[Outcome]](list)
     for kind, trial in counting(((name, t) for name, trials in sets.items() for t in trials), "runs scored"):
         model, limits = judges[trial.block.source]
@@ -133,13 +131,4 @@ def _scorecard(outcomes: dict[str, list[Outcome]]) -> Scorecard:
         detection(outcomes["injected"]),
         detection(outcomes["from_the_start"]),
         detection(outcomes["slow_drifts"]),
-        {name: _failures(outcomes[name]) for name in FAILURES if outcomes[name]},
-    )
-
-
-def _failures(outcomes: Sequence[Outcome]) -> Failures:
-    named = [{alarm.fault for fault in outcome.faults for alarm in outcome.on(fault)} for outcome in outcomes]
-    fair = {PLANT, ABNORMAL}
-    return Failures(
-        len(named), sum(bool(names & fair) for names in named), sum(bool(names - fair) for names in named)
     )

@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 
 from ...stream import injection
 from ...stream.block import Block
-from ...stream.channels.layout import layout_of
-from ...stream.channels.quantities import Quantity
 from ...stream.simulators.scenario import Fault
 from ..healthy import HealthyFlight
 from .trials import Trial
@@ -31,9 +29,10 @@ def _long_blocks(
 
 
 def _lively(block: Block) -> list[int]:
-    """The channels that a fault sized by their range would change."""
+    """The sensors that a fault sized by their range would change."""
     columns = np.flatnonzero(np.isfinite(block.data).mean(axis=0) > 0.9).tolist()
-    return [c for c in columns if injection.flight_range(block.data[:, c]) > 0]
+    sensors = (c for c in columns if block.channels[c] not in (block.context or ()))
+    return [c for c in sensors if injection.flight_range(block.data[:, c]) > 0]
 
 
 def _trial(
@@ -90,30 +89,3 @@ def slow_drifts(flights: Sequence[HealthyFlight], runs: int, seed: int) -> Itera
     return _sensor_faults(
         blocks, ["drift"] * runs, rng, lambda rows: rows // 10, _SLOW_DRIFT_S, 300 / _SLOW_DRIFT_S
     )
-
-
-def _moved_by(failure: str, block: Block) -> list[list[int]]:
-    """The columns that it would move, for each engine or cylinder."""
-    layout, lively = layout_of(block.channels), _lively(block)
-    quantity = Quantity.OIL_PRESSURE if failure == "oil_loss" else Quantity.HEAD_TEMPERATURE
-    columns = [c for c in lively if layout.quantities[c] == quantity]
-    if failure == "dead_cylinder":
-        gases = [c for c in lively if layout.quantities[c] == Quantity.GAS_TEMPERATURE]
-        return [
-            [gas, head] for gas in gases for head in columns if layout.tied_to(gas)[0] == sorted((gas, head))
-        ]
-    return [
-        [c for c in columns if layout.engines[c] == e] for e in sorted({layout.engines[c] for c in columns})
-    ]
-
-
-def failures(flights: Sequence[HealthyFlight], failure: str, runs: int, seed: int) -> Iterator[Trial]:
-    """One of `injection.FAILURES`, on one engine."""
-    rng = np.random.default_rng((seed, 6))
-    choices = [(f, b, columns) for f, b in _long_blocks(flights) for columns in _moved_by(failure, b)]
-    for _ in range(runs if choices else 0):
-        flight, block, columns = choices[rng.integers(len(choices))]
-        onset, severity, data = int(block.rows * rng.uniform(0.35, 0.65)), rng.random(), block.data.copy()
-        data[:, columns] = injection.fail(data[:, columns], block.dt, failure, onset, severity)
-        faults = [Fault(failure, block.t0 + onset * block.dt, severity, block.channels[c]) for c in columns]
-        yield _trial(flight, block, data, faults, AFTER_ONSET_S)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...edge.catalog import Catalog
 from ...edge.events import Alarm, Event, Scores, Verdict
-from ...edge.faults import OUTAGES
+from ...edge.faults import ADVISORY, LIMIT, OUTAGES
 from ...edge.monitor import Monitor
 from ...stream.simulators.scenario import Fault
 from .trials import Trial
@@ -68,14 +68,19 @@ def observe(catalog: Catalog, trial: Trial) -> Outcome:
         trial.faults,
         sum(other.rows * other.dt for other in trial.blocks if other.channels == block.channels) / 3600,
         float(np.mean([status.checked for status in statuses])),
-        # A channel that stops is truly reported, and is no concern of these scores.
-        tuple(e for e in events if isinstance(e, Alarm) and e.cleared_s is None and e.fault not in OUTAGES),
+        tuple(e for e in events if isinstance(e, Alarm) and e.cleared_s is None and _counts(e, trial)),
         subjects,
         truth[whole],
         probabilities[whole].argmax(axis=2).astype(np.int8),
         probabilities[whole].max(axis=2),
         _misses(trial, events),
     )
+
+
+def _counts(alarm: Alarm, trial: Trial) -> bool:
+    """A channel that stops is truly reported, and so is a faulty reading that passes a limit. An advisory
+    is no false alarm."""
+    return alarm.fault not in OUTAGES and (alarm.fault != LIMIT if trial.faults else alarm.level != ADVISORY)
 
 
 def _misses(trial: Trial, events: list[Event]) -> NDArray[np.float64]:

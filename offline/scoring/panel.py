@@ -38,7 +38,7 @@ class Panel:
         for block in self.blocks:
             inside = np.flatnonzero((self.times >= block.t0) & (self.times < block.end_s))
             rows = np.minimum((self.times[inside] - block.t0) / block.dt, block.rows - 1).astype(int)
-            table[np.ix_(inside, [self.channels.index(name) for name in block.channels])] = block.data[rows]
+            table[inside[:, None], [self.channels.index(name) for name in block.channels]] = block.data[rows]
         return table
 
     @cached_property

@@ -66,7 +66,9 @@ class Scene:
 
     def own(self, gauge: Gauge) -> list[int]:
         """The cylinder's probe, if it has one."""
-        return [c for c in self.columns(gauge) if self.cylinder and c in (self.cylinder.gas, self.cylinder.head)]
+        return [
+            c for c in self.columns(gauge) if self.cylinder and c in (self.cylinder.gas, self.cylinder.head)
+        ]
 
     def add(self, columns: Iterable[int], amount: float, curve: Curve, spread: float = 0.0) -> None:
         """Each column gets its own amount, within a share `spread` of this one."""
@@ -86,7 +88,9 @@ class Scene:
         def edit(level: float) -> Edit:
             # A real reading that has settled still wanders by a percent or so.
             period_s, phase = self.draw(30, 120), self.draw(0, 2 * np.pi)
-            return lambda t, x: x + curve(t) * (level * (1 + 0.01 * np.sin(phase + 2 * np.pi * t / period_s)) - x)
+            return lambda t, x: (
+                x + curve(t) * (level * (1 + 0.01 * np.sin(phase + 2 * np.pi * t / period_s)) - x)
+            )
 
         self.edits |= {c: edit(floor + kept * (self.now[c] - floor)) for c in columns}
 
@@ -338,7 +342,7 @@ def overvoltage(s: Scene) -> None:
 
 @dataclass(frozen=True)
 class Signature:
-    """One way in which a cause shows. It needs one of the gauges in `needs`, and `unit` is that of its size."""
+    """One way in which a cause shows. It takes one of the gauges in `needs`. `unit` is that of its size."""
 
     cause: str
     shape: str

@@ -7,7 +7,6 @@ from rich.table import Table
 
 from ...edge.terminal.console import table, text
 from ...edge.words import counted
-from ...stream.injection import FAILURES
 from .accuracy import Accuracy, Share
 from .alarms import Detection
 from .evaluation import Evaluation
@@ -51,10 +50,6 @@ def _cells(card: Scorecard, names: bool) -> Iterator[tuple[str, str]]:
     yield from found("The same faults, by the end of the flight", card.by_the_end)
     yield from found("Faults from the first sample: found", card.from_the_start, named=False)
     yield from found("Drifts of an hour: found", card.slow_drifts, named=False)
-    for name, failures in card.failures.items():
-        reported = failures.found if names else failures.blamed
-        yield f"{FAILURES[name]}: reported ({failures.runs})", str(reported)
-        yield f"  {FAILURES[name].lower()} blamed on a probe", str(failures.blamed) if names else ""
 
 
 @group()
