@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .block import Block
 from .channels.headings import as_heading
+from .channels.naming import unit_of
 from .overwriting import Output, begins, writing
 from .readers.limits import UNLABELLED_STEP_S
 
@@ -20,23 +21,29 @@ _SAME_TIME = 1e-3  # of the shortest step; two rates reach one time with differe
 CSV = Output("the CSV", begins(rb"time(?: \(s\))?,"), has_mark=False)
 
 
-def write_csv(blocks: Block | Sequence[Block], path: str | Path, force: bool = False) -> None:
+def write_csv(
+    blocks: Block | Sequence[Block], path: str | Path, force: bool = False, with_units: bool = False
+) -> None:
     """Write `time` in seconds, then the channels, whole or not at all.
 
     Each value has the fewest digits that read back as the same float32; NaN is an empty cell. Where
     rates differ, each channel is filled at its own times. A gap has no rows. A file with other content
-    is replaced only with `force`.
+    is replaced only with `force`. `with_units` puts a row of units under the names, if those leave any out.
     """
     with writing(path, CSV, force) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        _write([blocks] if isinstance(blocks, Block) else blocks, file)
+        _write([blocks] if isinstance(blocks, Block) else blocks, file, with_units)
 
 
-def _write(blocks: Sequence[Block], file: TextIO) -> None:
+def _write(blocks: Sequence[Block], file: TextIO, with_units: bool) -> None:
     names = dict.fromkeys(name for block in blocks for name in block.channels)
     columns = {name: column for column, name in enumerate(names)}
     dt = min(block.dt for block in blocks)
     time = "time" if max(block.dt for block in blocks) < UNLABELLED_STEP_S else "time (s)"
-    csv.writer(file, lineterminator="\n").writerow([time, *map(as_heading, names)])
+    heading = csv.writer(file, lineterminator="\n")
+    heading.writerow([time, *map(as_heading, names)])
+    units = {name: unit for b in blocks for name, unit in zip(b.channels, b.units or (), strict=False)}
+    if with_units and any(unit and not unit_of(name) for name, unit in units.items()):
+        heading.writerow(["s", *(as_heading(units.get(name, "")) for name in names)])
 
     own_times = [block.t0 + np.arange(block.rows) * block.dt for block in blocks]
     times = np.sort(np.concatenate(own_times))

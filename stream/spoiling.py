@@ -1,67 +1,199 @@
-"""A recorded flight with a sensor fault put into one of its channels."""
+"""A recorded flight with a fault put into one of its sensors, or a trouble into one of its engines."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .block import Block
+from .channels.corrections import Role
+from .channels.engines import Engine, Gauge, engines_of
 from .channels.naming import key_of, unit_of
 from .csv_writer import CSV, write_csv
 from .errors import InputError
 from .injection import FAULTS, flight_range, inject
 from .log import Log
 from .overwriting import require_writable
+from .readers.columns import columns_of
 from .readers.detect import listed, read_log
+from .readers.recording import Channel
+from .troubles import CAUSES, CYLINDER_CAUSES, Trouble, put_in, showing
 
 _MAX_GAP_ROWS = 20_000_000  # a fault is worked out through the gaps too; this is two days at 100 Hz
+_RUNNING = {Gauge.SPEED: 0.2, Gauge.GAS: 0.4, Gauge.FUEL_FLOW: 0.02}  # least shares of the top reading
 
 
 @dataclass(frozen=True, eq=False)
 class Spoiled:
-    """`onset_s` is the time of the first sample under the fault. `largest` is the largest change made."""
+    """`onset_s` is the time of the first sample under the fault. `largest` is the largest change made.
+
+    An engine's trouble has a `part`, and its `channel` is the one that shows it best.
+    """
 
     log: Log
     channel: str
     onset_s: float
     changed: int
     largest: float
+    part: str | None = None
 
 
 def spoil_file(
     path: str | Path,
     out: str | Path,
     fault: str,
-    channel: str,
+    channel: str | None,
     onset_s: float,
     severity: float = 0.5,
     seed: int = 0,
     force: bool = False,
     flight: int | None = None,
+    *,
+    engine: int | None = None,
+    cylinder: int | None = None,
 ) -> Spoiled:
-    """Write a log's monitored channels and the spoiled one as plain CSV, its time starting at 0."""
-    _check(fault, severity, seed)
+    """Write a log's monitored channels, their context and the spoiled one as plain CSV, from time 0."""
+    _check(fault, channel, severity, seed, engine, cylinder)
     require_writable(out, CSV, [path], force=force)
     log = read_log(path, ["*"], flight)
-    spoiled = spoil(log, fault, channel, onset_s, severity, seed)
-    kept = spoiled.log.without(set(log.channels) - {*log.monitored, spoiled.channel}).blocks
-    start = kept[0].t0
-    blocks = tuple(replace(block, t0=round(block.t0 - start, 9)) for block in kept)
-    write_csv(blocks, out, force)
-    written = Log(Path(out), "csv", blocks)
-    written = replace(written, monitored=written.channels)
+    channel = channel and _channel(log, channel)
+    kept = {*log.monitored, channel} if fault in FAULTS else set(log.monitored)
+    log = replace(log.without(set(log.channels) - kept), context=log.context)
+    spoiled = spoil(log, fault, channel, onset_s, severity, seed, engine=engine, cylinder=cylinder)
+    blocks = _as_table(spoiled)
+    start = blocks[0].t0
+    blocks = tuple(replace(block, t0=round(block.t0 - start, 9)) for block in blocks)
+    write_csv(blocks, out, force, with_units=True)
+    written = _with_blocks(Log(Path(out), "csv", (), log.channels, columns=log.columns), blocks)
     return replace(spoiled, log=written, onset_s=round(spoiled.onset_s - start, 9))
 
 
-def spoil(
-    log: Log, fault: str, channel: str, onset_s: float, severity: float = 0.5, seed: int = 0
-) -> Spoiled:
-    """A copy of `log` with the fault from `onset_s` to the end, sized by the channel's whole flight.
+def _as_table(spoiled: Spoiled) -> tuple[Block, ...]:
+    """A plain table's roles rest on its names, so context that would pass for a sensor there is left out."""
+    blocks = spoiled.log.with_context()
+    columns = columns_of([Channel(name, unit, True) for name, unit in _units(blocks).items()])
+    kept = {
+        *spoiled.log.channels,
+        spoiled.channel,
+        *(n for n, c in columns.items() if c.role == Role.CONTEXT),
+    }
+    return tuple(block.only(kept) for block in blocks if kept.intersection(block.channels))
 
-    The fault runs on through gaps, and missing samples stay missing.
+
+def _units(blocks: Sequence[Block]) -> dict[str, str]:
+    return {name: b.units[c] if b.units else "" for b in blocks for c, name in enumerate(b.channels)}
+
+
+def spoil(
+    log: Log,
+    fault: str,
+    channel: str | None,
+    onset_s: float,
+    severity: float = 0.5,
+    seed: int = 0,
+    *,
+    engine: int | None = None,
+    cylinder: int | None = None,
+) -> Spoiled:
+    """A copy of `log` with a sensor's fault, or the trouble of that cause, from `onset_s` to the end.
+
+    It runs on through gaps, and missing samples stay missing. A trouble goes to the `engine` and `cylinder`
+    with those numbers, or to those that `channel` belongs to, or else to the first that can show it.
     """
-    _check(fault, severity, seed)
-    name = _channel(log, channel)
+    _check(fault, channel, severity, seed, engine, cylinder)
+    if channel and fault in FAULTS:
+        return _with_fault(log, fault, _channel(log, channel), onset_s, severity, seed)
+    blocks = log.with_context()
+    units = _units(blocks)
+    names, engines = list(units), engines_of(list(units), list(units.values()))
+    chosen = channel and _channel(replace(log, blocks=blocks), channel)
+    found, cylinder = _part(log, fault, engines, names, chosen, engine, cylinder)
+    part = next((found.name_of(own) for own in found.cylinders if own.number == cylinder), found.named)
+    onset_s = _running_from(log, blocks, found, names, onset_s)
+    faulty = put_in(blocks, Trouble(fault, onset_s, severity, seed, found.number, cylinder))
+    for name in (names[c] for c in showing(fault, found, cylinder)):
+        change = np.abs(_readings(faulty, name)[1] - _readings(blocks, name)[1])
+        if change.any():
+            changed = int(np.count_nonzero(change))
+            return Spoiled(_with_blocks(log, faulty), name, onset_s, changed, float(change.max()), part)
+    raise InputError(f"{log.path}: {fault} from {onset_s:g} s would change no reading of {part}")
+
+
+def _part(
+    log: Log,
+    cause: str,
+    engines: Sequence[Engine],
+    names: Sequence[str],
+    channel: str | None,
+    engine: int | None,
+    cylinder: int | None,
+) -> tuple[Engine, int | None]:
+    """The first engine, and the number of its first cylinder, that are as asked and can show the cause."""
+    if not engines:
+        raise InputError(f"{log.path}: {cause} needs an engine's gauges, and it has {listed(names)}")
+    parts = [(e, own) for e in engines for own in (e.cylinders if cause in CYLINDER_CAUSES else (None,))]
+    if not (parts := [(e, own) for e, own in parts if showing(cause, e, own.number if own else None)]):
+        raise InputError(f"{log.path}: it has no gauge that would show {cause}; it has {listed(names)}")
+    for e, own in parts:
+        columns = (own.gas, own.head) if own else e.columns()
+        is_asked = engine in (None, e.number) and cylinder in (None, own and own.number)
+        if is_asked and (not channel or names.index(channel) in columns):
+            return e, own.number if own else None
+    choices = listed([e.name_of(own) if own else e.named for e, own in parts])
+    raise InputError(f"{log.path}: {cause} cannot go on the part that was chosen, only on {choices}")
+
+
+def _running_from(
+    log: Log, blocks: Sequence[Block], engine: Engine, names: Sequence[str], onset_s: float
+) -> float:
+    """The time of the engine's first sample from the onset on. A log that cannot tell counts as running."""
+    gauge = next((gauge for gauge in _RUNNING if engine.columns(gauge)), None)
+    name = names[(engine.columns(gauge) if gauge is not None else engine.columns())[0]]
+    times, values = _readings(blocks, name)
+    first = _first_from(log, name, times, onset_s)
+    running = values > (-np.inf if gauge is None else _RUNNING[gauge] * np.percentile(values, 99))
+    if not running[first]:
+        spans = times[running]
+        when = (
+            f"it first runs at {spans[0]:.10g} s and last at {spans[-1]:.10g} s"
+            if len(spans)
+            else "it never runs"
+        )
+        raise InputError(f"{log.path}: {engine.named} is not running at {onset_s:g} s; {when}")
+    return float(times[first])
+
+
+def _readings(blocks: Sequence[Block], name: str) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
+    """The times and values of the channel's samples that are not missing."""
+    own = [block for block in blocks if name in block.channels]
+    times = np.concatenate([block.t0 + block.dt * np.arange(block.rows) for block in own]).round(9)
+    values = np.concatenate([block.data[:, block.channels.index(name)] for block in own])
+    return times[np.isfinite(values)], values[np.isfinite(values)]
+
+
+def _first_from(log: Log, name: str, times: NDArray[np.float64], onset_s: float) -> int:
+    if not len(times):
+        raise InputError(f"{log.path}: {name!r} has no samples")
+    if not 0 <= onset_s <= times[-1]:
+        raise InputError(
+            f"{log.path}: the onset, {onset_s:g} s, is outside {name!r}: 0 to {times[-1]:.10g} s"
+        )
+    return int(np.searchsorted(times, onset_s))
+
+
+def _with_blocks(log: Log, blocks: Sequence[Block]) -> Log:
+    """The reverse of `Log.with_context`."""
+    sensors = (b.only(set(b.channels) - set(b.context or ())) for b in blocks)
+    context = tuple(replace(b.only(b.context), context=None) for b in blocks if b.context)
+    return replace(
+        log, blocks=tuple(replace(b, context=None) for b in sensors if b.channels), context=context
+    )
+
+
+def _with_fault(log: Log, fault: str, name: str, onset_s: float, severity: float, seed: int) -> Spoiled:
+    """It is sized by the channel's whole flight."""
     own = [block for block in log.blocks if name in block.channels]
     t0, dt = own[0].t0, own[0].dt
     places = {block: slice(row := round((block.t0 - t0) / dt), row + block.rows) for block in own}
@@ -76,13 +208,7 @@ def spoil(
     present = np.isfinite(values)
     rows = np.flatnonzero(present)
     times = np.round(t0 + rows * dt, 9)
-    if not len(rows):
-        raise InputError(f"{log.path}: {name!r} has no samples")
-    if not 0 <= onset_s <= times[-1]:
-        raise InputError(
-            f"{log.path}: the onset, {onset_s:g} s, is outside {name!r}: 0 to {times[-1]:.10g} s"
-        )
-    first = int(np.searchsorted(times, onset_s))
+    first = _first_from(log, name, times, onset_s)
     finite = np.where(present, values, np.nan)
     faulty = inject(finite, dt, fault, int(rows[first]), severity, np.random.default_rng(seed))
     change = np.abs(faulty[present] - values[present])
@@ -101,9 +227,18 @@ def spoil(
     return Spoiled(log, name, float(times[first]), int(np.count_nonzero(change)), float(change.max()))
 
 
-def _check(fault: str, severity: float, seed: int) -> None:
-    if fault not in FAULTS:
-        raise InputError(f"no sensor fault is called {fault!r}; choose among {', '.join(FAULTS)}")
+def _check(
+    fault: str, channel: str | None, severity: float, seed: int, engine: int | None, cylinder: int | None
+) -> None:
+    if fault not in (*FAULTS, *CAUSES):
+        raise InputError(
+            f"no sensor fault is called {fault!r}; choose among {', '.join(FAULTS)}, "
+            f"or among the troubles of an engine: {', '.join(CAUSES)}"
+        )
+    if fault in FAULTS and not (channel and engine is None and cylinder is None):
+        raise InputError(f"{fault} is a sensor's fault, so name its --channel, and no --engine or --cylinder")
+    if cylinder is not None and fault not in CYLINDER_CAUSES:
+        raise InputError(f"{fault} is no trouble of one cylinder; those are {', '.join(CYLINDER_CAUSES)}")
     if not 0 <= severity <= 1:
         raise InputError(f"the severity must be from 0 to 1, not {severity:g}")
     if seed < 0:

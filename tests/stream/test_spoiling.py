@@ -10,6 +10,7 @@ from aeromon.stream.errors import InputError
 from aeromon.stream.injection import FAULTS
 from aeromon.stream.readers.detect import read_log
 from aeromon.stream.spoiling import spoil_file
+from aeromon.stream.troubles import CAUSES
 from tests.stream.readers.test_read_log import dashlink
 
 from .logs import avidyne_rows, g3x_rows, layout, plain_rows, save
@@ -135,3 +136,93 @@ def test_the_command_says_what_it_did(tmp_path):
     assert (result.returncode, result.stdout) == (0, "")
     assert "out.csv has short on EGT (°C) from 2 s, severity 0.5: 20 samples changed" in result.stderr
     assert min(changes(path, tmp_path / "out.csv", "EGT (°C)", 2)) == 2
+
+
+@pytest.fixture(scope="module")
+def twin(tmp_path_factory):
+    """Two engines of two cylinders, with a row of units. The second is started at 100 s."""
+    gauges = {"RPM": ("rpm", 2400), "FFlow": ("gph", 9), "OilP": ("psi", 70), "OilT": ("deg F", 180)}
+    gauges |= {f"{probe}{n}": ("deg F", f) for probe, f in (("EGT", 1350), ("CHT", 360)) for n in (1, 2)}
+    columns = {f"E{e} {name}": gauge for e in (1, 2) for name, gauge in gauges.items()}
+    columns |= {"IAS": ("kt", 130), "AltMSL": ("ft", 4000), "volt1": ("volts", 28)}
+    rows = [["time", *columns], ["s", *(unit for unit, _ in columns.values())]]
+    for t in range(400):
+        share = {name: 0.05 if t < 100 and "E2" in name else 1 + 0.01 * np.sin(t / 9) for name in columns}
+        rows.append([t, *(round(level * share[name], 1) for name, (_, level) in columns.items())])
+    return save(tmp_path_factory.mktemp("twin"), "".join(",".join(map(str, row)) + "\n" for row in rows))
+
+
+def as_replayed(path, flight=None):
+    blocks = read_log(path, None, flight).with_context()
+    return [(b.t0, b.dt, b.rows, b.channels, b.units, b.context) for b in blocks]
+
+
+def changed(path, out, onset_s):
+    (before,), (after,) = (read_log(file).with_context() for file in (path, out))
+    np.testing.assert_array_equal(before.data[:onset_s], after.data[:onset_s])
+    return {name for c, name in enumerate(before.channels) if (before.data[:, c] != after.data[:, c]).any()}
+
+
+@pytest.mark.parametrize("cause", CAUSES)
+def test_every_cause_goes_into_the_first_engine_and_the_context_and_units_are_kept(twin, tmp_path, cause):
+    made = spoil_file(twin, tmp_path / "out.csv", cause, None, 150)
+    names = changed(twin, tmp_path / "out.csv", 150)
+    assert made.channel in names and all(name.startswith(("E1", "volt")) for name in names)
+    assert as_replayed(tmp_path / "out.csv") == as_replayed(twin) and "IAS" in as_replayed(twin)[0][5]
+
+
+@pytest.mark.parametrize("choice", [{"channel": "e2 cht2"}, {"channel": None, "engine": 2, "cylinder": 2}])
+def test_a_channel_or_numbers_pick_the_cylinder(twin, tmp_path, choice):
+    made = spoil_file(twin, tmp_path / "out.csv", "cylinder_out", onset_s=150, **choice)
+    probes = {name for name in changed(twin, tmp_path / "out.csv", 150) if name[3:6] in ("EGT", "CHT")}
+    assert (made.part, probes) == ("cylinder 2 of engine 2", {"E2 EGT2", "E2 CHT2"})
+
+
+@pytest.mark.parametrize(
+    "name, number",
+    [
+        ("garmin-g1000/log_220417_125002.csv.xz", None),
+        ("jpi/edm930.jpi", 185),
+        ("dashlink/652200111131616.mat", None),
+    ],
+)
+def test_a_real_flight_with_a_trouble_is_replayed_as_the_original_is(recordings, tmp_path, name, number):
+    spoil_file(recordings / name, tmp_path / "out.csv", "oil_loss", None, 1000, flight=number)
+    assert as_replayed(tmp_path / "out.csv") == as_replayed(recordings / name, number)
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ({"engine": 2, "onset_s": 50}, "engine 2 is not running at 50 s; it first runs at 100 s"),
+        ({"onset_s": 400}, "outside .*0 to 399 s"),
+        ({"cylinder": 3}, "only on 'cylinder 1 of engine 1', 'cylinder 2 of engine 1'"),
+        ({"channel": "E1 OilP"}, "cannot go on the part that was chosen"),
+        ({"channel": "E1 EGT1", "engine": 2}, "cannot go on the part that was chosen"),
+        ({"fault": "magneto", "cylinder": 1}, "no trouble of one cylinder"),
+        ({"fault": "bias"}, "name its --channel"),
+        ({"fault": "bias", "channel": "E1 EGT1", "engine": 1}, "no --engine or --cylinder"),
+    ],
+)
+def test_a_trouble_that_cannot_be_put_in_is_refused(twin, tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        spoil_file(
+            twin, tmp_path / "out.csv", **{"fault": "mixture", "channel": None, "onset_s": 150} | options
+        )
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_log_without_the_gauges_for_a_cause_says_so(flight, tmp_path):
+    with pytest.raises(InputError, match="no gauge that would show preignition; it has 'EGT1"):
+        spoil_file(flight, tmp_path / "out.csv", "preignition", None, 9)
+    rig = save(tmp_path, "time,force (N),stroke (mm)\n0,1,2\n1,2,3\n")
+    with pytest.raises(InputError, match="oil_loss needs an engine's gauges"):
+        spoil_file(rig, tmp_path / "out.csv", "oil_loss", None, 0)
+
+
+def test_the_command_takes_a_cause(twin, tmp_path):
+    options = "--cause spark_plug --engine 2 --cylinder 1 --onset 150 --out out.csv"
+    command = [sys.executable, "-m", "aeromon.edge", "inject", twin, *options.split()]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, check=True)
+    assert "out.csv has spark_plug on cylinder 1 of engine 2 from 150 s" in result.stderr
+    assert "E2 EGT1" in changed(twin, tmp_path / "out.csv", 150)
