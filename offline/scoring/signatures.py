@@ -86,11 +86,9 @@ class Scene:
         """At a share of what each read above `floor` at the onset, whatever the throttle does later."""
 
         def edit(level: float) -> Edit:
-            # A real reading that has settled still wanders by a percent or so.
-            period_s, phase = self.draw(30, 120), self.draw(0, 2 * np.pi)
-            return lambda t, x: (
-                x + curve(t) * (level * (1 + 0.01 * np.sin(phase + 2 * np.pi * t / period_s)) - x)
-            )
+            # A real reading that has settled still wanders a little.
+            knots, wander = np.cumsum(self.rng.uniform(2, 40, 100)), self.rng.normal(1, 0.004, 100)
+            return lambda t, x: x + curve(t) * (level * np.interp(t, knots, wander) - x)
 
         self.edits |= {c: edit(floor + kept * (self.now[c] - floor)) for c in columns}
 
