@@ -105,6 +105,7 @@ class Example:
     speeds: NDArray[np.float32] | None = None
     alarmed: NDArray[np.bool_] | None = None
     fit: Fit | None = None
+    ratio: float = 1.0  # the source's rows to each of these
 
 
 @dataclass(frozen=True, eq=False)

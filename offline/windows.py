@@ -34,7 +34,7 @@ def condition(recipe: Recipe, example: Example) -> tuple[NDArray[np.float32], ND
     constants = recipe.constants
     if example.fit:
         manifest, constants = replace(manifest, aircraft=example.fit.aircraft), example.fit.constants
-    conditioner = make_conditioner(manifest, constants, example.channels, dt=example.dt)
+    conditioner = make_conditioner(manifest, constants, example.channels, example.ratio, example.dt)
     hops = conditioner.process(example.samples, example.speeds, example.alarmed)
     ends = np.arange(hop, len(hops.lanes) + 1, hop)
     judged = (hops.doubts == Doubt.NONE) & (ends >= manifest.warmup)[:, None]

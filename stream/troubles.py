@@ -50,8 +50,11 @@ class _Effect:
 class _Dice:
     """Draws one trouble's particulars."""
 
-    def __init__(self, trouble: Trouble) -> None:
+    def __init__(self, trouble: Trouble, engines: Sequence[Engine]) -> None:
+        """`engines` are the troubled one, as each rate group knows it."""
         self._rng, self.severity = np.random.default_rng(trouble.seed), trouble.severity
+        self.is_turbine = any(engine.is_turbine for engine in engines)
+        self.gauges = {gauge for engine in engines for gauge in engine.gauges}
 
     def size(self, mildest: float, worst: float) -> float:
         return mildest + self.severity * (worst - mildest)
@@ -91,9 +94,9 @@ def _after(first: Course, lag_s: float) -> Course:
 Effects = dict[Gauge, _Effect]
 
 
-def _power_loss(dice: _Dice, is_turbine: bool) -> Effects:
+def _power_loss(dice: _Dice) -> Effects:
     is_total, depth = dice.severity >= TOTAL, min(dice.severity / TOTAL, 1)
-    if is_turbine:
+    if dice.is_turbine:
         return _flame_out(dice) if is_total else _rollback(dice, depth)
     fuel = dice.course(0.3, 4 if is_total else 25)
     cold = dice.between(0.8, 1) if is_total else 0.15 + 0.45 * depth
@@ -101,6 +104,8 @@ def _power_loss(dice: _Dice, is_turbine: bool) -> Effects:
     stops = is_total and dice.chance(0.25)
     slowed = 1.0 if stops else dice.perhaps(0.6, 0, 0.6 if is_total else 0.08 + 0.15 * depth)
     slowing = dice.course(1.5, 15)
+    if Gauge.GAS not in dice.gauges:  # a diesel, whose boost or speed must show it
+        slowed = max(slowed, dice.between(0.3, 0.6) * cold)
     return {
         Gauge.GAS: (gas := _Effect(_after(fuel, dice.seconds(3, 25)), cold, 0.08, scatter=0.1)),
         Gauge.TURBINE_INLET: gas,
@@ -141,7 +146,7 @@ def _rollback(dice: _Dice, depth: float) -> Effects:
     }
 
 
-def _cylinder_out(dice: _Dice, _: bool) -> Effects:
+def _cylinder_out(dice: _Dice) -> Effects:
     cold, at_once = min(dice.size(0.25, 1.05), 1), dice.course(0.5, 4)
     return {
         Gauge.GAS: _Effect(dice.course(3, 40), cold, dice.between(0.06, 0.2)),
@@ -150,14 +155,14 @@ def _cylinder_out(dice: _Dice, _: bool) -> Effects:
     }
 
 
-def _spark_plug(dice: _Dice, _: bool) -> Effects:
+def _spark_plug(dice: _Dice) -> Effects:
     return {
         Gauge.GAS: _Effect(dice.course(0.7, 15), gained=dice.size(0.032, 0.1)),
         Gauge.HEAD: _Effect(dice.course(30, 150), gained=-dice.perhaps(0.75, 0.005, 0.075)),
     }
 
 
-def _magneto(dice: _Dice, _: bool) -> Effects:
+def _magneto(dice: _Dice) -> Effects:
     gas = _Effect(dice.course(0.7, 15), gained=dice.size(0.032, 0.1), scatter=dice.perhaps(0.8, 0, 0.35))
     return {
         Gauge.GAS: gas,
@@ -167,7 +172,7 @@ def _magneto(dice: _Dice, _: bool) -> Effects:
     }
 
 
-def _mixture(dice: _Dice, _: bool) -> Effects:
+def _mixture(dice: _Dice) -> Effects:
     """Rich of peak a leaner cylinder runs hotter, and lean of peak cooler."""
     onset, is_rich = dice.course(3, 100), dice.chance(0.55)
     gas = dice.size(0.03, 0.12) if is_rich else -dice.size(0.035, 0.17)
@@ -178,7 +183,7 @@ def _mixture(dice: _Dice, _: bool) -> Effects:
     }
 
 
-def _exhaust_valve(dice: _Dice, _: bool) -> Effects:
+def _exhaust_valve(dice: _Dice) -> Effects:
     """The valve turns about once a minute, a little unevenly, and its burnt spot leaks as it passes."""
     period_s, phase, growth = dice.seconds(35, 110), dice.between(0, 2 * math.pi), dice.course(1, 60)
     wobble, second, bias = dice.perhaps(0.6, 0, 0.8), dice.perhaps(0.4, -0.35, 0.35), dice.perhaps(0.4, -1, 1)
@@ -191,7 +196,7 @@ def _exhaust_valve(dice: _Dice, _: bool) -> Effects:
     return {Gauge.GAS: _Effect(swing, gained=0.0075 * (0.06 / 0.0075) ** dice.severity)}
 
 
-def _preignition(dice: _Dice, _: bool) -> Effects:
+def _preignition(dice: _Dice) -> Effects:
     rise = dice.between(0.2, 0.45 + 0.3 * dice.severity)
     seconds = rise / (dice.size(0.0012, 0.005) * dice.between(0.8, 1.25))  # 0.5 to 2 °F a second
     return {
@@ -200,17 +205,19 @@ def _preignition(dice: _Dice, _: bool) -> Effects:
     }
 
 
-def _overheating(dice: _Dice, is_turbine: bool) -> Effects:
-    heat = dice.size(0.05, 0.25) if is_turbine else dice.size(0.11, 0.45)
-    rise = dice.course(5, 250) if is_turbine else dice.course(35, 420)
-    oil = heat * (dice.perhaps(0.6, 0.3, 1.5) if is_turbine else dice.between(0.45, 1.2))
+def _overheating(dice: _Dice) -> Effects:
+    heat = dice.size(0.05, 0.25) if dice.is_turbine else dice.size(0.11, 0.45)
+    rise = dice.course(5, 250) if dice.is_turbine else dice.course(35, 420)
+    oil = heat * (dice.perhaps(0.6, 0.3, 1.5) if dice.is_turbine else dice.between(0.45, 1.2))
     return {
-        Gauge.GAS if is_turbine else Gauge.HEAD: _Effect(rise, gained=heat, scatter=dice.between(0, 0.25)),
+        Gauge.GAS if dice.is_turbine else Gauge.HEAD: _Effect(
+            rise, gained=heat, scatter=dice.between(0, 0.25)
+        ),
         Gauge.OIL_TEMPERATURE: _Effect(_after(rise, dice.seconds(30, 300)), gained=oil),
     }
 
 
-def _oil_loss(dice: _Dice, _: bool) -> Effects:
+def _oil_loss(dice: _Dice) -> Effects:
     sinking, flicker = dice.course(2.5, 600), dice.perhaps(0.4, 0.05, 0.35)
     turns = [(2 * np.pi / dice.seconds(2.3, 40), dice.between(0, 6.3)) for _ in range(4)]
 
@@ -225,7 +232,7 @@ def _oil_loss(dice: _Dice, _: bool) -> Effects:
     }
 
 
-def _charging(dice: _Dice, _: bool) -> Effects:
+def _charging(dice: _Dice) -> Effects:
     change, sag_s = dice.course(0.5, 60), dice.seconds(1500, 20000)
     if dice.chance(0.25):  # the regulator has failed
         return {Gauge.VOLTS: _Effect(change, gained=dice.size(0.09, 0.3))}
@@ -238,7 +245,7 @@ def _charging(dice: _Dice, _: bool) -> Effects:
 
 # How each cause is drawn, and the gauges of which it needs one on a piston engine and on a turbine.
 _OUTPUT = (Gauge.GAS, Gauge.FUEL_FLOW, Gauge.SPEED)
-_CAUSES: Mapping[str, tuple[Callable[[_Dice, bool], Effects], Sequence[Gauge], Sequence[Gauge]]] = {
+_CAUSES: Mapping[str, tuple[Callable[[_Dice], Effects], Sequence[Gauge], Sequence[Gauge]]] = {
     "power_loss": (_power_loss, _OUTPUT, _OUTPUT),
     "cylinder_out": (_cylinder_out, (Gauge.GAS, Gauge.HEAD), ()),
     "spark_plug": (_spark_plug, (Gauge.GAS,), ()),
@@ -272,8 +279,10 @@ def _columns(cause: str, engine: Engine, cylinder: int | None, gauge: Gauge) -> 
 def put_in(blocks: Sequence[Block], trouble: Trouble) -> list[Block]:
     """A flight's blocks with the trouble in every rate group that has gauges of its engine."""
     groups = {block.channels: engines_of(block.channels, block.units) for block in blocks}
-    is_turbine = any(engine.is_turbine for engines in groups.values() for engine in engines)
-    effects = _CAUSES[trouble.cause][0](_Dice(trouble), is_turbine)
+    troubled = [
+        engine for engines in groups.values() for engine in engines if engine.number == trouble.engine
+    ]
+    effects = _CAUSES[trouble.cause][0](_Dice(trouble, troubled))
     rng, changed = np.random.default_rng((trouble.seed, 1)), {block: block.data.copy() for block in blocks}
     for channels, engines in groups.items():
         own = [block for block in blocks if block.channels == channels]

@@ -12,6 +12,9 @@ from .aircraft.conditioner import AircraftConditioner
 from .engine import EngineConditioner
 from .generic import GenericConditioner
 from .learned import LearnedConditioner
+from .parts.conditioner import PartConditioner
+from .parts.cylinder import CylinderConditioner
+from .parts.powerplant import PowerplantConditioner
 from .protocol import Conditioner
 
 CONDITIONERS: dict[str, type[Conditioner]] = {
@@ -20,6 +23,10 @@ CONDITIONERS: dict[str, type[Conditioner]] = {
     "engine": EngineConditioner,
     "generic": GenericConditioner,
     "learned": LearnedConditioner,
+}
+OF_PARTS: dict[str, type[PartConditioner]] = {
+    "cylinder": CylinderConditioner,
+    "powerplant": PowerplantConditioner,
 }
 
 
@@ -30,23 +37,29 @@ def make_conditioner(
     ratio: float = 1,
     dt: float = 1,
     known_as: tuple[str, ...] = (),
+    units: tuple[str, ...] = (),
 ) -> Conditioner:
     """A fresh conditioner for these channels, in the model's order, filtered down in rate by `ratio`.
 
     A model for any rate is told the rate that it has got, by `dt`. `known_as` are the names that the
-    channels go by in place of their own, as an `Adapter` gives them.
+    channels go by in place of their own, as an `Adapter` gives them. Only a model of parts needs `units`.
     """
     if manifest.rate_hz is None:
         manifest = replace(manifest, rate_hz=1 / min(max(dt, 1e-9), 1e9))
     constants = {name: np.asarray(values, np.float64, order="C") for name, values in constants.items()}
+    conditioner: Conditioner
     try:
-        conditioner = CONDITIONERS[manifest.conditioner].start(manifest, constants, channels, known_as)
+        if manifest.of_parts:
+            names, units = known_as or channels, units or ("",) * len(channels)
+            conditioner = OF_PARTS[manifest.conditioner](manifest, channels, names, units, ratio)
+        else:
+            conditioner = CONDITIONERS[manifest.conditioner].start(manifest, constants, channels, known_as)
     except (KeyError, ValueError) as error:
         raise InputError(
             f"model {manifest.name} is damaged: its conditioner cannot start ({error})"
         ) from None
     rows = manifest.encoder.rows(conditioner.width)
-    wanted = len(channels) if manifest.pooled else len(manifest.subjects(channels))
+    wanted = len(channels) if manifest.pooled else len(conditioner.subjects)
     has_each = not conditioner.predicts or len(conditioner.subjects) == len(
         channels
     )  # its doubts are by channel

@@ -163,5 +163,6 @@ def _gauges(
             role = Gauge.TURBINE_INLET
         elif role == Gauge.SPEED and core not in (None, c):
             role = Gauge.FAN
-        gauges[role] += (c,)
+        if role != Gauge.LEVER or not cylinders:  # a throttle says little without the mixture
+            gauges[role] += (c,)
     return dict(gauges)

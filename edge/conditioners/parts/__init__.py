@@ -1,0 +1,1 @@
+"""The conditioners of the models of a cylinder and of a whole engine."""

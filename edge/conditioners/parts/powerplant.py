@@ -1,0 +1,378 @@
+"""The conditioner of `powerplant`: a row each for an engine's power, heat and oil, and one for each bus.
+
+They are apart so that one trouble never masks another.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import IntEnum
+from typing import Annotated, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....kernels.jit import part
+from ....kernels.structs import Doubles1, Ints2, Record, Single, Struct
+from ....stream.channels.engines import Engine, Gauge
+from ....stream.channels.layout import SHARED
+from ..protocol import Doubt
+from .conditioner import ENGINE_LANES, STOPPED_HOPS, PartConditioner, PartRow, Trouble, bounded, write_row
+from .gauges import (
+    MEDIUM,
+    NOW,
+    QUICK,
+    SLOW,
+    Gauges,
+    absolute,
+    gather,
+    median,
+    peak_of,
+    read,
+    resume,
+    sample_of,
+    share_of,
+    soft,
+)
+from .traces import Key, Traces, follow, start_over
+
+
+class System(IntEnum):
+    POWER = 0
+    HEAT = 1
+    OIL = 2
+    BUS = 3
+
+
+_UNIT = 0.005  # of a gauge's peak, about its noise
+_GAS, _OUTPUT, _HEAT, _OIL, _VOLTS = range(5)  # the sets of readings that share their keys
+_OUTPUTS = (Gauge.FUEL_FLOW, Gauge.FAN, Gauge.SPEED, Gauge.POWER)
+_KEYS = (
+    (Key(Gauge.SPEED, QUICK, 0.035), Key(Gauge.FUEL_FLOW, QUICK, 0.025), Key(Gauge.POWER, QUICK, 0.04)),
+    (Key(Gauge.LEVER, QUICK, 0.04), Key(Gauge.SPEED, NOW, 0.04), Key(Gauge.POWER, NOW, 0.05)),
+    (Key(Gauge.SPEED, SLOW, 0.07), Key(Gauge.FUEL_FLOW, SLOW, 0.06), Key(Gauge.POWER, SLOW, 0.07),
+     Key(Gauge.GAS, SLOW, 0.04), Key(Gauge.AIRSPEED, SLOW, 0.1)),
+    (Key(Gauge.SPEED, NOW, 0.04), Key(Gauge.OIL_TEMPERATURE, MEDIUM, 0.1)),
+    (Key(Gauge.SPEED, QUICK, 0.08),),
+)  # fmt: skip
+_SETTLES_S = (15, 10, 60, 8, 15)
+_PARTNERS = 3
+_LEAST_VOLTS = 5.0  # an input that has never read more is not connected
+_MEASURES = {
+    Gauge.SPEED: "speed", Gauge.FAN: "speed", Gauge.FUEL_FLOW: "fuel flow", Gauge.POWER: "power",
+    Gauge.GAS: "exhaust", Gauge.HEAD: "hottest head", Gauge.OIL_PRESSURE: "oil pressure",
+    Gauge.OIL_TEMPERATURE: "oil temperature", Gauge.VOLTS: "bus voltage",
+}  # fmt: skip
+
+
+class _Lanes(Record):
+    """Of the row's own gauge, in units of noise: the median over its probes, unless it says otherwise."""
+
+    signal: Single
+    residual: Single
+    least_residual: Single
+    greatest_residual: Single
+    shift: Single
+    least_shift: Single
+    greatest_shift: Single
+    trend: Single
+    slow_trend: Single
+    spread: Single
+    familiarity: Single
+    jumped: Single
+    step: Single
+    still: Single
+    share: Single
+    absolute: Single
+    versus: Single  # the other engines
+    probes: Single
+    is_power: Single
+    is_heat: Single
+    is_oil: Single  # −1 for a bus, and −2 for a second bus
+    is_stand_in: Single  # the gauge is not the one that this row usually has
+
+
+class _PartnerLanes(Record):
+    residual: Single
+    shift: Single
+    versus: Single
+    jumped: Single
+    still: Single  # −1 if it is missing
+
+
+_OWN, _EACH = len(_Lanes.FIELDS), len(_PartnerLanes.FIELDS)
+
+
+class _Place(Record):
+    """Where some readings of one gauge are followed."""
+
+    gauge: int
+    readings: int
+    first: int
+    count: int
+
+
+class _Row(Record):
+    system: int
+    engine: int
+
+
+class _Readings(Struct):
+    REMEMBERED: ClassVar = {"traces": "traces"}
+    columns: Ints2  # engines × readings, or −1
+    rows: Ints2  # the row whose alarm keeps each from being learned, or −1
+    traces: Traces
+
+    def __init__(self, columns: Sequence[Sequence[int]], keys: Sequence[Key], settles_s: float) -> None:
+        most = max(*map(len, columns), 1)
+        self.columns = np.array([[*own, *[-1] * (most - len(own))] for own in columns], np.int64)
+        self.rows, self.traces = np.full_like(self.columns, -1), Traces(len(columns), most, keys, settles_s)
+
+
+class PowerplantConditioner(PartConditioner):
+    REMEMBERED: ClassVar = {name: name for name in ("gauges", "gas", "output", "heat", "oil", "volts")}
+    LANES = _OWN + _PARTNERS * _EACH + ENGINE_LANES
+    readings: Annotated[NDArray, _Readings, 1]
+    systems: Annotated[NDArray, _Row, 1]
+    places: Annotated[NDArray, _Place, 2]  # for each row, its own gauge and then its partners
+    lanes: Annotated[NDArray, _Lanes, 1]
+    partners: Annotated[NDArray, _PartnerLanes, 1]
+    partner_values: Annotated[NDArray, np.float32, 2]
+    signal: Doubles1
+
+    def _lay_out(self, engines: Sequence[Engine]) -> tuple[PartRow, ...]:
+        sets = (
+            (Gauge.GAS,),
+            _OUTPUTS,
+            (Gauge.HEAD, Gauge.OIL_TEMPERATURE),
+            (Gauge.OIL_PRESSURE,),
+            (Gauge.VOLTS,),
+        )
+        columns, places = [[list[int]() for _ in engines] for _ in sets], {}
+        for number, gauges in enumerate(sets):
+            for e, engine in enumerate(engines[: 1 if number == _VOLTS else None]):
+                for gauge in (gauge for gauge in gauges if gauge in engine.gauges):
+                    own = engine.columns(gauge)[
+                        : None if gauge in (Gauge.GAS, Gauge.HEAD, Gauge.VOLTS) else 1
+                    ]
+                    places[e, gauge] = gauge, number, len(columns[number][e]), len(own)
+                    columns[number][e] += own
+        self._sets = [_Readings(*each) for each in zip(columns, _KEYS, _SETTLES_S, strict=True)]
+        self.gas, self.output, self.heat, self.oil, self.volts = self._sets
+        self.readings = np.array([each.address for each in self._sets])
+        rows = []
+        for e, engine in enumerate(engines):
+            if (
+                Gauge.LEVER in engine.gauges
+            ):  # then speed and power are judged, and are no part of the setting
+                self.output.traces.widths[e, 1:] = np.inf
+            for system, choices, partners in _systems(engine):
+                if own := next((places[e, gauge] for gauge in choices if (e, gauge) in places), None):
+                    found = (
+                        next((places[e, g] for g in some if (e, g) in places), None) for some in partners
+                    )
+                    rows.append((system, e, engine.name, [own, *found], own[0] != choices[0]))
+        for bus in range(len(engines[0].columns(Gauge.VOLTS))):
+            name = "second bus" if bus else "electrical system"
+            rows.append((System.BUS, 0, name, [(Gauge.VOLTS, _VOLTS, bus, 1)], False))
+        self.systems, self.places = _Row.zeros(len(rows)), _Place.zeros(len(rows), 1 + _PARTNERS)
+        self.lane_values = np.zeros((len(rows), _OWN + _PARTNERS * _EACH), np.float32)
+        self.lanes, self.signal = _Lanes.over(self.lane_values), np.zeros(6)
+        self.partner_values = np.zeros((1, _EACH), np.float32)
+        self.partners, named = _PartnerLanes.over(self.partner_values), []
+        for row, (system, e, name, found_places, is_stand_in) in enumerate(rows):
+            self.systems[row], bus = (system, e), found_places[0][2] + 1 if system == System.BUS else 0
+            lanes = self.lanes[row]
+            lanes["is_power"], lanes["is_heat"] = system == System.POWER, system == System.HEAT
+            lanes["is_oil"], lanes["is_stand_in"] = (system == System.OIL) - bus, is_stand_in
+            for k, place in enumerate(found_places):
+                if place:
+                    self.places[row, k], (_, number, first, count) = place, place
+                    waiting = self._sets[number].rows[e, first : first + count]
+                    waiting[waiting < 0] = row
+            named.append(PartRow(f"{name}/{system.name.lower()}", name, SHARED if bus else engines[e].number))
+        return tuple(named)
+
+    def columns_of(self, row: int) -> list[int]:
+        """Those of the row's own gauge."""
+        _, number, first, count = self.places[row, 0].tolist()
+        return self._sets[number].columns[self.systems[row]["engine"], first : first + count].tolist()
+
+    def trouble(self, row: int, hop: int, cause: str) -> Trouble:
+        engine, gauge = self.engines[self.systems[row]["engine"]], Gauge(self.places[row, 0]["gauge"])
+        own = self.columns_of(row)
+        heard = sorted(self._heard(hop, own), key=lambda c: self.shown[hop, c, 0]) or own
+        explained = {
+            "power_loss": [c for c in engine.columns() if c not in engine.columns(Gauge.AIRSPEED)],
+            "magneto": engine.columns(Gauge.GAS, Gauge.TURBINE_INLET, Gauge.HEAD, Gauge.SPEED),
+            "overheating": own + engine.columns(Gauge.OIL_TEMPERATURE),
+            "oil_loss": own + engine.columns(Gauge.OIL_TEMPERATURE),
+        }.get(cause, own)
+        is_certain = len(heard) > 1 or (
+            cause == "power_loss" and len(engine.columns(*_OUTPUTS, Gauge.GAS)) > 1
+        )
+        c = heard[-1 if cause == "overheating" else len(heard) // 2]
+        found, before = (
+            self._trouble(hop, c, explained, is_certain, _MEASURES[gauge]),
+            self.shown.item(hop, c, 2),
+        )
+        # A setting with no fuel flow is like no other, so a loss of power is measured from before it.
+        return replace(found, usual=before, size=found.reading - before) if cause == "power_loss" else found
+
+    @staticmethod
+    @part
+    def condition(parts: "PowerplantConditioner") -> bool:
+        hops, gauges = parts.hops, parts.gauges
+        if hops.fresh:
+            resume(gauges)
+        for h in range(hops.count):
+            read(gauges, hops, h * parts.hop, parts.hop)
+            fastest = 0
+            for e in range(len(gauges.lives)):
+                if (
+                    share_of(gauges, e, Gauge.SPEED.value)
+                    > share_of(gauges, fastest, Gauge.SPEED.value) + 0.05
+                ):
+                    fastest = e
+                for number in range(_VOLTS):
+                    _follow(parts, parts.readings[number], h, e, e)
+            _follow(parts, parts.readings[_VOLTS], h, 0, fastest)
+            for row in range(len(parts.systems)):
+                is_bus = parts.systems[row].system == System.BUS.value
+                _condition(parts, h, row, fastest if is_bus else parts.systems[row].engine)
+        return True
+
+
+def _systems(engine: Engine) -> Sequence[tuple[System, Sequence[Gauge], Sequence[Sequence[Gauge]]]]:
+    """For each, the choices for its own gauge and for each of its partners, the best first."""
+    power = (Gauge.GAS, Gauge.FAN, Gauge.POWER, Gauge.FUEL_FLOW, Gauge.SPEED)
+    heat = (Gauge.GAS,) if engine.is_turbine else (Gauge.HEAD, Gauge.OIL_TEMPERATURE)
+    return (
+        (System.POWER, power, ((Gauge.FUEL_FLOW,), (Gauge.FAN, Gauge.SPEED), (Gauge.POWER, Gauge.SPEED))),
+        (System.HEAT, heat, ((Gauge.OIL_TEMPERATURE,), (Gauge.OIL_PRESSURE,), (Gauge.FUEL_FLOW,))),
+        (System.OIL, (Gauge.OIL_PRESSURE,), ((Gauge.OIL_TEMPERATURE,), (Gauge.SPEED,))),
+    )
+
+
+@part
+def _follow(parts: PowerplantConditioner, readings: _Readings, h: int, e: int, engine: int) -> None:
+    hops, gauges, traces = parts.hops, parts.gauges, readings.traces
+    if readings.columns[e, 0] < 0:
+        return
+    for i in range(readings.columns.shape[1]):
+        c, row = readings.columns[e, i], readings.rows[e, i]
+        traces.traces[e, i].value = gauges.probes[c].value if c >= 0 else math.nan
+        if hops.opening and not h and row >= 0:
+            traces.traces[e, i].is_alarmed = hops.alarmed[row]
+    if (hops.fresh and not h) or gauges.lives[engine].running == -STOPPED_HOPS:
+        start_over(traces, e)
+    follow(traces, e, gauges, engine)
+    for i in range(readings.columns.shape[1]):
+        trace, c = traces.traces[e, i], readings.columns[e, i]
+        if c >= 0:
+            shown, expected = parts.shown[h, c], trace.value - trace.residual
+            shown[0], shown[1], shown[2] = (
+                trace.value,
+                expected if expected == expected else trace.slow,
+                trace.before,
+            )
+
+
+@part
+def _condition(parts: PowerplantConditioner, h: int, row: int, engine: int) -> None:
+    """A bus is judged by the `engine` that turns fastest."""
+    gauges, system, place = parts.gauges, parts.systems[row].system, parts.places[row, 0]
+    readings, lanes = parts.readings[place.readings], parts.lanes[row]
+    columns = readings.columns[parts.systems[row].engine, place.first : place.first + place.count]
+    peak = peak_of(gauges, engine, place.gauge)
+    if system == System.BUS.value:
+        peak = max(gauges.probes[columns[0]].peak, 1e-9)
+    level = _describe(parts, row, columns, _UNIT * peak)
+    lanes.share, lanes.versus = (
+        min(level / peak, 2.0) if level == level else -0.5,
+        soft(gauges.scales[engine, place.gauge].versus / _UNIT / 2),
+    )
+    lanes.absolute = _absolute(gauges, engine, place.gauge, level, peak)
+    for t in range(parts.hop):
+        count = 0
+        for c in columns:
+            count = gather(gauges.scratch, count, sample_of(gauges, parts.hops, h * parts.hop + t, c))
+        parts.signal[t] = bounded((median(gauges.scratch, count) if count else level) / (_UNIT * peak))
+    for k in range(_PARTNERS):
+        _describe_partner(parts, parts.places[row, 1 + k], parts.systems[row].engine)
+        for lane in range(_EACH):
+            parts.lane_values[row, _OWN + k * _EACH + lane] = parts.partner_values[0, lane]
+    write_row(parts, h, row, engine, parts.signal)
+
+    life, doubt = gauges.lives[engine], Doubt.NONE.value
+    may_have_failed = life.is_flying > 0 or (life.has_run > 0 and life.running > -STOPPED_HOPS)
+    if life.running <= 0 and not (system == System.POWER.value and may_have_failed):
+        doubt = Doubt.AT_REST.value
+    elif (level != level and system != System.POWER.value) or (
+        system == System.BUS.value and peak < _LEAST_VOLTS
+    ):
+        doubt = Doubt.MISSING.value
+    parts.hops.doubts[h, row] = doubt
+
+
+@part
+def _describe(parts: PowerplantConditioner, row: int, columns: NDArray[np.int64], unit: float) -> float:
+    """Write the lanes that come from the traces and probes of the row's own gauge. Gives its reading."""
+    gauges, place, lanes, level = parts.gauges, parts.places[row, 0], parts.lanes[row], math.nan
+    traces, ranked = parts.readings[place.readings].traces.traces[parts.systems[row].engine], gauges.scratch
+    for measure in range(10):
+        count = 0
+        for k in range(len(columns)):
+            trace, probe = traces[place.first + k], gauges.probes[columns[k]]
+            value = (
+                trace.value, trace.residual / unit, trace.shift / unit, (trace.value - trace.quick) / unit,
+                (trace.value - trace.slow) / unit, trace.spread / unit, trace.familiarity,
+                probe.jumped / (4 * _UNIT), probe.step / _UNIT, probe.still,
+            )[measure]  # fmt: skip
+            count = gather(ranked, count, value + 0 * trace.value)
+        middle = median(ranked, count)
+        least, greatest = (soft(ranked[0]), soft(ranked[count - 1])) if count else (0.0, 0.0)
+        if measure == 0:
+            level, lanes.probes = middle, min(count, 4) / 2 if count else -1.0
+        elif measure == 1:
+            lanes.residual, lanes.least_residual, lanes.greatest_residual = bounded(middle), least, greatest
+        elif measure == 2:
+            lanes.shift, lanes.least_shift, lanes.greatest_shift = soft(middle), least, greatest
+        else:  # these are in the order of their lanes
+            parts.lane_values[row, _TREND + measure - 3] = soft(middle)
+    return level
+
+
+_TREND = _Lanes.FIELDS.index("trend")
+
+
+@part
+def _absolute(gauges: Gauges, e: int, gauge: int, reading: float, peak: float) -> float:
+    """About 0 for a usual reading at power, and −2 for a low one or one in an unknown unit."""
+    value = absolute(gauges, e, gauge, reading)
+    if gauge == Gauge.VOLTS.value:
+        value = 10 * (reading / (14.0 if peak < 20 else 28.0 if peak < 40 else peak) - 1)
+    elif gauge == Gauge.HEAD.value:
+        value = value / 100 - 4
+    elif gauge == Gauge.OIL_TEMPERATURE.value:
+        value = value / 50 - 4
+    else:
+        value = value / 30 - 2 if gauge == Gauge.OIL_PRESSURE.value else math.nan
+    return min(max(value, -2.0), 2.0) if value == value else -2.0
+
+
+@part
+def _describe_partner(parts: PowerplantConditioner, place: _Place, e: int) -> None:
+    gauges, readings, lanes = parts.gauges, parts.readings[place.readings], parts.partners[0]
+    trace, probe = readings.traces.traces[e, place.first], gauges.probes[readings.columns[e, place.first]]
+    if not place.count or trace.value != trace.value:
+        lanes.residual = lanes.shift = lanes.versus = lanes.jumped = 0
+        lanes.still = -1
+        return
+    unit = 2 * _UNIT * peak_of(gauges, e, place.gauge)
+    lanes.residual, lanes.shift = soft(trace.residual / unit), soft(trace.shift / unit)
+    lanes.versus, lanes.jumped = (
+        soft(gauges.scales[e, place.gauge].versus / _UNIT / 2),
+        soft(probe.jumped / _UNIT / 8),
+    )
+    lanes.still = math.log1p(min(probe.still, 100.0)) / 2

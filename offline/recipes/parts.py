@@ -1,0 +1,65 @@
+"""The models of a cylinder and of a whole engine: the PGSE map, trained on troubles put into healthy flights."""
+
+from collections.abc import Sequence
+
+from ...edge.bundle.encoders import PgseMap
+from ...edge.bundle.manifest import AlarmSettings, Manifest
+from ...edge.conditioners.choose import OF_PARTS
+from ...edge.events import NORMAL
+from ..design import Architecture, BranchDesign, ConvDesign, Recipe, Schedule
+from ..healthy import HealthyFlight
+from ..parts.examples import Examples
+
+# For each cause: the evidence that raises its alarm, and the seconds by which that begins after its onset.
+_CAUSES = {
+    "cylinder": {
+        "cylinder_out": (10, 6), "spark_plug": (16, 9), "mixture": (20, 25), "exhaust_valve": (24, 70),
+        "preignition": (12, 20),
+    },
+    "powerplant": {
+        "power_loss": (6, 5), "magneto": (20, 20), "overheating": (20, 50), "oil_loss": (12, 15),
+        "charging": (16, 10),
+    },
+}  # fmt: skip
+
+_ARCHITECTURE = Architecture(
+    branches=(
+        BranchDesign("map", (ConvDesign(8, 3, padding=1), ConvDesign(16, 3, padding=1))),
+        BranchDesign(
+            "trend",
+            (
+                ConvDesign(48, 1, pool=1),
+                ConvDesign(32, 3, padding=1),
+                ConvDesign(48, 3, padding=1),
+                ConvDesign(48, 3, padding=1),
+            ),
+        ),
+    ),
+    hidden=(96, 48),
+)
+
+
+def recipe(name: str, seed: int, flights: Sequence[HealthyFlight]) -> Recipe:
+    raise_at, lags_s = zip(*_CAUSES[name].values(), strict=True)
+    manifest = Manifest(
+        name=name,
+        channels=(),
+        units=(),
+        rate_hz=1,
+        hop=6,
+        warmup=12,
+        conditioner=name,
+        encoder=PgseMap(segment=6, segments=32, scales=4, lanes=OF_PARTS[name].LANES),
+        classes=(NORMAL, *_CAUSES[name]),
+        alarms=AlarmSettings(
+            raise_at=(max(raise_at), *raise_at),
+            clear_at=48,
+            step=4,
+            min_confidence=0.7,
+            onset_lag_s=(0, *lags_s),
+        ),
+        seed=seed,
+        of_parts=True,
+    )
+    schedule = Schedule(rounds=16, runs=800, ends=140, epochs=1, healthy_share=0.08, batch=192)
+    return Recipe(manifest, {}, _ARCHITECTURE, schedule, Examples(manifest, flights))
