@@ -5,21 +5,29 @@ import json
 import math
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from ..stream.block import RATE_TOLERANCE, Block
 from ..stream.channels.corrections import Correction, Role
-from ..stream.channels.naming import plain_name
-from ..stream.channels.roles import is_known
+from ..stream.channels.engines import part_columns
+from ..stream.channels.naming import plain_name, unit_of
+from ..stream.channels.roles import is_known, roles_of
 from ..stream.channels.units import is_unit
 from ..stream.errors import InputError
 from .backends.choose import open_backend
 from .backends.protocol import Backend
 from .bundle import SHIPPED, Bundle, load_bundle
-from .config import Config
+from .config import Config, Mapping
+
+_SLOWEST_PARTS_S = 10.0  # between rows; a total loss of power is to be found within three
+
+
+def mapped_unit(mapping: Mapping, stated: str) -> str:
+    """A channel's unit after the config's scale and offset, or "" if it is not known."""
+    return mapping.unit or ("" if mapping.rescales else stated)
 
 
 class Model:
@@ -28,6 +36,8 @@ class Model:
     def __init__(self, bundle: Bundle, backend: str) -> None:
         self.bundle, self.name, self._backend_name = bundle, bundle.manifest.name, backend
         self.plain_channels = frozenset(map(plain_name, bundle.manifest.channels))
+        self.of_parts = bundle.manifest.of_parts
+        self.names_its_channels = bool(bundle.manifest.channels or bundle.manifest.aircraft)
 
     @cached_property
     def backend(self) -> Backend:
@@ -47,9 +57,20 @@ class Model:
         constants = (values.tobytes() for _, values in sorted(self.bundle.constants.items()))
         return zlib.crc32(b"".join((described, self.bundle.onnx, *constants)))
 
+    @property
+    def lineage(self) -> tuple[int, ...]:
+        """The fingerprints of the models whose saved memory is right for this one."""
+        return self.fingerprint, *self.bundle.manifest.succeeds
+
     def ratio(self, dt: float) -> float:
-        """A source's samples to each of the model's; exactly 1 where their rates agree."""
+        """A source's samples to each of the model's; exactly 1 where their rates agree.
+
+        A model of parts repeats a slow row, and a whole number of times if that is nearly right.
+        """
         rate_hz = self.bundle.manifest.rate_hz
+        repeats = round(min(rate_hz * dt, 1e9)) if rate_hz and self.of_parts else 0
+        if rate_hz and repeats and abs(rate_hz * dt / repeats - 1) <= RATE_TOLERANCE:
+            return 1 / repeats
         return 1 if rate_hz is None or abs(rate_hz * dt - 1) <= RATE_TOLERANCE else 1 / rate_hz / dt
 
     def columns(self, channels: Sequence[str], dt: float) -> tuple[int, ...]:
@@ -145,17 +166,61 @@ class Catalog:
         return next(opened, self.models[-1]).backend.name
 
     def route(
-        self, channels: Sequence[str], dt: float, source: str = ""
+        self, channels: Sequence[str], dt: float, source: str = "", context: Collection[str] = ()
     ) -> list[tuple[Model, tuple[int, ...]]]:
-        """Each model in turn takes its channels, if it finds them; `generic`, last, takes the rest."""
-        channels = [mapping.name for mapping in self.config.mappings(source, channels)]
+        """Each sensor model in turn takes its channels, if it finds them; `generic`, last, takes the rest.
+
+        `context` goes only to a model that names it.
+        """
+        names = [mapping.name for mapping in self.config.mappings(source, channels)]
         routes = []
         left = list(range(len(channels)))
-        for model in self.models:
-            if columns := tuple(left[i] for i in model.columns([channels[c] for c in left], dt)):
+        for model in (model for model in self.models if not model.of_parts):
+            offered = [c for c in left if model.names_its_channels or channels[c] not in context]
+            if columns := tuple(offered[i] for i in model.columns([names[c] for c in offered], dt)):
                 routes.append((model, columns))
                 left = [c for c in left if c not in columns]
         return routes
+
+    def route_parts(self, block: Block) -> list[tuple[Model, tuple[int, ...]]]:
+        """The first model of each kind of part that the block has, and the columns that it wants.
+
+        They look among the context, and the channels that no model of fixed channels takes.
+        """
+        models = {m.bundle.manifest.conditioner: m for m in reversed(self.models) if m.of_parts}
+        if not models or block.dt > _SLOWEST_PARTS_S * (1 + RATE_TOLERANCE):
+            return []
+        routes = self.route(block.channels, block.dt, block.source, block.context or ())
+        watched = {c: model for model, columns in routes for c in columns}
+        offered = [
+            c
+            for c, role in enumerate(self._roles(block))
+            if (not watched[c].plain_channels if c in watched else role != Role.IGNORED)
+        ]
+        names, units = ([each[c] for c in offered] for each in self._names_and_units(block))
+        wanted = ((model, part_columns(kind, names, units)) for kind, model in sorted(models.items()))
+        return [(model, tuple(offered[c] for c in columns)) for model, columns in wanted if columns]
+
+    def context_of(self, block: Block) -> tuple[str, ...]:
+        """The channels that are not to be judged as sensors: by the sender's word, or else by their names."""
+        if block.context is None:
+            roles = zip(block.channels, self._roles(block), strict=True)
+            return tuple(channel for channel, role in roles if role != Role.MONITORED)
+        mappings = zip(block.channels, self.config.mappings(block.source, block.channels), strict=True)
+        return tuple(
+            name for name, given in mappings if name in block.context and given.role != Role.MONITORED
+        )
+
+    def _roles(self, block: Block) -> list[Role]:
+        given = self.corrections(block.source, block.channels)
+        known = zip(block.channels, roles_of(*self._names_and_units(block)), strict=True)
+        return [given[channel].role or entry.role for channel, entry in known]
+
+    def _names_and_units(self, block: Block) -> tuple[list[str], list[str]]:
+        """As the config has them."""
+        mappings = self.config.mappings(block.source, block.channels)
+        stated = [(block.units[c] if block.units else "") or unit_of(n) for c, n in enumerate(block.channels)]
+        return [mapping.name for mapping in mappings], list(map(mapped_unit, mappings, stated))
 
     def near_misses(self, block: Block) -> list[str]:
         """Why not the shipped models that have most of the block's channels and yet do not take it."""
@@ -173,7 +238,8 @@ class Catalog:
         mappings = [self.config.mappings(block.source, block.channels) for block in blocks]
         given = [m for m in self.config.every_mapping if m.role in (None, Role.MONITORED)]
         mapped = {plain_name(m.name) for group in mappings for m in group if m in given}
-        meant = self.chosen or [model for model in self.models if mapped & model.plain_channels]
+        meant = [model for model in self.chosen if not model.of_parts]
+        meant = meant or [model for model in self.models if mapped & model.plain_channels]
         if any(model in meant for b in blocks for model, _ in self.route(b.channels, b.dt, b.source)):
             return []
         groups = [([m.name for m in group], block.dt) for group, block in zip(mappings, blocks, strict=True)]

@@ -77,7 +77,7 @@ class Alarm:
 
 @dataclass(frozen=True)
 class Update:
-    """An open alarm, same `id`, has a worse `size`, or a new `summary` or `level`. It is not raised again."""
+    """An open alarm, same `id`, has a worse `size`, or a new `summary`, `level` or `episode`."""
 
     alarm: Alarm
 

@@ -20,13 +20,16 @@ WARNING, CAUTION, ADVISORY = LEVELS = ("warning", "caution", "advisory")  # the 
 @dataclass(frozen=True)
 class FaultKind:
     """A sensor's `repair` is a clause in which `{sensor}` stands for "probe" or "sensor". A machine's is a
-    sentence. A fault with no `repair` may be the machine's doing, and is treated as real.
+    sentence. A fault with no `repair` may be the machine's doing, and is treated as real. `wording` is its
+    alarm's summary.
     """
 
     name: str
     meaning: str = ""
     repair: str = ""
     level: str = CAUTION
+    wording: str = ""
+    sized_by_error: bool = False  # its size is the reading less its expected value
     of_machine: bool = False  # it is named for a whole machine, and not for a channel
     simulator: str | None = None  # the one that can make it
     injectable: bool = False  # `aeromon inject` can put it into a log
@@ -40,17 +43,20 @@ class FaultKind:
     dropout: bool = False  # a recorder that loses samples causes it too
 
 
+_APART = "{name} reads {reading}, {size} {side} its expected value"
 _of_a_sensor = partial(FaultKind, simulator="engine", injectable=True)
 _of_an_actuator = partial(FaultKind, of_machine=True, simulator="eha")
 _TABLE = (
     FaultKind(
         PLANT,
         "independent sensors moved together, so the powerplant or machine itself did this, not a sensor",
+        wording=f"{_APART}, and other gauges moved with it.", sized_by_error=True,
         departure=True,
     ),
     FaultKind(
         ABNORMAL,
         "the reading is wrong, and nothing shows whether the sensor or the machine is to blame",
+        wording=f"{_APART}, which may be the machine's doing.", sized_by_error=True,
         offset=True, departure=True,
     ),
     FaultKind(LIMIT, "the reading passed one of the engine's limits", level=WARNING),
@@ -75,42 +81,49 @@ _TABLE = (
         "open",
         "the sensor reads off the top of its scale, as with a broken wire",
         "check the {sensor} and its wiring for a break or a loose connector",
+        wording=f"{_APART}, as with a broken wire.", sized_by_error=True,
         sudden=True, unmistakable=True,
     ),
     _of_a_sensor(
         "short",
         "the sensor reads zero or the bottom of its scale, as with a short circuit",
         "check the {sensor} and its wiring for chafing or a short to ground",
+        wording=f"{_APART}, as with a short circuit.", sized_by_error=True,
         sudden=True, unmistakable=True, like_a_failure=True, departure=True,
     ),
     _of_a_sensor(
         "bias",
         "the sensor reads high or low by a steady amount",
         "check the {sensor} against a known good one, and its connector for corrosion",
+        wording="{name} reads {reading}, a steady {size} {side} its expected value.", sized_by_error=True,
         sudden=True, offset=True, like_a_failure=True, departure=True,
     ),
     _of_a_sensor(
         "spike",
         "the sensor's reading jumps for an instant and comes back",
         "check the {sensor}'s connector, ground and wiring for a loose contact",
+        wording="{name} jumps {way} by {size} for an instant, to {reading}.",
         sudden=True, unmistakable=True, brief=True, noise=True, dropout=True,
     ),
     _of_a_sensor(
         "drift",
         "the sensor's reading creeps away from what the others imply",
         "check the {sensor} against a known good one, and replace it if it has aged",
+        wording="{name} reads {reading}, and is drifting {way} by {size} a second.",
         offset=True, like_a_failure=True, departure=True,
     ),
     _of_a_sensor(
         "periodic",
         "a regular ripple rides on the sensor's reading, as with electrical interference",
         "check the {sensor}'s shielding and ground, and its distance from ignition and power leads",
+        wording="{name} has a regular ripple of {size} about its reading of {reading}.",
         noise=True,
     ),
     _of_a_sensor(
         "stuck",
         "the sensor's reading is frozen while its peers move",
         "check that the {sensor} answers to a change, and that its line is not blocked",
+        wording="{name} is frozen at {reading}, {size} {side} its expected value.", sized_by_error=True,
         simulator=None, like_a_failure=True,
     ),
     _of_an_actuator(
@@ -149,16 +162,24 @@ FAULTS = {kind.name: kind for kind in _TABLE}
 
 @dataclass(frozen=True)
 class Cause:
-    """A trouble of a part. `headline` follows the part's name, and the advice is whole sentences."""
+    """A trouble of a part. `headline` follows the part's name, and the advice is whole sentences.
+
+    A part is judged apart in each `aspect`, so that a trouble in one never masks a trouble in another.
+    """
 
     name: str
+    aspect: str
     level: str
     headline: str
     meaning: str
     piston_advice: str
     turbine_advice: str = ""  # where it differs
-    of_cylinder: bool = False
+    swings: bool = False  # its size is a swing, and not a departure
     worsens: bool = False  # it destroys the engine, so a loss of power that follows it does not explain it
+
+    @property
+    def of_cylinder(self) -> bool:
+        return self.aspect == "cylinder"
 
     def advice(self, is_turbine: bool = False) -> str:
         return self.turbine_advice if is_turbine and self.turbine_advice else self.piston_advice
@@ -167,7 +188,7 @@ class Cause:
 POWER_LOSS = "power_loss"
 _CAUSES = (
     Cause(
-        POWER_LOSS, WARNING, "lost power",
+        POWER_LOSS, "power", WARNING, "lost power",
         "the engine lost all or part of its power in flight",
         "Follow the engine failure checklist: fuel selector, boost pump, mixture, carburettor heat or "
         "alternate air, and magnetos. Do not fly again until the fuel supply, induction and ignition have "
@@ -176,48 +197,45 @@ _CAUSES = (
         "the compressor have been inspected.",
     ),
     Cause(
-        "cylinder_out", WARNING, "stopped firing",
+        "cylinder_out", "cylinder", WARNING, "stopped firing",
         "one cylinder stopped firing",
         "Land as soon as practical. Before the next flight, inspect that cylinder's injector, both plugs, "
         "valves and pushrods, and test its compression.",
-        of_cylinder=True,
     ),
     Cause(
-        "spark_plug", CAUTION, "is firing on one plug",
+        "spark_plug", "cylinder", CAUTION, "is firing on one plug",
         "one of a cylinder's two spark plugs is not firing",
         "Run on each magneto in turn to find the plug that does not fire, then clean or replace it and test "
         "its lead.",
-        of_cylinder=True,
     ),
     Cause(
-        "magneto", CAUTION, "is running on one magneto",
+        "magneto", "power", CAUTION, "is running on one magneto",
         "one magneto is not firing, so every cylinder runs on one plug",
         "Check that the ignition switch is on both. Before the next flight, do a magneto check, and have "
         "the dead magneto, its P-lead and its timing inspected.",
     ),
     Cause(
-        "mixture", CAUTION, "is running lean",
+        "mixture", "cylinder", CAUTION, "is running lean",
         "one cylinder runs leaner than the others, as with a blocked injector or an intake leak",
         "Enrich the mixture if that head runs hot. Before the next flight, clean that cylinder's injector, "
         "and check its intake pipe and gasket for a leak.",
-        of_cylinder=True,
     ),
     Cause(
-        "exhaust_valve", CAUTION, "may have a burning exhaust valve",
+        "exhaust_valve", "cylinder", CAUTION, "may have a burning exhaust valve",
         "one exhaust temperature swings slowly and regularly, as when a burning valve rotates",
         "Before the next flight, look at that cylinder's exhaust valve with a borescope, and test its "
         "compression.",
-        of_cylinder=True,
+        swings=True,
     ),
     Cause(
-        "preignition", WARNING, "shows preignition",
+        "preignition", "cylinder", WARNING, "shows preignition",
         "one head's temperature is running away, as with preignition or detonation",
         "Reduce power, go to full rich and land as soon as possible. Before the next flight, look at that "
         "cylinder's piston and plugs with a borescope, and check the ignition timing and the grade of fuel.",
-        of_cylinder=True, worsens=True,
+        worsens=True,
     ),
     Cause(
-        "overheating", WARNING, "is overheating",
+        "overheating", "heat", WARNING, "is overheating",
         "the engine is hotter than its power and its cooling explain",
         "Enrich the mixture, open the cowl flaps, reduce power and fly faster. Before the next flight, "
         "inspect the baffles, the cooling inlets, the ignition timing and the fuel flow at full power.",
@@ -226,7 +244,7 @@ _CAUSES = (
         worsens=True,
     ),
     Cause(
-        "oil_loss", WARNING, "is losing oil pressure",
+        "oil_loss", "oil", WARNING, "is losing oil pressure",
         "oil pressure is falling while the engine's speed is not",
         "Land as soon as possible, and be ready for the engine to stop. Do not run it again until the oil "
         "level, the lines, the filter, the pump and the relief valve have been inspected.",
@@ -235,7 +253,7 @@ _CAUSES = (
         worsens=True,
     ),
     Cause(
-        "charging", CAUTION, "has a charging fault",
+        "charging", "bus", CAUTION, "has a charging fault",
         "the bus is running on its battery, or is being overcharged",
         "Shed electrical load, and land while the battery lasts. Before the next flight, check the "
         "alternator, its belt, its field breaker and the regulator.",
@@ -254,7 +272,7 @@ def kind_of(fault: str) -> FaultKind:
 def cause_of(name: str) -> Cause:
     """A class of a user's own model of parts is treated as real, and nothing more is claimed of it."""
     advice = "Treat this as real, and inspect that part before the machine runs again."
-    return CAUSES.get(name) or Cause(name, CAUTION, f"shows {name}", f"the signals match {name}", advice)
+    return CAUSES.get(name) or Cause(name, "", CAUTION, f"shows {name}", f"the signals match {name}", advice)
 
 
 def level_of(fault: str, cause: str | None = None) -> str:

@@ -8,8 +8,8 @@ from ...stream.decoding import Number, checked_fields
 from .airframe import Airframe
 from .encoders import ENCODERS, Encoder, Gadf
 
-# Format 3 has no `of_parts` or `succeeds`, 2 no fitted group's `stands_for`, 1 no `aircraft` or `rate_power`.
-FORMAT_VERSION = 4
+# Format 2 has no `of_parts`, `succeeds` or fitted group's `stands_for`, and 1 no `aircraft` or `rate_power`.
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -134,8 +134,8 @@ class Manifest:
             del group["stands_for"]
         for key in (key for key in ("of_parts", "succeeds") if not fields[key]):
             del fields[key]
-        older = 3 if any("stands_for" in group for group in groups) else 2
-        return {"format": FORMAT_VERSION if self.of_parts or self.succeeds else older, **fields}
+        is_new = self.of_parts or self.succeeds or any("stands_for" in group for group in groups)
+        return {"format": FORMAT_VERSION if is_new else 2, **fields}
 
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> "Manifest":

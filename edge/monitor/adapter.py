@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...kernels.structs import Doubles1, Ints1, Struct
 from ...stream.block import Block
 from ...stream.channels.abbreviations import spelled_out
 from ...stream.channels.naming import unit_of
 from ...stream.channels.units import Conversion
-from ..catalog import Model
+from ..catalog import Model, mapped_unit
 from ..config import Config
+from .picker import Picker
 from .resampler import Resampler
 
 
@@ -21,14 +23,18 @@ class Adapter(Struct):
     `ratio` is the source's samples to each of the model's.
     `clashes` are the channels whose stated unit cannot be converted, which leave nothing to be checked.
     `names` are the channels' by the config, and `known_as` are those that the conditioner goes by.
+    `stated` are the channels' units as they are sent. A model of parts takes any unit, and is `told` which.
     """
 
-    REMEMBERED: ClassVar = {"_resampler": "resampler"}
+    REMEMBERED: ClassVar = {"_resampler": "resampler", "_picker": "picker"}
     taken: Ints1
     scales: Doubles1
     offsets: Doubles1
     ratio: float
+    filters: bool
     resampler: Resampler | None
+    picks: bool
+    picker: Picker | None
     has_clash: bool
 
     def __init__(
@@ -42,13 +48,18 @@ class Adapter(Struct):
         every, manifest = config.mappings(first.source, first.channels), model.bundle.manifest
         self.names = self.known_as = tuple(every[c].name for c in taken)
         units = manifest.aircraft.units_of(self.names, first.dt) if manifest.aircraft else manifest.units
-        if not (manifest.aircraft or manifest.channels):
+        if not (manifest.aircraft or manifest.channels or manifest.of_parts):
             self.known_as = (
                 tuple(recalled[first.channels[c]] for c in taken) if recalled else spelled_out(self.names)
             )
-        self.clashes, conversions = list[str](), []
-        for c, unit in zip(taken, units, strict=False):
-            stated = (first.units[c] if first.units else "") or unit_of(first.channels[c])
+        self.stated = tuple(
+            (first.units[c] if first.units else "") or unit_of(first.channels[c]) for c in taken
+        )
+        self.clashes, conversions, self.told = list[str](), [], tuple[str, ...]()
+        if manifest.of_parts:
+            self.told = tuple(mapped_unit(every[c], unit) for c, unit in zip(taken, self.stated, strict=True))
+            conversions = [Conversion(every[c].scale, every[c].offset) for c in taken]
+        for c, unit, stated in zip(taken, units, self.stated, strict=False):
             try:
                 conversions.append(every[c].conversion_to(unit, stated))
             except ValueError as error:
@@ -62,5 +73,12 @@ class Adapter(Struct):
             [[c.scale for c in conversions], [c.offset or -0.0 for c in conversions]], float
         )
         self.taken, self.ratio = np.array(taken), model.ratio(first.dt)
-        self.resampler = Resampler(self.ratio, len(taken)) if self.ratio != 1 else None
+        self.picks = self.ratio != 1 and manifest.of_parts
+        self.filters = self.ratio != 1 and not manifest.of_parts
+        self.picker = Picker(self.ratio) if self.picks else None
+        self.resampler = Resampler(self.ratio, len(taken)) if self.filters else None
         self.has_clash = bool(self.clashes)
+
+    def as_sent(self, c: int, samples: NDArray[np.float32]) -> NDArray[np.float64]:
+        """One channel's samples, back in the source's unit."""
+        return (samples - self.offsets[c]) / self.scales[c]

@@ -1,15 +1,22 @@
-"""Turns a change that a step found into alarms: what the fault is called, its size, and who shares it."""
+"""Measures each change that a step found, while the track still holds its rows, as a finding to apply."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 from ..conditioners.protocol import REASONS, Doubt
-from ..events import Alarm, Event, Exhibit, Notice, Size
-from ..faults import PLANT
-from .episodes import Diagnosis
-from .rules import LAPSE_REASONS, LAPSED, LOST, REGAINED, RESUMED, Change, Traces, fairly_named
-from .sizing import sensor_fault_size
+from ..events import Alarm, Event, Exhibit, Notice, Picture
+from ..faults import ABNORMAL, PLANT
+from .claims import Claim
+from .diagnosis import Diagnosis
+from .intake import Pieces
+from .ordering import TimedFinding
+from .rules import LAPSE_REASONS, LAPSED, LOST, REGAINED, RESUMED, Change
+from .sensor_window import SensorWindow, rounded
+from .summaries import summary_of_part
 from .track import Track
+
+Telling = Callable[[], list[Event]]  # tells the source's episodes of one finding
 
 
 def foreign_notice(track: Track) -> Notice:
@@ -17,59 +24,96 @@ def foreign_notice(track: Track) -> Notice:
     return Notice(track.source, f"some samples are not checked by {track.model.name}: {reason}")
 
 
-def alarms_of(track: Track, changes: Sequence[Change], exhibits: bool) -> Iterator[Event]:
+def findings_of(
+    track: Track, changes: Sequence[Change], pieces: Pieces, exhibits: bool
+) -> Iterator[TimedFinding]:
     """Before the track's next step. With `exhibits`, each diagnosis comes with what the network saw."""
+    intake, rank = track.intake, (int(not track.of_parts), track.model.name, track.channels[0])
+    faulty = {change.row for change in changes} | set(track.evidence.faulty_rows)  # at any hop of the step
     for change in changes:
-        t = track.intake.times.item(change.hop) if change.hop >= 0 else track.intake.broke_s
-        later_rows = (track.hops.count - 1 - change.hop) * track.manifest.hop
-        if change.fault == LOST:
-            yield from track.episodes.lose(track.channels[change.row], change.since_s, t)
-        elif change.fault == REGAINED:
-            yield from track.episodes.regain(track.channels[change.row], t)
-        elif change.fault == RESUMED:
-            yield from track.episodes.resume(track.subjects[change.row], t)
-        elif change.fault < LAPSED:
-            reason = "; ".join(track.adapter.clashes) or LAPSE_REASONS[LAPSED - change.fault]
-            yield from track.episodes.lapse(track.subjects[change.row], min(change.since_s, t), t, reason)
-        elif not change.fault:
-            yield from track.episodes.diagnose(track.subjects[change.row], None, t)
+        t = intake.times.item(change.hop) if change.hop >= 0 else intake.broke_s
+        piece = intake.endings[change.hop] if change.hop >= 0 else intake.broken_piece
+        if change.fault <= 0:
+            tell, rows = _plain_change(track, change, t), []
+        elif track.of_parts:
+            tell, rows = _trouble(track, change, t), [change.row]
         else:
-            yield from (alarms := _diagnose(track, change, t, later_rows))
-            for alarm in (alarm for alarm in alarms if exhibits and alarm.cleared_s is None):
-                yield Exhibit(alarm.source, alarm.id, track.picture(alarm.channel, later_rows))
+            tell, rows = _sensor_fault(track, change, t, faulty)
+        if exhibits and rows:
+            pictures = {track.subjects[row]: track.picture(row, track.rows_since(change.hop)) for row in rows}
+            tell = partial(_with_exhibits, tell, pictures)
+        yield TimedFinding(track.source, int(pieces[piece]["epoch"]), t, tell, rank)
 
 
-def _diagnose(track: Track, change: Change, t: float, later_rows: int) -> list[Alarm]:
-    """The change came at `t`, and the track has taken `later_rows` since."""
-    manifest, conditioner, subjects, c = track.manifest, track.conditioner, track.subjects, change.row
-    lag_s = manifest.alarms.onset_lag_s[change.fault] * manifest.lag_scale(track.dt)
+def _plain_change(track: Track, change: Change, t: float) -> Telling:
+    """One that needs no measuring."""
+    episodes = track.episodes
+    if change.fault == LOST:
+        return partial(episodes.lose, track.channels[change.row], change.since_s, t)
+    if change.fault == REGAINED:
+        return partial(episodes.regain, track.channels[change.row], t)
+    subject = track.subjects[change.row]
+    if change.fault == RESUMED:
+        return partial(episodes.resume, subject, t)
+    if change.fault < LAPSED:
+        reason = "; ".join(track.adapter.clashes) or LAPSE_REASONS[LAPSED - change.fault]
+        return partial(episodes.lapse, subject, min(change.since_s, t), t, reason)
+    if track.of_parts:
+        return partial(episodes.blame.dismiss, str(subject), track.channels, t)
+    return (
+        partial(episodes.calm, subject, t)
+        if change.is_review
+        else partial(episodes.diagnose, subject, None, t)
+    )
+
+
+def _onset_s(track: Track, change: Change, t: float) -> float:
+    lag_s = track.manifest.alarms.onset_lag_s[change.fault] * track.manifest.lag_scale(track.dt)
     # Evidence that seems to have begun in the future is from before the clock restarted.
-    onset_s = max(change.since_s - lag_s if change.since_s <= t else -math.inf, min(track.began_s, t))
-    rows = min(manifest.encoder.window, track.unbroken_rows - later_rows)
-    # Half a row rounds down, whatever the last bits of the times are.
-    age = min(max(math.ceil((t - onset_s) / track.dt - 0.500001), 1), rows)
-    readings = track.recent_readings(rows, later_rows)
-    possible = track.hops.findings[change.hop] < 0  # no machine makes an impossible reading
+    return max(change.since_s - lag_s if change.since_s <= t else -math.inf, min(track.began_s, t))
 
-    def traces(row: int) -> Traces:
-        return readings[:, row], readings[:, len(track.channels) + row]
 
-    def size(row: int, fault: str) -> Size | None:
-        if not conditioner.predicts:
-            return conditioner.size(fault, track.ring.window(track.ring.count - later_rows, age))
-        # The pulses that need no network are those of slow gauges, which smear them.
-        unit, pulse_rows = manifest.units[row] if manifest.units else "", 3 if possible[row] else 20
-        return sensor_fault_size(fault, *traces(row), age, track.dt, unit, pulse_rows)
+def _sensor_fault(track: Track, change: Change, t: float, faulty: set[int]) -> tuple[Telling, list[int]]:
+    """And the rows that it may raise an alarm on, its own first."""
+    episodes, subjects, row, settling_s = track.episodes, track.subjects, change.row, track.settling_s
+    window = SensorWindow(track, change.hop, t, None if change.is_review else _onset_s(track, change, t))
+    fault = window.fair_name(row, track.manifest.classes[change.fault])
+    found = window.diagnosis(row, fault, change.confidence)
+    if window.shows_dropouts(row, found):
+        return partial(episodes.drop_out, track.channels[row], found, t), [row]
+    if change.is_review:
+        is_evident = change.confidence >= track.evidence.min_confidence
+        return partial(episodes.review, subjects[row], found, t, is_evident, settling_s), [row]
+    has_place = subjects[row] is not None and window.is_possible[row]
+    close, loose = track.conditioner.layout.tied_to(row) if has_place else ([], [])
+    tied = [
+        other for other in (*close, *loose) if other != row and other in faulty and window.is_possible[other]
+    ]
+    place = {subjects[other]: window.diagnosis(other, PLANT, change.confidence) for other in tied}
+    loosely = [subjects[other] for other in loose]
+    return partial(episodes.diagnose, subjects[row], found, t, place, loosely, settling_s), [row, *tied]
 
-    layout, fault = conditioner.layout, manifest.classes[change.fault]
-    if conditioner.knows_engines:
-        kin = (row for row, family in enumerate(layout.family) if family == layout.family[c] >= 0)
-        siblings = [traces(row)[0] for row in kin if row != c]
-        partners = [row for row in layout.tied_to(c)[0] if row != c]
-        partner = traces(partners[0]) if len(partners) == 1 else None
-        fault = fairly_named(fault, layout.quantities[c], siblings, traces(c), track.dt, partner)
-    close, loose = layout.tied_to(c) if subjects[c] is not None and possible[c] else ([], [])
-    alarmed = (row for row in (*close, *loose) if row == c or subjects[row] in track.episodes.faults)
-    place = {subjects[row]: size(row, PLANT) for row in alarmed if possible[row]}
-    diagnosis = Diagnosis(fault, onset_s, change.confidence, size(c, fault))
-    return track.episodes.diagnose(subjects[c], diagnosis, t, place, [subjects[row] for row in loose])
+
+def _trouble(track: Track, change: Change, t: float) -> Telling:
+    cause, row = track.manifest.classes[change.fault], track.conditioner.rows[change.row]
+    trouble = track.conditioner.trouble(change.row, change.hop, cause)
+    values = trouble.usual, trouble.reading, trouble.size
+    found = Diagnosis(
+        PLANT if trouble.is_certain else ABNORMAL,
+        _onset_s(track, change, t),
+        change.confidence,
+        rounded(trouble.size, trouble.unit),
+        cause=cause,
+        part=row.part,
+        summary=summary_of_part(row.part, cause, trouble.measures, values, trouble.unit),
+    )
+    explains = trouble.explains | {trouble.channel}
+    claim = Claim(str(track.subjects[change.row]), row.engine, trouble.channel, explains, found)
+    return partial(track.episodes.blame.accuse, claim, track.channels, t, track.settling_s)
+
+
+def _with_exhibits(tell: Telling, pictures: Mapping[str | None, Picture]) -> list[Event]:
+    """An alarm on a channel that has no picture of its own gets the first."""
+    events, first = tell(), next(iter(pictures.values()))
+    raised = [event for event in events if isinstance(event, Alarm) and event.cleared_s is None]
+    return [*events, *(Exhibit(a.source, a.id, pictures.get(a.channel, first)) for a in raised)]

@@ -1,128 +1,199 @@
-"""One source's open alarms: numbers them, ends them, and sees when the machine is to blame."""
+"""Everything that can be told of one source, and the alarms that come of it."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any
 
-from ..events import Alarm, Size
-from ..faults import NO_DATA, OUTAGES, PLANT, UNCHECKED, kind_of
-from .rules import depart_together
+import msgspec
 
-# It is stored with the alarm, and tells this kind of `unchecked` from the other.
-HEALTH_UNKNOWN = (
-    "what was learned of its healthy readings has been lost, so its fault can no longer be seen; "
-    "acknowledge this alarm once the fault has been put right"
-)
+from ..events import Alarm, Event
+from ..faults import ADVISORY, NO_DATA, UNCHECKED, kind_of
+from .blame import Blame
+from .claims import Claim
+from .diagnosis import Diagnosis
+from .ledger import HEALTH_UNKNOWN, OUT_OF_STEP_S, Ending, Ledger, Slot, is_hold
+from .summaries import summary_of_dropouts
 
-
-@dataclass(frozen=True)
-class Diagnosis:
-    fault: str
-    onset_s: float
-    confidence: float
-    size: Size | None = None
-    reason: str | None = None
+__all__ = ["Diagnosis", "Episodes", "is_hold"]
 
 
-def is_hold(alarm: Alarm) -> bool:
-    return alarm.reason == HEALTH_UNKNOWN
+class _Remembered(msgspec.Struct):
+    """What the open alarms do not say. Each diagnosis and claim comes with whether it had an alarm."""
+
+    sensors: list[tuple[str | None, Diagnosis, bool]]
+    claims: list[tuple[Claim, bool]]
+    ended_claims: list[Claim]
+    endings: list[Ending]
+    kin: dict[str, str]
 
 
 class Episodes:
     """A channel has at most one diagnosis and, apart from it, one alarm of each other kind.
 
-    Those are `no_data`, and `unchecked` for a lapse in its checking or for a hold on its diagnosis.
+    Those are `no_data`, `limit`, a recorder's dropouts, and `unchecked` for a lapse in its checking or for a
+    hold on its diagnosis. `troubles` are the parts' alarms, by the subjects of their rows.
     """
 
     def __init__(self, source: str, ids: Iterator[int], resume: Sequence[Alarm] = ()) -> None:
-        self._source, self._ids = source, ids
-        self.faults = {alarm.channel: alarm for alarm in resume if alarm.fault not in OUTAGES}
-        self.silences = {alarm.channel: alarm for alarm in resume if alarm.fault == NO_DATA}
-        self.lapses = {a.channel: a for a in resume if a.fault == UNCHECKED and not is_hold(a)}
-        self._holds = {a.channel: a for a in resume if is_hold(a)}
+        self._ledger = Ledger(source, ids, resume)
+        self.blame, standing = Blame(self._ledger), self._ledger.standing
+        self.faults, self.troubles, self.limits = (
+            standing[s] for s in (Slot.FAULT, Slot.TROUBLE, Slot.LIMIT)
+        )
+        self.silences, self.lapses, self._holds = (standing[s] for s in (Slot.SILENCE, Slot.LAPSE, Slot.HOLD))
+        self.dropouts, self._kin = standing[Slot.DROPOUTS], dict[str, str]()
 
     @property
     def open(self) -> list[Alarm]:
-        return [*self.faults.values(), *self.silences.values(), *self.lapses.values(), *self._holds.values()]
+        return self._ledger.open
+
+    @property
+    def has_diagnosis(self) -> bool:
+        return bool(self.blame.sensors or self.blame.claims.standing)
+
+    def states(self) -> dict[str | None, str]:
+        """For each channel in alarm, the fault that says most."""
+        lesser = {c: a.fault for alarms in (self.dropouts, self.lapses) for c, a in alarms.items()}
+        return lesser | {c: a.fault for c, a in self.limits.items()} | self.blame.states()
 
     def diagnose(
         self,
         channel: str | None,
-        diagnosis: Diagnosis | None,
+        found: Diagnosis | None,
         t: float,
-        place: Mapping[str | None, Size | None] | None = None,
+        place: Mapping[str | None, Diagnosis] | None = None,
         loosely: Collection[str | None] = (),
-    ) -> list[Alarm]:
+        settling_s: float = 0.0,
+    ) -> list[Event]:
         """The channel has a new diagnosis, or None for health.
 
-        `place` has the present error of each sensor on its cylinder or engine, itself included. When
-        another of them has departed too, the machine did it, and that stands until each is healthy again.
-        Those that are `loosely` tied to it count only if they left with it, and either is unexplained.
+        `place` has the present error of the other sensors on its cylinder or engine. When one of them has
+        departed too, the machine did it. Those that are `loosely` tied to it count only if they left with it.
         """
-        if channel in self._holds and (diagnosis is None or kind_of(diagnosis.fault).noise):
+        if channel in self._holds and (found is None or kind_of(found.fault).noise):
             return []  # both say that its level is right, which cannot be known
-        if diagnosis is None:
-            return self._clear(self.faults, channel, t)
-        if channel in self.faults and self.faults[channel].fault == PLANT:
-            return []
-        others = [name for name in place or () if name != channel and name in self.faults]
-        departed = [
-            name
-            for name in others
-            if depart_together(diagnosis.fault, diagnosis.onset_s, self.faults[name], name in loosely)
+        if found is None:
+            return self.blame.acquit(channel, t)
+        return self.blame.diagnose(channel, found, t, place or {}, loosely, settling_s)
+
+    def review(
+        self, channel: str | None, found: Diagnosis, t: float, is_evident: bool, settling_s: float = 0.0
+    ) -> list[Event]:
+        """Its fault has been measured again, and `is_evident` if the latest verdict still shows it."""
+        if channel in self.blame.sensors:
+            return self.blame.review(channel, found, t, settling_s)
+        # It was taken for the recorder's dropouts, and has gone on without them.
+        return self.diagnose(channel, found, t, settling_s=settling_s) if is_evident else []
+
+    def drop_out(self, channel: str, found: Diagnosis, t: float) -> list[Event]:
+        """The recorder has lost samples of the channel. All that it loses is one advisory episode."""
+        found = replace(found, level=ADVISORY, summary=summary_of_dropouts(channel, found))
+        if alarm := self.dropouts.get(channel):
+            found = replace(Diagnosis.of(alarm).worsened_by(found), level=ADVISORY)
+        related = [alarm.episode for alarm in self.dropouts.values()]
+        return self._ledger.put((Slot.DROPOUTS, channel), channel, found, t, related)
+
+    def calm(self, channel: str | None, t: float) -> list[Event]:
+        """The channel has long been healthy, or its flight is over."""
+        return self._ledger.clear((Slot.DROPOUTS, channel), t)
+
+    def exceed(self, channel: str, excess: Diagnosis, t: float, kin: str = "") -> list[Event]:
+        """The channel has passed a limit, or by more. Those of one `kin` that overlap are one event."""
+        self._kin[channel] = kin
+        related = [
+            self._ledger.episode_at((Slot.LIMIT, channel), t),
+            *(alarm.episode for c, alarm in self.limits.items() if kin and self._kin.get(str(c)) == kin),
+            *self.blame.episodes_behind(channel, excess),
         ]
-        if not (place and departed):
-            return self._raise(self.faults, channel, diagnosis, t)
-        return [
-            alarm
-            for name in (channel, *departed)
-            for alarm in self._raise(self.faults, name, replace(diagnosis, fault=PLANT, size=place[name]), t)
-        ]
+        return self._ledger.put((Slot.LIMIT, channel), channel, excess, t, related)
 
-    def lose(self, channel: str, onset_s: float, t: float) -> list[Alarm]:
-        return self._raise(self.silences, channel, Diagnosis(NO_DATA, onset_s, 1.0), t)
+    def relent(self, channel: str, t: float, final: Diagnosis | None = None) -> list[Event]:
+        """It is within its limits again. The cleared alarm carries what is `final`."""
+        if final and channel in self.limits:
+            self._ledger.put((Slot.LIMIT, channel), channel, final, t)
+        self._kin.pop(channel, None)
+        return self._ledger.clear((Slot.LIMIT, channel), t)
 
-    def regain(self, channel: str | None, t: float) -> list[Alarm]:
-        return self._clear(self.silences, channel, t)
+    def lose(self, channel: str, onset_s: float, t: float) -> list[Event]:
+        return self._begin_outage(Slot.SILENCE, channel, Diagnosis(NO_DATA, onset_s, 1.0), t)
 
-    def lapse(self, channel: str | None, onset_s: float, t: float, reason: str) -> list[Alarm]:
-        return self._raise(self.lapses, channel, Diagnosis(UNCHECKED, onset_s, 1.0, reason=reason), t)
+    def regain(self, channel: str | None, t: float) -> list[Event]:
+        return self._ledger.clear((Slot.SILENCE, channel), t)
 
-    def resume(self, channel: str | None, t: float) -> list[Alarm]:
-        return self._clear(self.lapses, channel, t)
+    def lapse(self, channel: str | None, onset_s: float, t: float, reason: str) -> list[Event]:
+        return self._begin_outage(Slot.LAPSE, channel, Diagnosis(UNCHECKED, onset_s, 1.0, reason=reason), t)
 
-    def hold(self, channel: str | None, t: float) -> list[Alarm]:
-        """Its faulty readings may now be learned as healthy, so they must not clear its fault."""
-        if channel not in self.faults or not kind_of(self.faults[channel].fault).departure:
-            return []
-        return self._raise(self._holds, channel, Diagnosis(UNCHECKED, t, 1.0, reason=HEALTH_UNKNOWN), t)
+    def resume(self, channel: str | None, t: float) -> list[Event]:
+        return self._ledger.clear((Slot.LAPSE, channel), t)
 
-    def release(self, channel: str | None, t: float) -> list[Alarm]:
-        """End a hold, and with it the diagnosis that nothing could clear."""
-        events = self._clear(self._holds, channel, t)
-        return events + self._clear(self.faults, channel, t) if events else []
-
-    def close(self, channel: str | None, t: float) -> list[Alarm]:
-        """Give up all the channel's alarms."""
-        kinds = (self.silences, self.faults, self.lapses, self._holds)
-        return [alarm for standing in kinds for alarm in self._clear(standing, channel, t)]
-
-    def _raise(
-        self, standing: dict[str | None, Alarm], channel: str | None, diagnosis: Diagnosis, t: float
-    ) -> list[Alarm]:
-        onset_s, size = diagnosis.onset_s, diagnosis.size
+    def _begin_outage(self, slot: Slot, channel: str | None, found: Diagnosis, t: float) -> list[Event]:
+        """Channels that stop together are one event."""
+        standing = self._ledger.standing[slot]
         if channel in standing:
-            if standing[channel].fault == diagnosis.fault:
-                return []
-            onset_s = standing[channel].onset_s
-        events = self._clear(standing, channel, t)
-        # To the microsecond, so that rounding in t0 + i dt does not depend on where blocks were cut.
-        standing[channel] = Alarm(
-            next(self._ids), self._source, channel, diagnosis.fault, round(onset_s, 6), round(t, 6), None,
-            round(diagnosis.confidence, 4), float(f"{size.value:.3g}") if size else None,
-            size.unit if size else None, diagnosis.reason,
-        )  # fmt: skip
-        return [*events, standing[channel]]
+            return []
+        together = (a for a in reversed(standing.values()) if abs(a.onset_s - found.onset_s) <= OUT_OF_STEP_S)
+        episode = next((alarm.episode for alarm in together), self._ledger.episode_at((slot, channel), t))
+        return self._ledger.put((slot, channel), channel, found, t, [episode])
 
-    @staticmethod
-    def _clear(standing: dict[str | None, Alarm], channel: str | None, t: float) -> list[Alarm]:
-        return [replace(standing.pop(channel), cleared_s=round(t, 6))] if channel in standing else []
+    def hold(self, channel: str | None, t: float) -> list[Event]:
+        """Its faulty readings may now be learned as healthy, so they must not clear its fault.
+
+        A hold is an episode of its own, since to acknowledge it is to say that the fault has been put right.
+        """
+        alarm = self.faults.get(channel)
+        if not alarm or alarm.cause or channel in self._holds or not kind_of(alarm.fault).departure:
+            return []
+        return self._ledger.put(
+            (Slot.HOLD, channel), channel, Diagnosis(UNCHECKED, t, 1.0, reason=HEALTH_UNKNOWN), t
+        )
+
+    def release(self, channel: str | None, t: float) -> list[Event]:
+        """End a hold, and with it the diagnosis that nothing could clear."""
+        events = self._ledger.clear((Slot.HOLD, channel), t)
+        return events + self.blame.acquit(channel, t) if events else []
+
+    def close(self, channel: str | None, t: float) -> list[Event]:
+        """Give up all the channel's alarms."""
+        claims, events = self.blame.claims, self.regain(channel, t) + self.blame.acquit(channel, t)
+        for subject in list(claims.standing):
+            events += self.blame.dismiss(subject, (channel,), t)
+        claims.ended = {subject: claim for subject, claim in claims.ended.items() if claim.channel != channel}
+        self._kin.pop(str(channel), None)
+        slots = (Slot.LAPSE, Slot.HOLD, Slot.DROPOUTS, Slot.LIMIT)
+        return events + [event for slot in slots for event in self._ledger.clear((slot, channel), t)]
+
+    def start_over(self) -> None:
+        """Another run begins, whose troubles are not those of the last come back."""
+        self._ledger.endings, self.blame.claims.ended = [], {}
+
+    def remember(self) -> Any:
+        sensors, claims = self.blame.sensors, self.blame.claims
+        remembered = _Remembered(
+            [(channel, found, channel in self.faults) for channel, found in sensors.items()],
+            [(claim, subject in self.troubles) for subject, claim in claims.standing.items()],
+            list(claims.ended.values()),
+            self._ledger.endings,
+            self._kin,
+        )
+        return msgspec.to_builtins(remembered, order="deterministic")
+
+    def recall(self, saved: Any) -> None:
+        """The open alarms prevail, being newer. Raises a ValueError for what `remember` did not give."""
+        old, blame, claims = msgspec.convert(saved, _Remembered), self.blame, self.blame.claims
+        sensors, standing = dict[str | None, Diagnosis](), dict[str, Claim]()
+        for channel, found, had_alarm in old.sensors:
+            if alarm := self.faults.get(channel):
+                sensors[channel] = found if alarm.cause else Diagnosis.of(alarm, found)
+            elif not had_alarm:
+                sensors[channel] = found
+        for claim, had_alarm in old.claims:
+            if alarm := self.troubles.get(claim.subject):
+                standing[claim.subject] = replace(
+                    claim, channel=str(alarm.channel), found=Diagnosis.of(alarm)
+                )
+            elif not had_alarm:
+                standing[claim.subject] = claim
+        blame.sensors = sensors | {c: found for c, found in blame.sensors.items() if c not in sensors}
+        claims.standing = standing | {s: claim for s, claim in claims.standing.items() if s not in standing}
+        claims.ended = {claim.subject: claim for claim in old.ended_claims}
+        self._ledger.endings, self._kin = old.endings, old.kin

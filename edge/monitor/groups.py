@@ -1,6 +1,7 @@
 """A rate group: whether a block continues it, and after what gap, resend or step of the clock."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
@@ -11,9 +12,11 @@ from ...kernels.structs import Floats2, Struct, address_of
 from ...stream.block import CLOCK_TOLERANCE_S, RATE_TOLERANCE, Block
 from ...stream.channels.units import differ
 from ..conditioners.protocol import BRIDGED_ROWS
+from ..config import Mapping
 from .coverage import skip
 from .intake import NO_PIECE, Piece, Pieces
 from .seams import RecentRows, is_jitter, keep_rows, resent_rows, runs_on
+from .speeds import told_columns
 from .track import Track
 
 NO_SEQ = -1
@@ -27,30 +30,45 @@ class Numbering(Struct):
     seq: int  # the last one's
     losses: int  # the times that one has gone missing
     blocks: int
+    epoch: int  # the times that its clock has gone back
 
 
 class RateGroup(Struct):
+    """Its `tracks` watch its `sensors`, each channel in one. Its `part_tracks` may use its `context` too."""
+
     dt: float
     t0: float  # of its last block
     due_s: float  # when the next row should be
     pace: float  # how far `t0` advanced to a STEPPED block, as a share of how far it should have
     numbering: Numbering
     losses: int  # the source's, as of this group's last block
+    epoch: int  # and likewise
     is_finished: bool  # its source has said so, and its next block begins another run
     recent: RecentRows
     last_piece: int
     members: Annotated[NDArray, Track, 1]
 
-    def __init__(self, first: Block, tracks: list[Track], numbering: Numbering) -> None:
+    def __init__(
+        self, first: Block, tracks: list[Track], numbering: Numbering, mappings: Sequence[Mapping]
+    ) -> None:
+        names, self.roles = [m.name for m in mappings], tuple(m.role for m in mappings)  # by the config
         self.dt, self.t0, self.due_s, self.units = first.dt, math.nan, first.t0, first.units
         self.began_s = first.t0  # its run did
         self.numbering, self.losses = numbering, numbering.losses
         self.recent = RecentRows(len(first.channels))
-        self.tracks, self.members = tracks, np.array([track.address for track in tracks], np.int64)
+        self.epoch, self.members = numbering.epoch, np.array([track.address for track in tracks], np.int64)
+        self.tracks = [track for track in tracks if not track.of_parts]
+        self.part_tracks = [track for track in tracks if track.of_parts]
+        known = {c: n for t in self.tracks for c, n in zip(t.channels, t.conditioner.stands_for, strict=True)}
+        self.sensors = tuple(channel for channel in first.channels if channel in known)
+        self.context = tuple(channel for channel in first.channels if channel not in known)
         # A model of fixed channels has its own meaning for their names.
-        self.tells_speeds = any(not track.model.plain_channels for track in tracks)
-        names = {c: n for t in tracks for c, n in zip(t.channels, t.conditioner.stands_for, strict=True)}
-        self.stands_for = tuple(names[channel] for channel in first.channels)
+        is_fixed = bool(self.tracks) and all(track.model.plain_channels for track in self.tracks)
+        self.told = (
+            {}
+            if is_fixed
+            else told_columns(first, tuple(map(known.get, first.channels, names)), self.context)
+        )
 
     def has_rate_of(self, block: Block) -> bool:
         return abs(block.dt / self.dt - 1) <= RATE_TOLERANCE
@@ -102,6 +120,11 @@ def put(
         group.pace, piece.stepped_s, missing = (t0 - group.t0) / (group.due_s - group.t0), late_s, 0
         is_in_milliseconds = has_stepped and abs(group.pace - 1000) < 1
         piece.follows = piece.follows or is_in_milliseconds or runs_on(group.recent, samples[0])
+    # When a source's clock goes back, each of its groups does so once.
+    numbering.epoch += (
+        late_s < 0 and (piece.stepped_s < 0 or not piece.follows) and group.epoch == numbering.epoch
+    )
+    piece.epoch = group.epoch = numbering.epoch
     _list_tracks(group, pieces, number, piece, missing)
     keep_rows(group.recent, samples, first, missing)
     group.t0, group.due_s, group.losses = t0, t0 + len(samples) * dt, numbering.losses

@@ -11,6 +11,7 @@ from ...kernels.structs import Doubles1, Ints1, Record, Struct, floats_at
 from ..conditioners.protocol import MOST_HOPS, Hops
 from .adapter import Adapter
 from .coverage import Coverage
+from .picker import copies_due
 from .resampler import begin, resample
 
 NO_PIECE = -1
@@ -28,6 +29,7 @@ class Piece(Record):
     bridged: int
     due_s: float
     stepped_s: float  # by which the source's clock jumped before it
+    epoch: int  # how often the source's clock had gone back by then
     next: int  # of the same rate group
 
 
@@ -47,11 +49,13 @@ class Intake(Struct):
     adapter: Adapter
     piece: int  # the first that waits
     taken: int  # of its rows, the bridged ones included
+    repeated: int  # times that the next row has been staged already
     hops: Hops
     staged: int  # rows
     round_rows: int  # taken so far
     is_broken: bool  # the next hop does not follow the last
     broke_s: float  # the time of the break before the hops of this step, or NaN
+    broken_piece: int  # the one that came after it
     stepped_s: float  # and the jump of the clock
     times: Doubles1  # of each hop's last sample
     endings: Ints1  # the piece that it came from
@@ -77,17 +81,26 @@ def take_hops(intake: Intake, pieces: Pieces) -> None:
     intake.broke_s, intake.stepped_s = math.nan, 0.0
     while intake.piece != NO_PIECE and intake.staged < room:
         piece = pieces[intake.piece]
-        if (piece.stepped_s or not piece.follows) and not intake.taken:
+        is_untouched = not (intake.taken or intake.repeated)
+        if (piece.stepped_s or not piece.follows) and is_untouched:
             if count or not math.isnan(intake.broke_s):
                 break
             intake.stepped_s += piece.stepped_s
             if not piece.follows:
                 intake.staged, intake.is_broken, intake.broke_s = 0, True, piece.t0
-        if adapter.ratio != 1 and not intake.taken:
+                intake.broken_piece = intake.piece
+                if adapter.picks:
+                    adapter.picker.inputs = 0
+        if adapter.filters and is_untouched:
             begin(adapter.resampler, piece.follows)
         while intake.taken < piece.bridged + piece.rows and intake.staged < room:
-            t = _stage(adapter, piece, intake.taken, hops.samples[intake.staged])
-            intake.taken += 1
+            copies = copies_due(adapter.picker) if adapter.picks else 1
+            t = _stage(adapter, piece, intake.taken, hops.samples[intake.staged]) if copies else math.nan
+            intake.repeated += 1
+            if intake.repeated >= copies:
+                intake.taken, intake.repeated = intake.taken + 1, 0
+                if adapter.picks:
+                    adapter.picker.inputs += 1
             if not math.isnan(t):
                 intake.staged += 1
                 intake.coverage.total += 1
@@ -111,7 +124,7 @@ def _stage(adapter: Adapter, piece: Piece, taken: int, staged: NDArray[np.float3
         sample = samples[row * piece.width + adapter.taken[c]] if row >= 0 else math.nan
         staged[c] = sample * adapter.scales[c] + adapter.offsets[c]
     t = piece.t0 + row * piece.dt if row >= 0 else piece.due_s + taken * piece.dt
-    return t if adapter.ratio == 1 else t + resample(adapter.resampler, staged) * piece.dt
+    return t + resample(adapter.resampler, staged) * piece.dt if adapter.filters else t
 
 
 @part

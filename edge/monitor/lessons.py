@@ -13,6 +13,8 @@ from ..conditioners.memory import DAMAGED, capture, restore
 from . import capacity
 from .track import Track
 
+_MOST_LESSONS = 3 * capacity.MAX_GROUPS  # a group may have a track of its sensors, and two of its parts
+
 
 class Lesson(msgspec.Struct):
     """Its fields are a stored format. `checked` are the subjects that the track had been checking."""
@@ -24,6 +26,7 @@ class Lesson(msgspec.Struct):
     checked: list[str | None]
     lapses: dict[str, Any]
     known_as: tuple[str, ...]
+    told: tuple[str, ...] = ()  # the units that a model of parts was given
 
 
 class Lessons:
@@ -54,6 +57,7 @@ class Lessons:
                 track.checked,
                 capture(track.lapses),
                 track.adapter.known_as,
+                track.adapter.told,
             )
         )
 
@@ -62,7 +66,7 @@ class Lessons:
         bundle, known = track.model.bundle, set[str]()
         for lesson in self._lessons:
             shared = lesson.units.keys() & track.units.keys()
-            if lesson.model != track.model.fingerprint or not shared:
+            if lesson.model not in track.model.lineage or not shared:
                 continue
             track.lapses.assume_checked([subject in lesson.checked for subject in track.subjects])
             if not any(differ(lesson.units[name], track.units[name]) for name in shared):
@@ -70,7 +74,13 @@ class Lessons:
                     channels = tuple(lesson.units)
                     track.lapses.inherit(lesson.lapses, *match(track.channels, channels))
                     earlier = make_conditioner(
-                        bundle.manifest, bundle.constants, channels, 1, lesson.dt, lesson.known_as
+                        bundle.manifest,
+                        bundle.constants,
+                        channels,
+                        1,
+                        lesson.dt,
+                        lesson.known_as,
+                        *([lesson.told] if track.of_parts else []),
                     )
                     restore(earlier, lesson.learned)
                     known = known - shared | track.conditioner.inherit(earlier)
@@ -81,6 +91,8 @@ class Lessons:
 
     def trim(self, tracks: Iterable[Track]) -> None:
         """Drop those that these tracks have taken over wholly, and the oldest of too many."""
-        taken = {(track.model.fingerprint, name) for track in tracks for name in track.channels}
+        taken = {
+            (model, name) for track in tracks for model in track.model.lineage for name in track.channels
+        }
         left = [old for old in self._lessons if not all((old.model, name) in taken for name in old.units)]
-        self._lessons = left[-capacity.MAX_GROUPS :]
+        self._lessons = left[-_MOST_LESSONS:]

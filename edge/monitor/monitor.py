@@ -15,6 +15,7 @@ from .episodes import Episodes
 from .groups import ALIEN, NO_SEQ, RESENT, USUAL, RateGroup, put
 from .intake import Piece
 from .offline_sources import OfflineSources
+from .ordering import TimedFinding, in_order
 from .speeds import Speeds
 from .table import TrackTable, Wanted
 from .watched_source import WatchedSource, over_limit
@@ -56,6 +57,7 @@ class Monitor:
             first_alarm_id if isinstance(first_alarm_id, Iterator) else itertools.count(first_alarm_id)
         )
         self._channel_count, self._pieces = 0, Piece.zeros(0)
+        self._findings: list[TimedFinding] = []  # of the drain in progress
 
     @property
     def hops_judged(self) -> int:
@@ -90,21 +92,22 @@ class Monitor:
         except BaseException:
             for table in self._tables.values():
                 table.abandon()
+            self._apply_findings(events)  # the tracks have moved on, and the episodes must agree with them
             raise
         for speeds in told:
             speeds.trim()
         return events
 
     def _queue(self, block: Block, queued: list[Block], events: list[Event], told: set[Speeds]) -> None:
-        """Add it, or its parts, to the `queued` blocks."""
+        """Add it, or its shares of several groups, to the `queued` blocks."""
         seq, key = NO_SEQ if block.seq is None else block.seq & _SEQ_MASK, (block.source, block.channels)
         if key not in self._groups and block.source in self.offline.memories:
             self._recall(block.source, events)
         source = None if key in self._groups else self.watched.get(block.source)
-        for place, part in enumerate(source.parts_of(block, self._catalog) if source else (block,)):
+        for place, share in enumerate(source.shares_of(block, self._catalog) if source else (block,)):
             if source and place:  # they share the block's number, which is no break
                 source.seq = None
-            queued.append(part)
+            queued.append(share)
             self._put(queued, seq, events, told)
 
     def _put(self, queued: list[Block], seq: int, events: list[Event], told: set[Speeds]) -> None:
@@ -130,24 +133,31 @@ class Monitor:
             self.watched[block.source].seq = seq
         elif joint != USUAL:
             events += self.watched[block.source].remark_on(block, joint)
-        if group.tells_speeds and joint != RESENT:
+        if group.told and joint != RESENT:
             told.add(speeds := self.watched[block.source].speeds)
-            speeds.post(block, group.stands_for)
+            speeds.post(block, group.told)
 
     def _drain(self, blocks: Sequence[Block], events: list[Event]) -> None:
         tables = list(self._tables.values())
         while tables:
-            tables = [table for table in tables if table.step(blocks, self._pieces, events)]
+            tables = [table for table in tables if table.step(blocks, self._pieces, events, self._findings)]
+        if self._findings:
+            self._apply_findings(events)
+
+    def _apply_findings(self, events: list[Event]) -> None:
+        findings, self._findings = self._findings, []
+        events += in_order(findings)
 
     def status(self, source: str) -> tuple[ChannelStatus, ...]:
-        """Each channel of the source, in the order that it came."""
-        groups = self.watched[source].groups
-        found = {s.channel: s for group in groups.values() for track in group.tracks for s in track.status()}
-        return tuple([found[channel] for channels in groups for channel in channels])
+        """Each channel of the source but its context, in the order that it came."""
+        known = self.watched[source]
+        faults = known.episodes.states()
+        found = {status.channel: status for track in known.tracks for status in track.status(faults)}
+        return tuple([found[channel] for group in known.groups.values() for channel in group.sensors])
 
     def part_status(self, source: str) -> tuple[PartStatus, ...]:
         """Each part of the source that a model watches, once for each respect in which it is judged."""
-        return ()
+        return tuple([status for track in self.watched[source].part_tracks for status in track.part_status()])
 
     def problem(self, source: str) -> str | None:
         """What is wrong with the way in which the source numbers and times its blocks, if anything is."""
@@ -160,7 +170,9 @@ class Monitor:
     def picture(self, source: str, channel: str | None = None) -> Picture | None:
         """What the network last saw of the channel, or of the source's first; None before any window."""
         tracks = (t for t in self.watched[source].tracks if t.ring.count and channel in (None, *t.channels))
-        return next((track.picture(channel) for track in tracks), None)
+        return next(
+            (track.picture(track.channels.index(channel) if channel else 0) for track in tracks), None
+        )
 
     def remember(self, source: str, exactly: bool = False) -> bytes:
         """What has been learned of the source, for a later monitor's `memories`.
@@ -198,7 +210,9 @@ class Monitor:
             self._unlist(source, dropped := known.unlearn(channel))
             for channels, group in dropped.items():
                 nothing = np.empty((0, len(channels)), np.float32)
-                first = Block(source, group.due_s, group.dt, channels, nothing, group.units)
+                first = Block(
+                    source, group.due_s, group.dt, channels, nothing, group.units, context=group.context
+                )
                 self._open_group(first, events).is_finished = group.is_finished
             if not was_watched:
                 self._put_away(source)
@@ -260,7 +274,7 @@ class Monitor:
         self._unlist(block.source, displaced)
         self._groups[block.source, block.channels] = group
         self._channel_count += len(block.channels)
-        for track in group.tracks:
+        for track in (*group.tracks, *group.part_tracks):
             if track.model not in self._tables:
                 self._tables[track.model] = TrackTable(track, self._wanted, self._threads)
             self._tables[track.model].add(track)
@@ -270,5 +284,5 @@ class Monitor:
         for channels, group in groups.items():
             del self._groups[source, channels]
             self._channel_count -= len(channels)
-            for track in group.tracks:
+            for track in (*group.tracks, *group.part_tracks):
                 self._tables[track.model].remove(track)

@@ -31,7 +31,7 @@ class OfflineSources:
 
     def was_silent(self, group: Block) -> bool:
         lost = {alarm.channel for alarm in self.alarms[group.source] if alarm.fault == NO_DATA}
-        return lost.issuperset(group.channels)
+        return lost.union(group.context or ()).issuperset(group.channels)
 
     def drop(self, source: str) -> list[Alarm]:
         """Keep nothing of the source. Gives its alarms."""

@@ -16,8 +16,9 @@ from ...kernels.structs import Bools1, Doubles1, Doubles2, Doubles3, Ints1, Reco
 from ...stream.channels.quantities import Quantity
 from ..bundle.manifest import Manifest
 from ..conditioners.protocol import REASONS, Doubt, Standing
-from ..events import NORMAL, UNKNOWN, Alarm
-from ..faults import ABNORMAL, PLANT, FaultKind, kind_of
+from ..events import NORMAL, UNKNOWN
+from ..faults import ABNORMAL, CAUSES, LEVELS, PLANT, FaultKind, kind_of
+from .diagnosis import Diagnosis
 
 _MAJORITY = 0.75  # of the recent votes for any fault, before one is named
 _VOTE_MEMORY = 0.8  # per verdict
@@ -67,7 +68,8 @@ class Change(NamedTuple):
     """At this hop, a verdict row's diagnosis became the class `fault`, which is 0 for health; or a channel's
     samples were LOST or REGAINED; or the row's checking LAPSED or RESUMED. The evidence began at `since_s`.
 
-    A hop of −1 is the break before the hops.
+    A hop of −1 is the break before the hops. One that `is_review` changes nothing: the diagnosis still
+    stands, and is to be measured again.
     """
 
     hop: int
@@ -75,6 +77,7 @@ class Change(NamedTuple):
     fault: int
     since_s: float
     confidence: float
+    is_review: bool = False
 
 
 class Changes(Struct):
@@ -87,7 +90,10 @@ class Changes(Struct):
         self.noted = np.zeros((room, len(Change._fields)))
 
     def between(self, first: int, last: int) -> list[Change]:
-        return [Change(*map(int, row[:3]), *row[3:]) for row in self.noted[first:last].tolist()]
+        return [
+            Change(int(hop), int(row), int(fault), since_s, confidence, bool(is_review))
+            for hop, row, fault, since_s, confidence, is_review in self.noted[first:last].tolist()
+        ]
 
 
 class _Tally(Record):
@@ -129,18 +135,19 @@ class Evidence(Struct):
         self.foreign, self.abnormal = self._index(UNKNOWN), self._index(ABNORMAL)
         self.raise_at = np.outer(np.broadcast_to(patience, rows), alarms.levels(dt)).astype(float)
         kinds = [kind_of(name) for name in classes]
-        self.replace_at = self._replacing_levels(kinds)
+        self.replace_at = self._replacing_levels(kinds, manifest.of_parts)
         self.is_offset = np.array([kind.offset for kind in kinds])
         self.is_lasting = np.array([kind.name != NORMAL and not kind.brief for kind in kinds])
         self.excuses = np.array([_EXCUSES.get(k.name, Standing.STOPPED * k.offset) for k in kinds], np.int64)
 
-    def _replacing_levels(self, kinds: Sequence[FaultKind]) -> NDArray[np.float64]:
+    def _replacing_levels(self, kinds: Sequence[FaultKind], of_parts: bool) -> NDArray[np.float64]:
         """Rules 6 and 7."""
         usual = self.raise_at[:, :, None]
         strong = np.maximum(2 * usual, self.clear_at)
         levels = np.where(np.eye(len(kinds)), math.inf, strong)
-        if self.abnormal < 0:
-            return levels
+        if self.abnormal < 0:  # a part's worse trouble must not wait behind a milder one
+            urgency = [LEVELS.index(CAUSES[k.name].level if k.name in CAUSES else k.level) for k in kinds]
+            return np.where(np.less.outer(urgency, urgency), usual, levels) if of_parts else levels
         # Once its onset has left the window, any departure is just a standing offset. So `abnormal`
         # neither replaces nor is replaced by one.
         levels[:, self.abnormal] = math.inf
@@ -154,6 +161,10 @@ class Evidence(Struct):
 
     def is_sound(self) -> bool:
         return set(self.tallies["active"].tolist()) <= set(range(len(self._classes)))
+
+    @property
+    def faulty_rows(self) -> list[int]:
+        return np.flatnonzero(self.tallies["active"]).tolist()
 
     def assume(self, row: int, fault: str) -> None:
         """Start with an alarm already up, to be cleared only on evidence of health."""
@@ -294,7 +305,15 @@ def _log_odds(yes: float, no: float, limit: float) -> float:
 def _note(changes: Changes, hop: int, row: int, fault: int, since_s: float, confidence: float) -> None:
     noted = changes.noted[changes.count]
     noted[0], noted[1], noted[2], noted[3], noted[4] = hop, row, fault, since_s, confidence
+    noted[5] = False
     changes.count += 1
+
+
+@part
+def note_review(evidence: Evidence, row: int, p: NDArray[np.float32], hop: int, changes: Changes) -> None:
+    tally = evidence.tallies[row]
+    _note(changes, hop, row, int(tally.active), tally.since_s, p[int(tally.active)])
+    changes.noted[changes.count - 1, 5] = True
 
 
 class Absences(Struct):
@@ -487,12 +506,30 @@ def shift_times(evidence: Evidence, lapses: Lapses, by_s: float) -> None:
         lapses.lapses[row].since_s += by_s
 
 
-def depart_together(fault: str, onset_s: float, other: Alarm, loosely: bool) -> bool:
-    """Rule 8, for a new diagnosis and another sensor's alarm. Those tied `loosely` share only an engine."""
+def depart_together(fault: str, onset_s: float, other: Diagnosis, loosely: bool) -> bool:
+    """Rule 8, for a new diagnosis and another sensor's. Those tied `loosely` share only an engine."""
     faults = {fault, other.fault}
     if loosely and (abs(onset_s - other.onset_s) > _TOGETHER_S or not faults & {ABNORMAL, PLANT}):
         return False
     return all(kind_of(name).departure for name in faults)
+
+
+def keeps_its_name(standing: str, fault: str) -> bool:
+    """Rules 7 and 8: what may be the machine's doing is not renamed as a sensor's fault that looks alike."""
+    kind = kind_of(fault)
+    if standing == PLANT:
+        return kind.departure or kind.like_a_failure or kind.noise
+    return standing == ABNORMAL and kind.like_a_failure
+
+
+def is_dropout(words: NDArray, height: float, is_possible: bool) -> bool:
+    """Rule 12, for a spike. `words` are the window's samples that equal its tallest pulse, as they were sent.
+
+    A recorder writes zero, or one negative word, for a sample that it has lost. A probe's pulses vary.
+    """
+    if height >= 0 or not len(words):
+        return False
+    return bool(abs(words[0]) < 1e-4 or (words[0] < 0 and (len(words) > 1 or not is_possible)))
 
 
 def fairly_named(

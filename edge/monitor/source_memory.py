@@ -11,6 +11,7 @@ from ...stream.block import Block
 from .. import config
 from ..catalog import Catalog
 from ..conditioners.memory import DAMAGED
+from .track import Track
 from .watched_source import WatchedSource
 
 FORMAT_VERSION = 1  # keys have been added to it, which an older memory lacks
@@ -30,12 +31,21 @@ def remember(source: WatchedSource, exactly: bool) -> bytes:
                 for channel, *names in zip(t.channels, t.adapter.names, t.adapter.known_as, strict=True)
             },
             "tracks": [track.remember(exactly) for track in group.tracks],
+            "context": group.context, "roles": group.roles, "epoch": source.numbering.epoch - group.epoch,
+            "parts": [(_identity(track), track.remember(exactly)) for track in group.part_tracks],
         }
         for channels, group in source.groups.items()
     ]  # fmt: skip
     seq, speeds = (source.seq, source.speeds.remember()) if exactly else (None, ())
     memory = {"format": FORMAT_VERSION, "seq": seq, "speeds": speeds, "groups": groups}
-    return msgpack.packb(memory | {"lessons": source.lessons.remember()})
+    return msgpack.packb(
+        memory | {"lessons": source.lessons.remember(), "episodes": source.episodes.remember()}
+    )
+
+
+def _identity(track: Track) -> tuple:
+    """A part's track starts afresh unless its model, and all that its model was told, are the same."""
+    return track.model.fingerprint, track.channels, track.adapter.known_as, track.adapter.told
 
 
 def groups_in(name: str, content: bytes) -> list[Block]:
@@ -48,7 +58,10 @@ def groups_in(name: str, content: bytes) -> list[Block]:
 
 def _first_block(name: str, saved: dict[str, Any]) -> Block:
     nothing = np.empty((0, len(saved["channels"])), np.float32)
-    return Block(name, saved["due_s"], saved["dt"], saved["channels"], nothing, saved["units"])
+    context = saved.get("context", ())  # a group that was saved without any goes on as it was
+    return Block(
+        name, saved["due_s"], saved["dt"], saved["channels"], nothing, saved["units"], context=context
+    )
 
 
 def _known_as(saved: dict[str, Any], mappings: Sequence[config.Mapping]) -> dict[str, str]:
@@ -57,6 +70,9 @@ def _known_as(saved: dict[str, Any], mappings: Sequence[config.Mapping]) -> dict
     A memory without `names` took them as written.
     """
     names, known_as = dict(saved.get("names", {})), {}
+    roles = tuple(mapping.role for mapping in mappings)
+    if saved.get("roles", roles) != roles:
+        raise ValueError("the config has changed which channels are monitored")
     for channel, mapping in zip(saved["channels"], mappings, strict=True):
         mapped, known_as[channel] = names.get(channel, (mapping.name, channel))
         if mapped != mapping.name:
@@ -75,16 +91,25 @@ def recall(
     if memory["format"] != FORMAT_VERSION:
         raise ValueError(f"it is of format {memory['format']}, not {FORMAT_VERSION}")
     for saved in memory["groups"]:
-        first = _first_block(name, saved)
-        routes = catalog.route(first.channels, first.dt, name)
-        if tuple(model.fingerprint for model, _ in routes) != saved["models"]:
+        first, earlier = _first_block(name, saved), saved["models"]
+        models = [model for model, _ in catalog.route(first.channels, first.dt, name, first.context or ())]
+        if len(models) != len(earlier) or any(
+            f not in m.lineage for m, f in zip(models, earlier, strict=True)
+        ):
             raise ValueError("the model has changed")
         source = open_group(first, _known_as(saved, catalog.config.mappings(name, first.channels)))
         group = source.groups[first.channels]
         group.after_loss, source.seq = saved["after_loss"], memory["seq"]
         source.speeds.recall(memory["speeds"])
-        for track, state in zip(group.tracks, saved["tracks"], strict=True):
-            track.recall(state)
+        group.epoch = -saved.get("epoch", 0)
+        if "episodes" in memory and saved is memory["groups"][0]:
+            source.episodes.recall(memory["episodes"])
+        for track, state, fingerprint in zip(group.tracks, saved["tracks"], earlier, strict=True):
+            track.recall(state, fingerprint != track.model.fingerprint)
+        parts = dict(saved.get("parts", ()))
+        for track in group.part_tracks:
+            if _identity(track) in parts:
+                track.recall(parts[_identity(track)])
         if "recent" in saved:
             (group.began_s, group.t0), group.is_finished = saved["times"], bool(saved["finished"])
             group.recent.recall(saved["recent"])

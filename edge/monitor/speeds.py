@@ -1,12 +1,11 @@
-"""Each engine's speed, as one rate group of a source tells it to the others.
+"""Each engine's speed and the airspeed, as one rate group of a source tells it to the others.
 
 Oil pressure that falls to nothing is a shutdown or a disaster, and only the engine's speed says which.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,19 +14,34 @@ from ...kernels.jit import kernel, part
 from ...kernels.structs import Doubles1, Floats1, Floats2, Struct
 from ...stream.block import Block
 from ...stream.channels.abbreviations import spelled_out
+from ...stream.channels.engines import airspeed_in
 from ...stream.channels.layout import layout_as_written
 from ...stream.channels.quantities import Quantity
+from ...stream.channels.roles import flight_quantity_of
+
+AIRSPEED = -2
 
 LAG_S = 2.0  # speeds are read this late, so groups may arrive that far out of step and give the same alarms
 _STALE_S, _KEPT_S = 10.0, 120.0
 
 
-@lru_cache(maxsize=256)
-def _speed_columns(channels: tuple[str, ...], stands_for: tuple[str, ...]) -> dict[int, int]:
-    """By engine. Of several spools, the last by name: the core, which drives the pumps."""
-    layout = layout_as_written(stands_for or spelled_out(channels))
-    speeds = (c for c, quantity in enumerate(layout.quantities) if quantity == Quantity.SPEED)
-    return {layout.engines[c]: c for c in sorted(speeds, key=channels.__getitem__)}
+Told = dict[
+    int, tuple[int, str]
+]  # by engine or AIRSPEED: a column, and its rank among all that tell the same
+
+
+def told_columns(block: Block, stands_for: tuple[str, ...] = (), context: Collection[str] = ()) -> Told:
+    """Of several spools, the last by name: the core, which drives the pumps."""
+    channels, names = block.channels, stands_for or spelled_out(block.channels)
+    sensors = [c for c, channel in enumerate(channels) if channel not in context]
+    layout = layout_as_written([names[c] for c in sensors])
+    speeds = (k for k, quantity in enumerate(layout.quantities) if quantity == Quantity.SPEED)
+    in_order = sorted(speeds, key=lambda k: channels[sensors[k]])
+    told = {layout.engines[k]: (sensors[k], channels[sensors[k]]) for k in in_order}
+    if (c := airspeed_in(names, block.units)) is not None:
+        is_airspeed = flight_quantity_of(names[c], block.units[c] if block.units else "") == "airspeed"
+        told[AIRSPEED] = c, f"{is_airspeed:d} {channels[c]}"  # a ground speed serves only for want of it
+    return told
 
 
 class SpeedHistory(Struct):
@@ -58,12 +72,12 @@ class Speeds:
     def __init__(self) -> None:
         self.histories: defaultdict[int, SpeedHistory] = defaultdict(SpeedHistory)  # by engine
 
-    def post(self, block: Block, stands_for: tuple[str, ...] = ()) -> None:
-        for engine, c in _speed_columns(block.channels, stands_for).items():
+    def post(self, block: Block, told: Told | None = None) -> None:
+        for engine, (c, teller) in (told or told_columns(block, (), block.context or ())).items():
             history = self.histories[engine]
-            if block.channels[c] < history.teller and history.times[history.last - 1] > block.t0 - _KEPT_S:
+            if teller < history.teller and history.times[history.last - 1] > block.t0 - _KEPT_S:
                 continue
-            history.teller = block.channels[c]
+            history.teller = teller
             while not _tell(
                 history, np.ascontiguousarray(block.data, np.float32), c, float(block.t0), float(block.dt)
             ):

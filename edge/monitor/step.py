@@ -15,13 +15,15 @@ from ...kernels.layers import softmax
 from ...kernels.simd import copy
 from ...kernels.structs import Doubles1, Floats2, Ints1, Record, Struct, address_of, struct_at
 from ..backends.protocol import Backend
-from ..conditioners.protocol import Conditioner, Doubt
+from ..conditioners.protocol import Conditioner, Doubt, Standing
 from .intake import Pieces, drop_hops, take_hops
+from .reviews import is_review_due
 from .rules import (
     Changes,
     doubt_of,
     is_frozen,
     is_normal_doubt,
+    note_review,
     shift_times,
     watch_absences,
     watch_stirs,
@@ -122,7 +124,8 @@ def _take(step: Step, waiting: Waiting, first: int, count: int, pieces: Pieces) 
         step.entries[i].row, step.entries[i].hops = track.row, hops.count
         step.conditioners[i] = address_of(track.conditioner)
         all_hops += hops.count
-        channel_hops += (hops.count + (not math.isnan(intake.broke_s))) * hops.samples.shape[1]
+        width = max(hops.samples.shape[1], len(track.latest))
+        channel_hops += (hops.count + (not math.isnan(intake.broke_s))) * width
         if intake.stepped_s:
             track.began_s += intake.stepped_s
             shift_times(track.evidence, track.lapses, intake.stepped_s)
@@ -196,11 +199,13 @@ def _weigh(step: Step) -> tuple[int, bool]:
         entry.first_change = changes.count
         for row in range(0 if math.isnan(intake.broke_s) else len(track.latest)):
             track.latest[row] = -1
-            weigh_lapse(track.lapses, row, Doubt.TOO_SHORT.value, (-1, intake.broke_s), changes)
+            if not track.of_parts:
+                weigh_lapse(track.lapses, row, Doubt.TOO_SHORT.value, (-1, intake.broke_s), changes)
         for h in range(entry.hops):
-            samples = track.hops.samples[h * hop : (h + 1) * hop]
-            watch_absences(track.absences, samples, (h, intake.times[h]), changes)
-            watch_stirs(track.lapses, samples, track.hops.standings[h])
+            if not track.of_parts:  # its channels' own tracks say when they are lost or frozen
+                samples = track.hops.samples[h * hop : (h + 1) * hop]
+                watch_absences(track.absences, samples, (h, intake.times[h]), changes)
+                watch_stirs(track.lapses, samples, track.hops.standings[h])
             moment, moments = step.moments[moments], moments + 1
             moment.row, moment.piece, moment.t = track.row, intake.endings[h], intake.times[h]
             if track.is_judged[h] and track.is_pooled:
@@ -237,15 +242,22 @@ def _judge(step: Step, track: Track, where: tuple[int, int], p: NDArray[np.float
         for k in range(len(p)):
             p[k] = k == track.certain[finding]
     doubt = doubt_of(track.evidence, row, p, doubt, standing)
-    shows_nothing = doubt != Doubt.NONE.value or p[0] >= 0.5
+    shows_nothing = not track.of_parts and (doubt != Doubt.NONE.value or p[0] >= 0.5)
     if shows_nothing and doubt != Doubt.TOO_SHORT.value and is_frozen(track.lapses, row):
         doubt = Doubt.FROZEN.value
-    if doubt == Doubt.NONE.value:
+    tally, is_weighed = track.evidence.tallies[row], doubt == Doubt.NONE.value
+    before = int(tally.active)
+    if is_weighed:
         verdict = weigh(track.evidence, row, p, standing, (h, track.intake.times[h]), step.changes)
-    if doubt == Doubt.NONE.value or not is_normal_doubt(track.lapses, track.absences, row, doubt, standing):
+    is_measurable = is_weighed and not standing & Standing.STOPPED.value
+    if is_review_due(track.reviews, row, before, int(tally.active), is_measurable):
+        note_review(track.evidence, row, p, h, step.changes)
+    if not track.of_parts and (
+        is_weighed or not is_normal_doubt(track.lapses, track.absences, row, doubt, standing)
+    ):
         weigh_lapse(track.lapses, row, doubt, (h, track.intake.times[h]), step.changes)
     track.intake.coverage.samples[row, doubt] += hop
-    track.has_seen_foreign |= doubt == Doubt.FOREIGN.value
+    track.has_seen_foreign |= doubt == Doubt.FOREIGN.value and not track.of_parts
     if len(hops.expected) and doubt != Doubt.FOREIGN.value:
         value = (hops.expected[(h + 1) * hop - 1, row] - track.adapter.offsets[row]) / track.adapter.scales[
             row

@@ -11,8 +11,9 @@ from ...kernels.jit import kernel
 from ...kernels.structs import struct_at
 from ...stream.block import Block
 from ..events import Event, Scores, Verdict
-from .diagnoser import alarms_of, foreign_notice
+from .diagnoser import findings_of, foreign_notice
 from .intake import NO_PIECE, Pieces
+from .ordering import TimedFinding
 from .step import Step
 from .track import Track, Waiting
 
@@ -33,6 +34,7 @@ class TrackTable:
 
     def __init__(self, first: Track, wanted: Wanted, threads: int) -> None:
         self._model, self._names, self._wanted = first.model, first.names, wanted
+        self._of_parts = first.of_parts  # subscribers expect one verdict for each channel, and no other
         self._rows: dict[int, Track] = {}
         self._labels: dict[int, tuple[str, tuple[str | None, ...]]] = {}  # each row's source and subjects
         self._numbers, self.waiting = itertools.count(), Waiting()
@@ -53,7 +55,9 @@ class TrackTable:
         """One that is not waiting."""
         del self._rows[track.row], self._labels[track.row]
 
-    def step(self, blocks: Sequence[Block], pieces: Pieces, events: list[Event]) -> bool:
+    def step(
+        self, blocks: Sequence[Block], pieces: Pieces, events: list[Event], findings: list[TimedFinding]
+    ) -> bool:
         """Take the waiting tracks through one step, with the pieces of these blocks. True if any waits on."""
         waiting, count = self.waiting, self.waiting.count
         if not count:
@@ -73,10 +77,10 @@ class TrackTable:
         for step in steps:
             if step.hops:
                 self.hops_judged += step.hops
-                if self._wanted.verdicts:
+                if self._wanted.verdicts and not self._of_parts:
                     events += self._verdicts(step, blocks, self._wanted.verdicts)
             if step.has_news or (step.hops and self._wanted.scores):
-                events += self._news(step)
+                events += self._news(step, pieces, findings)
         return _keep_waiting(steps[0], waiting, False)
 
     def abandon(self) -> None:
@@ -101,7 +105,7 @@ class TrackTable:
                 )
         return verdicts
 
-    def _news(self, step: Step) -> Iterator[Event]:
+    def _news(self, step: Step, pieces: Pieces, findings: list[TimedFinding]) -> Iterator[Event]:
         for row, hops, is_newly_foreign, first, last, at in step.entries[: step.count].tolist():
             track = self._rows[row]
             if is_newly_foreign:
@@ -118,7 +122,9 @@ class TrackTable:
                     windows[:, : len(track.subjects)].copy(),
                 )
             if last > first:
-                yield from alarms_of(track, step.changes.between(first, last), self._wanted.exhibits)
+                findings += findings_of(
+                    track, step.changes.between(first, last), pieces, self._wanted.exhibits
+                )
 
 
 @kernel
@@ -128,6 +134,7 @@ def _keep_waiting(step: Step, waiting: Waiting, abandons: bool) -> bool:
         intake = struct_at(step.tracks[0], waiting.tracks[i]).intake
         if abandons:
             intake.piece, intake.taken, intake.staged, intake.is_broken = NO_PIECE, 0, 0, True
+            intake.repeated = 0
         if intake.piece != NO_PIECE:
             waiting.tracks[waiting.count] = waiting.tracks[i]
             waiting.count += 1

@@ -1,5 +1,6 @@
 """One model watching some channels of one rate group: all that a step needs of it, and what it can tell."""
 
+from collections.abc import Mapping
 from itertools import compress
 from typing import Annotated, Any, ClassVar
 
@@ -12,15 +13,18 @@ from ...stream.ring import Ring
 from ..catalog import Model
 from ..conditioners.choose import make_conditioner
 from ..conditioners.memory import capture, restore
-from ..conditioners.protocol import MOST_HOPS, Conditioner, Finding, Hops
-from ..events import NORMAL, UNKNOWN, ChannelStatus, Picture
+from ..conditioners.protocol import MOST_HOPS, REASONS, Conditioner, Doubt, Finding, Hops
+from ..events import NORMAL, UNKNOWN, ChannelStatus, PartStatus, Picture
 from ..faults import NO_DATA
 from .adapter import Adapter
 from .episodes import Episodes
 from .intake import Intake
 from .pictures import picture_of
+from .reviews import Reviews
 from .rules import Absences, Evidence, Lapses
 from .speeds import SpeedHistory, Speeds
+
+_STOPPED = "the engine is not running"
 
 
 class Waiting(Struct):
@@ -31,7 +35,10 @@ class Waiting(Struct):
 
 
 class Track(Struct):
-    """A verdict row is a channel, or the whole machine. `subjects` names each, and `names` each class."""
+    """A verdict row is a channel, a part or the whole machine. `subjects` names each, and `names` each class.
+
+    `settling_s` is how long it takes to see health again after a trouble has ended.
+    """
 
     REMEMBERED: ClassVar = {
         "_conditioner": "conditioner", "_adapter": "adapter", "_intake": "intake", "_evidence": "evidence",
@@ -49,8 +56,10 @@ class Track(Struct):
     handle: int  # the backend's, for the ring
     network_rows: int  # for each window
     is_pooled: bool
+    of_parts: bool
     certain: Ints1  # the class of each finding, or −1
     evidence: Evidence
+    reviews: Reviews
     absences: Absences
     lapses: Lapses
     unbroken_rows: int
@@ -77,11 +86,21 @@ class Track(Struct):
         self.model, self.manifest, self.adapter, self.episodes = model, manifest, adapter, episodes
         self.source, self.channels = first.source, tuple(first.channels[c] for c in taken)
         self.units = {first.channels[c]: first.units[c] if first.units else "" for c in taken}
-        self.subjects, self.names = manifest.subjects(self.channels), (*manifest.classes, UNKNOWN)
-        self.dt, self.span, self.warmup = first.dt * adapter.ratio, encoder.span, manifest.warmup
+        self.names, self.of_parts = (*manifest.classes, UNKNOWN), manifest.of_parts
+        self.dt = 1 / manifest.fixed_rate_hz if self.of_parts else first.dt * adapter.ratio
+        self.span, self.warmup = encoder.span, manifest.warmup
+        clearing_rows = manifest.hop * manifest.alarms.clear_at / manifest.alarms.step
+        self.settling_s = (encoder.span + clearing_rows) * self.dt
         conditioner = make_conditioner(
-            manifest, model.bundle.constants, self.channels, adapter.ratio, self.dt, adapter.known_as
+            manifest,
+            model.bundle.constants,
+            self.channels,
+            adapter.ratio,
+            self.dt,
+            adapter.known_as,
+            *([adapter.told] if self.of_parts else []),
         )
+        self.subjects = conditioner.subjects
         conditioner.begin_compiling()
         self.network_rows, self.is_pooled = encoder.rows(conditioner.width), manifest.pooled
         wanted_hops = model.backend.batch_rows // self.network_rows if long_steps else 0
@@ -98,14 +117,25 @@ class Track(Struct):
         found = [finding.name.lower() for finding in Finding]
         self.certain = np.array([manifest.classes.index(f) if f in manifest.classes else -1 for f in found])
         self.evidence = Evidence(manifest, len(self.subjects), self.dt, conditioner.patience)
-        for row, subject in enumerate(self.subjects):
-            if subject in episodes.faults:
-                self.evidence.assume(row, episodes.faults[subject].fault)
+        self.reviews = Reviews(manifest, len(self.subjects), self.dt)
+        self.assume_diagnoses()
         has_lapsed = [subject in episodes.lapses for subject in self.subjects]
         self.lapses = Lapses(manifest, has_lapsed, conditioner.abrupt_shares, self.dt)
         self.absences = Absences([channel in episodes.silences for channel in self.channels], self.dt)
         self.began_s = first.t0
         self.is_judged, self.latest = np.zeros(most_hops, bool), np.full(len(self.subjects), -1)
+
+    def assume_diagnoses(self) -> None:
+        """Start with those that stand from before, to be cleared only on evidence of health."""
+        blame = self.episodes.blame
+        for row, subject in enumerate(self.subjects):
+            claim = blame.claims.standing.get(str(subject)) if self.of_parts else None
+            found = claim.found if claim and claim.channel in self.channels else blame.sensors.get(subject)
+            if found:
+                self.evidence.assume(row, claim.cause.name if claim else found.fault)
+                self.reviews.due[row] = self.reviews.period
+            elif subject in self.episodes.dropouts:
+                self.reviews.due[row] = self.reviews.calm
 
     @property
     def checked(self) -> list[str | None]:
@@ -116,9 +146,12 @@ class Track(Struct):
         end = self.reading_count - rows_ago
         return self.readings.take(np.arange(max(end - rows, 0), end), axis=0, mode="wrap")
 
-    def picture(self, channel: str | None, rows_ago: int = 0) -> Picture:
-        window = self.ring.window(self.ring.count - rows_ago, self.span)
-        return picture_of(self.manifest, window, self.channels.index(channel) if channel else 0)
+    def rows_since(self, hop: int) -> int:
+        """That hop of its last step."""
+        return (self.hops.count - 1 - hop) * self.manifest.hop
+
+    def picture(self, row: int, rows_ago: int = 0) -> Picture:
+        return picture_of(self.manifest, self.ring.window(self.ring.count - rows_ago, self.span), row)
 
     def siblings(self) -> dict[str, tuple[str, ...]]:
         members = list(zip(self.channels, self.conditioner.layout.family, strict=True))
@@ -130,10 +163,14 @@ class Track(Struct):
             return saved | {"learned": capture(self.conditioner)}
         lanes = self.ring.window(self.ring.count, min(self.ring.count, self.span))
         rings = [capture(lanes), capture(self.recent_readings(self.span))]
-        return saved | {"exact": capture(self), "rings": rings}
+        return saved | {"exact": capture(self), "rings": rings, "reviews": capture(self.reviews)}
 
-    def recall(self, saved: dict[str, Any]) -> None:
-        """Into a new track. Raises KeyError, TypeError or ValueError for another kind's memory."""
+    def recall(self, saved: dict[str, Any], is_inherited: bool = False) -> None:
+        """Into a new track. Raises KeyError, TypeError or ValueError for another kind's memory.
+
+        One that `is_inherited` from an earlier model may have fewer lanes, and the rest are taken for zero.
+        """
+        self.assume_diagnoses()
         if "lapses" in saved:  # an alarm may have come or gone since
             restore(self.lapses, saved["lapses"])
             self.lapses.lapses["is_up"] = [subject in self.episodes.lapses for subject in self.subjects]
@@ -141,7 +178,10 @@ class Track(Struct):
             restore(self.conditioner, saved["learned"])
             return
         restore(self, saved["exact"])
-        widths = self.ring.width, self.readings.shape[1]
+        if "reviews" in saved:
+            restore(self.reviews, saved["reviews"])
+        width = len(saved["rings"][0]) // (4 * self.span) if is_inherited else 0
+        widths = width or self.ring.width, self.readings.shape[1]
         lanes, readings = (
             np.frombuffer(rows, np.float32).reshape(-1, w)
             for rows, w in zip(saved["rings"], widths, strict=True)
@@ -151,13 +191,25 @@ class Track(Struct):
         ):
             raise ValueError("it is damaged")
         self.ring_counter[0] = -len(lanes) % self.manifest.hop  # so that windows still end on whole hops
-        self.ring.write(lanes)
+        self.ring.write(np.pad(lanes, ((0, 0), (0, self.ring.width - lanes.shape[1]))))
         self.readings[: len(readings)], self.reading_count = readings, len(readings)
 
-    def status(self) -> list[ChannelStatus]:
-        alarms, silences = self.episodes.lapses | self.episodes.faults, self.episodes.silences
+    def part_status(self) -> list[PartStatus]:
+        rows = zip(self.subjects, self.latest.tolist(), self.intake.coverage.shares(), strict=True)
+        statuses = []
+        for subject, latest, (checked, reason) in rows:
+            part, _, aspect = str(subject).rpartition("/")
+            alarm = self.episodes.troubles.get(subject)
+            state = str(alarm.cause) if alarm else self.names[latest]
+            reason = _STOPPED if reason == REASONS[Doubt.AT_REST] else reason
+            statuses.append(PartStatus(part, aspect, self.model.name, state, checked, reason))
+        return statuses
+
+    def status(self, faults: Mapping[str | None, str]) -> list[ChannelStatus]:
+        """`faults` are those of the source's channels that are in alarm."""
+        silences = self.episodes.silences
         rows = [
-            (alarms[subject].fault if subject in alarms else self.names[latest], *share)
+            (faults.get(subject) or self.names[latest], *share)
             for subject, latest, share in zip(
                 self.subjects, self.latest.tolist(), self.intake.coverage.shares(), strict=True
             )

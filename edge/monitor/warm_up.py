@@ -7,13 +7,22 @@ from ..catalog import Catalog
 from ..config import Config
 from .monitor import Monitor
 
+_AN_ENGINE = (
+    "RPM",
+    "Fuel Flow",
+    "Oil Press",
+    *(f"{probe}{n}" for probe in ("EGT", "CHT") for n in range(1, 5)),
+)
+
 
 def warm_up(catalog: Catalog) -> None:
     """Open every backend, and put a hop through every model. Raises InputError for a damaged one."""
     for model in catalog.models:
         manifest, _ = model.bundle.manifest, model.backend
         channels, dt = manifest.channels or ("RPM",), 1 / (manifest.rate_hz or 1)
+        if manifest.of_parts:
+            channels = _AN_ENGINE
         if manifest.aircraft:
             channels, dt = manifest.aircraft.groups[0].channels, manifest.aircraft.groups[0].dt
         zeros = np.zeros((manifest.hop, len(channels)), np.float32)
-        Monitor(catalog.offering([model], Config())).feed(Block("", 0.0, dt, channels, zeros))
+        Monitor(catalog.offering([model], Config())).feed(Block("", 0.0, dt, channels, zeros, context=()))

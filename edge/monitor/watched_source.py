@@ -1,6 +1,7 @@
 """One source: its rate groups, and what becomes of its alarms and learned state when they are replaced."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import chain
 
 from ...stream.block import Block
@@ -12,7 +13,7 @@ from .clock_check import ClockCheck
 from .episodes import Episodes
 from .groups import NO_SEQ, RESENT, RESTARTED, Numbering, RateGroup
 from .lessons import Lessons
-from .parts import Plan, parts_of, plan_for
+from .regrouping import Plan, plan_for, shares_of
 from .speeds import Speeds
 from .track import Track
 
@@ -39,6 +40,10 @@ class WatchedSource:
         return [track for group in self.groups.values() for track in group.tracks]
 
     @property
+    def part_tracks(self) -> list[Track]:
+        return [track for group in self.groups.values() for track in group.part_tracks]
+
+    @property
     def due_s(self) -> float:
         return max((group.due_s for group in self.groups.values()), default=0.0)
 
@@ -46,8 +51,8 @@ class WatchedSource:
     def problem(self) -> str | None:
         return self._clock.problem(self.numbering.blocks)
 
-    def parts_of(self, block: Block, catalog: Catalog) -> list[Block]:
-        """For a block whose channels are no group's: its parts for the groups that it continues, if any."""
+    def shares_of(self, block: Block, catalog: Catalog) -> list[Block]:
+        """For a block whose channels are no group's: its shares for the groups that it continues, if any."""
         if block.channels not in self._plans:
             if len(self._plans) >= capacity.MAX_GROUPS:
                 self._plans.clear()
@@ -55,7 +60,7 @@ class WatchedSource:
         plan = self._plans[block.channels]
         if not plan or not self.groups[plan[0][0]].has_rate_of(block):
             return [block]
-        return parts_of(block, plan)
+        return shares_of(block, plan)
 
     def finish(self) -> None:
         self._plans.clear()
@@ -65,7 +70,7 @@ class WatchedSource:
     def starts_over(self, resent: Block) -> bool:
         """A run that is sent again from its first row is judged again, unless that could clear a fault."""
         group = self.groups[resent.channels]
-        if is_so := resent.t0 == group.began_s and group.after_loss and not self.episodes.faults:
+        if is_so := resent.t0 == group.began_s and group.after_loss and not self.episodes.has_diagnosis:
             group.recent.count = 0
         return is_so
 
@@ -98,27 +103,38 @@ class WatchedSource:
         memory. Then `recalled` has the names that the channels were known as.
         """
         self._plans.clear()
+        block = block if recalled is not None else replace(block, context=catalog.context_of(block))
         causes = catalog.misfits([block]) or catalog.near_misses(block)
         notices, tracks = [Notice(block.source, cause) for cause in causes], []
-        for model, columns in catalog.route(block.channels, block.dt, block.source):
+        for model, columns in catalog.route(block.channels, block.dt, block.source, block.context or ()):
             adapter = Adapter(model, columns, block, catalog.config, recalled)
             tracks.append(Track(model, block, adapter, self.episodes, self.speeds, long_steps))
             text = f"model {model.name} watches {len(columns)} channels at {1 / block.dt:.4g} Hz"
             if adapter.ratio != 1:
                 text += f", filtered down to {model.bundle.manifest.rate_hz:.4g} Hz"
             notices.append(Notice(block.source, text))
+        for model, columns in catalog.route_parts(block):
+            adapter = Adapter(model, columns, block, catalog.config)
+            tracks.append(Track(model, block, adapter, self.episodes, self.speeds, long_steps))
         for channels in self.displaced(block):
             gone = self.groups.pop(channels)
             events += self._hand_over(gone, block, tracks, catalog)
         events += notices
-        for track in (track for group in self.groups.values() if group.is_finished for track in group.tracks):
-            track.latest[:] = -1  # its verdicts are of an earlier run
-        for track in () if recalled else tracks:
+        for group in (group for group in self.groups.values() if group.is_finished):
+            for track in (*group.tracks, *group.part_tracks):
+                track.latest[:] = -1  # its verdicts are of an earlier run
+        for track in tracks if recalled is None else ():
             known = self.lessons.teach(track)
-            for channel in track.channels if track.conditioner.learns_health else ():
+            for channel in track.channels if track.conditioner.learns_health and not track.of_parts else ():
                 events += self.episodes.hold(channel, block.t0) if channel not in known else ()
-        self.groups[block.channels] = RateGroup(block, tracks, self.numbering)
-        self.lessons.trim(self.tracks)
+        mappings = catalog.config.mappings(block.source, block.channels)
+        self.groups[block.channels] = RateGroup(block, tracks, self.numbering, mappings)
+        self.lessons.trim((*self.tracks, *self.part_tracks))
+        self.episodes.blame.claims.engines = {
+            channel: engine
+            for track in self.tracks
+            for channel, engine in zip(track.channels, track.conditioner.layout.engines, strict=True)
+        }
         # A source that keeps renaming its channels leaves a `no_data` on each. The oldest are closed.
         if (excess := len(self.episodes.open) - capacity.MAX_SOURCE_ALARMS) > 0:
             sent = {None, *chain(*self.groups)}
@@ -129,11 +145,15 @@ class WatchedSource:
     def _hand_over(self, gone: RateGroup, block: Block, heirs: list[Track], catalog: Catalog) -> list[Event]:
         """Keep what the group has learned, and raise an alarm on whatever its heirs will not check."""
         events, t = list[Event](), gone.due_s
-        for track in gone.tracks:
+        for track in (*gone.tracks, *gone.part_tracks):
             self.lessons.keep(track)
         if gone.is_finished:
+            events += (alarm for channel in gone.sensors for alarm in self.episodes.calm(channel, t))
+            self.episodes.start_over()
             # If nothing was wrong and its clock starts over, this may be another machine.
-            for channel in block.channels if block.t0 < t - gone.dt and not self.episodes.faults else ():
+            for channel in (
+                block.channels if block.t0 < t - gone.dt and not self.episodes.has_diagnosis else ()
+            ):
                 self.lessons.drop(channel)
             return events
         self.numbering.blocks += 1
@@ -151,16 +171,17 @@ class WatchedSource:
         dropped = {
             channels: self.groups.pop(channels) for channels in list(self.groups) if channel in channels
         }
-        for track in (track for group in dropped.values() for track in group.tracks):
+        for track in (track for group in dropped.values() for track in (*group.tracks, *group.part_tracks)):
             self.lessons.keep(track)
         self.lessons.drop(channel)
         return dropped
 
     def silence(self, only: tuple[str, ...] | None) -> list[Event]:
         events: list[Event] = []
-        for channels, group in self.groups.items():
-            if (only is None or set(only).issuperset(channels)) and not group.is_finished:
-                events += (a for name in channels for a in self.episodes.lose(name, group.due_s, group.due_s))
+        for group in self.groups.values():
+            if (only is None or set(only).issuperset(group.sensors)) and not group.is_finished:
+                t = group.due_s
+                events += (alarm for name in group.sensors for alarm in self.episodes.lose(name, t, t))
                 for track in group.tracks:
                     track.absences.is_lost[:] = True
         return events

@@ -10,15 +10,15 @@ from aeromon.edge.bundle import load_bundle
 from aeromon.edge.bundle.manifest import AlarmSettings
 from aeromon.edge.catalog import Catalog
 from aeromon.edge.conditioners.protocol import Doubt, Standing
-from aeromon.edge.events import Size
+from aeromon.edge.events import Alarm, Size
 from aeromon.edge.monitor import Monitor
 from aeromon.edge.monitor.episodes import Diagnosis, Episodes
 from aeromon.edge.monitor.rules import Evidence
-from aeromon.edge.monitor.sizing import sensor_fault_size
+from aeromon.edge.monitor.sizing import measure
 from aeromon.stream.simulators.scenario import Fault, simulate
 
 CLASSES = ("normal", "bias", "drift", "open", "spike", "stuck", "abnormal", "unknown")
-PLACE = {"EGT6": Size(-900, ""), "CHT6": Size(-80, "")}
+PLACE = {name: Diagnosis("plant", 0, 1, Size(error, "")) for name, error in (("EGT6", -900), ("CHT6", -80))}
 UNSURE = {"normal": 0.5, "bias": 0.5}
 
 
@@ -129,7 +129,11 @@ def episodes():
 
 
 def told(alarms):
-    return [(alarm.id, alarm.channel, alarm.fault, alarm.onset_s, alarm.cleared_s) for alarm in alarms]
+    return [
+        (alarm.id, alarm.channel, alarm.fault, alarm.onset_s, alarm.cleared_s)
+        for alarm in alarms
+        if isinstance(alarm, Alarm)
+    ]
 
 
 def test_a_changed_diagnosis_clears_one_alarm_and_raises_another_with_the_same_onset(episodes):
@@ -163,17 +167,17 @@ def test_a_partners_electrical_fault_is_no_evidence_against_the_machine(episodes
 def test_other_gauges_of_the_engine_count_only_if_they_leave_together_unexplained(
     episodes, fault, onset_s, named
 ):
-    engine = {"Oil Press": None, "Oil Temp": None}
+    engine = dict.fromkeys(("Oil Press", "Oil Temp"), Diagnosis("plant", 0, 1))
     episodes.diagnose("Oil Temp", Diagnosis("bias", 10, 0.9), 12, engine, ["Oil Press"])
     episodes.diagnose("Oil Press", Diagnosis(fault, onset_s, 0.9), onset_s + 30, engine, ["Oil Temp"])
     assert episodes.faults["Oil Press"].fault == named
 
 
 def test_a_size_is_not_given_without_samples_to_measure():
-    assert sensor_fault_size("bias", np.ones(50), np.full(50, np.nan), 10, 1.0, "") is None
+    assert measure("bias", np.ones(50), np.full(50, np.nan), 10, 1.0) is None
 
 
 def test_a_plant_alarm_has_the_sensors_error_of_that_moment(episodes):
     episodes.diagnose("EGT6", Diagnosis("abnormal", 10, 0.9, Size(160, "")), 12, PLACE)
-    episodes.diagnose("CHT6", Diagnosis("drift", 15, 0.9, Size(-1, "/s")), 30, PLACE)
+    episodes.diagnose("CHT6", Diagnosis("drift", 15, 0.9, Size(-1, "/s"), error=Size(-80, "")), 30, PLACE)
     assert [(alarm.size, alarm.size_unit) for alarm in episodes.faults.values()] == [(-80, ""), (-900, "")]

@@ -11,7 +11,8 @@ from ..catalog import Catalog
 from . import capacity
 from .groups import RateGroup
 
-Plan = list[tuple[tuple[str, ...], list[int]]]  # each part's channels, and their columns in the block
+# Each share's channels, their columns in the block, and those of them that are context.
+Plan = list[tuple[tuple[str, ...], list[int], tuple[str, ...]]]
 
 
 def plan_for(
@@ -19,32 +20,35 @@ def plan_for(
 ) -> Plan:
     """Empty if the block must replace the groups that it overlaps. `known` channels had earlier groups."""
     place = {name: column for column, name in enumerate(block.channels)}
-    parts = [channels for channels in groups if not place.keys().isdisjoint(channels)]
-    kept = {name for channels in parts for name in channels}
+    shares = [channels for channels in groups if not place.keys().isdisjoint(channels)]
+    kept = {name for channels in shares for name in channels}
     added = tuple(name for name in block.channels if name not in kept)
-    if not parts or not kept <= place.keys() or any(name in known for name in added):
+    if not shares or not kept <= place.keys() or any(name in known for name in added):
         return []
-    if any(groups[c].is_finished or not groups[c].has_rate_of(block) for c in parts):
+    if any(groups[c].is_finished or not groups[c].has_rate_of(block) for c in shares):
         return []
-    parts += [added] if added else []
+    context = {name for channels in shares for name in groups[channels].context}
+    context |= set(catalog.context_of(block)).intersection(added)
+    shares += [added] if added else []
 
     def models(channels: tuple[str, ...]) -> set[tuple[str, int]]:
-        routes = catalog.route(channels, block.dt, block.source)
+        routes = catalog.route(channels, block.dt, block.source, context)
         return {(channels[c], model.fingerprint) for model, columns in routes for c in columns}
 
     has_room = not added or len(groups) < capacity.MAX_GROUPS // 2
-    if not has_room or models(block.channels) != set().union(*map(models, parts)):
+    if not has_room or models(block.channels) != set().union(*map(models, shares)):
         return []
-    return [(channels, [place[name] for name in channels]) for channels in parts]
+    return [(names, [place[n] for n in names], tuple(n for n in names if n in context)) for names in shares]
 
 
-def parts_of(block: Block, plan: Plan) -> list[Block]:
+def shares_of(block: Block, plan: Plan) -> list[Block]:
     return [
         replace(
             block,
             channels=channels,
             data=block.data.take(columns, axis=1),
             units=block.units and tuple(block.units[c] for c in columns),
+            context=context,
         )
-        for channels, columns in plan
+        for channels, columns, context in plan
     ]
