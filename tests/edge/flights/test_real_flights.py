@@ -63,6 +63,7 @@ def test_a_dead_cylinder_is_blamed_on_the_engine_and_never_on_its_probes(g3x, na
 def test_oil_temperature_spikes_raise_an_alarm(g3x, name, start_s, end_s):
     spikes = [a for a in g3x(name).alarms if (a.channel, a.fault) == ("Oil Temp (deg F)", "spike")]
     assert any(start_s <= alarm.raised_s < end_s + 60 and alarm.size > 15 for alarm in spikes)
+    assert {alarm.level for alarm in spikes} == {"caution"}
 
 
 def test_the_jets_dropouts_are_found_on_all_four_engines_however_its_samples_arrive(catalog, recordings):
@@ -71,12 +72,30 @@ def test_the_jets_dropouts_are_found_on_all_four_engines_however_its_samples_arr
     firsts = {"OIP": (308, 401, 383, 417), "OIT": (278, 420, 293, 413)}
     for channel, first_s in ((f"{kind}_{n}", s) for kind in firsts for n, s in enumerate(firsts[kind], 1)):
         spikes = [alarm for alarm in alarms if (alarm.channel, alarm.fault) == (channel, "spike")]
-        assert len(spikes) >= 5 and first_s <= spikes[0].raised_s < first_s + 60
+        assert len(spikes) == 1 and first_s <= spikes[0].raised_s < first_s + 60
+    assert {(alarm.level, alarm.episode) for alarm in alarms} == {("advisory", alarms[0].id)}
     assert {(alarm.channel[:3], alarm.fault) for alarm in alarms} == {("OIP", "spike"), ("OIT", "spike")}
     monitor, live = Monitor(catalog, verdicts=False), []
     for piece in interleave([replace(b, data=b.data[: round(900 / b.dt)]) for b in blocks], np.inf):
         live += raised(monitor.feed(piece))
-    assert {replace(a, id=0) for a in live} == {replace(a, id=0) for a in alarms if a.raised_s < 900}
+    assert live == [alarm for alarm in alarms if alarm.raised_s < 900]
+
+
+@pytest.mark.parametrize("name", ["652200111131616", "652200111141225", "652200111141403"])
+def test_a_recorders_dropouts_are_one_advisory_episode_for_the_flight(catalog, recordings, name):
+    alarms = replay_file(recordings / f"dashlink/{name}.mat", catalog).alarms
+    spikes = [alarm for alarm in alarms if alarm.fault == "spike"]
+    assert len(spikes) == len({alarm.channel for alarm in spikes}) > 4
+    assert {(alarm.level, alarm.episode) for alarm in spikes} == {("advisory", spikes[0].id)}
+
+
+def test_a_lasting_fault_is_raised_on_a_channel_whose_samples_are_dropped(catalog, recordings):
+    fast, slow = read_log(recordings / "dashlink/652200111141225.mat").blocks
+    oil = slow.data[1900:, slow.channels.index("OIT_2")]
+    oil[oil > -100] += 40
+    dropouts, fault = (a for a in raised(Monitor(catalog).feed(fast, slow)) if a.channel == "OIT_2")
+    assert (dropouts.level, fault.level) == ("advisory", "caution") and dropouts.episode != fault.episode
+    assert 1900 < fault.raised_s < 2000
 
 
 def test_the_cylinder_that_ran_hot_before_it_died_is_plant(g3x):
