@@ -76,9 +76,9 @@ class Clock:
         return np.sin(2 * np.pi * self.t / period_s + 1.5 * self.wander(6 * period_s))
 
 
-def ramp(values: Signal, low: ArrayLike, high: ArrayLike) -> Signal:
+def ramp(values: Signal, low: Signal | float, high: Signal | float) -> Signal:
     """0 at `low` and 1 at `high`, and level beyond them."""
-    return np.minimum(np.maximum((values - low) * (1 / np.subtract(high, low)), 0), 1)
+    return np.minimum(np.maximum((values - low) * (1 / (high - low)), 0), 1)
 
 
 def excess(values: Signal, width: float) -> Signal:

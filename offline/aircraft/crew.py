@@ -32,7 +32,8 @@ class Crew:
         self._patience = min(1.0, seconds / 2500)
         self._quickness = chance.size(1, 6)
         self._order = [int(engine) for engine in chance.rng.permutation(handling.engines)]
-        self._idle = self._piston * chance.between(0, 0.08)  # where the throttle is left on the ground
+        self._idle = self._piston * chance.between(0, 0.1)  # where the throttle is left on the ground
+        self._throttles = [0.0] * handling.engines
         self._is_lesson = chance(0.5 if self._piston else 0.12)
         self._start()
         self.started_s = self.now
@@ -73,6 +74,7 @@ class Crew:
         self._move(C.BUSY, busy * chance.between(0, 1), 2)
         for each in self._order if engine == BOTH else (engine,):
             apart = (len(self._order) > 1 and setting < 1) * setting * chance.between(-0.025, 0.025)
+            self._throttles[each] = setting + apart
             self._move(C.THROTTLE, setting + apart, seconds, each)
             if chance(0.5):
                 self._move(C.SWIRL, chance.between(-1, 1), seconds, each)
@@ -133,12 +135,15 @@ class Crew:
             if chance(0.5):
                 self._power(0, 0.18, chance.pick((BOTH, BOTH, *self._order)), 0.04)
                 self._wait(3, 20)
-            self._power(*chance.pick(((0, 0), (self._idle, self._idle))), busy=0.04 * chance(0.4))
+            resting = chance.pick((0, self._idle, self._idle))
+            self._power(resting, resting, busy=0.04 * chance(0.4))
             self._wait(8, 30 + 90 * self._patience)
             if chance(0.2):
                 self._switch()
             if may_stop_one and len(self._order) > 1 and chance(0.06 if self._piston else 0.25):
-                self._move(C.FUEL, 0, 0, self._order[0])
+                for engine in self._order[: chance.count(1, len(self._order) // 2)]:
+                    self._move(C.FUEL, 0, 0, engine)
+                    self._wait(1, 20)
         self._move(C.KNOTS, 0, 6)
 
     def _prepare(self) -> None:
@@ -271,8 +276,9 @@ class Crew:
 
     def _cruise(self, seconds: float) -> None:
         chance, end = self._chance, self.now + seconds
-        power = chance.between(0.55, 1.1 if self._piston else 0.9)
-        busy, fuss_s = chance(0.25) * (0.02 if self._piston else 0.08), chance.size(60, 900)
+        # In thin air the throttle is opened further.
+        power = min(chance.between(0.55, 0.95) + self._piston * self._feet / 30000, 1.05)
+        busy, fuss_s = 0.02 * chance(0.25) if self._piston else 0.1 * chance(0.5), chance.size(60, 900)
         self._speed(self._type.cruise_kt * chance.between(0.85, 1.08), 60)
         self._power(power, power, busy=busy)
         self._move(C.PROPELLER, chance.between(0.03, 0.22), chance.size(2, 15))
@@ -297,7 +303,8 @@ class Crew:
             elif deed < 0.76:
                 self._check_magnetos(chance.pick(self._order), 5, 30)
             elif deed < 0.82:
-                self._power(power - 0.12, power + 0.05, chance.pick(self._order))
+                engine = chance.pick(self._order)
+                self._power(self._throttles[engine] - 0.06, self._throttles[engine] + 0.04, engine)
             else:
                 self._switch()
 
@@ -338,7 +345,8 @@ class Crew:
         self._wait(25, 130)
         self._move(C.HEAT, chance(0.6), 1)
         self._pulse(C.MOTOR, 1, 3, 10)
-        self._power(*((0, 0) if chance(0.2) else (0.1, 0.4)), busy=0.12)
+        base = chance(0.8) * chance.between(0.1, 0.4)
+        self._power(base, base, busy=0.12)
         self._speed(slow * 1.15, 100, 0)
         self._wait(20, 60)
         self._move(C.PROPELLER, 0, 3)

@@ -19,12 +19,14 @@ class Electrics:
         self._cuts_in = between(0.3, 0.42) if is_turbine else between(0.05, 0.3)
         self._load = 0 if is_turbine else between(0, 0.14)
         self._droop, self._motor, self._cranking = (
-            size(0.02, 0.4),
+            size(0.03, 0.6),
             chance(0.6) * size(0.1, 1.2),
             between(1, 3.5),
         )
         self._recharge, self._wander = (between(0, 0.7), size(30, 500)), (size(0.004, 0.12), size(5, 400))
         self._by_speed, self._by_warmth = chance(0.3) * between(0, 0.5), between(-0.1, 0.3) * chance(0.5)
+        self._cycling = chance(0.3) * size(0.05, 0.35), size(5, 300)  # a heater, a strobe or a radio
+        self._surges = chance(0.1) * size(0.1, 0.45)
         self._second = chance.pick(("same", "same", "own", "backup")), between(-0.7, 0.5)
 
     def volts(self, sortie: Sortie, speed: Signal) -> Signal:
@@ -38,6 +40,8 @@ class Electrics:
             carried, 1200, 0
         )
         regulated += self._wander[0] * clock.wander(self._wander[1])
+        regulated -= self._cycling[0] * (clock.wander(self._cycling[1]) > 0.5)
+        regulated += self._surges * ramp(clock.wander(15), 0.5, 3) * 3
         # A battery just off charge stands a little above its resting voltage.
         battery = self._battery + 0.5 * clock.lagged(carried, 40, 0) - 0.2 * load
         charging = battery + carried * np.maximum(regulated - battery, 0)

@@ -15,10 +15,8 @@ class Run:
     airborne: NDArray[np.bool_] | None = None
 
     def __getitem__(self, rows: slice) -> "Run":
-        speeds, airborne = (
-            None if by_row is None else by_row[rows] for by_row in (self.speeds, self.airborne)
-        )
-        return Run(self.samples[rows], speeds, airborne)
+        speeds = None if self.speeds is None else self.speeds[rows]
+        return Run(self.samples[rows], speeds, None if self.airborne is None else self.airborne[rows])
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,19 +8,17 @@ from .crew import Handling
 
 C = Control
 _SEA_LEVEL_INHG = 29.92
+_KINDS = ("carburetted",) * 7 + ("injected",) * 6 + ("turbo",) * 3 + ("geared", "diesel") * 2
+_FOUR_CYLINDERS = {"carburetted": 0.75, "injected": 0.45, "turbo": 0.15, "geared": 1, "diesel": 1}  # chances
 
 
 class Piston:
     """`probes` counts the readings of each gauge on one engine. Temperatures are in °F."""
 
     def __init__(self, chance: Chance) -> None:
-        self.kind = chance.pick(
-            ("carburetted",) * 7 + ("injected",) * 6 + ("turbo",) * 3 + ("geared", "diesel") * 2
-        )
+        self.kind = chance.pick(_KINDS)
         between, size, kind = chance.between, chance.size, self.kind
-        small = kind in ("geared", "diesel") or chance(
-            {"carburetted": 0.75, "injected": 0.45}.get(kind, 0.15)
-        )
+        small = chance(_FOUR_CYLINDERS[kind])
         engines = 2 if kind != "geared" and chance(0.22) else 1
         self._shape = shape = engines, 4 if small else 6
         self._is_liquid_cooled = kind in ("geared", "diesel")
@@ -36,7 +34,7 @@ class Piston:
         self._rpm = {"geared": between(5300, 5800), "diesel": between(2250, 2400)}.get(
             kind, between(2400, 2850)
         )
-        self._idle = between(0.21, 0.34) * (1 + chance.spread(0.04, engines, 1))
+        self._idle = between(0.22, 0.38) * (1 + chance.spread(0.04, engines, 1))
         self._static = between(1, 1.25) if self._is_governed else between(0.8, 0.92)
         self._windmill = size(0.4, 1.8) if self._is_governed else between(0.18, 0.36)
         self._idle_inhg = between(9, 15)
@@ -48,10 +46,10 @@ class Piston:
 
         carburetted = kind == "carburetted" or (kind == "geared" and chance(0.7))
         self._is_carburetted = carburetted
-        self._rich = between(1.2, 1.45) if self._has_mixture else between(1.08, 1.25)
+        self._rich = between(1.15, 1.42) if self._has_mixture else between(1.08, 1.25)
         self._metering, self._metering_size = chance.curve(6), between(0.01, 0.1 if carburetted else 0.07)
         self._shares = chance.spread(size(0.012, 0.05) if carburetted else size(0.004, 0.035), *shape)
-        reshuffle = size(0.015, 0.11) if carburetted else size(0.002, 0.018)
+        reshuffle = size(0.02, 0.17) if carburetted else size(0.004, 0.035)
         self._curves = chance.curve(), chance.curve(12), chance.curve(5)
         # Cylinders that share a branch of the intake gain and lose fuel together.
         sides = chance.rng.permuted(np.resize((-1.0, 1.0), (5, *shape)), axis=-1)
@@ -60,13 +58,15 @@ class Piston:
         self._patterns = reshuffle * np.moveaxis(weights[:, None, None] * patterns, 0, -1)
         self._wander_f, self._wander_s = size(2, 9) if carburetted else size(0.8, 5), size(6, 90)
 
-        self._peak_f = between(1420, 1700) + 60 * (kind == "turbo") + chance.spread(size(10, 45), *shape)
+        self._peak_f = between(1440, 1720) + 60 * (kind == "turbo") + chance.spread(size(10, 45), *shape)
         self._idle_drop_f = between(200, 520) + chance.spread(size(12, 65), *shape)
         self._slopes_f, self._knee = (between(550, 950), between(700, 1300)), between(0.12, 0.4)
         self._magneto_f = between(40, 130) * (1 + chance.spread(0.2, 2, *shape))
         starved = chance.rng.uniform(0.1, 1, (*shape, 1)) ** size(0.3, 3)
-        self._starved_f, self._starves_below = between(80, 560) * starved, between(0.04, 0.2)
+        self._starved_f, self._starves_below = between(100, 620) * starved, between(0.04, 0.2)
         self._lumpy_f = size(6, 45)
+        # One that is starved in a glide may falter on the ground too.
+        self._falters = chance(0.35) * between(0.2, 0.9)
         self._probe_s = np.clip(size(2, 14) * np.exp(chance.spread(size(0.05, 0.4), *shape)), 1.5, 20)
         self._pipe = between(0.05, 0.25), size(25, 120)
         self._turbine_f = between(20, 150) + chance.spread(15, engines, 2)
@@ -74,19 +74,22 @@ class Piston:
         self._head_rise_f = between(270, 400) * (1 + chance.spread(size(0.015, 0.06), *shape))
         if chance(0.2):  # a probe of another kind, or a head with poor baffles
             self._head_rise_f[0, chance.count(0, shape[1] - 1)] += chance.pick((-1, -1, 1)) * between(30, 90)
-        self._draughts = chance.spread(size(0.01, 0.07), *shape)
-        self._heat_power, self._cooling_power = between(0.45, 0.75), between(0.22, 0.45)
+        # How each head differs from the rest with airspeed, with power, and by chance.
+        self._draughts, self._by_power = (chance.spread(size(0.02, 0.12), *shape) for _ in range(2))
+        self._head_wander, self._by_mixture = size(0.003, 0.018), between(0.3, 0.9)
+        self._heat_power, self._cooling_power = between(0.5, 0.9), between(0.22, 0.42)
         self._cowl = chance(0.45) * between(0.04, 0.14)
         self._hottest_f, self._thermostat_f = between(400, 465), between(165, 205)
-        self._head_s = size(35, 130) * (1 + chance.spread(0.08, *shape))
+        self._head_s = size(35, 130) * np.exp(chance.spread(size(0.05, 0.25), *shape))
         self._soak = between(1, 3)
         self._block = between(0.1, 0.4), size(200, 600)
-        self._oil_rise_f = between(105, 185) + 30 * self._is_liquid_cooled + chance.spread(4, engines, 1)
+        self._oil_at_idle = between(0, 0.45)
+        self._oil_rise_f = between(110, 195) + 30 * self._is_liquid_cooled + chance.spread(4, engines, 1)
         self._oil_valve_f, self._oil_slope, self._oil_s = between(155, 195), between(0.15, 1), size(150, 600)
         self._relief_psi = between(42, 88) * (1 + chance.spread(0.03, engines, 1))
-        self._hot_idle_psi = between(25, 0.85 * float(self._relief_psi.min()))
-        self._relief_at, self._oil_creep = between(0.45, 0.95), between(0, 0.35)
-        self._thinning, self._oil_line_s = size(0.04, 0.3), size(0.4, 4)
+        self._hot_idle_psi = between(25, 0.78 * float(self._relief_psi.min()))
+        self._relief_at, self._oil_creep = between(0.45, 1.05), between(0, 0.7)
+        self._thinning, self._oil_line_s = size(0.06, 0.5), size(0.4, 4)
         self._fuel_psi = between(3, 7) if carburetted else between(14, 55)
         self._metered, self._pump = (not carburetted) * chance(0.4), between(0.02, 0.3)
         self._flow_floor = chance(0.3) * between(0.05, 0.25)
@@ -119,7 +122,7 @@ class Piston:
         coasting = ramp(throttle, self._starves_below, 0) * ramp(airflow, 0.1, 0.5)
         mixtures = mixture * (1 + self._shares + self._reshuffled(sortie))
         heads, load = self._heads(sortie, on, airflow, air * strength, mixtures)
-        oil_f = self._oil_temperature(sortie, on, load)
+        oil_f = self._oil_temperature(sortie, on, speed, load)
         flow = air * mixture / self._rich * on * self._trim * (1 + self._pump_flow * sortie[C.PUMP])
         flow *= (
             1 - coasting
@@ -204,10 +207,11 @@ class Piston:
         gas += self._wander_f * clock.wander(self._wander_s, *self._shape)
         lumps = clock.wander(40, *self._shape)
         gas += lumps * (self._lumpy_f * ramp(sortie.throttle, 0.2, 0))
-        gas -= self._starved_f * coasting * (1 + 0.15 * lumps)
+        faltering = self._falters * ramp(sortie.throttle, 0.05, 0) * ramp(lumps, 0.3, 1.3)
+        gas -= self._starved_f * np.maximum(coasting * (1 + 0.15 * lumps), faltering)
         for side, rise_f in zip((-1, 1), self._magneto_f, strict=True):
             gas += rise_f * (side * sortie[C.MAGNETO] > 0.5)
-        gas = 590 + excess(gas - 590, 60)
+        gas = 590 + excess(gas - 590, 60) - excess(gas - 1720, 60)
         still = 0.8 * heads + 0.2 * sortie.outside_f
         gas = still + on * (gas - still)
         share, seconds = self._pipe
@@ -221,8 +225,9 @@ class Piston:
         cooling = 0.15 + 0.25 * power + 0.7 * airflow * (1 + 0.04 * clock.wander(120))
         load = ((0.22 + power) / 0.87) ** self._heat_power / cooling**self._cooling_power
         load *= (1 - self._cowl * sortie[C.COWL_FLAPS]) * (1 - 0.04 * np.abs(sortie[C.MAGNETO]))
-        burning = mixtures - 1.5 * excess(mixtures - 1.05, 0.06)
-        draughts = 1 + self._draughts * (1 - airflow) + 0.006 * clock.wander(150, *self._shape)
+        burning = mixtures + 0.03 - (1 + self._by_mixture) * excess(mixtures - 1.05, 0.06)
+        draughts = 1 + self._draughts * (0.9 - airflow) + self._by_power * (power - 0.6)
+        draughts += self._head_wander * clock.wander(150, *self._shape)
         hot = outside + self._head_rise_f * load * burning * draughts
         if self._is_liquid_cooled:
             hot = 0.85 * hot - 0.73 * excess(hot - self._thermostat_f / 0.85, 8)
@@ -238,9 +243,10 @@ class Piston:
             hot + share * (clock.lagged(hot, seconds, start) - hot), self._head_s, start
         ), load
 
-    def _oil_temperature(self, sortie: Sortie, on: Signal, load: Signal) -> Signal:
+    def _oil_temperature(self, sortie: Sortie, on: Signal, speed: Signal, load: Signal) -> Signal:
         clock, start = sortie.clock, sortie.outside_f[0] + sortie.warmth * (170 - sortie.outside_f[0])
-        hot = 0.6 * sortie.outside_f + 20 + self._oil_rise_f * (0.35 + 0.65 * load)
+        churning = 1 - self._oil_at_idle * ramp(speed, 0.8, 0.3)
+        hot = 0.6 * sortie.outside_f + 20 + self._oil_rise_f * (0.35 + 0.65 * load) * churning
         free = clock.lagged(clock.lagged(start + on * (hot - start), 40), self._oil_s)
         cooled = free - (1 - self._oil_slope) * excess(free - self._oil_valve_f, 6)
         return cooled - excess(cooled - (255 if self._is_liquid_cooled else 235), 10)

@@ -1,7 +1,7 @@
 """A made-up recorder: which gauges it logs, under what names, in what units, and how finely."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +26,7 @@ class Instrument:
 
 
 _F, _C = ("deg F",), ("deg C",)
-_PERCENT = Instrument("%", (0.01, 0.15), (0.01, 0.03, 0.1, 0.125), fitted=0.95, band=0.3)
+_CORE = Instrument("%", (0.01, 0.15), (0.01, 0.03, 0.1, 0.125), fitted=1, band=0.3)
 _TURBINE_GAS = Instrument("deg C", (0.1, 2), (0.1, 0.5, 1, 1), _F, 0.95, band=3)
 PISTON = {
     "RPM": Instrument("rpm", (0.7, 12), (0.1, 1, 1, 10), band=20),
@@ -42,9 +42,9 @@ PISTON = {
     "Power Lever": Instrument("%", (0.005, 0.1), (0.1, 1), fitted=0.8, calmed=0.5, band=0.5),
 }
 TURBINE = {
-    "N2": _PERCENT,
-    "Ng": _PERCENT,
-    "N1": _PERCENT,
+    "N2": _CORE,
+    "Ng": _CORE,
+    "N1": replace(_CORE, fitted=0.95),
     "Np": Instrument("", (0.02, 0.5), (0.1, 1), band=1),
     "Torque": Instrument("", (0.05, 0.6), (0.1, 1), band=1),
     "EPR": Instrument("", (0.0003, 0.003), (0.001, 0.002, 0.01), band=0.004),
