@@ -125,7 +125,9 @@ def run_demo(
                 require_running()
                 time.sleep(0.1)
             console.print(text(f"Dashboard: {link}", "bold"), end="\n\n", soft_wrap=True)
-            health, reached_s = _show(console, follow(publish, ("",)), require_running, stay_s, speed)
+            health, reached_s = _show(
+                console, follow(publish, ("", "update/")), require_running, stay_s, speed
+            )
         alarms = tuple(record.alarm for record in read_alarms(state))
         report = report_in and _report(report_in, state, reached_s, seconds, seed, health.backend, force)
         return Outcome(alarms, health, report)

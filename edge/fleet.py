@@ -9,11 +9,13 @@ from pathlib import PurePath
 import numpy as np
 from numpy.typing import NDArray
 
+from .faults import ADVISORY
 from .flights.downloads import distinct
 from .flights.findings import MOST_UNREAD, is_brief, times
-from .flights.flight import Flight
+from .flights.flight import Flight, LoggedAlarm
 from .flights.series import Series, series_of
 from .flights.sibling_offsets import AT_POWER, Gap
+from .store.episode import Episode, urgency
 from .words import channel_names, listed, signed
 
 # A gap is news beyond both of these. They are set so that on the Garmin flights of docs/flights.md, whose
@@ -29,7 +31,7 @@ _DEAD_PROBES = 2  # so many may have no reading on a flight, and the aircraft is
 class Recurrence:
     """`flights` are places among the aircraft's. `faults` count the flights of each finding.
 
-    For channels that fell silent at once, `channel` is the words for them all.
+    `channel` is a part's name for its trouble, and the words for all those that fell silent at once.
     """
 
     channel: str | None
@@ -70,17 +72,27 @@ class Aircraft:
         path = PurePath(flight.file)
         return flight.called(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
 
-    def alarms(self, place: int) -> list[tuple[str, bool]]:
-        """A flight's alarms in a few words each, and whether they recur. Those that do come first."""
+    def alarms(self, place: int) -> list[tuple[str, str, bool]]:
+        """A flight's episodes, the worst first: a few words, the level, and whether it recurs."""
         again = {(r.channel, fault) for r in self.recurrences for fault, _ in r.faults}
         told = []
-        for series in (series for series in series_of(self.flights[place].alarms) if not series.became):
-            words = f"{_where(series) or ''} {series.fault}{times(series)}".strip()
-            words += " (already open)" * series.carried
-            told.append((words, (_where(series), series.fault) in again))
-        told.sort(key=lambda alarm: not alarm[1])
+        for series in series_of(self.flights[place].alarms):
+            episode = series.worst
+            words = (
+                f"{episode.subject if any(episode.channels) else ''} {episode.finding}{times(series)}".strip()
+            )
+            recurs = any((where, episode.finding) in again for where in _where(episode))
+            told.append((words + " (already open)" * series.carried, episode.level, recurs))
         rest = told[_MOST_ALARMS:]
-        return [*told[:_MOST_ALARMS], (f"{len(rest)} more", rest[0][1])] if rest else told
+        more = [(f"{len(rest)} more", rest[0][1], any(recurs for *_, recurs in rest))] if rest else []
+        return [*told[:_MOST_ALARMS], *more]
+
+    def worst(self) -> list[tuple[int, Series]]:
+        """Its warnings and then its cautions, the latest first, each with its flight's place."""
+        flights = reversed(list(enumerate(self.flights)))
+        every = [(place, series) for place, flight in flights for series in series_of(flight.alarms)]
+        serious = [(place, series) for place, series in every if series.worst.level != ADVISORY]
+        return sorted(serious, key=lambda found: urgency(found[1].worst.level))
 
     def news(self) -> list[tuple[str, str]]:
         """What stands out: a channel, and the rest of a sentence about it. A channel's news is together."""
@@ -167,18 +179,21 @@ def _aircraft(folder: str, flights: list[Flight]) -> Aircraft:
     return Aircraft(folder, tuple(flights), tuple(_recurrences(flights)), tuple(_trends(flights)))
 
 
-def _where(series: Series) -> str | None:
-    return series.subject if series.silent else series.channel
+def _where(episode: Episode[LoggedAlarm]) -> Sequence[str | None]:
+    return [episode.subject] if episode.is_silence or episode.lead.cause else episode.channels
 
 
 def _recurrences(flights: Sequence[Flight]) -> list[Recurrence]:
+    """Advisories recur by their nature, and are no news."""
     seen: dict[tuple[str | None, str], list[tuple[int, str]]] = defaultdict(list)
     for place, flight in enumerate(flights):
-        for series in (series for series in series_of(flight.alarms) if not series.became):
-            # A failing sensor shows in several ways, but two faults of a machine are two stories.
-            met = seen[_where(series), "" if series.channel else series.fault]
-            if not (series.carried and met):  # or it is the same alarm, going on
-                met.append((place, series.fault))
+        for series in (series for series in series_of(flight.alarms) if series.worst.level != ADVISORY):
+            episode = series.worst
+            for where in _where(episode):
+                # A failing sensor or part shows in several ways, but two faults of a machine are two stories.
+                met = seen[where, "" if where and not episode.is_silence else episode.finding]
+                if not (series.carried and met):  # or it is the same alarm, going on
+                    met.append((place, episode.finding))
     found = [
         Recurrence(channel, places, tuple(Counter(fault for _, fault in met).most_common()))
         for (channel, _), met in seen.items()

@@ -25,7 +25,7 @@ def share(fraction: float) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{number} {noun if number == 1 else noun[:-1] + 'ies' if noun.endswith('ry') else noun + 's'}"
 
 
 def signed(value: float | None, unit: str | None = None) -> str:

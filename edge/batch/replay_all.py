@@ -14,6 +14,7 @@ from typing import cast
 from ...stream.errors import InputError
 from ..flights.downloads import copies_among
 from ..flights.flight import Failure, Flight
+from ..flights.series import episodes_of
 from ..words import counted
 from .folders import Listing, is_recording, meant_as_log
 from .job import Answer, Job, Outcome, Portion, Task, file_of
@@ -183,4 +184,4 @@ def _tell(outcome: Outcome, count: str, told: set[str]) -> None:
             "%s: %s", outcome.title, shorten(note, 160, placeholder=" ... (`aeromon inspect` has the rest)")
         )
     if count:
-        log.info("%s%s: %s", count, outcome.title, counted(len(outcome.alarms), "alarm"))
+        log.info("%s%s: %s", count, outcome.title, counted(len(episodes_of(outcome.alarms)), "alarm"))

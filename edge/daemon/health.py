@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..events import NORMAL, UNKNOWN, ChannelStatus
+from ..events import NORMAL, UNKNOWN, ChannelStatus, PartStatus
 
 GONE_AFTER_S = 3.5  # three health messages missed
 ALARM = "alarm"
@@ -23,6 +23,12 @@ class SourceHealth:
     age_s: float
     channels: tuple[ChannelStatus, ...]
     problem: str | None = None
+    parts: tuple[PartStatus, ...] = ()
+
+    @property
+    def is_engine_unchecked(self) -> bool:
+        """Whether it has an engine, of which no part has a verdict now."""
+        return bool(self.parts) and all(part.state == UNKNOWN for part in self.parts)
 
 
 @dataclass(frozen=True)
@@ -51,18 +57,24 @@ class Health:
     alarms: dict[str, int] = field(default_factory=dict)
     recorder_error: str | None = None
     on_alarm_error: str | None = None
+    levels: dict[str, int] = field(default_factory=dict)
 
 
 def source_state(
-    channels: Sequence[ChannelStatus], *, has_alarm: bool, silent: bool, overdue: bool, finished: bool = False
+    statuses: Sequence[ChannelStatus | PartStatus],
+    *,
+    has_alarm: bool,
+    silent: bool,
+    overdue: bool,
+    finished: bool = False,
 ) -> str:
-    """`normal` only for a source whose samples are fresh and have been found normal on some channel."""
+    """`normal` only for a source whose samples are fresh, and found normal in some channel or part."""
     if silent:
         return SILENT
     if has_alarm:
         return ALARM
     if finished:
         return FINISHED
-    if any(channel.state not in (NORMAL, UNKNOWN) for channel in channels):
+    if any(status.state not in (NORMAL, UNKNOWN) for status in statuses):
         return SUSPECT
-    return NORMAL if not overdue and any(channel.state == NORMAL for channel in channels) else UNKNOWN
+    return NORMAL if not overdue and any(status.state == NORMAL for status in statuses) else UNKNOWN

@@ -73,14 +73,15 @@ class HealthMonitor:
         channels, problem = (
             (self._monitor.status(name), self._monitor.problem(name)) if is_watched else ((), None)
         )
+        parts = self._monitor.part_status(name) if is_watched else ()
         state = source_state(
-            channels,
+            (*channels, *parts),
             has_alarm=self._outbox.has_alarm(name),
             silent=self._liveness.is_silent(name),
             overdue=self._liveness.is_overdue(name, now),
             finished=self._liveness.is_finished(name),
         )
-        return SourceHealth(state, self._liveness.age_s(name, now), channels, problem)
+        return SourceHealth(state, self._liveness.age_s(name, now), channels, problem, parts)
 
     def _counts(self) -> Health:
         health = Health(
@@ -92,6 +93,7 @@ class HealthMonitor:
             sources={},
             lag_s=self._inbox.lag_s(time.monotonic()),
             alarms=dict(self._outbox.open_by_state),
+            levels=dict(self._outbox.open_by_level),
             recorder_error=self._recorder.error if self._recorder else None,
             on_alarm_error=self._outbox.on_alarm_error,
         )

@@ -49,6 +49,8 @@ class _Health(Collector):
             ["state"],
             (([s], n) for s, n in health.alarms.items()),
         )
+        levels = (([level], count) for level, count in health.levels.items())
+        yield _gauge("open_alarms_by_level", "Alarms that have not cleared.", ["level"], levels)
         yield _gauge(
             "latency_seconds", "Of recent verdicts.", ["rank"], (([r], us / 1e6) for r, us in latency.items())
         )

@@ -17,6 +17,7 @@ from ..events import Alarm, Update
 from ..faults import LEVELS
 from ..store.alarm_list import log_alarms
 from ..store.database import ACKNOWLEDGED, RAISED, SHELVED, Record, is_own, stamp
+from ..store.episode import urgency
 from .health import Latency
 from .messages import Revision, encode
 from .store_writer import Receipt, StoreWriter
@@ -42,8 +43,8 @@ class _Held:
 class Outbox:
     """`still_open` are the alarms left from an earlier run.
 
-    `open_by_state` and `has_alarm` go by the open alarms that are listed. `acknowledged` gets each open alarm
-    once it is known to have been acknowledged, and is for the caller to empty.
+    `open_by_state`, `open_by_level` and `has_alarm` go by the open alarms that are listed. `acknowledged`
+    gets each open alarm once it is known to have been acknowledged, and is for the caller to empty.
     """
 
     def __init__(self, publisher: Publisher, writer: StoreWriter, still_open: Iterable[Record]) -> None:
@@ -55,6 +56,7 @@ class Outbox:
         self._listed: Counter[str] = Counter()  # how many of those are listed
         self.acknowledged: deque[Alarm] = deque()
         self.open_by_state = dict.fromkeys((RAISED, ACKNOWLEDGED, SHELVED), 0)
+        self.open_by_level = Counter(dict.fromkeys(LEVELS, 0))
         self.latencies_s: deque[float] = deque(maxlen=_LATENCIES_KEPT)
         for record in still_open:
             self._track(record)
@@ -75,7 +77,7 @@ class Outbox:
             alarm, utc = event.alarm if isinstance(event, Update) else event, stamp(received)
             known = self._known(alarm) or Record(alarm, utc, None)
             record = replace(known, alarm=alarm, cleared_utc=None if alarm.cleared_s is None else utc)
-            if has_risen := LEVELS.index(alarm.level) < LEVELS.index(known.alarm.level):
+            if has_risen := urgency(alarm.level) < urgency(known.alarm.level):
                 record = record.escalated(utc)
             self._track(record)
             self._updated.pop(alarm.id, None)
@@ -219,6 +221,7 @@ class Outbox:
     def _count(self, record: Record, step: int) -> None:
         if record.is_listed:
             self.open_by_state[record.state] += step
+            self.open_by_level[record.alarm.level] += step
             self._listed[record.alarm.source] += step
 
     def _known(self, alarm: Alarm) -> Record | None:

@@ -39,12 +39,14 @@ export function showAlarms({ alarms, listed, daemon, needs_token }, lost) {
 
 function fillAlarm(row, alarm) {
   row.dataset.state = alarm.state;
-  say($("h3", row), alarm.fault);
+  row.dataset.level = alarm.level;
+  say($("h3", row), alarm.finding);
+  say($(".level", row), alarm.level);
   say($(".size", row), alarm.size);
   say($(".pill", row), STATES[alarm.state]);
   say($("a", row), `${alarm.source} · ${alarm.channels}`);
   $("a", row).href = link(alarm.source, alarm.channel);
-  say($(".meaning", row), alarm.meaning && `${alarm.meaning[0].toUpperCase()}${alarm.meaning.slice(1)}.`);
+  say($(".summary", row), alarm.summary);
   say($(".advice", row), alarm.advice);
   say($(".note", row), [`#${alarm.ids}`, `${alarm.raised} UTC`, alarm.standing].filter(Boolean).join(" · "));
   $("[data-action=acknowledge]", row).hidden = !alarm.may_acknowledge;

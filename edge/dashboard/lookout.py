@@ -11,7 +11,7 @@ from ...stream.errors import InputError
 from ...stream.keys import ClientKey
 from ...stream.transport.endpoints import DEFAULT_PUBLISH, Endpoint
 from ..daemon.health import ALARM, GONE_AFTER_S, Health
-from ..daemon.messages import Sight, Trace
+from ..daemon.messages import Revision, Sight, Trace
 from ..events import Verdict
 from ..follow import Heard, Parting, follow, usual_state
 from ..store.addresses import find_daemon
@@ -21,7 +21,7 @@ from .history import History
 
 MAX_FOLLOWED = 8  # sources whose traces are kept, and channels whose pictures are asked for
 _LOOK_LASTS_S, _REJECTION_LASTS_S = 10.0, 30.0
-_ALWAYS = ("health", "alarm/")
+_ALWAYS = ("health", "alarm/", "update/")
 _DISAGREEMENTS = 3  # in a row; fewer may be an alarm on its way
 
 
@@ -86,6 +86,8 @@ class Lookout:
         now = time.monotonic()
         if isinstance(message, Record):
             self.alarms.hear(message)
+        elif isinstance(message, Revision):
+            self.alarms.hear(message.record)
         elif isinstance(message, Parting):
             self._has_parted = True
         elif isinstance(message, Health):

@@ -50,8 +50,8 @@ function daemonOutage({ quiet_s, where }) {
 }
 
 // Green only when every channel of every source is being checked, and found normal.
-function headline({ unseen, sources, warnings }) {
-  if (unseen) return [`${counted(unseen, "alarm")} to acknowledge`, "alarm"];
+function headline({ unseen, unseen_tone, sources, warnings }) {
+  if (unseen) return [`${counted(unseen, "alarm")} to acknowledge`, unseen_tone];
   if (!sources.length) return ["No sources yet", "unchecked"];
   const [{ tone, count, words }] = census(sources);
   if (tone !== "normal") return [`${counted(count, "source")} ${words}`, tone];

@@ -6,8 +6,8 @@ const FEW = 6; // sources, for which there is room to name the channels
 const NAMED = 32; // channels of one of them
 // Worst first.
 const TONES = {
-  alarm: "in alarm", silent: "silent", suspect: "suspect", unchecked: "not checked", partly: "partly checked",
-  unwatched: "not watched", normal: "normal", finished: "finished",
+  alarm: "in alarm", silent: "silent", suspect: "suspect", unchecked: "not checked", advisory: "with an advisory",
+  partly: "partly checked", unwatched: "not watched", normal: "normal", finished: "finished",
 };
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 // Only lasting trouble moves a tile to the front, so that the rest stay where the eye left them.

@@ -1,20 +1,20 @@
 """Everything that a page shows, as JSON. docs/dashboard.md says what the states mean."""
 
 import math
-from functools import cache
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..bundle import SHIPPED, load_bundle
 from ..daemon.health import ALARM, FINISHED, SILENT, SUSPECT, Health, SourceHealth
-from ..events import NORMAL, UNKNOWN, ChannelStatus
-from ..faults import FAULTS, NO_DATA, PLANT, UNCHECKED
-from ..flights.advice import SILENCE, remedy, unchecked_advice
+from ..events import NORMAL, UNKNOWN, Alarm, ChannelStatus
+from ..faults import ADVISORY, NO_DATA
+from ..flights.advice import live_advice
 from ..flights.images import images_of
 from ..store.alarm_list import Entry, readable
 from ..store.database import CLEARED, SHELVED, Record
+from ..store.episode import urgency
 from ..words import counted, share
 from .history import GroupHistory
 from .lookout import Lookout
@@ -26,18 +26,24 @@ _LATE_S = 1.0
 _UNCHECKED, _PARTLY = "unchecked", "partly"
 
 Json = dict[str, Any]
+_Tones = dict[tuple[str, str | None], str]  # of each source's channels that have an open alarm
 
 
 def view_of(lookout: Lookout, source: str | None, channel: str | None, read_only: bool) -> Json:
     """With the detail of `channel` of `source`, or else of what most deserves a look."""
     with lookout.lock:
         health, entries, still_open = lookout.health, lookout.alarms.entries, lookout.alarms.open
-        alarmed = {(record.alarm.source, record.alarm.channel) for record in still_open}
+        worst_last = sorted((record.alarm for record in still_open), key=lambda alarm: -urgency(alarm.level))
+        alarmed = {(alarm.source, alarm.channel): _tone(alarm.level) for alarm in worst_last}
+        tones = {alarm.source: _tone(alarm.level) for alarm in worst_last}
         sources = dict(health.sources) if health else {}
         for record in still_open if health else ():  # a daemon forgets sources that are long gone
             sources.setdefault(
                 record.alarm.source, SourceHealth(ALARM if record.ended_utc else SILENT, 0.0, ())
             )
+        for alarm in reversed(worst_last):
+            if alarm.cause and (known := sources.get(alarm.source)):
+                sources[alarm.source] = _with_channel(known, alarm)
         if source not in sources:
             source, channel = _worth_a_look(sources, still_open), None
         return {
@@ -45,17 +51,32 @@ def view_of(lookout: Lookout, source: str | None, channel: str | None, read_only
             "quiet_s": lookout.quiet_s if lookout.last_health else None,
             "where": str(lookout.endpoint or lookout.state),
             "warnings": _warnings(lookout),
-            "sources": [_source(name, state, alarmed) for name, state in sources.items()],
-            "alarms": [_entry(entry, lookout, still_open, read_only) for entry in entries[:MAX_ENTRIES]],
+            "sources": [
+                _source(name, state, alarmed, tones.get(name, ALARM)) for name, state in sources.items()
+            ],
+            "alarms": [_entry(entry, lookout, read_only) for entry in entries[:MAX_ENTRIES]],
             "listed": len(entries),
-            "unseen": sum(_is_unseen(entry.records[0]) for entry in entries),
+            "unseen": len(unseen := [entry.episode.level for entry in entries if entry.record.is_unseen]),
+            "unseen_tone": _tone(min(unseen, key=urgency, default=ADVISORY)),
             "detail": source and _detail(lookout, source, sources[source], channel, alarmed),
         }
 
 
+def _tone(level: str) -> str:
+    return ADVISORY if level == ADVISORY else ALARM
+
+
+def _with_channel(source: SourceHealth, alarm: Alarm) -> SourceHealth:
+    """A part's alarm may name context, such as the volts, which is otherwise not shown."""
+    if not (alarm.channel and source.channels) or any(s.channel == alarm.channel for s in source.channels):
+        return source
+    status = ChannelStatus(alarm.channel, source.channels[0].model, alarm.fault, 0.0, "it is context")
+    return replace(source, channels=(*source.channels, status))
+
+
 def _worth_a_look(sources: dict[str, SourceHealth], still_open: list[Record]) -> str | None:
     faults = [r.alarm for r in still_open if r.alarm.fault != NO_DATA and not r.shelved_until_utc]
-    newest = (alarm.source for alarm in sorted(faults, key=lambda alarm: -alarm.id))
+    newest = (alarm.source for alarm in sorted(faults, key=lambda alarm: (urgency(alarm.level), -alarm.id)))
     heard = (
         name for name in (*newest, *sorted(sources)) if name in sources and sources[name].state != SILENT
     )
@@ -95,7 +116,7 @@ def _warnings(lookout: Lookout) -> list[str]:
     return warnings
 
 
-def _standing(name: str, source: SourceHealth, status: ChannelStatus, alarmed: set[Any]) -> tuple[str, str]:
+def _standing(name: str, source: SourceHealth, status: ChannelStatus, alarmed: _Tones) -> tuple[str, str]:
     """A channel's tone and word. Its last verdict says nothing once its samples are stale."""
     if source.state == SILENT or status.state == NO_DATA:
         return SILENT, "no data"
@@ -105,18 +126,22 @@ def _standing(name: str, source: SourceHealth, status: ChannelStatus, alarmed: s
         return _UNCHECKED, "not checked"
     if status.state == NORMAL:
         return NORMAL, NORMAL
-    if (name, status.channel) in alarmed or (name, None) in alarmed:
-        return ALARM, status.state
+    if tone := alarmed.get((name, None)) or alarmed.get((name, status.channel)):
+        return tone, status.state
     return SUSPECT, f"{status.state}?"
 
 
-def _source(name: str, source: SourceHealth, alarmed: set[Any]) -> Json:
+def _source(name: str, source: SourceHealth, alarmed: _Tones, worst: str) -> Json:
     channels = [(status.channel, *_standing(name, source, status, alarmed)) for status in source.channels]
     tone, words = source.state, source.state
     if source.state == SILENT:
         words = f"silent {_duration(source.age_s)}" if channels else "not heard"
     elif source.state == UNKNOWN:
         tone, words = _UNCHECKED, "not checked" if channels else f"last heard {_duration(source.age_s)} ago"
+    elif source.state == ALARM:
+        tone = words = worst
+    elif source.state == NORMAL and source.is_engine_unchecked:
+        tone, words = _PARTLY, "engine not checked"
     elif source.state == NORMAL and (missed := sum(channel[1] != NORMAL for channel in channels)):
         tone, words = _PARTLY, f"{missed} not checked"
     return {"name": name, "tone": tone, "words": words, "channels": channels}
@@ -127,61 +152,30 @@ def _duration(seconds: float) -> str:
     return f"{seconds // size:.0f} {unit}"
 
 
-def _is_unseen(record: Record) -> bool:
-    return not record.acknowledged_utc and not record.shelved_until_utc
-
-
-def _entry(entry: Entry, lookout: Lookout, still_open: list[Record], read_only: bool) -> Json:
-    record = entry.records[0]
+def _entry(entry: Entry, lookout: Lookout, read_only: bool) -> Json:
+    record = entry.record
     alarm, changeable = record.alarm, not read_only and lookout.alarms.is_stored(entry)
     source = lookout.last_health.sources.get(alarm.source) if lookout.last_health else None
-    meaning, advice = _explanation(entry, source.channels if source else (), still_open)
     return {
         "ids": entry.ids,
         "state": record.state,
         "source": alarm.source,
         "channel": alarm.channel,
         "channels": entry.channels,
-        "fault": alarm.fault,
+        "finding": entry.episode.finding,
+        "level": alarm.level,
         "size": entry.size,
         "raised": readable(record.raised_utc),
         "standing": entry.standing if record.state in (CLEARED, SHELVED) else "",
-        "meaning": meaning,
-        "advice": advice,
-        "may_acknowledge": changeable and not record.acknowledged_utc,
+        "summary": entry.episode.summary,
+        "advice": live_advice(entry.episode, source.channels if source else ()),
+        "may_acknowledge": changeable and not all(each.acknowledged_utc for each in entry.records),
         "may_shelve": changeable and not record.shelved_until_utc,
         "may_unshelve": changeable and bool(record.shelved_until_utc),
     }
 
 
-def _explanation(
-    entry: Entry, statuses: tuple[ChannelStatus, ...], still_open: list[Record]
-) -> tuple[str, str]:
-    """What the fault means and what to do, where that is known. A user's own class means what they meant."""
-    alarm, every = entry.records[0].alarm, tuple(status.channel for status in statuses)
-    if alarm.fault == UNCHECKED and alarm.reason:
-        return FAULTS[UNCHECKED].meaning, unchecked_advice(alarm.reason)
-    if entry.records[1:]:
-        return "the samples stopped coming", SILENCE
-    is_ours = alarm.channel or any(alarm.fault in _shipped_classes(status.model) for status in statuses)
-    if alarm.fault not in FAULTS or not is_ours:
-        return "", ""
-    channels = [alarm.channel] if alarm.channel else []
-    if alarm.fault == PLANT and entry.records[0].state != CLEARED:
-        others = (r.alarm for r in still_open if (r.alarm.source, r.alarm.fault) == (alarm.source, PLANT))
-        channels = [other.channel for other in others if other.channel]
-    every = tuple(dict.fromkeys((*every, *channels)))
-    return FAULTS[alarm.fault].meaning, remedy(alarm.fault, channels, every, upward=(alarm.size or 0) > 0)
-
-
-@cache
-def _shipped_classes(model: str) -> tuple[str, ...]:
-    return load_bundle(model).manifest.classes if model in SHIPPED else ()
-
-
-def _detail(
-    lookout: Lookout, name: str, source: SourceHealth, channel: str | None, alarmed: set[Any]
-) -> Json:
+def _detail(lookout: Lookout, name: str, source: SourceHealth, channel: str | None, alarmed: _Tones) -> Json:
     names = [status.channel for status in source.channels]
     if channel not in names:
         channel = min(names, key=lambda each: (name, each) not in alarmed, default=None)

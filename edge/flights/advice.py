@@ -1,15 +1,20 @@
 """What to do, fitted to the finding and to what the channel measures."""
 
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 from ...stream.channels.abbreviations import spelled_out
+from ...stream.channels.engines import engines_of
 from ...stream.channels.layout import SHARED, cylinder_of, layout_of, side_of
 from ...stream.channels.quantities import TEMPERATURES, Quantity, quantity_of, terms_of
 from ...stream.channels.vocabulary import LEFT, RIGHT
-from ..faults import PLANT, kind_of
+from ..events import Alarm, ChannelStatus
+from ..faults import ADVISORY, FAULTS, LIMIT, PLANT, UNCHECKED, cause_of, kind_of
+from ..store.episode import Episode
 from ..words import listed
 from .flight import Flight
-from .series import Series, cases_of
+from .series import Series, series_of
 
 # Where to look if the reading is true. The most urgent comes first.
 _CAUSES = {
@@ -24,9 +29,15 @@ _CAUSES = {
     Quantity.LEVER: ("throttle linkage",),
 }
 _CYLINDER_CAUSES = "its plugs, injector, valves and compression"
-SILENCE = (
+_SILENCE = (
     "These stopped together, so suspect what they share: check the source's power, its link and the recorder."
 )
+_DROPOUTS = "Dropouts that recur point to the recorder or its data bus, so check those when it is convenient."
+_PAST_LIMIT = (
+    "Bring the reading back within its limit. Before the next flight, see what the engine's maker requires "
+    "after such a reading, and"
+)
+_NEAR_LIMIT = "The reading is near its limit. If it is often there,"
 _UNEXPLAINED = "Treat this as real, and inspect the machine before it runs again."
 _TRUE_HEAT = (
     "Treat the reading as true heat until the probe has been checked against another, "
@@ -36,29 +47,56 @@ _VITAL = (Quantity.OIL_PRESSURE, Quantity.FUEL_PRESSURE)
 
 
 def actions(flight: Flight) -> dict[str, list[str]]:
-    """Each thing to do, and the channels that call for it."""
+    """Each thing to do, the most urgent first, and the parts and channels that call for it."""
     needs: dict[str, list[str]] = {}
-    for case in cases_of(flight.alarms):
-        names = needs.setdefault(advice(flight, case), [])
-        names += [series.subject for series in case if series.subject not in names]
+    for series in series_of(flight.alarms):
+        episode, names = series.worst, needs.setdefault(advice(flight, series), [])
+        is_one = episode.is_silence or episode.lead.cause or None in episode.channels
+        names += [
+            name for name in ([episode.subject] if is_one else episode.channels) if name and name not in names
+        ]
     return needs
 
 
-def advice(flight: Flight, case: Sequence[Series]) -> str:
-    fault, channels = case[0].fault, [series.channel for series in case if series.channel is not None]
-    if reason := case[0].alarms[0].reason:
-        return unchecked_advice(reason)
-    if case[0].silent:
-        return SILENCE
-    if fault in flight.own_faults:
+def advice(flight: Flight, series: Series) -> str:
+    if (fault := series.worst.lead.fault) in flight.own_faults:
         return f"The signals match your own runs labelled {fault}: inspect the machine for that condition."
-    regular = bool(case[0].period_s) and len(case[0].alarms) > 3
-    upward = any((alarm.size or 0) > 0 for alarm in case[0].alarms)
-    return remedy(fault, channels, tuple(status.channel for status in flight.sampled), regular, upward)
+    regular = bool(series.period_s) and len(series.episodes) > 3
+    return advice_on(series.worst, [status.channel for status in flight.sampled], regular)
 
 
-def unchecked_advice(reason: str) -> str:
-    return f"Do not take this for healthy: {reason}."
+def live_advice(episode: Episode[Alarm], statuses: Sequence[ChannelStatus]) -> str:
+    """Empty for a user's own class, which means what they meant by it."""
+    lead = episode.lead
+    is_ours = lead.channel or any(lead.fault in _shipped_classes(status.model) for status in statuses)
+    if lead.fault in FAULTS and (is_ours or lead.reason):
+        return advice_on(episode, [status.channel for status in statuses])
+    return ""
+
+
+@cache
+def _shipped_classes(model: str) -> tuple[str, ...]:
+    from ..bundle import SHIPPED, load_bundle  # only an actuator's alarm needs it
+
+    return load_bundle(model).manifest.classes if model in SHIPPED else ()
+
+
+def advice_on(episode: Episode[Any], known: Sequence[str], regular: bool = False) -> str:
+    """`known` are the source's channels. Every cause in the episode is advised on, the worst first."""
+    lead, channels = episode.lead, [channel for channel in episode.channels if channel]
+    every = tuple(dict.fromkeys((*known, *channels)))
+    if causes := dict.fromkeys(alarm.cause for alarm in episode.standing if alarm.cause):
+        is_turbine = any(engine.is_turbine for engine in engines_of(every))
+        return " ".join(cause_of(cause).advice(is_turbine) for cause in causes)
+    if lead.fault == UNCHECKED and lead.reason:
+        return f"Do not take this for healthy: {lead.reason}."
+    if episode.is_silence and lead.level != ADVISORY:
+        return _SILENCE
+    if lead.fault == LIMIT and channels:
+        return f"{_PAST_LIMIT if lead.level != ADVISORY else _NEAR_LIMIT} {_systems(channels, every)}."
+    if lead.level == ADVISORY and kind_of(lead.fault).dropout:
+        return _DROPOUTS
+    return remedy(lead.fault, channels, every, regular, any((a.size or 0) > 0 for a in episode.standing))
 
 
 def remedy(
@@ -100,6 +138,10 @@ def _inspection(channels: Sequence[str], every: tuple[str, ...]) -> str:
     cylinders = {_cylinder(channel, every) for channel in channels}
     if len(cylinders) == 1 and None not in cylinders:
         return f"inspect cylinder {cylinders.pop()} itself ({_CYLINDER_CAUSES})"
+    return _systems(channels, every)
+
+
+def _systems(channels: Sequence[str], every: tuple[str, ...]) -> str:
     quantities = {layout_of(every).quantities[every.index(channel)] for channel in channels}
     causes = [parts for quantity, parts in _CAUSES.items() if quantity in quantities]
     if not causes:

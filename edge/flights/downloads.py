@@ -1,14 +1,18 @@
 """The flights of files that hold several: taken as one, and counted once."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from operator import attrgetter
+from typing import TypeVar
 
 from ...stream.fingerprint import copies
 from ...stream.log import starts_of
-from ..events import ChannelStatus
+from ..events import ChannelStatus, PartStatus
 from .flight import Flight, LoggedAlarm
 from .sibling_offsets import StandingGaps
+
+_S = TypeVar("_S", ChannelStatus, PartStatus)
 
 
 def copies_among(flights: Sequence[Flight]) -> dict[int, int]:
@@ -39,7 +43,8 @@ def combined(flights: Sequence[Flight]) -> Flight:
         for name, (low, high) in flight.extremes.items():
             lowest, highest = extremes.get(name, (low, high))
             extremes[name] = min(low, lowest), max(high, highest)
-    statuses = _statuses(flights)
+    statuses = _over_all(flights, attrgetter("channels"), attrgetter("channel"))
+    parts = _over_all(flights, attrgetter("part_statuses"), attrgetter("part", "aspect"))
     return replace(
         flights[0],
         duration_s=round(starts[-1] + flights[-1].duration_s, 9),
@@ -54,6 +59,8 @@ def combined(flights: Sequence[Flight]) -> Flight:
         extremes=extremes,
         fingerprint=None,
         parts=tuple(flights),
+        part_statuses=parts,
+        engine_unchecked=None if any(part.checked for part in parts) else flights[0].engine_unchecked,
     )
 
 
@@ -68,12 +75,14 @@ def _later(alarm: LoggedAlarm, by_s: float, by_ids: int) -> LoggedAlarm:
     )
 
 
-def _statuses(flights: Sequence[Flight]) -> tuple[ChannelStatus, ...]:
-    """Each channel's share of all the time flown. The rest is from its best checked flight."""
-    checked: dict[str, list[tuple[float, ChannelStatus]]] = defaultdict(list)
+def _over_all(
+    flights: Sequence[Flight], statuses: Callable[[Flight], Sequence[_S]], name: Callable[[_S], Hashable]
+) -> tuple[_S, ...]:
+    """Each channel's or part's share of all the time flown. The rest is from its best checked flight."""
+    checked: dict[Hashable, list[tuple[float, _S]]] = defaultdict(list)
     for flight in flights:
-        for status in flight.channels:
-            checked[status.channel].append((status.checked * flight.duration_s, status))
+        for status in statuses(flight):
+            checked[name(status)].append((status.checked * flight.duration_s, status))
     flown_s = sum(flight.duration_s for flight in flights) or 1.0
     return tuple(
         replace(max(own, key=lambda each: each[0])[1], checked=sum(time_s for time_s, _ in own) / flown_s)

@@ -6,11 +6,12 @@ from pathlib import PurePath
 from statistics import fmean
 from typing import Literal
 
-from ..events import NORMAL, UNKNOWN
-from ..faults import FAULTS
+from ..events import NORMAL, UNKNOWN, ChannelStatus, PartStatus
+from ..faults import ADVISORY, FAULTS
+from ..store.episode import Episode, finding_of, urgency
 from ..words import counted, elapsed, listed, share
-from .flight import Flight
-from .series import Series, series_of
+from .flight import Flight, LoggedAlarm
+from .series import Series, episodes_of, series_of
 
 WELL_CHECKED = 0.5
 FULLY_CHECKED = 0.9  # no flight reaches 100%, since its first window has to fill
@@ -18,19 +19,33 @@ MOST_UNREAD = 12  # named in one sentence
 
 BRIEF_S = 300  # a recorder makes a flight of every start, taxi and check of the avionics
 
-Tone = Literal["alarm", "unchecked", "clear"]
+_ASPECTS = ("power", "heat", "oil")  # in which every engine is judged, if it has the gauges
+_CYLINDER, _BUS = "cylinder", "bus"
+
+Tone = Literal["alarm", "advisory", "unchecked", "clear"]
 
 
 def meanings(flights: Sequence[Flight]) -> dict[str, str]:
     """Of the findings that stand in these flights, other than users' own."""
-    faults = (
-        s.fault for f in flights for s in series_of(f.alarms) if not (s.became or s.fault in f.own_faults)
-    )
-    return {fault: FAULTS[fault].meaning for fault in faults if fault in FAULTS}
+    return {
+        episode.finding: episode.meaning
+        for flight in flights
+        for episode in (series.worst for series in series_of(flight.alarms))
+        if episode.lead.fault in FAULTS and episode.lead.fault not in flight.own_faults
+    }
 
 
-def finding(series: Series) -> str:
-    return f"{series.fault}, then {series.became}" if series.became else series.fault
+def finding(episode: Episode[LoggedAlarm]) -> str:
+    """With the first diagnosis, if that gave way."""
+    first = episode.alarms[0]
+    gave_way = first not in episode.standing and finding_of(first) != episode.finding
+    return f"{finding_of(first)}, then {episode.finding}" if gave_way else episode.finding
+
+
+def besides(episode: Episode[LoggedAlarm]) -> list[str]:
+    """The summary of each other finding that stands in the episode, at its worst."""
+    worst = {finding_of(alarm): alarm.summary for alarm in reversed(episode.standing)}
+    return [summary for name, summary in reversed(worst.items()) if name != episode.finding]
 
 
 def date(flight: Flight) -> str:
@@ -38,13 +53,13 @@ def date(flight: Flight) -> str:
 
 
 def times(series: Series) -> str:
-    return f" ×{len(series.alarms)}" if series.alarms[1:] else ""
+    return f" ×{len(series.episodes)}" if series.others else ""
 
 
 def repeats(series: Series) -> str:
-    """Empty for a single alarm."""
+    """Empty for a single episode."""
     every = f", about every {elapsed(series.period_s)}" if series.period_s else ""
-    return f"{len(series.alarms)} times{every}" if series.alarms[1:] else ""
+    return f"{len(series.episodes)} times{every}" if series.others else ""
 
 
 def description(flight: Flight) -> str:
@@ -78,31 +93,78 @@ def brief_runs(flights: Sequence[Flight]) -> list[str]:
 
 
 def tone(flight: Flight) -> Tone:
-    return "alarm" if flight.alarms else "unchecked" if checked(flight) < WELL_CHECKED else "clear"
+    if any(episode.level != ADVISORY for episode in episodes_of(flight.alarms)):
+        return "alarm"
+    if checked(flight) < WELL_CHECKED or not _are_engines_checked(flight):
+        return "unchecked"
+    return "advisory" if flight.alarms else "clear"
+
+
+def _are_engines_checked(flight: Flight) -> bool:
+    """Each of them at all, in some respect. How much of a flight is spent on the ground varies too much."""
+    seen = {status.part for status in flight.part_statuses if status.checked and status.aspect in _ASPECTS}
+    return not flight.engine_unchecked and all(
+        status.part in seen for status in flight.part_statuses if status.aspect in _ASPECTS
+    )
 
 
 def headline(flight: Flight) -> str:
     """Never the alarms without how much was checked."""
     skipped = sum(not status.checked for status in flight.sampled)
-    if not checked(flight) and not flight.alarms:
+    if not (checked(flight) or flight.alarms or any(status.checked for status in flight.part_statuses)):
         reason = Counter(status.reason for status in flight.sampled).most_common(1)[0][0]
         return f"Not checked: {reason}. This log says nothing about the machine's health."
     coverage = f"Channels were checked {share(checked(flight))} of the time"
     coverage += f", and {skipped} of {len(flight.sampled)} not at all." if skipped else "."
     if flight.unread:
         coverage += f" Not checked, for want of readings: {listed(flight.unread, MOST_UNREAD)}."
-    if flight.alarms:
-        touched = {alarm.channel for alarm in flight.alarms}
-        where = "" if None in touched else f" on {counted(len(touched), 'channel')}"
-        return f"{counted(len(flight.alarms), 'alarm')}{where}. {coverage}"
-    if tone(flight) == "unchecked":
-        return f"Mostly not checked, and no alarms in the rest. {coverage}"
-    return f"No alarms. {coverage}"
+    return " ".join(filter(None, (_count(flight), coverage, engine_coverage(flight))))
+
+
+def _count(flight: Flight) -> str:
+    levels = Counter(episode.level for episode in episodes_of(flight.alarms))
+    counts = [counted(levels[level], level) for level in sorted(levels, key=urgency)]
+    if tone(flight) == "alarm":
+        return f"{listed(counts)}."
+    found = f"{listed(counts)}, and no warnings or cautions" if counts else "no alarms"
+    if checked(flight) < WELL_CHECKED:
+        return f"Mostly not checked, and {found} in the rest."
+    return f"{found.capitalize()}{' from the sensors' if flight.engine_unchecked else ''}."
+
+
+def engine_coverage(flight: Flight) -> str:
+    """Empty for a machine that has no engine."""
+    if flight.engine_unchecked:
+        return f"Only the sensors were checked, and not the engine: {flight.engine_unchecked}."
+    if not flight.part_statuses:
+        return ""
+    of: dict[str, list[PartStatus]] = defaultdict(list)
+    for status in flight.part_statuses:
+        of[status.aspect].append(status)
+    names = {_CYLINDER: counted(len(of[_CYLINDER]), "cylinder"), _BUS: "charging"}
+    shares = [
+        f"{names.get(aspect, aspect)} {share(fmean(status.checked for status in of[aspect]))}"
+        for aspect in dict.fromkeys((*_ASPECTS, *of))
+        if any(status.checked for status in of[aspect])
+    ]
+    engines = len({status.part for aspect in _ASPECTS for status in of[aspect]})
+    told = f"The {'engine was' if engines < 2 else f'{engines} engines were'} checked too: {listed(shares)}."
+    missed = [aspect for aspect in _ASPECTS if not of[aspect]]
+    missed += [name_of(status) for status in flight.part_statuses if not status.checked]
+    return f"{told} Not checked at all: {listed(missed, MOST_UNREAD)}." if missed else told
+
+
+def name_of(status: ChannelStatus | PartStatus) -> str:
+    """Such as "EGT6", "cylinder 6" or "left engine (oil)"."""
+    if isinstance(status, ChannelStatus):
+        return status.channel
+    return f"{status.part} ({status.aspect})" if status.aspect in _ASPECTS else status.part
 
 
 def caution(flight: Flight) -> str | None:
     """What the alarms might be taken to rule out, and do not."""
-    open_faults = {alarm.fault for alarm in flight.alarms if alarm.cleared_s is None}
-    if late := sorted({status.state for status in flight.channels} - {NORMAL, UNKNOWN, *open_faults}):
+    still_open = {name for a in flight.alarms if a.cleared_s is None for name in (a.fault, finding_of(a))}
+    states = {status.state for status in flight.channels} | {part.state for part in flight.part_statuses}
+    if late := sorted(states - {NORMAL, UNKNOWN, *still_open}):
         return f"The log's last window looks like {listed(late)}, with too little evidence for an alarm."
     return None

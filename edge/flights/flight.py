@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...stream.fingerprint import Fingerprint
 from ...stream.log import title_of
-from ..events import Alarm, ChannelStatus
+from ..events import Alarm, ChannelStatus, PartStatus
 from .illustrations import Illustrations
 from .sibling_offsets import StandingGaps
 
@@ -20,6 +20,7 @@ _ALARM_KEYS = (
     "channel", "fault", "onset_s", "raised_s", "cleared_s", "confidence", "size", "size_unit",
     "row", "timestamp", "cause", "part", "level", "episode", "summary",
 )  # fmt: skip
+_PART_KEYS = ("part", "aspect", "model", "checked", "reason")
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Flight:
     A daemon's recording has a `source`, whose own clock read `origin_s` at the first sample.
     `flight`, `flights_in_file`, `in_download` and the names of `columns` are the log's. `extremes` has each
     channel's lowest and highest reading. One that stands for a file of several flights has them as `parts`.
+    `part_statuses` say how much of each engine and cylinder was checked. `engine_unchecked` says why, if
+    the log is of an engine and only its sensors were.
     """
 
     file: str
@@ -71,6 +74,8 @@ class Flight:
     columns: frozenset[str] = field(default=frozenset(), repr=False)
     fingerprint: Fingerprint | None = field(default=None, compare=False, repr=False)
     parts: "tuple[Flight, ...]" = field(default=(), repr=False)
+    part_statuses: tuple[PartStatus, ...] = field(default=(), repr=False)
+    engine_unchecked: str | None = None
 
     @property
     def flights(self) -> "tuple[Flight, ...]":
@@ -114,6 +119,8 @@ class Flight:
             "started": self.started.isoformat() if self.started else None,
             "sibling_gaps": {gap.channel: gap.gap for gap in self.gaps.channels},
             "extremes": {name: {"min": low, "max": high} for name, (low, high) in self.extremes.items()},
+            "parts": [{key: getattr(status, key) for key in _PART_KEYS} for status in self.part_statuses],
+            "engine_unchecked": self.engine_unchecked,
         }
 
     def to_frame(self) -> "pd.DataFrame":

@@ -2,16 +2,18 @@
 
 from array import array
 from collections.abc import Mapping, Sequence
-from itertools import islice, zip_longest
+from itertools import zip_longest
 
 import numpy as np
 
+from ...stream.channels.engines import engines_of
 from ...stream.log import Log
 from ..events import Event, Exhibit, Verdict
+from ..faults import cause_of
 from .flight import Flight, LoggedAlarm
 from .illustrations import Closeup, Illustrations, Plot
 from .images import images_of
-from .series import cases_of
+from .series import drawn_of, series_of
 from .sibling_offsets import drive_channels
 from .traces import Curve, thinned, trace_of
 
@@ -40,12 +42,12 @@ class Illustrator:
             values.extend([np.nan if value is None else value for value in event.reconstructed])
 
     def illustrate(self, log: Log, flight: Flight, siblings: Mapping[str, Sequence[str]]) -> Illustrations:
-        """Every series has its first alarm drawn before any has its second."""
-        series = [series for case in cases_of(flight.alarms) for series in case]
-        in_turn = (alarm for turn in zip_longest(*(s.alarms for s in series)) for alarm in turn if alarm)
-        closeups = {a.id: self._closeup(log, flight, a, siblings) for a in islice(in_turn, _MOST_ALARMS)}
+        """Every series has its worst episode drawn before any has another."""
+        turns = zip_longest(*((series.worst, *series.others) for series in series_of(flight.alarms)))
+        in_turn = [alarm for turn in turns for episode in turn if episode for alarm in drawn_of(episode)]
+        closeups = {a.id: self._closeup(log, flight, a, siblings) for a in in_turn[:_MOST_ALARMS]}
         context = (drive_channels(log.channels) or log.channels)[0]
-        lanes = list(dict.fromkeys([context, *(s.channel for s in series if s.channel is not None)]))
+        lanes = list(dict.fromkeys([context, *(a.channel for a in in_turn if a.channel is not None)]))
         end_s = max(log.duration_s, log.blocks[0].dt)
         timeline = (Plot(0, end_s, trace_of(log, name, 0, end_s)) for name in lanes[:_MOST_LANES])
         return Illustrations(tuple(timeline), closeups)
@@ -54,12 +56,11 @@ class Illustrator:
         self, log: Log, flight: Flight, alarm: LoggedAlarm, siblings: Mapping[str, Sequence[str]]
     ) -> Closeup:
         exhibit = self._exhibits.get(alarm.id)
-        channels = [alarm.channel] if alarm.channel is not None else self._machine_channels(flight)
+        channels = self._machine_channels(flight) if alarm.channel is None else _beside(alarm, log.channels)
         dt = next(block.dt for block in log.blocks if channels[0] in block.channels)
-        # Sensors that were raised together share their time axis.
-        onset_s = min(
-            a.onset_s for a in flight.alarms if (a.fault, a.raised_s) == (alarm.fault, alarm.raised_s)
-        )
+        # Those of an episode that were raised together share their time axis.
+        together = (a for a in flight.alarms if (a.episode, a.raised_s) == (alarm.episode, alarm.raised_s))
+        onset_s = min(a.onset_s for a in together)
         margin_s = max(_MARGIN_ROWS * dt, _MARGIN_S, 2 * (alarm.raised_s - onset_s))
         span = max(0, onset_s - margin_s), min(alarm.raised_s + margin_s, log.duration_s + dt)
         plots = tuple(
@@ -87,3 +88,12 @@ class Illustrator:
         """Those of the first model that gave verdicts on a whole machine."""
         model = min(flight.sampled, key=lambda status: status.model not in self._machine_models).model
         return [status.channel for status in flight.channels if status.model == model]
+
+
+def _beside(alarm: LoggedAlarm, channels: Sequence[str]) -> list[str]:
+    """Its channel, and for a cylinder's trouble that cylinder's other probe."""
+    cylinders = (cylinder for engine in engines_of(channels) for cylinder in engine.cylinders)
+    for cylinder in cylinders if alarm.cause and cause_of(alarm.cause).of_cylinder else ():
+        if alarm.channel in (probes := [channels[c] for c in (cylinder.gas, cylinder.head) if c is not None]):
+            return probes
+    return [str(alarm.channel)]

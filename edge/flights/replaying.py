@@ -1,6 +1,7 @@
 """A recorded flight through the monitor."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,14 +10,16 @@ from pathlib import Path
 
 from ...stream.block import Block
 from ...stream.channels.corrections import Role
+from ...stream.channels.engines import engines_of
 from ...stream.errors import InputError
 from ...stream.fingerprint import Fingerprint
 from ...stream.log import Log
 from ...stream.readers.detect import LogFile, listed, narrowed
 from ...stream.recorder.tape import Tape
+from ..bundle.manifest import Manifest
 from ..catalog import Catalog
 from ..config import Config
-from ..events import UNKNOWN, Alarm, ChannelStatus, Event, Notice, Refusal, Update
+from ..events import UNKNOWN, Alarm, ChannelStatus, Event, Notice, PartStatus, Refusal, Update
 from ..monitor import Monitor
 from ..monitor.source_memory import UNUSABLE
 from .flight import Flight, LoggedAlarm
@@ -26,6 +29,7 @@ from .sibling_offsets import standing_gaps
 
 _DISAGREES = "The daemon raised other alarms than these; give the --model and --config that it had."
 _PLAIN_TABLES = ("csv", "workbook", "parquet", "table")
+SLOWEST_PART_DT = 10.0
 _PIECES_AT_ONCE = 256  # of 1,024 values each: some 20 MB of verdicts at most
 
 
@@ -139,17 +143,25 @@ def flight_of(
             raise InputError(f"{log.title}: {event.text}; choose fewer with --channels")
         elif illustrator:
             illustrator.take(event)
-    source, groups = source or log.blocks[0].source, _groups(log)
+    source, groups, fed = (
+        source or log.blocks[0].source,
+        _groups(log),
+        replace(log, blocks=log.with_context()),
+    )
     statuses = {status.channel: status for status in monitor.status(source)}
     # A recording may begin after some channels have gone.
     siblings = {c: alike for c, alike in monitor.siblings(source).items() if {c, *alike} <= {*log.channels}}
     units = {
-        name: unit for b in groups for name, unit in zip(b.channels, b.units or (), strict=False) if unit
+        name: unit
+        for b in _groups(fed)
+        for name, unit in zip(b.channels, b.units or (), strict=False)
+        if unit
     }
     places: dict[str | None, int] = {name: place for place, name in enumerate(log.channels)}
     in_order = sorted(alarms.values(), key=lambda a: (a.raised_s, places.get(a.channel, -1), a.id))
     manifests = [m.bundle.manifest for b in groups for m, _ in catalog.route(b.channels, b.dt, source)]
     unread = [ChannelStatus(channel.name, "none", UNKNOWN, 0.0, why) for channel, why in log.unread.items()]
+    parts = monitor.part_status(source)
     flight = Flight(
         file=str(log.path),
         format=log.format,
@@ -169,13 +181,30 @@ def flight_of(
         extremes=log.extremes(),
         columns=frozenset(log.columns),
         fingerprint=None if log.format == "table" else Fingerprint.of(log),  # only files have copies
+        part_statuses=parts,
+        engine_unchecked=_why_engine_unchecked(log, parts, manifests),
     )
     if illustrator is None:
         return flight
-    within = tuple(a for a in flight.alarms if a.raised_s > 0 and a.channel in (None, *log.channels))
+    within = tuple(a for a in flight.alarms if a.raised_s > 0 and a.channel in (None, *fed.channels))
     return replace(
-        flight, illustrations=illustrator.illustrate(log, replace(flight, alarms=within), siblings)
+        flight, illustrations=illustrator.illustrate(fed, replace(flight, alarms=within), siblings)
     )
+
+
+def _why_engine_unchecked(log: Log, parts: Sequence[PartStatus], manifests: Sequence[Manifest]) -> str | None:
+    if any(part.checked for part in parts):
+        return None
+    if parts:
+        return Counter(part.reason for part in parts).most_common(1)[0][0] or "it has no samples"
+    names = [column.stands_for for column in log.columns.values()] or log.channels
+    if not (log.blocks and engines_of(names)):
+        return None
+    if min(block.dt for block in log.blocks) > SLOWEST_PART_DT:
+        return f"that takes a row at least every {SLOWEST_PART_DT:g} s"
+    if all(manifest.channels for manifest in manifests):
+        return "the model of these channels judges them alone"
+    return "too few of its gauges are monitored"
 
 
 def _logged(alarm: Alarm, log: Log, unit: str) -> LoggedAlarm:

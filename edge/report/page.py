@@ -13,14 +13,16 @@ from ...stream.overwriting import Output, begins, require_writable, writing
 from .. import words
 from ..fleet import fleet_of
 from ..flights import findings
-from ..flights.advice import actions, advice
+from ..flights.advice import advice
 from ..flights.flight import Failure, Flight
-from ..flights.series import cases_of, series_of
+from ..flights.series import drawn_of, series_of
 from ..words import printable
 from .charts import chart_of, history_chart
 
 # These hold a fleet's page to a few megabytes. Every flight still has its row in the fleet table.
 _MOST_FLIGHTS, _MOST_CLOSEUPS = 100, 120
+
+_TONES = ("alarm", "unchecked", "advisory", "clear")
 
 # The mark is the line that every release's page opens with.
 _MARK = rb'<!doctype html>.*?</head>\s*<body>\s*<main>\s*<p class="brand"><b>aeromon</b> \w+ report</p>'
@@ -50,7 +52,9 @@ def make_room(flights: list[Flight]) -> None:
 
 def _ranked(flights: Sequence[Flight]) -> list[int]:
     """Those with something to say come first, and of those the latest that have their traces."""
-    claims = [(findings.is_brief(f), findings.tone(f) == "clear", f.illustrations is None) for f in flights]
+    claims = [
+        (findings.is_brief(f), _TONES.index(findings.tone(f)), f.illustrations is None) for f in flights
+    ]
     return sorted(range(len(flights)), key=lambda n: (claims[n], -n))
 
 
@@ -71,9 +75,10 @@ def _page(flights: Sequence[Flight], failures: Sequence[Failure]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    functions = (actions, advice, cases_of, series_of, chart_of, history_chart, words.listed)
+    functions = (advice, drawn_of, series_of, chart_of, history_chart, words.listed, words.channel_names)
     environment.globals |= {function.__name__: function for function in functions} | {"findings": findings}
     environment.filters |= {f.__name__: f for f in (words.elapsed, words.share, words.counted, words.signed)}
+    environment.tests["alarming"] = lambda flight: findings.tone(flight) == "alarm"
     return environment.get_template("page.html").render(
         fleet=fleet,
         flights=ordered,

@@ -2,34 +2,54 @@
 
 import logging
 import math
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import TypeVar
 
 from ...stream.errors import InputError
 from ..events import Alarm
-from ..faults import NO_DATA, OUTAGES
+from ..faults import ADVISORY, NO_DATA
 from ..monitor.capacity import MAX_OFFLINE_ALARMS
 from ..words import channel_names, signed
 from .database import ACKNOWLEDGED, CLEARED, RAISED, SHELVED, Record, is_own, read_alarms
+from .episode import Episode, in_episodes, urgency
 
 MAX_HEARD = MAX_OFFLINE_ALARMS
 _ORDER = (RAISED, CLEARED, ACKNOWLEDGED, SHELVED)  # a cleared alarm is listed only while it is unseen
 
 _Key = tuple[int, str]  # an id alone is unique only within one state folder
-_T = TypeVar("_T")
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One alarm, or the `no_data` alarms that one silence raised and that stand alike."""
+    """The alarms of one episode, or the outages that one silence raised and that stand alike."""
 
     records: tuple[Record, ...]
+
+    @cached_property
+    def episode(self) -> Episode[Alarm]:
+        return Episode(tuple(sorted((record.alarm for record in self.records), key=lambda alarm: alarm.id)))
+
+    @cached_property
+    def record(self) -> Record:
+        """The episode as one alarm: its worst, open while any is, and unseen while any that stands is."""
+        if not self.records[1:]:
+            return self.records[0]
+        ids = {alarm.id for alarm in self.episode.standing}
+        standing = [record for record in self.records if record.alarm.id in ids]
+        handling = min(standing, key=lambda record: (not record.is_unseen, _rank(record)))
+        last = max(self.records, key=lambda record: (record.state != CLEARED, record.cleared_utc or ""))
+        return replace(
+            handling,
+            alarm=replace(self.episode.lead, cleared_s=last.alarm.cleared_s),
+            raised_utc=min(record.raised_utc for record in self.records),
+            cleared_utc=last.cleared_utc,
+            ended_utc=last.ended_utc,
+        )
 
     @property
     def ids(self) -> str:
@@ -40,17 +60,15 @@ class Entry:
 
     @property
     def channels(self) -> str:
-        if is_own(self.records[0].alarm):
-            return "the daemon"
-        return channel_names([r.alarm.channel for r in sorted(self.records, key=lambda r: r.alarm.id)])
+        return "the daemon" if is_own(self.record.alarm) else channel_names(self.episode.channels)
 
     @property
     def size(self) -> str:
-        return signed(self.records[0].alarm.size, self.records[0].alarm.size_unit)
+        return signed(self.record.alarm.size, self.record.alarm.size_unit)
 
     @property
     def standing(self) -> str:
-        record = self.records[0]
+        record = self.record
         words = [f"cleared {readable(record.cleared_utc)}" if record.cleared_utc else "still open"]
         if record.ended_utc and not record.cleared_utc:
             words = [f"still open, source finished {readable(record.ended_utc)}"]
@@ -64,20 +82,26 @@ class Entry:
 
     @property
     def remarks(self) -> str:
-        """The monitor's reason and an operator's note."""
-        record = self.records[0]
-        return "; ".join(filter(None, (record.alarm.reason, record.note and f"note: {record.note}")))
+        """The summary, with the monitor's reason if that says more, and an operator's note."""
+        summary, reason, note = self.episode.summary, self.record.alarm.reason or "", self.record.note
+        more = "; ".join(filter(None, ("" if reason in summary else reason, note and f"note: {note}")))
+        return f"{summary} ({more})" if more else summary
+
+    @property
+    def heading(self) -> str:
+        what = f"{self.ids}  {self.record.alarm.source}, {self.channels}: {self.episode.finding}"
+        return f"{what} of {self.size}" if self.size else what
+
+    def told(self, opening: str) -> str:
+        return f"{opening}. {self.episode.level.capitalize()}: {self.remarks}"
 
     def __str__(self) -> str:
-        alarm, remarks = self.records[0].alarm, self.remarks and f" ({self.remarks})"
-        what = f"{self.ids}  {alarm.source}, {self.channels}: {alarm.fault}"
-        if self.size:
-            what += f" of {self.size}"
-        if self.records[0].state == RAISED and not self.records[0].ended_utc:
-            delay = f", raised {alarm.raised_s - alarm.onset_s:.1f} s later" if alarm.fault != NO_DATA else ""
-            when = "" if is_own(alarm) else f", began at {alarm.onset_s:.1f} s{delay}"
-            return f"ALARM {what}{when}{remarks}"
-        return f"alarm {what}, {self.standing}{remarks}"
+        alarm = self.record.alarm
+        if self.record.state != RAISED or self.record.ended_utc:
+            return self.told(f"alarm {self.heading}, {self.standing}")
+        delay = f", raised {alarm.raised_s - alarm.onset_s:.1f} s later" if alarm.fault != NO_DATA else ""
+        when = "" if is_own(alarm) else f", began at {alarm.onset_s:.1f} s{delay}"
+        return self.told(f"ALARM {self.heading}{when}")
 
 
 class AlarmList:
@@ -126,12 +150,13 @@ class AlarmList:
         """The most urgent first."""
         if self._entries is None:
             listed = (record for record in (self._stored | self._heard).values() if record.is_listed)
-            self._entries = grouped(sorted(listed, key=_rank))
+            entries = grouped(sorted(listed, key=lambda record: (record.raised_utc, record.alarm.id)))
+            self._entries = sorted(entries, key=lambda entry: _rank(entry.record))
         return self._entries
 
     def is_stored(self, entry: Entry) -> bool:
         """Only then can it be acknowledged or shelved."""
-        return _key(entry.records[0]) in self._stored
+        return all(_key(record) in self._stored for record in entry.records)
 
     @property
     def open(self) -> list[Record]:
@@ -146,12 +171,18 @@ def _is_ahead(heard: Record, stored: Record | None) -> bool:
     if stored is None:
         return heard.is_listed
     has_returned = bool(stored.ended_utc) and not heard.ended_utc
-    return stored.state != CLEARED and (heard.state == CLEARED or has_returned)
+    is_worse = _extent(heard.alarm) > _extent(stored.alarm)
+    return stored.state != CLEARED and (heard.state == CLEARED or has_returned or is_worse)
 
 
-def _rank(record: Record) -> tuple[int, bool, int]:
+def _extent(alarm: Alarm) -> tuple[int, float]:
+    return -urgency(alarm.level), abs(alarm.size or 0)
+
+
+def _rank(record: Record) -> tuple[bool, int, int, bool, int]:
     state = SHELVED if record.shelved_until_utc else record.state
-    return _ORDER.index(state), record.alarm.fault == NO_DATA, -record.alarm.id
+    alarm = record.alarm
+    return state == SHELVED, urgency(alarm.level), _ORDER.index(state), alarm.fault == NO_DATA, -alarm.id
 
 
 def grouped(records: Iterable[Record]) -> list[Entry]:
@@ -163,42 +194,16 @@ def grouped(records: Iterable[Record]) -> list[Entry]:
 
     distinct = {(_key(record), record.state): record for record in records}.values()
     # A daemon stamps a silence's alarms alike, however far apart they are on the source's clock.
-    return [Entry(records) for records in with_silences_joined(distinct, standing, math.inf)]
-
-
-def with_silences_joined(
-    items: Iterable[_T], standing: Callable[[_T], tuple[Alarm, Hashable]], within_s: float
-) -> list[tuple[_T, ...]]:
-    """Each item alone, but for the outages of a source's channels that began and ended together, alike.
-
-    `standing` gives an item's alarm, and whatever else those of one silence must share.
-    """
-
-    def at_once(one_s: float | None, other_s: float | None) -> bool:
-        return one_s == other_s if one_s is None or other_s is None else abs(one_s - other_s) <= within_s
-
-    joined: list[dict[str | None, _T]] = []
-    recent = defaultdict[Hashable, list[tuple[Alarm, dict[str | None, _T]]]](list)
-    for item in items:
-        alarm, shared = standing(item)
-        silences = recent[alarm.source, alarm.reason, shared] if alarm.fault in OUTAGES else []
-        silences[:] = [(first, own) for first, own in silences if at_once(first.raised_s, alarm.raised_s)]
-        for first, own in silences:
-            if alarm.channel not in own and at_once(first.cleared_s, alarm.cleared_s):
-                own[alarm.channel] = item
-                break
-        else:
-            joined.append({alarm.channel: item})
-            silences.append((alarm, joined[-1]))
-    return [tuple(own.values()) for own in joined]
+    return [Entry(records) for records in in_episodes(list(distinct), standing, math.inf)]
 
 
 def log_alarms(records: Iterable[Record]) -> None:
-    """A silence has a lower level than a fault, so that a flood of silences hides no fault."""
+    """A silence or an advisory has a lower priority than a fault, so that a flood of them hides no fault."""
     for entry in grouped(records):
-        record = entry.records[0]
+        record = entry.record
         if record.state == RAISED and not record.ended_utc:
-            log.log(logging.WARNING if record.alarm.fault == NO_DATA else logging.ERROR, "%s", entry)
+            is_minor = record.alarm.fault == NO_DATA or record.alarm.level == ADVISORY
+            log.log(logging.WARNING if is_minor else logging.ERROR, "%s", entry)
         else:
             log.info("%s", entry)
 

@@ -58,6 +58,7 @@ ON CONFLICT (id) DO UPDATE SET
     cleared_s = excluded.cleared_s, confidence = excluded.confidence, cleared_utc = excluded.cleared_utc,
     ended_utc = excluded.ended_utc, size = excluded.size, size_unit = excluded.size_unit,
     level = excluded.level, episode = excluded.episode, summary = excluded.summary,
+    beyond_s = excluded.beyond_s,
     escalated_utc = excluded.escalated_utc, {_UNLESS_ESCALATED("acknowledged_utc", "NULL")},
     {_UNLESS_ESCALATED("shelved_until_utc", "NULL")}, {_UNLESS_ESCALATED("false_alarm", 0)}
 """
@@ -108,6 +109,10 @@ class Record:
     def is_listed(self) -> bool:
         """Until it has been acknowledged, and has cleared or its source has finished."""
         return self.acknowledged_utc is None or (self.alarm.cleared_s is None and self.ended_utc is None)
+
+    @property
+    def is_unseen(self) -> bool:
+        return not self.acknowledged_utc and not self.shelved_until_utc
 
     def handled_as(self, other: "Record") -> "Record":
         """With the operators' part of `other`, which may be of another moment in the alarm's life.

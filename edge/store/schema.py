@@ -40,6 +40,7 @@ _MIGRATIONS = (
         # An old alarm has no level or summary here, and gets those of its fault as it is read.
         *(f"ALTER TABLE alarms ADD COLUMN {name} TEXT" for name in ("cause", "part", "level", "summary")),
         "ALTER TABLE alarms ADD COLUMN episode INTEGER",
+        "ALTER TABLE alarms ADD COLUMN beyond_s REAL",
         "ALTER TABLE alarms ADD COLUMN escalated_utc TEXT",
         "UPDATE alarms SET episode = old_episode(id)",
         "CREATE INDEX episodes ON alarms (episode)",

@@ -6,9 +6,11 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from ..faults import ADVISORY, CAUTION, WARNING
 from ..words import printable
 
 HEADING_STYLE = "bold underline"
+LEVEL_STYLES = {WARNING: "bold red", CAUTION: "red", ADVISORY: "cyan"}
 _PIPE_WIDTH = 1000  # wide enough that a row stays one line
 
 

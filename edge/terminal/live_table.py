@@ -12,11 +12,14 @@ from rich.table import Table
 from rich.text import Text
 
 from ..daemon.health import FINISHED, GONE_AFTER_S, SILENT, SUSPECT, Health, SourceHealth
-from ..events import NORMAL, UNKNOWN
+from ..daemon.messages import Revision
+from ..events import NORMAL, UNKNOWN, ChannelStatus, PartStatus
 from ..faults import OUTAGES
+from ..flights.advice import live_advice
+from ..flights.findings import name_of
 from ..follow import Heard, Parting
 from ..store.alarm_list import AlarmList, Entry, grouped
-from ..store.database import Record
+from ..store.database import RAISED, Record
 from ..words import counted, share
 from .alarm_table import style_of
 from .console import table, text
@@ -43,8 +46,11 @@ class LiveTable:
                 self._unsaid.append(message)
             if message.alarm.fault in OUTAGES:
                 return []
-        lines = [_alarm_line(entry) for entry in grouped(self._unsaid)]
+        lines = list(map(self._alarm_line, grouped(self._unsaid)))
         self._unsaid = []
+        if isinstance(message, Revision) and self._alarms.hear(message.record):
+            entry = Entry((message.record,))
+            lines.append(text(entry.told(f"update {entry.heading}"), style_of(message.record)))
         if isinstance(message, Health):
             self.health, self._heard_at = message, now
             lines += self._changes(message)
@@ -54,6 +60,14 @@ class LiveTable:
             self.health, self._said = None, {}
             lines.append(_GONE)
         return lines
+
+    def _alarm_line(self, entry: Entry) -> Text:
+        """What to do is said until someone has seen it."""
+        line = text(str(entry), style_of(entry.record))
+        if entry.record.state != RAISED:
+            return line
+        source = self.health.sources.get(entry.record.alarm.source) if self.health else None
+        return Text(" ").join((line, text(live_advice(entry.episode, source.channels if source else ()))))
 
     def _changes(self, health: Health) -> list[Text]:
         trouble = (health.store_error, health.recorder_error, health.failover, health.on_alarm_error)
@@ -71,7 +85,7 @@ class LiveTable:
             return "Waiting for the daemon."
         parts: list[RenderableType] = [_daemon_line(self.health) if self.health else _GONE, ""]
         if entries := self._alarms.entries:
-            parts += map(_alarm_line, entries[:_ALARMS_SHOWN])
+            parts += map(self._alarm_line, entries[:_ALARMS_SHOWN])
             if entries[_ALARMS_SHOWN:]:
                 parts.append(text(f"and {len(entries) - _ALARMS_SHOWN} more: see `aeromon alarms`", "dim"))
             parts.append("")
@@ -130,10 +144,6 @@ def _daemon_line(health: Health) -> Text:
     return text(words, "bold")
 
 
-def _alarm_line(entry: Entry) -> Text:
-    return text(str(entry), style_of(entry.records[0]))
-
-
 def _source_line(name: str, source: SourceHealth) -> Text:
     by_state = defaultdict(list)
     for status in source.channels:
@@ -147,6 +157,7 @@ def _source_line(name: str, source: SourceHealth) -> Text:
         detail = "; ".join(
             [*(f"{s}: {', '.join(names)}" for s, names in by_state.items()), f"{usual} normal"]
         )
+    detail += "; the engine is not being checked" if source.is_engine_unchecked else ""
     detail += f"; {source.problem}" if source.problem else ""
     return text(f"{name}: {source.state} ({detail})", _STYLES.get(source.state, "red"))
 
@@ -157,16 +168,17 @@ def _channel_state(source: SourceHealth, state: str) -> str:
 
 
 def _sources(health: Health) -> Table:
-    rows = table("Source", "Channel", "State", ">Checked", "Why not the rest")
+    rows = table("Source", "Part or channel", "State", ">Checked", "Why not the rest")
     for name, source in health.sources.items():
         label = text(f"{name}: {source.state}", f"bold {_STYLES.get(source.state, 'red')}")
         if source.problem or not source.channels:
             rows.add_row(label, "", "", "", text(source.problem or "not heard yet", "yellow"))
             label = text("")
-        for index, status in enumerate(source.channels):
+        statuses: tuple[ChannelStatus | PartStatus, ...] = (*source.parts, *source.channels)
+        for index, status in enumerate(statuses):
             state = _channel_state(source, status.state)
             reason = text(status.reason or "", "dim")
             reason.no_wrap, reason.overflow = True, "ellipsis"
             shown = text(state, _STYLES.get(state, "bold red"))
-            rows.add_row("" if index else label, text(status.channel), shown, share(status.checked), reason)
+            rows.add_row("" if index else label, text(name_of(status)), shown, share(status.checked), reason)
     return rows

@@ -6,19 +6,21 @@ from rich.console import RenderableType, group
 from rich.table import Table
 from rich.text import Text
 
-from ..events import ChannelStatus
+from ..events import ChannelStatus, PartStatus
 from ..fleet import Aircraft, Trend
 from ..flights import findings
 from ..flights.advice import actions
 from ..flights.findings import WELL_CHECKED, repeats
 from ..flights.flight import Flight, LoggedAlarm
 from ..flights.series import Series, series_of
-from ..words import counted, elapsed, listed, share, signed
-from .console import table, text
+from ..store.episode import Episode
+from ..words import channel_names, counted, elapsed, listed, share, signed
+from .console import LEVEL_STYLES, table, text
 from .wide_table import WideTable
 
-_STYLES = {"alarm": "bold red", "unchecked": "bold yellow", "clear": "bold green"}
+_STYLES = {"alarm": "bold red", "advisory": "bold cyan", "unchecked": "bold yellow", "clear": "bold green"}
 _MOST_REPEATS = 12  # of one series; --json has them all
+_MOST_WORST = 10  # episodes below a fleet table
 _MOST_GAPS = 4  # columns of a fleet table
 
 
@@ -32,7 +34,7 @@ def flight_summary(flight: Flight, briefly: bool = False) -> Iterator[Renderable
     if flight.alarms:
         every = series_of(flight.alarms)
         yield _alarms(every)
-        yield from (text(_repeated(series)) for series in every if series.alarms[1:])
+        yield from (text(_repeated(series)) for series in every if series.others)
         yield text("Times count from the start of the log. Row and timestamp are the file's own.", "dim")
         yield from (text(f"{fault}: {words}.") for fault, words in findings.meanings([flight]).items())
         yield ""
@@ -41,51 +43,58 @@ def flight_summary(flight: Flight, briefly: bool = False) -> Iterator[Renderable
     shown = [s for s in flight.sampled if s.checked < WELL_CHECKED] if briefly else flight.channels
     if shown and flight.has_samples:
         yield from (_coverage(shown, flight.unread), "")
+    if flight.part_statuses and not briefly:
+        yield from (_coverage(flight.part_statuses, heading="Part"), "")
     if caution := findings.caution(flight):
         yield from (text(caution, "yellow"), "")
 
 
 def _alarms(every: Sequence[Series]) -> WideTable:
-    rows = WideTable(
-        (">Began", ">Raised", ">Cleared", "Channel", "Finding", ">Size", ">Confidence", ">Row", "Timestamp"),
-        titles=("Channel", "Finding"),
-    )
+    times, figures = (">Began", ">Raised", ">Cleared"), (">Size", ">Confidence", ">Row", "Timestamp")
+    rows = WideTable(("Level", *times, "Channel", "Finding", *figures), ("Level", "Channel", "Finding"))
     for series in every:
-        alarm = series.alarms[0]
+        episode, style = series.worst, LEVEL_STYLES.get(series.worst.level, "")
         rows.add(
-            elapsed(alarm.onset_s),
-            elapsed(alarm.raised_s),
-            "still open" if alarm.cleared_s is None else elapsed(alarm.cleared_s),
-            series.subject,
-            text(f"{findings.finding(series)}{findings.times(series)}", "dim" if series.became else "red"),
-            signed(alarm.size, alarm.size_unit),
-            share(alarm.confidence),
-            "" if alarm.row is None else str(alarm.row),
-            alarm.timestamp or "",
+            text(episode.level, style),
+            elapsed(episode.first.onset_s),
+            elapsed(episode.raised_s),
+            "still open" if episode.cleared_s is None else elapsed(episode.cleared_s),
+            channel_names(episode.channels),
+            text(f"{findings.finding(episode)}{findings.times(series)}", style),
+            signed(episode.lead.size, episode.lead.size_unit),
+            share(episode.lead.confidence),
+            "" if episode.first.row is None else str(episode.first.row),
+            episode.first.timestamp or "",
+            below=" ".join((episode.summary, *findings.besides(episode))),
         )
     return rows
 
 
 def _repeated(series: Series) -> str:
-    def when(alarm: LoggedAlarm) -> str:
-        row, state = alarm.row is not None and f"row {alarm.row}", alarm.cleared_s is None and "still open"
+    def when(episode: Episode[LoggedAlarm]) -> str:
+        alarm = episode.first
+        row, state = alarm.row is not None and f"row {alarm.row}", episode.cleared_s is None and "still open"
         details = ", ".join(detail for detail in (row, alarm.timestamp, state) if detail)
         return f"{elapsed(alarm.onset_s)} ({details})" if details else elapsed(alarm.onset_s)
 
-    again = listed([when(alarm) for alarm in series.alarms[1:]], _MOST_REPEATS)
-    return f"{series.subject} {series.fault}, {repeats(series)}: again at {again}."
+    worst, others = series.worst, listed(list(map(when, series.others)), _MOST_REPEATS)
+    again = "again" if worst is series.episodes[0] else "also"
+    return f"{worst.subject} {worst.finding}, {repeats(series)}: {again} at {others}."
 
 
 def _led(lead: str, style: str, words: str) -> Text:
     return Text(" ").join((text(lead, style), text(words)))
 
 
-def _coverage(channels: Sequence[ChannelStatus], unread: Sequence[str]) -> Table:
-    rows = table("Channel", ">Checked", "Why not the rest")
-    for status in channels:
+def _coverage(
+    statuses: Sequence[ChannelStatus | PartStatus], unread: Sequence[str] = (), heading: str = "Channel"
+) -> Table:
+    rows = table(heading, ">Checked", "Why not the rest")
+    for status in statuses:
+        name = findings.name_of(status)
         checked = share(status.checked) if status.checked else "not checked"
-        style = "dim" if status.channel in unread else "yellow" if status.checked < WELL_CHECKED else ""
-        rows.add_row(text(status.channel), text(checked, style), text(status.reason or ""))
+        style = "dim" if name in unread else "yellow" if status.checked < WELL_CHECKED else ""
+        rows.add_row(text(name), text(checked, style), text(status.reason or ""))
     return rows
 
 
@@ -108,7 +117,8 @@ def _aircraft(aircraft: Aircraft) -> Iterator[RenderableType]:
         if findings.is_brief(flight):
             continue
         alarms = [
-            text(f"{words}{' !' * again}", "bold red" * again) for words, again in aircraft.alarms(place)
+            text(f"{words}{' !' * again}", LEVEL_STYLES.get(level, ""))
+            for words, level, again in aircraft.alarms(place)
         ]
         rows.add(
             *[findings.date(flight)] * dated,
@@ -120,9 +130,15 @@ def _aircraft(aircraft: Aircraft) -> Iterator[RenderableType]:
         )
     yield rows
     yield from map(text, [*findings.brief_runs(aircraft.flights), *aircraft.unread()])
+    if (worst := aircraft.worst()) and aircraft.flights[1:]:
+        yield ""
+        for place, series in worst[:_MOST_WORST]:
+            episode, file = series.worst, aircraft.name_of(aircraft.flights[place])
+            yield _led(episode.level, LEVEL_STYLES.get(episode.level, ""), f"in {file}: {episode.summary}")
+        yield text(f"And {len(worst) - _MOST_WORST} more, no worse." if worst[_MOST_WORST:] else "", "dim")
     if news := aircraft.news():
         yield text(
-            "! marks a channel with alarms in several flights, and a gap to its siblings that has widened.",
+            "! marks a channel or part with alarms in several flights, and a widened gap to its siblings.",
             "dim",
         )
         yield ""

@@ -22,7 +22,7 @@ def watch_daemon(
     Where its `state` folder is known, the alarms already listed there are shown too.
     """
     endpoint = endpoint or (_publisher_of(state, wait_s) if state else Endpoint.parse(DEFAULT_PUBLISH))
-    messages = follow(endpoint, ("health", "alarm/"), key, partings=True)
+    messages = follow(endpoint, ("health", "alarm/", "update/"), key, partings=True)
     first = await_daemon(messages, endpoint, wait_s, key)
     state = state or usual_state(endpoint)
     listed = read_alarms(state, listed_only=True) if state else []

@@ -1,5 +1,7 @@
 """Made-up flights of a six-cylinder engine, and findings that depend on no model."""
 
+from itertools import count
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,7 @@ from aeromon.edge.flights.flight import LoggedAlarm
 from aeromon.edge.replay import DiagnosedFlight
 
 PISTON = ("RPM", "Oil Press", "Oil Temp", *(f"{kind}{n}" for kind in ("EGT", "CHT") for n in range(1, 7)))
+_IDS = count(1000)
 
 
 def piston(seed=0, seconds=400, day=1, rpm=2500, **gaps):
@@ -32,7 +35,8 @@ def without_oil_pressure(table, start=200, rows=40):
     return table
 
 
-def alarm(channel, fault, onset_s=100, raised_s=None, cleared_s=None, id=1, **more):
+def alarm(channel, fault, onset_s=100, raised_s=None, cleared_s=None, id=None, **more):
+    id = id or next(_IDS)
     return LoggedAlarm(id, "log", channel, fault, onset_s, raised_s or onset_s + 10, cleared_s, 0.9, **more)
 
 

@@ -28,8 +28,10 @@ def health_of(sources, **more):
     return Health("cpu", 1234, 5, 6, 0, 0, None, None, Latency(1500.0, 2500.0, 3e3), sources, **more)
 
 
-def record(id, name="rig", channel="t45", fault="bias", cleared=False, raised_utc="2026-03-14T12:00:00.000Z"):
-    alarm = Alarm(id, name, channel, fault, 1.0, 2.0, 3.0 if cleared else None, 0.9)
+def record(
+    id, name="rig", channel="t45", fault="bias", cleared=False, raised_utc="2026-03-14T12:00:00.000Z", **more
+):
+    alarm = Alarm(id, name, channel, fault, 1.0, 2.0, 3.0 if cleared else None, 0.9, **more)
     return Record(alarm, raised_utc, stamp() if cleared else None)
 
 
