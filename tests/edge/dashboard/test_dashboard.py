@@ -254,11 +254,11 @@ def test_advice_sees_a_whole_cylinder_and_leaves_a_users_class_alone(tmp_path):
     piston = source("alarm", **{f"{kind}{n}": "normal" for kind in ("EGT", "CHT") for n in (1, 2)})
     records = [
         record(1, "rig", "EGT2", "plant"),
-        record(2, "rig", "CHT2", "plant"),
+        record(2, "rig", "CHT2", "plant", episode=1),
         record(3, "rig", None, "air"),
     ]
-    own, *plant = seen(stored(tmp_path, *records), health_of({"rig": piston}))["alarms"]
-    assert own["advice"] == own["meaning"] == "" and all("cylinder 2 itself" in a["advice"] for a in plant)
+    own, plant = seen(stored(tmp_path, *records), health_of({"rig": piston}))["alarms"]
+    assert own["advice"] == "" and "cylinder 2 itself" in plant["advice"]
 
 
 def test_a_whole_machines_fault_is_explained_if_a_shipped_model_of_the_source_names_it(tmp_path):

@@ -39,7 +39,8 @@ SIDES = [f"{side} {kind}" for side in "LR" for kind in ("N1", "ITT", "Oil Press"
     ],
 )
 def test_the_advice_fits_the_finding_and_the_kind_of_channel(every, channels, fault, words):
-    ((action, named),) = actions(found(*(alarm(name, fault) for name in channels), channels=every)).items()
+    alarms = (alarm(name, fault, episode=1) for name in channels)
+    ((action, named),) = actions(found(*alarms, channels=every)).items()
     assert words in action and named == list(channels)
 
 
@@ -47,13 +48,13 @@ def test_the_advice_fits_the_finding_and_the_kind_of_channel(every, channels, fa
 def test_what_may_be_the_machine_is_never_put_down_to_a_probe(fault):
     for channel in (*PISTON, None):
         first = alarm(channel, "bias", 100, 110, 120)
-        (action,) = actions(found(first, alarm(channel, fault, 100, 120)))
+        (action,) = actions(found(first, alarm(channel, fault, 100, 120, episode=first.id)))
         assert action.startswith("Treat this as real") and "probe" not in action
 
 
 def test_the_machine_comes_before_sensors_and_two_events_stay_two():
-    cylinders = [alarm(f"{kind}2", "plant", 300, 310, 400) for kind in ("EGT", "CHT")]
-    cylinders += [alarm(f"{kind}5", "plant", 900) for kind in ("EGT", "CHT")]
+    cylinders = [alarm(f"{kind}2", "plant", 300, 310, 400, episode=1) for kind in ("EGT", "CHT")]
+    cylinders += [alarm(f"{kind}5", "plant", 900, episode=2) for kind in ("EGT", "CHT")]
     needs = actions(found(alarm("RPM", "spike", 50), *cylinders))
     assert list(needs.values()) == [["EGT2", "CHT2"], ["EGT5", "CHT5"], ["RPM"]]
 

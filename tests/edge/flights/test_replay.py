@@ -130,7 +130,7 @@ def test_names_from_a_file_become_neither_markup_nor_control_codes():
     name = "[/b]\x1b[2J"
     alarm = LoggedAlarm(1, name, name, "bias", 3725, 3726, None, 1)
     output = told(Flight(name, "csv", 4000, "cpu", (ChannelStatus(name, "m", "bias", 1, None),), (alarm,)))
-    assert output.count(r"[/b]\x1b[2J") == 4 and "\x1b" not in output and "1:02:05" in output
+    assert output.count(r"[/b]\x1b[2J") == 5 and "\x1b" not in output and "1:02:05" in output
 
 
 def test_every_shipped_fault_is_explained(catalog):

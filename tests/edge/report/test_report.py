@@ -47,12 +47,12 @@ def simulated(plant, *faults):
     return diagnose(block.data, rate_hz=100, names=block.channels)
 
 
-def with_alarms(table, *alarms):
+def with_alarms(table, *alarms, **shared):
     """The real monitor's expected values and siblings, with alarms that depend on no model."""
     log, catalog = read_table(table), Catalog(backend="cpu")
     monitor = Monitor(catalog)
     events = [event for event in monitor.feed(*log.blocks) if not isinstance(event, Alarm)]
-    given = [Alarm(id, "table", *fields, 0.9) for id, fields in enumerate(alarms)]
+    given = [Alarm(id, "table", *fields, 0.9, **shared) for id, fields in enumerate(alarms, 1)]
     return flight_of(log, events + given, monitor, catalog, Illustrator())
 
 
@@ -77,7 +77,7 @@ def test_an_actuator_fault_shows_every_channel_and_its_gadf(page, show):
 def test_a_dead_cylinder_is_one_card_with_both_sensors_beside_their_siblings(page, show):
     egt, cht = "EGT6 (degF)", "CHT6 (degF)"
     alarms = (egt, "bias", 200, 210, 220), (egt, "plant", 200, 220, None), (cht, "plant", 215, 220, None)
-    show(with_alarms(piston(), *alarms))
+    show(with_alarms(piston(), *alarms, episode=1))
     card = page.locator("article")
     assert (card.locator("path.reading").count(), card.locator("path.sibling").count()) == (2, 10)
     assert "cylinder 6 itself" in card.inner_text() and "machine itself did this" in card.inner_text()
@@ -137,7 +137,12 @@ def test_a_fleets_page_has_every_row_and_a_bounded_number_of_flights(page, show,
     pages.make_room(flights)
     assert [bool(flight.illustrations) for flight in flights] == [True] * 3 + [False] * 3
     show(*flights, failures=[Failure("bad.csv", "bad.csv: the file is empty")])
-    assert page.locator("h1").all_inner_texts() == ["6 flights, 3 with alarms", "0.csv", "1.csv", "2.csv"]
+    assert page.locator("h1").all_inner_texts() == [
+        "6 flights, 3 with warnings or cautions",
+        "0.csv",
+        "1.csv",
+        "2.csv",
+    ]
     assert page.locator(".fleet tbody tr").count() == 6 and page.locator(".closeup").count() == 2
     assert all(
         words in page.inner_text("#fleet") for words in ("bad.csv: the file", "RPM had alarms in 3 of 6")

@@ -188,9 +188,10 @@ def test_the_table_has_one_row_for_a_silence_and_its_ids_can_be_given_back(tmp_p
     ]
     write(tmp_path, cleared(BIAS), LEAK, *silences)
     assert [entry.ids for entry in grouped(read_alarms(tmp_path))] == ["1", "2", "3-5,7"]
-    _, bias, _, silence = aeromon("alarms", "--state", tmp_path).stdout.splitlines()
+    _, bias, _, silence, *summaries = aeromon("alarms", "--state", tmp_path).stdout.splitlines()
     assert all(cell in bias for cell in ("10.0 s", "12.5 K", "unseen"))
     assert all(cell in silence for cell in (r"\x1b[2J[red]", "4 channels", "still open"))
+    assert summaries[0] == f"1: {BIAS.alarm.summary}" and "caution" in bias
     said = aeromon("ack", "1", "3-5,7", "--state", tmp_path, check=True).stdout
     assert said.count("acknowledged") == 2 and "\x1b" not in said
     aeromon("shelve", 2, "--for", "10m", "--state", tmp_path, check=True)
