@@ -57,12 +57,15 @@ class Blame:
         together = [self._episode_of(channel, t)]
         return events + [event for name in departed for event in self._show(name, t, settling_s, together)]
 
-    def review(self, channel: str | None, found: Diagnosis, t: float, settling_s: float) -> list[Event]:
+    def review(
+        self, channel: str | None, found: Diagnosis, t: float, is_evident: bool, settling_s: float
+    ) -> list[Event]:
         """A standing diagnosis has been measured again. If it was held back, its alarm may now rise."""
         old, kind = self.sensors[channel], kind_of(self.sensors[channel].fault)
         may_be_real = kind.like_a_failure and not kind.unmistakable
         has_grown = found.fault == ABNORMAL and may_be_real and is_worse(found.error, old.error)
-        self._note(channel, found if has_grown else found.named(old.fault))
+        if is_evident or kind.offset or old.fault == PLANT:  # an offset outlasts the verdicts that show it
+            self._note(channel, found if has_grown else found.named(old.fault))
         return self._show(channel, t, settling_s)
 
     def acquit(self, channel: str | None, t: float) -> list[Event]:
@@ -117,7 +120,7 @@ class Blame:
         claim, alarm = self.claims.standing.get(subject), self._troubles.get(subject)
         if not claim or claim.channel not in channels:
             return []
-        self.claims.end(subject, alarm and alarm.episode, t)
+        self.claims.end(subject, alarm.episode if alarm else None, t)
         witnesses = [
             channel
             for channel, other in self._faults.items()
@@ -213,7 +216,7 @@ class Blame:
     def _give_way(self, channel: str, claim: Claim, t: float) -> list[Event]:
         alarm, found, place = self._troubles.get(claim.subject), self.sensors[channel], (Slot.FAULT, channel)
         if not (alarm and not claim.episode and self._is_witness(channel, claim)):
-            return self._ledger.clear(place, t, alarm and alarm.episode)
+            return self._ledger.clear(place, t, alarm.episode if alarm else None)
         if alarm.fault != PLANT:  # two probes cannot both be to blame
             return self.accuse(claim, (claim.channel,), t, math.inf)
         found = self.sensors[channel] = found.named(PLANT)

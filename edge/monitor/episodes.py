@@ -25,6 +25,7 @@ class _Remembered(msgspec.Struct):
     ended_claims: list[Claim]
     endings: list[Ending]
     kin: dict[str, str]
+    outlasting: list[str | None]
 
 
 class Episodes:
@@ -42,6 +43,7 @@ class Episodes:
         )
         self.silences, self.lapses, self._holds = (standing[s] for s in (Slot.SILENCE, Slot.LAPSE, Slot.HOLD))
         self.dropouts, self._kin = standing[Slot.DROPOUTS], dict[str, str]()
+        self._outlasting: set[str | None] = set()  # channels whose last review found spikes and no dropouts
 
     @property
     def open(self) -> list[Alarm]:
@@ -70,6 +72,7 @@ class Episodes:
         `place` has the present error of the other sensors on its cylinder or engine. When one of them has
         departed too, the machine did it. Those that are `loosely` tied to it count only if they left with it.
         """
+        self._outlasting.discard(channel)
         if channel in self._holds and (found is None or kind_of(found.fault).noise):
             return []  # both say that its level is right, which cannot be known
         if found is None:
@@ -81,12 +84,15 @@ class Episodes:
     ) -> list[Event]:
         """Its fault has been measured again, and `is_evident` if the latest verdict still shows it."""
         if channel in self.blame.sensors:
-            return self.blame.review(channel, found, t, settling_s)
-        # It was taken for the recorder's dropouts, and has gone on without them.
-        return self.diagnose(channel, found, t, settling_s=settling_s) if is_evident else []
+            return self.blame.review(channel, found, t, is_evident, settling_s)
+        # It was taken for the recorder's dropouts, which the lanes remember a little longer than the window.
+        has_outlasted = is_evident and channel in self._outlasting
+        (self._outlasting.add if is_evident else self._outlasting.discard)(channel)
+        return self.diagnose(channel, found, t, settling_s=settling_s) if has_outlasted else []
 
     def drop_out(self, channel: str, found: Diagnosis, t: float) -> list[Event]:
         """The recorder has lost samples of the channel. All that it loses is one advisory episode."""
+        self._outlasting.discard(channel)
         found = replace(found, level=ADVISORY, summary=summary_of_dropouts(channel, found))
         if alarm := self.dropouts.get(channel):
             found = replace(Diagnosis.of(alarm).worsened_by(found), level=ADVISORY)
@@ -174,6 +180,7 @@ class Episodes:
             list(claims.ended.values()),
             self._ledger.endings,
             self._kin,
+            sorted(self._outlasting, key=str),
         )
         return msgspec.to_builtins(remembered, order="deterministic")
 
@@ -196,4 +203,4 @@ class Episodes:
         blame.sensors = sensors | {c: found for c, found in blame.sensors.items() if c not in sensors}
         claims.standing = standing | {s: claim for s, claim in claims.standing.items() if s not in standing}
         claims.ended = {claim.subject: claim for claim in old.ended_claims}
-        self._ledger.endings, self._kin = old.endings, old.kin
+        self._ledger.endings, self._kin, self._outlasting = old.endings, old.kin, set(old.outlasting)

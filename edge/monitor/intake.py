@@ -11,7 +11,7 @@ from ...kernels.structs import Doubles1, Ints1, Record, Struct, floats_at
 from ..conditioners.protocol import MOST_HOPS, Hops
 from .adapter import Adapter
 from .coverage import Coverage
-from .picker import copies_due
+from .picker import copies_due, count_input, restart
 from .resampler import begin, resample
 
 NO_PIECE = -1
@@ -90,7 +90,7 @@ def take_hops(intake: Intake, pieces: Pieces) -> None:
                 intake.staged, intake.is_broken, intake.broke_s = 0, True, piece.t0
                 intake.broken_piece = intake.piece
                 if adapter.picks:
-                    adapter.picker.inputs = 0
+                    restart(adapter.picker)
         if adapter.filters and is_untouched:
             begin(adapter.resampler, piece.follows)
         while intake.taken < piece.bridged + piece.rows and intake.staged < room:
@@ -100,7 +100,7 @@ def take_hops(intake: Intake, pieces: Pieces) -> None:
             if intake.repeated >= copies:
                 intake.taken, intake.repeated = intake.taken + 1, 0
                 if adapter.picks:
-                    adapter.picker.inputs += 1
+                    count_input(adapter.picker)
             if not math.isnan(t):
                 intake.staged += 1
                 intake.coverage.total += 1

@@ -26,7 +26,7 @@ def in_order(findings: Sequence[TimedFinding]) -> Iterator[Event]:
     """Apply them source by source. A finder's own keep their order, however its clock jitters."""
     places: dict[str, int] = {}
     latest: dict[tuple, tuple[int, float]] = {}
-    keys = []
+    keys: list[tuple] = []
     for source, epoch, t, _, rank in findings:
         when = epoch, round(t, 6)
         when = latest[source, rank] = max(when, latest.get((source, rank), when))

@@ -28,3 +28,13 @@ def copies_due(picker: Picker) -> int:
     return math.ceil((picker.inputs + 1) / picker.ratio - margin) - math.ceil(
         picker.inputs / picker.ratio - margin
     )
+
+
+@part
+def count_input(picker: Picker) -> None:
+    picker.inputs += 1
+
+
+@part
+def restart(picker: Picker) -> None:
+    picker.inputs = 0

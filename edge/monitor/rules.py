@@ -312,7 +312,7 @@ def _note(changes: Changes, hop: int, row: int, fault: int, since_s: float, conf
 @part
 def note_review(evidence: Evidence, row: int, p: NDArray[np.float32], hop: int, changes: Changes) -> None:
     tally = evidence.tallies[row]
-    _note(changes, hop, row, int(tally.active), tally.since_s, p[int(tally.active)])
+    _note(changes, hop, row, int(tally.active), tally.since_s, 1 - p[0])
     changes.noted[changes.count - 1, 5] = True
 
 
