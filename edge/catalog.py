@@ -22,7 +22,7 @@ from .backends.protocol import Backend
 from .bundle import SHIPPED, Bundle, load_bundle
 from .config import Config, Mapping
 
-_SLOWEST_PARTS_S = 10.0  # between rows; a total loss of power is to be found within three
+SLOWEST_PARTS_S = 10.0  # between rows; a total loss of power is to be found within three
 
 
 def mapped_unit(mapping: Mapping, stated: str) -> str:
@@ -188,7 +188,7 @@ class Catalog:
         They look among the context, and the channels that no model of fixed channels takes.
         """
         models = {m.bundle.manifest.conditioner: m for m in reversed(self.models) if m.of_parts}
-        if not models or block.dt > _SLOWEST_PARTS_S * (1 + RATE_TOLERANCE):
+        if not models or block.dt > SLOWEST_PARTS_S * (1 + RATE_TOLERANCE):
             return []
         routes = self.route(block.channels, block.dt, block.source, block.context or ())
         watched = {c: model for model, columns in routes for c in columns}

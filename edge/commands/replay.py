@@ -155,5 +155,5 @@ def _send(
         raise found
     else:
         logs = iter([narrowed(found, globs)])
-    messages = send_flights([each.blocks for each in logs], endpoint, speed, wait_s, client)
+    messages = send_flights([each.with_context() for each in logs], endpoint, speed, wait_s, client)
     log.info("%s: sent to %s in %d messages", file, endpoint, messages)

@@ -145,8 +145,8 @@ class Recorder:
 
     def _was_taken(self, block: Block) -> bool:
         """A replay has one source, so it would not refuse what passed a limit of the whole daemon."""
-        statuses = self._monitor.status(block.source) if block.source in self._monitor.watched else ()
-        return {status.channel for status in statuses}.issuperset(block.channels)
+        known = self._monitor.watched.get(block.source)
+        return set(chain(*known.groups) if known else ()).issuperset(block.channels)
 
     def flush(self) -> Steps:
         self._flushing = self._flush()

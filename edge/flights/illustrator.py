@@ -6,10 +6,8 @@ from itertools import zip_longest
 
 import numpy as np
 
-from ...stream.channels.engines import engines_of
 from ...stream.log import Log
 from ..events import Event, Exhibit, Verdict
-from ..faults import cause_of
 from .flight import Flight, LoggedAlarm
 from .illustrations import Closeup, Illustrations, Plot
 from .images import images_of
@@ -56,7 +54,7 @@ class Illustrator:
         self, log: Log, flight: Flight, alarm: LoggedAlarm, siblings: Mapping[str, Sequence[str]]
     ) -> Closeup:
         exhibit = self._exhibits.get(alarm.id)
-        channels = self._machine_channels(flight) if alarm.channel is None else _beside(alarm, log.channels)
+        channels = self._machine_channels(flight) if alarm.channel is None else [alarm.channel]
         dt = next(block.dt for block in log.blocks if channels[0] in block.channels)
         # Those of an episode that were raised together share their time axis.
         together = (a for a in flight.alarms if (a.episode, a.raised_s) == (alarm.episode, alarm.raised_s))
@@ -88,12 +86,3 @@ class Illustrator:
         """Those of the first model that gave verdicts on a whole machine."""
         model = min(flight.sampled, key=lambda status: status.model not in self._machine_models).model
         return [status.channel for status in flight.channels if status.model == model]
-
-
-def _beside(alarm: LoggedAlarm, channels: Sequence[str]) -> list[str]:
-    """Its channel, and for a cylinder's trouble that cylinder's other probe."""
-    cylinders = (cylinder for engine in engines_of(channels) for cylinder in engine.cylinders)
-    for cylinder in cylinders if alarm.cause and cause_of(alarm.cause).of_cylinder else ():
-        if alarm.channel in (probes := [channels[c] for c in (cylinder.gas, cylinder.head) if c is not None]):
-            return probes
-    return [str(alarm.channel)]

@@ -40,6 +40,7 @@ class Playback(Monitor):
         )
         self._statuses: dict[str, ChannelStatus] = {}
         self._parts: dict[tuple[str, str], PartStatus] = {}
+        self._context: set[str] = set()
         self._siblings: dict[str, tuple[str, ...]] = {}
         self.carried: set[int] = set()  # the ids of the alarms that were already open, and of their heirs
         self._episodes = set(map(_episode, self._resumed))
@@ -94,12 +95,16 @@ class Playback(Monitor):
         if (source := self._tape.source) in self.watched:
             self._statuses |= {status.channel: status for status in super().status(source)}
             self._parts |= {(status.part, status.aspect): status for status in super().part_status(source)}
+            self._context.update(*(group.context for group in self.watched[source].groups.values()))
             self._siblings |= super().siblings(source)
 
     def status(self, source: str) -> tuple[ChannelStatus, ...]:
         """Once the events have run out."""
         sent = (name for _, groups in self._tape.stretches for group in groups for name in group.channels)
-        brief = {name: ChannelStatus(name, "none", NO_DATA, 0.0, "sent too briefly") for name in set(sent)}
+        brief = {
+            name: ChannelStatus(name, "none", NO_DATA, 0.0, "sent too briefly")
+            for name in set(sent) - self._context
+        }
         return tuple((self._statuses | {n: s for n, s in brief.items() if n not in self._statuses}).values())
 
     def part_status(self, source: str) -> tuple[PartStatus, ...]:

@@ -17,7 +17,7 @@ from ...stream.log import Log
 from ...stream.readers.detect import LogFile, listed, narrowed
 from ...stream.recorder.tape import Tape
 from ..bundle.manifest import Manifest
-from ..catalog import Catalog
+from ..catalog import SLOWEST_PARTS_S, Catalog
 from ..config import Config
 from ..events import UNKNOWN, Alarm, ChannelStatus, Event, Notice, PartStatus, Refusal, Update
 from ..monitor import Monitor
@@ -29,7 +29,6 @@ from .sibling_offsets import standing_gaps
 
 _DISAGREES = "The daemon raised other alarms than these; give the --model and --config that it had."
 _PLAIN_TABLES = ("csv", "workbook", "parquet", "table")
-SLOWEST_PART_DT = 10.0
 _PIECES_AT_ONCE = 256  # of 1,024 values each: some 20 MB of verdicts at most
 
 
@@ -88,7 +87,7 @@ def replay_log(
         left_out |= dict.fromkeys(unused, "not signals in the model's training")
     monitor = Monitor(catalog, verdicts=illustrated, exhibits=illustrated, long_steps=True)
     illustrator = Illustrator() if illustrated else None
-    flight = flight_of(log, _events(monitor, log.blocks, illustrated), monitor, catalog, illustrator)
+    flight = flight_of(log, _events(monitor, log.with_context(), illustrated), monitor, catalog, illustrator)
     return replace(flight, left_out=left_out)
 
 
@@ -115,6 +114,7 @@ def _events(monitor: Monitor, blocks: Sequence[Block], in_pieces: bool) -> Itera
     numbered = (replace(piece, seq=seq) for seq, piece in enumerate(pieces))
     while some := list(islice(numbered, _PIECES_AT_ONCE if in_pieces else None)):
         yield from monitor.feed(*some)
+    yield from monitor.finish(blocks[0].source)  # which gives open alarms their last sizes
 
 
 def flight_of(
@@ -167,7 +167,7 @@ def flight_of(
         format=log.format,
         duration_s=log.duration_s,
         backend=catalog.backend,
-        channels=(*(statuses[channel] for channel in log.channels or statuses), *unread),
+        channels=(*(statuses[name] for name in log.channels or statuses if name in statuses), *unread),
         alarms=tuple(_logged(alarm, log, units.get(alarm.channel or "", "")) for alarm in in_order),
         own_faults=frozenset(name for m in manifests if m.own_runs for name in m.classes),
         started=log.started,
@@ -178,7 +178,7 @@ def flight_of(
         flight=log.flight,
         flights_in_file=log.flights_in_file,
         in_download=log.in_download,
-        extremes=log.extremes(),
+        extremes={name: both for name, both in log.extremes().items() if name in statuses},
         columns=frozenset(log.columns),
         fingerprint=None if log.format == "table" else Fingerprint.of(log),  # only files have copies
         part_statuses=parts,
@@ -200,8 +200,8 @@ def _why_engine_unchecked(log: Log, parts: Sequence[PartStatus], manifests: Sequ
     names = [column.stands_for for column in log.columns.values()] or log.channels
     if not (log.blocks and engines_of(names)):
         return None
-    if min(block.dt for block in log.blocks) > SLOWEST_PART_DT:
-        return f"that takes a row at least every {SLOWEST_PART_DT:g} s"
+    if min(block.dt for block in log.blocks) > SLOWEST_PARTS_S:
+        return f"that takes a row at least every {SLOWEST_PARTS_S:g} s"
     if all(manifest.channels for manifest in manifests):
         return "the model of these channels judges them alone"
     return "too few of its gauges are monitored"
