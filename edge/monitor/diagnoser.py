@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from typing import cast
 
+from ..conditioners.parts.conditioner import PartConditioner
 from ..conditioners.protocol import REASONS, Doubt
 from ..events import Alarm, Event, Exhibit, Notice, Picture
 from ..faults import ABNORMAL, PLANT
@@ -95,8 +97,9 @@ def _sensor_fault(track: Track, change: Change, t: float, faulty: set[int]) -> t
 
 
 def _trouble(track: Track, change: Change, t: float) -> Telling:
-    cause, row = track.manifest.classes[change.fault], track.conditioner.rows[change.row]
-    trouble = track.conditioner.trouble(change.row, change.hop, cause)
+    conditioner = cast(PartConditioner, track.conditioner)
+    cause, row = track.manifest.classes[change.fault], conditioner.rows[change.row]
+    trouble = conditioner.trouble(change.row, change.hop, cause)
     values = trouble.usual, trouble.reading, trouble.size
     found = Diagnosis(
         PLANT if trouble.is_certain else ABNORMAL,
@@ -108,7 +111,7 @@ def _trouble(track: Track, change: Change, t: float) -> Telling:
         summary=summary_of_part(row.part, cause, trouble.measures, values, trouble.unit),
     )
     explains = trouble.explains | {trouble.channel}
-    claim = Claim(str(track.subjects[change.row]), row.engine, trouble.channel, explains, found)
+    claim = Claim(row.key, row.engine, trouble.channel, explains, found)
     return partial(track.episodes.blame.accuse, claim, track.channels, t, track.settling_s)
 
 

@@ -80,7 +80,7 @@ class Lessons:
                         1,
                         lesson.dt,
                         lesson.known_as,
-                        *([lesson.told] if track.of_parts else []),
+                        lesson.told,
                     )
                     restore(earlier, lesson.learned)
                     known = known - shared | track.conditioner.inherit(earlier)

@@ -4,10 +4,11 @@ import math
 
 from ...stream.channels.quantities import Quantity
 from ..events import Size
-from ..faults import PLANT, kind_of
+from ..faults import CAUTION, PLANT, kind_of
 from .diagnosis import Diagnosis
 from .rules import Traces, fairly_named, is_dropout
 from .sizing import measure
+from .summaries import summary_of_own_class
 from .track import Track
 
 
@@ -30,6 +31,9 @@ class SensorWindow:
 
     def diagnosis(self, row: int, fault: str, confidence: float) -> Diagnosis:
         track = self._track
+        if track.manifest.own_runs:  # a user's class means what the user meant, whatever its name
+            summary = summary_of_own_class(track.subjects[row], fault)
+            return Diagnosis(fault, self._onset_s, confidence, level=CAUTION, summary=summary)
         if not track.conditioner.predicts:
             lanes = track.ring.window(track.ring.count - self._later_rows, self._age or self._rows)
             size = track.conditioner.size(fault, lanes)

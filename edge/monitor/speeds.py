@@ -18,8 +18,7 @@ from ...stream.channels.engines import airspeed_in
 from ...stream.channels.layout import layout_as_written
 from ...stream.channels.quantities import Quantity
 from ...stream.channels.roles import flight_quantity_of
-
-AIRSPEED = -2
+from ..conditioners.protocol import AIRSPEED
 
 LAG_S = 2.0  # speeds are read this late, so groups may arrive that far out of step and give the same alarms
 _STALE_S, _KEPT_S = 10.0, 120.0

@@ -42,6 +42,10 @@ def summary_of(channel: str | None, found: Diagnosis) -> str:
     return f"{_capital(meaning)}." if channel is None else f"{name}: {meaning}."
 
 
+def summary_of_own_class(channel: str | None, name: str) -> str:
+    return f"The signals{f' of {label_of(channel)}' if channel else ''} match your runs labelled {name}."
+
+
 def summary_of_dropouts(channel: str, found: Diagnosis) -> str:
     reading = figure(found.reading, found.unit)
     return f"The recorder drops samples of {label_of(channel)}, which then reads {reading} for an instant."

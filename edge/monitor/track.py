@@ -98,7 +98,7 @@ class Track(Struct):
             adapter.ratio,
             self.dt,
             adapter.known_as,
-            *([adapter.told] if self.of_parts else []),
+            adapter.told,
         )
         self.subjects = conditioner.subjects
         conditioner.begin_compiling()

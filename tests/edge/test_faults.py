@@ -2,7 +2,7 @@
 
 import re
 
-from aeromon.edge.faults import FAULTS, FaultKind, kind_of
+from aeromon.edge.faults import CAUSES, FAULTS, FaultKind, kind_of
 from aeromon.stream import injection
 from aeromon.stream.simulators import scenario
 from tests.edge.processes import aeromon
@@ -23,6 +23,11 @@ def test_the_help_offers_the_faults_of_the_table():
 
 def test_the_manual_explains_every_fault():
     assert set(FAULTS) <= set(re.findall(r"`(\w+)`", (ROOT / "docs/alarms.md").read_text()))
+
+
+def test_the_manual_gives_every_cause_its_aspect_and_level():
+    manual = (ROOT / "docs/alarms.md").read_text()
+    assert all(f"| `{c.name}` | {c.aspect} | `{c.level}` |" in manual for c in CAUSES.values())
 
 
 def test_nothing_is_claimed_of_a_class_that_is_not_in_the_table():
