@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 CLOCK_TOLERANCE_S = 0.1  # or half a sample, if that is more
 RATE_TOLERANCE = 0.02  # clocks drift, and rounded timestamps blur a rate
 
+AlarmLevel = tuple[str, float | None, float | None]  # a channel, and its low and high level in its own unit
+
 
 @dataclass(eq=False, slots=True)  # not frozen, which would cost a microsecond for each message
 class Block:
@@ -21,7 +23,8 @@ class Block:
     taken, and one that `is_last` says that its source has finished; that one may have no rows or channels.
 
     `context` names those of `channels`, such as airspeed, that help to judge an engine and are not judged
-    as sensors. None leaves it to the monitor to tell them by their names.
+    as sensors. None leaves it to the monitor to tell them by their names. `limits` are the levels at which
+    the recorder was set to alarm.
     """
 
     source: str
@@ -34,6 +37,7 @@ class Block:
     after_gap: bool = False
     is_last: bool = False
     context: tuple[str, ...] | None = None
+    limits: tuple[AlarmLevel, ...] | None = None
 
     @property
     def rows(self) -> int:
@@ -53,6 +57,7 @@ class Block:
             data=self.data.take(kept, axis=1),
             units=self.units and tuple(self.units[c] for c in kept),
             context=self.context and tuple(name for name in self.context if name in channels),
+            limits=tuple(level for level in self.limits or () if level[0] in channels) or None,
         )
 
     def split(self, rows: int) -> Iterator["Block"]:

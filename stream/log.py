@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .block import Block
-from .channels.context import Named, context_used
+from .channels.corrections import Role
 from .origins import Origin, Origins
+from .readers.columns import ColumnMeaning, context_used
 
 if TYPE_CHECKING:
-    from .readers.columns import ColumnMeaning
     from .readers.recording import Channel
     from .recorder.tape import Tape
 
@@ -51,7 +51,7 @@ class Log:
     origins: Origins = field(default_factory=Origins, repr=False)
     tape: "Tape | None" = field(default=None, repr=False)
     unread: "Mapping[Channel, str]" = field(default_factory=dict, repr=False)
-    columns: "Mapping[str, ColumnMeaning]" = field(default_factory=dict, repr=False)
+    columns: Mapping[str, ColumnMeaning] = field(default_factory=dict, repr=False)
     context: tuple[Block, ...] = field(default=(), repr=False)
     left_out: Mapping[str, NDArray[np.float32]] = field(default_factory=dict, repr=False)
     flight: int = 1
@@ -85,10 +85,10 @@ class Log:
         return found
 
     def without(self, channels: Collection[str]) -> "Log":
+        """Those channels are no longer monitored. Any that is context stays so."""
         if not channels:
             return self
-        kept = {name for block in (*self.blocks, *self.context) for name in block.channels} - set(channels)
-        return replace(self, blocks=_only(self.blocks, kept), context=_only(self.context, kept), tape=None)
+        return replace(self, blocks=_only(self.blocks, set(self.channels) - set(channels)), tape=None)
 
     def with_context(self) -> tuple[Block, ...]:
         """The blocks as the monitor is fed them: with the context that the models of an engine's parts use.
@@ -97,15 +97,12 @@ class Log:
         """
         if not (self.context or self.columns):
             return self.blocks
-        used = context_used(self._named(self.blocks), self._named(self.context))
-        return beside(self.blocks, _only(self.context, used))
-
-    def _named(self, blocks: Sequence[Block]) -> dict[str, Named]:
-        units = {name: b.units[c] if b.units else "" for b in blocks for c, name in enumerate(b.channels)}
-        return {
-            name: Named(known.stands_for, known.unit) if (known := self.columns.get(name)) else Named(name, unit)
-            for name, unit in units.items()
+        columns = {
+            name: self.columns.get(name) or ColumnMeaning(name, unit, Role.CONTEXT, name)
+            for block in (*self.blocks, *self.context)
+            for name, unit in zip_longest(block.channels, block.units or (), fillvalue="")
         }
+        return beside(self.blocks, _only(self.context, context_used(list(columns.values()), self.channels)))
 
     def locate(self, channel: str | None, t_s: float) -> Origin:
         """Where the file has the sample nearest to `t_s`, of this channel or, with None, of any."""
@@ -135,6 +132,13 @@ def beside(blocks: Sequence[Block], context: Sequence[Block]) -> tuple[Block, ..
     return tuple(sorted((*said, *alone), key=lambda block: (block.t0, block.dt)))
 
 
+def apart(blocks: Sequence[Block]) -> tuple[tuple[Block, ...], tuple[Block, ...]]:
+    """The blocks without the context that they name, and that context."""
+    sensors = (b.only(set(b.channels) - set(b.context)) if b.context else b for b in blocks)
+    context = (block.only(block.context) for block in blocks if block.context)
+    return tuple(block for block in sensors if block.channels), tuple(context)
+
+
 def _by_group(blocks: Iterable[Block]) -> dict[tuple[str, ...], list[Block]]:
     groups: dict[tuple[str, ...], list[Block]] = {}
     for block in blocks:
@@ -150,6 +154,7 @@ def _widened(block: Block, context: Block) -> Block:
         data=np.hstack((block.data, context.data)),
         units=tuple(units) if any(units) else None,
         context=(block.context or ()) + context.channels,
+        limits=(block.limits or ()) + (context.limits or ()) or None,
     )
 
 

@@ -77,7 +77,7 @@ def send_log(
         runs = [read_live(pieces, path, name, channels, is_stopping, not is_pipe, corrections)]
     else:
         logs = logs_to_send(path, channels, flight, corrections)
-        runs = [[[replace(block, source=name) for block in log.blocks]] for log in logs]
+        runs = [[[replace(block, source=name) for block in log.with_context()]] for log in logs]
     with Link(endpoint, client, wait_s, outlasts_outage=lambda: outlasts and not is_stopping()) as link:
         for batches in runs:
             for blocks in batches:

@@ -29,6 +29,9 @@ class Sender:
     It waits up to `wait_s` for the daemon at `to` to answer, and raises InputError if none does. From then
     on rows wait in a buffer while the daemon is away or behind. `key` is the client's file from
     `aeromon keys`. Leaving the `with` without an error, or `close`, says that the source has finished.
+
+    `context` names those of `channels`, such as airspeed, that help to judge an engine and are not judged
+    as sensors. Without it the daemon tells them by their names.
     """
 
     def __init__(
@@ -38,15 +41,17 @@ class Sender:
         rate_hz: float,
         *,
         units: Sequence[str] | None = None,
+        context: Sequence[str] | None = None,
         to: str | Endpoint = DEFAULT_LISTEN,
         key: str | Path | ClientKey | None = None,
         wait_s: float = DEFAULT_WAIT_S,
     ) -> None:
         if not 0 < rate_hz < math.inf:
             raise InputError(f"{source}: rate_hz is {rate_hz}, not a positive number of rows a second")
-        names = (channels,) if isinstance(channels, str) else tuple(channels)
+        names = _names(channels)
         no_rows = np.empty((0, len(names)), np.float32)
         self._next = Block(source, 0.0, 1 / rate_hz, names, no_rows, None if units is None else tuple(units))
+        self._next.context = None if context is None else _names(context)
         require_acceptable(self._next)
         self._link = Link(
             Endpoint.parse(to) if isinstance(to, str) else to,
@@ -96,7 +101,7 @@ class Sender:
 
     def _block(self, t0: float, data: NDArray[np.float32]) -> Block:
         like = self._next
-        return Block(like.source, t0, like.dt, like.channels, data, like.units)
+        return Block(like.source, t0, like.dt, like.channels, data, like.units, context=like.context)
 
     def _timed(self, data: NDArray[np.float32], times: ArrayLike) -> Iterator[Block]:
         """A new block begins where rows are missing, or where the clock steps back."""
@@ -108,6 +113,10 @@ class Sender:
             raise InputError(f"{source}: times must be seconds, within {MAX_T0:g} of zero")
         for start, end in _stretches(stamps, dt, len(data)):
             yield self._block(float(stamps[start]), data[start:end])
+
+
+def _names(given: Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
 
 
 def _stretches(stamps: NDArray[np.float64], dt: float, rows: int) -> Iterator[tuple[int, int]]:

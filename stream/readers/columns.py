@@ -1,10 +1,11 @@
 """What each column of a log is taken for. It is decided here for every format."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from ..channels.abbreviations import spelled_out
 from ..channels.corrections import Correction, Corrections, Role
+from ..channels.engines import Engine, engines_of
 from ..channels.layout import SHARED, cylinder_of, layout_of
 from ..channels.quantities import description_of, is_engine_sensor
 from ..channels.roles import roles_of
@@ -66,6 +67,19 @@ def _placed(sensors: Sequence[ColumnMeaning]) -> list[ColumnMeaning]:
         for column, engine in zip(sensors, layout.engines, strict=True)
         if description_of(column.stands_for)
     ]
+
+
+def context_used(columns: Sequence[ColumnMeaning], monitored: Collection[str]) -> set[str]:
+    """Those of the columns that are not monitored, and have a role in an engine that is."""
+
+    def engines(among: Sequence[ColumnMeaning]) -> tuple[Engine, ...]:
+        return engines_of([column.stands_for for column in among], [column.unit for column in among])
+
+    sensors = [column for column in columns if column.name in monitored]
+    if not sensors or not engines(sensors):
+        return set()
+    every = [*sensors, *(column for column in columns if column.name not in monitored)]
+    return {every[c].name for engine in engines(every) for c in engine.columns()} - set(monitored)
 
 
 def placeholders_of(columns: Sequence[ColumnMeaning]) -> Placeholders:

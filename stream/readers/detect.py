@@ -220,7 +220,10 @@ def _log(
 
 def _blocks(source: str, recording: Recording, chosen: set[str]) -> tuple[Block, ...]:
     blocks = (block for group in recording.groups for block in blocks_of(source, group, chosen))
-    return tuple(sorted(blocks, key=lambda block: (block.t0, block.dt)))
+    in_order = tuple(sorted(blocks, key=lambda block: (block.t0, block.dt)))
+    for block in in_order:
+        block.limits = tuple(level for level in recording.limits if level[0] in block.channels) or None
+    return in_order
 
 
 @contextmanager

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from ..block import Block
-from ..channels.corrections import Corrections
+from ..channels.corrections import Corrections, Role
 from . import limits
 from .arriving import NEW_FILE, ReadAhead
-from .columns import columns_of, placeholders_of
+from .columns import columns_of, context_used, placeholders_of
 from .detect import choose, format_of, is_binary, log_in, named
 from .live_rates import LiveRates, Samples, shows_its_rates
 from .live_rows import Line, LiveRows
@@ -116,6 +116,7 @@ class LiveLog:
         self._rows: LiveRows | None = None
         self._rates: LiveRates | None = None
         self._chosen: set[str] = set()
+        self._context: set[str] = set()
         self._left_out, self._reports_since, self._reports = 0, -math.inf, 0
 
     def feed(self, pieces: Sequence[bytes], now: float) -> list[Block]:
@@ -136,7 +137,7 @@ class LiveLog:
         blocks = [] if self._is_whole else self._take(self._last_line() if has_ended else [], math.inf)
         if self._first is not None and has_ended:  # the reader of files reads it, or says why it cannot
             whole = log_in(Source(self._path, b"".join(self._first)), self._globs, self._corrections)
-            blocks = [replace(block, source=self._source) for block in whole.blocks]
+            blocks = [replace(block, source=self._source) for block in whole.with_context()]
         if self._left_out:
             log.warning("%s: lines left out: %d", self._path, self._left_out)
         return blocks
@@ -170,8 +171,10 @@ class LiveLog:
                 stamps, data = self._rows.read(lines)
                 data = self._placeholders.blanked(data)
             assert self._rows and self._rates
-            lines, chosen = self._rows.rest, self._chosen - self._rows.wordy
-            blocks += self._rates.blocks(self._source, chosen, stamps, data, math.inf if lines else now)
+            lines, sent = self._rows.rest, (self._chosen | self._context) - self._rows.wordy
+            for block in self._rates.blocks(self._source, sent, stamps, data, math.inf if lines else now):
+                block.context = tuple(name for name in block.channels if name in self._context)
+                blocks.append(block)
             if not lines:
                 return blocks
             log.info("%s: line %d begins a table with another header", self._path, lines[0].number)
@@ -218,6 +221,10 @@ class LiveLog:
             self._keep_whole("it is sorted newest first")
             return None
         self._chosen = choose(channels, self._globs)
+        read = [
+            c for c in own if c.name not in rows.wordy and (c.name in self._chosen or c.role == Role.CONTEXT)
+        ]
+        self._context = context_used(read, self._chosen)
         if not self._chosen - rows.wordy:
             raise Unreadable("no column holds numbers")
         for report in left_out:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..block import AlarmLevel
 from ..origins import Trail
 
 # Why a channel that the file names has no samples.
@@ -59,7 +60,8 @@ class Recording:
 
     `time_cells` are those of `Origins`. `started` is for a format that gives its date elsewhere.
     `unread` are the channels that the file names and no group has, each with the reason.
-    `flight` is the recorder's own number for it, where it has one.
+    `flight` is the recorder's own number for it, where it has one. `limits` are the levels at which it was
+    set to alarm.
     """
 
     groups: tuple[Group, ...]
@@ -68,6 +70,7 @@ class Recording:
     started: datetime | None = None
     unread: Mapping[Channel, str] = field(default_factory=dict)
     flight: int | None = None
+    limits: tuple[AlarmLevel, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,11 @@
 """All that happened to one source, in order: its blocks as they were fed, and marks between them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgpack
 import numpy as np
-from numpy.typing import NDArray
 
 from ..block import CLOCK_TOLERANCE_S, Block
 from ..transport.wire import MAX_DT, MAX_T0, MIN_DT
@@ -41,18 +40,10 @@ class Timeline:
         return block.t0 + self.shift
 
 
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """What one rate group sent between two flushes."""
-
-    channels: tuple[str, ...]
-    units: tuple[str, ...] | None
-    data: NDArray[np.float32]
-
-
 @dataclass(eq=False)
 class Tape:
-    """Each of `stretches` is a packed list of steps, and the rows that their blocks take in turn.
+    """Each of `stretches` is a packed list of steps, and for each rate group a block of all the rows that
+    the steps take in turn.
 
     A block is (turn, its group's place, seq, t0, dt, rows), and a mark (turn, kind, value).
     `origin_s` is the source's time at its earliest sample.
@@ -60,7 +51,7 @@ class Tape:
 
     source: str
     origin_s: float = 0.0
-    stretches: list[tuple[bytes, list[Rows]]] = field(default_factory=list)
+    stretches: list[tuple[bytes, list[Block]]] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[Step]:
         """Raises a ValueError, TypeError or LookupError for steps that no recorder wrote."""
@@ -78,7 +69,7 @@ class Tape:
                 if not (0 < rows == len(data) and MIN_DT <= dt <= MAX_DT and abs(t0) <= 10 * MAX_T0):
                     raise ValueError("a block is out of range")
                 taken[what] += rows
-                yield turn, Block(self.source, t0, dt, group.channels, data, group.units, seq and int(seq))
+                yield turn, replace(group, t0=t0, dt=dt, data=data, seq=seq and int(seq))
 
     def shifted(self) -> Iterator[tuple[float, float, Block | Mark]]:
         """Each step, after what to add to the source's time for the time since its earliest sample."""

@@ -5,7 +5,8 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from operator import attrgetter
 
 import numpy as np
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorSet
@@ -18,6 +19,8 @@ from .container import HEAD, MESSAGE, Draft, Room
 from .tape import Mark, Step, Timeline
 
 REPLAY = "/aeromon/replay"
+HEADING = ("channels", "units", "context", "limits")  # what a topic of rows says of all its blocks
+_key_of = attrgetter("source", *HEADING)
 MAX_TOPICS = 0xFFFF
 _LAST_S = 9e9  # nanoseconds since 1970 must fit 63 bits
 _ONE_BYTE_TAGS = 15  # a wider row's fields are numbered after these, so that all its tags have one length
@@ -136,7 +139,7 @@ class Topics:
                 entries.append((turn, step.kind, step.value))
                 events += [(max(turn, timeline.latest), step)] if step.topic else []
                 continue
-            channel = self._ids.get((source, step.channels, step.units)) or self._open_rows(draft, step)
+            channel = self._ids.get(_key_of(step)) or self._open_rows(draft, step)
             groups.setdefault(channel, []).append((timeline.place(turn, step), step))
             counts[channel] = counts.get(channel, 0) + len(step.data)
             entries.append((turn, list(groups).index(channel), step.seq, step.t0, step.dt, len(step.data)))
@@ -153,10 +156,10 @@ class Topics:
             draft.add(channel, _nanoseconds(time), json.dumps(mark.value).encode())
 
     def _open_rows(self, draft: Draft, first: Block) -> int:
-        key = (first.source, first.channels, first.units)
         topic = f"/{_identifier(first.source)}/{_identifier(f'samples_{1 / first.dt:.4g}Hz')}"
-        about = {"source": first.source, "channels": json.dumps(first.channels), "units": json.dumps(key[2])}
-        return self._open(draft, key, topic, first.channels, lambda: _row_schema(first.channels), **about)
+        about = {key: json.dumps(getattr(first, key)) for key in HEADING} | {"source": first.source}
+        schema = partial(_row_schema, first.channels)
+        return self._open(draft, _key_of(first), topic, first.channels, schema, **about)
 
     def _open_events(self, draft: Draft, source: str, mark: Mark) -> int:
         key, topic = (source, mark.topic), f"/{_identifier(source)}/{mark.topic}"

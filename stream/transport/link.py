@@ -300,6 +300,7 @@ def _cut(block: Block) -> Sequence[Block]:
 def _is_next(block: Block, before: Block) -> bool:
     return (
         (block.channels, block.units, block.dt) == (before.channels, before.units, before.dt)
+        and (block.context, block.limits) == (before.context, before.limits)
         and abs(block.t0 - before.end_s) < 1e-6 * block.dt
         and not (block.after_gap or block.is_last or before.is_last)
     )

@@ -1,5 +1,6 @@
 """Wire version 1: a topic frame and one MessagePack map. docs/protocol.md is the specification."""
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -9,7 +10,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Raw
 
-from ..block import Block
+from ..block import AlarmLevel, Block
 
 VERSION = 1
 SAMPLES = b"samples/"
@@ -21,10 +22,14 @@ MIN_DT, MAX_DT = 1e-9, 1e6
 MAX_T0 = 1e12  # epoch seconds fit, and epoch milliseconds sent by mistake do not
 
 _CACHED, _CACHED_BYTES = 8192, 2048  # topics and headings; a daemon has fewer sources, and few are longer
+_FOUR = b"\x94"  # begins a MessagePack array of four
 _FLOAT = np.dtype("<f4")
 
 Version = Annotated[int, Meta(ge=VERSION, le=VERSION)]
 _Names = Annotated[tuple[str, ...], Meta(max_length=MAX_CHANNELS)]
+_Levels = Annotated[tuple[AlarmLevel, ...], Meta(max_length=MAX_CHANNELS)]
+_Heading = tuple[tuple[str, ...], tuple[str, ...] | None, tuple[str, ...] | None, _Levels | None]
+_NIL = Raw(msgspec.msgpack.encode(None))
 
 
 class Malformed(ValueError):
@@ -40,7 +45,9 @@ class _Body(msgspec.Struct, gc=False):
     dt: Annotated[float, Meta(ge=MIN_DT, le=MAX_DT)]
     channels: Raw
     data: bytearray
-    units: Raw = Raw(msgspec.msgpack.encode(None))
+    units: Raw = _NIL
+    context: Raw = _NIL
+    limits: Raw = _NIL
     gap: bool = False
     end: bool = False
 
@@ -68,6 +75,10 @@ def encode_samples(block: Block, seq: int) -> list[bytes]:
     fields["channels"] = tuple(map(str, block.channels))
     if block.units is not None:
         fields["units"] = tuple(map(str, block.units))
+    if block.context is not None:
+        fields["context"] = tuple(map(str, block.context))
+    if block.limits:
+        fields["limits"] = block.limits
     fields["data"] = block.data.astype("<f4", copy=False).tobytes()
     fields |= {key: True for key, is_so in (("gap", block.after_gap), ("end", block.is_last)) if is_so}
     return pack(f"samples/{block.source}", fields)
@@ -94,15 +105,17 @@ def decode_samples(frames: Sequence[bytes]) -> Block:
         raise Malformed(f"the body must be one map, with the protocol's keys and limits: {cause}") from None
     if not -MAX_T0 <= body.t0 <= MAX_T0:
         raise Malformed(f"t0 must be in seconds, not milliseconds, and within {MAX_T0:g} of zero")
-    names, stated = bytes(body.channels), bytes(body.units)
-    channels, units = (_heading if len(names) + len(stated) < _CACHED_BYTES else _heading.__wrapped__)(
-        names, stated
+    heading = b"".join((_FOUR, body.channels, body.units, body.context, body.limits))
+    channels, units, context, limits = (_heading if len(heading) < _CACHED_BYTES else _heading.__wrapped__)(
+        heading
     )
     rows, over = divmod(len(body.data), 4 * len(channels))
     if over:
         raise Malformed("data must be whole rows of float32")
     data = np.ndarray((rows, len(channels)), _FLOAT, body.data)
-    return Block(source, body.t0, body.dt, channels, data, units, body.seq, body.gap, body.end)
+    return Block(
+        source, body.t0, body.dt, channels, data, units, body.seq, body.gap, body.end, context, limits
+    )
 
 
 def _body(content: bytes) -> _Body:
@@ -127,19 +140,31 @@ def _source(topic: bytes) -> str:
 
 
 @lru_cache(maxsize=_CACHED)
-def _heading(names: bytes, stated: bytes) -> tuple[tuple[str, ...], tuple[str, ...] | None]:
-    """Every message repeats its channels and units, so they are checked once, and its blocks share them."""
-    channels, units = _names(names, "channels"), _names(stated, "units")
+def _heading(content: bytes) -> _Heading:
+    """Every message repeats what it says of its channels, so that is checked once and then shared."""
+    names, stated, beside, levels = msgspec.msgpack.decode(content, type=list[Raw])
+    channels, units, context = _names(names, "channels"), _names(stated, "units"), _names(beside, "context")
     if not channels or "" in channels:
         raise Malformed("channels must name every column")
     if len(set(channels)) != len(channels):
         raise Malformed("channels must not repeat a name")
     if units is not None and len(units) != len(channels):
         raise Malformed("units must have one entry for each channel")
-    return channels, units
+    if context and not set(context) <= set(channels):
+        raise Malformed("context must name only channels of the message")
+    return channels, units, context, _levels(levels, channels)
 
 
-def _names(content: bytes, key: str) -> tuple[str, ...] | None:
+def _levels(content: Raw, channels: tuple[str, ...]) -> _Levels | None:
+    with suppress(msgspec.DecodeError, UnicodeError):
+        levels = msgspec.msgpack.decode(content, type=_Levels | None) or ()
+        numbers = [number for _, *pair in levels for number in pair if number is not None]
+        if {name for name, *_ in levels} <= set(channels) and all(map(math.isfinite, numbers)):
+            return levels or None
+    raise Malformed("limits must be an array of [channel, low, high], each level a finite number or nil")
+
+
+def _names(content: Raw, key: str) -> tuple[str, ...] | None:
     with suppress(msgspec.DecodeError, UnicodeError):
         names = msgspec.msgpack.decode(content, type=_Names | None)
         if all(len(name.encode()) <= MAX_NAME_BYTES for name in names or ()):

@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...block import AlarmLevel
 from .. import limits
 from ..recording import BLANK, Channel, Recording, Recordings, Unreadable
 from ..source import Source
@@ -42,6 +43,7 @@ _MARK_SLOT = 16
 _POSITION_SLOTS = (81, 82, 86, 87)
 _SETTING_CHANGES = 2  # an unused slot may be set once, by a low and a high byte
 _LONGEST_INTERVAL_S, _USUAL_INTERVAL_S = 600, 6
+_NO_ALARM = 9999  # it writes 999999999, or 0
 _LISTED = 10
 
 
@@ -58,7 +60,10 @@ _FRAMINGS = (Framing(2, True), Framing(1, False), Framing(1, True))
 
 @dataclass(frozen=True)
 class Preamble:
-    """What the intact lines of text say. `lengths` are the number and bytes of each flight, in order."""
+    """What the intact lines of text say. `lengths` are the number and bytes of each flight, in order.
+
+    `alarms` are the numbers of the line `$A`.
+    """
 
     size: int
     model: int | None
@@ -66,6 +71,7 @@ class Preamble:
     fuel_unit: int | None
     lengths: tuple[tuple[int, int], ...]
     damaged_lines: tuple[int, ...]
+    alarms: tuple[int, ...]
 
 
 class Extent(NamedTuple):
@@ -122,7 +128,7 @@ def _read_preamble(content: bytes) -> Preamble:
         lines[line[1]].append([int(field) for field in re.findall(rb"\d+", line[2])])
         if line[1] == b"L":
             break
-    configuration, fuel = (next(iter(lines[letter]), []) for letter in (b"C", b"F"))
+    configuration, fuel, alarms = (next(iter(lines[letter]), []) for letter in (b"C", b"F", b"A"))
     flights = (fields for fields in lines[b"D"] if len(fields) > 1 and fields[0] < 1 << 16)
     return Preamble(
         size,
@@ -131,6 +137,7 @@ def _read_preamble(content: bytes) -> Preamble:
         next(iter(fuel), None),
         tuple((number, min(2 * words, limits.MAX_BYTES)) for number, words, *_ in flights),
         tuple(damaged),
+        tuple(alarms),
     )
 
 
@@ -223,7 +230,29 @@ def _read_flight(
     group, thinning = at_interval(float(interval), stamps, own, samples, np.arange(rows) + 1)
     started = _moment(date, time)
     time_cells = np.datetime64(started, "s") + stamps.astype("m8[s]") if started else None
-    return Recording((group,), notes + thinning, time_cells, started, unread, extent.number)
+    levels = tuple(_alarm_levels(preamble.alarms, own))
+    return Recording((group,), notes + thinning, time_cells, started, unread, extent.number, levels)
+
+
+def _alarm_levels(alarms: Sequence[int], channels: Sequence[Channel]) -> Iterator[AlarmLevel]:
+    """The spread of the exhausts, the cooling rate and cold oil are advice to the pilot, and no limits."""
+    if len(alarms) < 7:
+        return
+    high_volts, low_volts, _, head, _, inlet, oil = (
+        float(n) if 0 < n < _NO_ALARM else None for n in alarms[:7]
+    )
+    levels = {
+        r"BAT2?": (low_volts and low_volts / 10, high_volts and high_volts / 10),
+        r"[LR]?C\d": (None, head),
+        r"[LR]?T\d": (None, inlet),
+        r"[LR]?OILT": (None, oil),
+    }
+    for channel in channels:
+        yield from (
+            (channel.name, *pair)
+            for names, pair in levels.items()
+            if any(pair) and re.fullmatch(names, channel.name)
+        )
 
 
 def _unnamed_notes(changes: NDArray[np.int64], slots: NDArray[np.intp], names: set[str]) -> Iterator[str]:

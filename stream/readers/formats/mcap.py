@@ -14,17 +14,17 @@ from mcap.opcode import Opcode
 from mcap.records import Channel
 
 from ...block import CLOCK_TOLERANCE_S, RATE_TOLERANCE, Block
-from ...log import Log
+from ...log import Log, apart
 from ...recorder import container
 from ...recorder.container import DAMAGE, FORMAT_VERSION, HEAD, MAGIC, MESSAGE, READABLE_FORMATS
-from ...recorder.tape import Rows, Tape
-from ...recorder.topics import REPLAY, row_type
+from ...recorder.tape import Tape
+from ...recorder.topics import HEADING, REPLAY, row_type
 from ...transport.wire import decode_samples, pack
 from .. import limits
 from ..recording import Unreadable
 from ..source import Source
 
-_Stretch = tuple[bytes, list[Rows]]
+_Stretch = tuple[bytes, list[Block]]
 
 
 @dataclass(eq=False)
@@ -123,7 +123,7 @@ def _define(channel: Channel, groups: dict[int, Block | None]) -> None:
     if channel.topic == REPLAY:
         groups[channel.id] = None
     elif "channels" in channel.metadata:  # its names are held to the rules of the wire
-        fields = {key: json.loads(channel.metadata[key]) for key in ("channels", "units")}
+        fields = {key: json.loads(channel.metadata[key]) for key in HEADING if key in channel.metadata}
         topic = f"samples/{channel.metadata['source']}"
         groups[channel.id] = decode_samples(pack(topic, {"seq": 0, "t0": 0, "dt": 1, "data": b"", **fields}))
 
@@ -143,7 +143,7 @@ def _stretches(content: bytes, groups: dict[int, Block | None]) -> Iterator[tupl
             if group is None or group.source != source or rows < 1:
                 raise ValueError("rows of another topic")
             messages = np.frombuffer(content, row_type(len(group.channels)), rows, at)
-            taken.append(Rows(group.channels, group.units, messages["cells"]["value"].astype(np.float32)))
+            taken.append(replace(group, data=messages["cells"]["value"].astype(np.float32)))
             at += messages.nbytes
         if not isinstance(source, str):
             raise ValueError("a source has no name")
@@ -174,5 +174,6 @@ def _log_of(path: Path, tape: Tape) -> Log:
         for first, pieces in runs
     ]
     started = datetime(1970, 1, 1) + timedelta(seconds=round(started_s)) if started_s > 0 else None
-    log = Log(path, "mcap", tuple(sorted(blocks, key=lambda b: (b.t0, b.dt))), started=started, tape=tape)
+    sensors, context = apart(sorted(blocks, key=lambda b: (b.t0, b.dt)))
+    log = Log(path, "mcap", sensors, started=started, tape=tape, context=context)
     return replace(log, monitored=log.channels)
