@@ -94,7 +94,7 @@ LOGS = {
 
 @pytest.mark.parametrize("name", LOGS)
 def test_line_by_line_or_at_once_it_gives_the_samples_of_the_file(tmp_path, name):
-    wanted = samples(read(tmp_path, LOGS[name]).blocks)
+    wanted = samples(read(tmp_path, LOGS[name]).with_context())
     assert samples(fed(lines_of(LOGS[name]))) == samples(fed([LOGS[name].encode()])) == wanted
 
 
