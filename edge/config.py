@@ -5,7 +5,7 @@ import os
 import shlex
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,10 @@ from ..stream.channels.units import Conversion, conversion, differ
 from ..stream.decoding import checked, checked_fields
 from ..stream.errors import InputError, trying
 from ..stream.transport.endpoints import DEFAULT_LISTEN, DEFAULT_PUBLISH, Endpoint
+from .aircraft_file import AircraftFile, is_aircraft_file, load_aircraft, load_beside
 
 DEFAULT_RECORD_MIB = 1024
+_NO_AIRCRAFT = AircraftFile()
 _WRITTEN_AS_TEXT: dict[str, Any] = dict.fromkeys(("listen", "publish", "backend", "state", "keys"), str)
 _WRITTEN_AS_TEXT |= dict.fromkeys(("model", "on_alarm"), str | list[str])
 
@@ -76,12 +78,27 @@ class RunOptions:
 
 @dataclass(frozen=True)
 class Config:
-    """`channels` hold for every source, and `sources` for those whose names match each glob."""
+    """`channels` hold for every source, and `sources` for those whose names match each glob.
+
+    `aircraft` has the owners' files by glob, and the first that matches is a source's.
+    """
 
     path: str = ""
     channels: tuple[Mapping, ...] = ()
     sources: dict[str, tuple[Mapping, ...]] = field(default_factory=dict)
     run: RunOptions = field(default_factory=RunOptions)
+    aircraft: tuple[tuple[str, AircraftFile], ...] = ()
+
+    def aircraft_for(self, source: str) -> AircraftFile:
+        return next((file for glob, file in self.aircraft if fnmatchcase(source, glob)), _NO_AIRCRAFT)
+
+    def with_aircraft(self, file: AircraftFile | None) -> "Config":
+        """That file serves the sources for which the config names none."""
+        return replace(self, aircraft=(*self.aircraft, ("*", file))) if file else self
+
+    def beside(self, log: str | Path) -> "Config":
+        """For a log on disk: with the `aircraft.toml` of its folder, unless the config names another."""
+        return self if self.aircraft_for(Path(log).name).path else self.with_aircraft(load_beside(log))
 
     @property
     def every_mapping(self) -> list[Mapping]:
@@ -121,12 +138,15 @@ class Config:
 @dataclass(frozen=True)
 class _SourceTable:
     channels: dict[str, Any] = field(default_factory=dict)
+    aircraft: str = ""
 
 
 def load_config(path: str | Path | None) -> Config:
-    """With no path, the defaults."""
+    """With no path, the defaults. An `aircraft.toml` is a config that names only itself."""
     if path is None:
         return Config()
+    if is_aircraft_file(Path(path)):
+        return Config(str(path)).with_aircraft(load_aircraft(path))
     with trying(path, "read the config"):
         try:
             return _config(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")), path)
@@ -150,14 +170,20 @@ def command_words(command: str | Sequence[str]) -> tuple[str, ...]:
 def _config(document: dict[str, Any], path: str | Path) -> Config:
     if astray := [option.name for option in fields(RunOptions) if option.name in document]:
         raise ValueError(f"{astray[0]!r} belongs under [run]")
-    tables = checked_fields(Config, document, path=None, channels=dict, sources=dict, run=dict)
-    sources = {
-        glob: _mappings(checked_fields(_SourceTable, table, f"sources.{glob}"), f"sources.{glob}.channels")
+    tables = checked_fields(Config, document, path=None, channels=dict, sources=dict, run=dict, aircraft=str)
+    own = {
+        glob: checked_fields(_SourceTable, table, f"sources.{glob}")
         for glob, table in tables.get("sources", {}).items()
     }
+    sources = {glob: _mappings(table, f"sources.{glob}.channels") for glob, table in own.items()}
+    aircraft = tuple(
+        (glob, load_aircraft(_resolved("aircraft", table["aircraft"], Path(path).parent)))
+        for glob, table in (*own.items(), ("*", tables))
+        if "aircraft" in table
+    )
     run = checked_fields(RunOptions, tables.get("run", {}), "run", **_WRITTEN_AS_TEXT)
     run |= {key: _resolved(key, run[key], Path(path).parent) for key in _WRITTEN_AS_TEXT if key in run}
-    return Config(str(path), _mappings(tables, "channels"), sources, RunOptions(**run))
+    return Config(str(path), _mappings(tables, "channels"), sources, RunOptions(**run), aircraft)
 
 
 def _resolved(key: str, value: Any, folder: Path) -> Any:
@@ -168,7 +194,7 @@ def _resolved(key: str, value: Any, folder: Path) -> Any:
         return str(folder.absolute() / os.path.expanduser(program)) if is_path else program, *arguments  # noqa: PTH111
     words = [value] if isinstance(value, str) else value
     if not all(word.isprintable() and word for word in words):
-        raise ValueError(f"run.{key} must be printable text")
+        raise ValueError(f"{'' if key == 'aircraft' else 'run.'}{key} must be printable text")
     paths = [folder / os.path.expanduser(word) for word in words]  # noqa: PTH111 (Path's can raise)
     if key == "model":  # a bare word is a shipped model's name
         return tuple(w if w.isalpha() and not p.is_file() else p for w, p in zip(words, paths, strict=True))

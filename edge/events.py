@@ -42,6 +42,7 @@ class Alarm:
     `size` is how large the fault has been at its worst, in `size_unit`; docs/alarms.md lists them.
     `reason` is a sentence that says why, where the fault's name does not. `cause` is a part's trouble, and
     `part` that part's name for people. `episode` is the id of the first alarm of the same event.
+    `beyond_s` is how long the reading of a `limit` has been past the level that its summary names.
     An alarm that is made without `level`, `episode` or `summary`, as those of release 0.2.0 were, gets the
     level and the meaning of its fault, and is an episode of its own.
     """
@@ -62,6 +63,7 @@ class Alarm:
     level: str = ""
     episode: int = 0
     summary: str = ""
+    beyond_s: float | None = None
 
     def __post_init__(self) -> None:
         if not (self.level and self.episode and self.summary):

@@ -29,6 +29,7 @@ class Diagnosis:
     error: Size | None = None
     reading: float = math.nan
     unit: str = ""
+    beyond_s: float | None = None
 
     @classmethod
     def of(cls, alarm: Alarm, known: "Diagnosis | None" = None) -> "Diagnosis":

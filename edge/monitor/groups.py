@@ -15,6 +15,7 @@ from ..conditioners.protocol import BRIDGED_ROWS
 from ..config import Mapping
 from .coverage import skip
 from .intake import NO_PIECE, Piece, Pieces
+from .limit_watch import LimitWatch
 from .seams import RecentRows, is_jitter, keep_rows, resent_rows, runs_on
 from .speeds import told_columns
 from .track import Track
@@ -54,6 +55,8 @@ class RateGroup(Struct):
         names, self.roles = [m.name for m in mappings], tuple(m.role for m in mappings)  # by the config
         self.dt, self.t0, self.due_s, self.units = first.dt, math.nan, first.t0, first.units
         self.began_s = first.t0  # its run did
+        self.limits = first.limits
+        self.watch: LimitWatch | None = None  # of its limits, if it has any
         self.numbering, self.losses = numbering, numbering.losses
         self.recent = RecentRows(len(first.channels))
         self.epoch, self.members = numbering.epoch, np.array([track.address for track in tracks], np.int64)

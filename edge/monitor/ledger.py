@@ -89,7 +89,7 @@ class Ledger:
         told: dict[str, Any] = {
             "size": size and size.value, "size_unit": size and size.unit, "episode": episode,
             "level": found.level or level_of(found.fault, found.cause),
-            "summary": found.summary or summary_of(channel, found),
+            "summary": found.summary or summary_of(channel, found), "beyond_s": found.beyond_s,
         }  # fmt: skip
         if old and (old.fault, old.cause, old.part) == (found.fault, found.cause, found.part):
             standing[key] = new = replace(old, **told)

@@ -14,6 +14,7 @@ from . import source_memory
 from .episodes import Episodes
 from .groups import ALIEN, NO_SEQ, RESENT, USUAL, RateGroup, put
 from .intake import Piece
+from .limit_watch import LimitQueue
 from .offline_sources import OfflineSources
 from .ordering import TimedFinding, in_order
 from .speeds import Speeds
@@ -58,6 +59,7 @@ class Monitor:
         )
         self._channel_count, self._pieces = 0, Piece.zeros(0)
         self._findings: list[TimedFinding] = []  # of the drain in progress
+        self._limits = LimitQueue()
 
     @property
     def hops_judged(self) -> int:
@@ -87,11 +89,12 @@ class Monitor:
                     block = block if samples is block.data else replace(block, data=samples)
                     self._queue(block, queued, events, told)
                 if block.is_last:
-                    events += self.finish(block.source)
+                    events += self._finish(block.source)
             self._drain(queued, events)
         except BaseException:
             for table in self._tables.values():
                 table.abandon()
+            self._limits.abandon()
             self._apply_findings(events)  # the tracks have moved on, and the episodes must agree with them
             raise
         for speeds in told:
@@ -125,6 +128,7 @@ class Monitor:
                 joint = put(group, *piece, seq)
         if not group or joint == ALIEN:
             if block.source in self.watched and self.watched[block.source].displaced(block):
+                self._end_limits(block.source, block.channels)
                 self._drain(queued, events)  # a group about to be replaced finishes first
             if refusal := over_limit(block, self.watched, self._channel_count):
                 events.append(Refusal(block.source, refusal))
@@ -133,6 +137,8 @@ class Monitor:
             self.watched[block.source].seq = seq
         elif joint != USUAL:
             events += self.watched[block.source].remark_on(block, joint)
+        if group.watch and joint != RESENT:
+            self._limits.add(group.watch, number)
         if group.told and joint != RESENT:
             told.add(speeds := self.watched[block.source].speeds)
             speeds.post(block, group.told)
@@ -141,8 +147,15 @@ class Monitor:
         tables = list(self._tables.values())
         while tables:
             tables = [table for table in tables if table.step(blocks, self._pieces, events, self._findings)]
+        self._limits.run(self._pieces, self._findings)
         if self._findings:
             self._apply_findings(events)
+
+    def _end_limits(self, source: str, among: tuple[str, ...] | None = None) -> None:
+        """The next drain brings up to date the `limit` alarms of the groups that have such channels."""
+        for channels, group in self.watched[source].groups.items():
+            if group.watch and (among is None or not set(among).isdisjoint(channels)):
+                self._limits.end(group.watch, group.epoch)
 
     def _apply_findings(self, events: list[Event]) -> None:
         findings, self._findings = self._findings, []
@@ -193,12 +206,22 @@ class Monitor:
     def silence(self, source: str, only: tuple[str, ...] | None = None) -> list[Event]:
         """The source, or `only` those channels of it, stopped: `no_data` on each channel, as of its end."""
         events = self._recalled(source)
-        return events + (self.watched[source].silence(only) if source in self.watched else [])
+        if source in self.watched:
+            self._end_limits(source, only)
+            self._drain((), events)
+            events += self.watched[source].silence(only)
+        return events
 
     def finish(self, source: str) -> list[Event]:
         """The source has said that it has finished. Its alarms stay open, and its silence raises none."""
+        events = self._finish(source)
+        self._drain((), events)
+        return events
+
+    def _finish(self, source: str) -> list[Event]:
         events = self._recalled(source)
         if source in self.watched:
+            self._end_limits(source)
             self.watched[source].finish()
         return events
 
@@ -211,7 +234,14 @@ class Monitor:
             for channels, group in dropped.items():
                 nothing = np.empty((0, len(channels)), np.float32)
                 first = Block(
-                    source, group.due_s, group.dt, channels, nothing, group.units, context=group.context
+                    source,
+                    group.due_s,
+                    group.dt,
+                    channels,
+                    nothing,
+                    group.units,
+                    context=group.context,
+                    limits=group.limits,
                 )
                 self._open_group(first, events).is_finished = group.is_finished
             if not was_watched:

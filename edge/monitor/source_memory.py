@@ -7,7 +7,8 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from ...stream.block import Block
+from ...stream.block import AlarmLevel, Block
+from ...stream.decoding import checked
 from .. import config
 from ..catalog import Catalog
 from ..conditioners.memory import DAMAGED
@@ -33,6 +34,7 @@ def remember(source: WatchedSource, exactly: bool) -> bytes:
             "tracks": [track.remember(exactly) for track in group.tracks],
             "context": group.context, "roles": group.roles, "epoch": source.numbering.epoch - group.epoch,
             "parts": [(_identity(track), track.remember(exactly)) for track in group.part_tracks],
+            "limits": group.limits, "watch": group.watch and group.watch.remember(),
         }
         for channels, group in source.groups.items()
     ]  # fmt: skip
@@ -59,8 +61,16 @@ def groups_in(name: str, content: bytes) -> list[Block]:
 def _first_block(name: str, saved: dict[str, Any]) -> Block:
     nothing = np.empty((0, len(saved["channels"])), np.float32)
     context = saved.get("context", ())  # a group that was saved without any goes on as it was
+    limits = checked(saved.get("limits"), tuple[AlarmLevel, ...] | None, "its limits")
     return Block(
-        name, saved["due_s"], saved["dt"], saved["channels"], nothing, saved["units"], context=context
+        name,
+        saved["due_s"],
+        saved["dt"],
+        saved["channels"],
+        nothing,
+        saved["units"],
+        context=context,
+        limits=limits,
     )
 
 
@@ -110,6 +120,8 @@ def recall(
         for track in group.part_tracks:
             if _identity(track) in parts:
                 track.recall(parts[_identity(track)])
+        if group.watch and saved.get("watch"):
+            group.watch.recall(saved["watch"])
         if "recent" in saved:
             (group.began_s, group.t0), group.is_finished = saved["times"], bool(saved["finished"])
             group.recent.recall(saved["recent"])

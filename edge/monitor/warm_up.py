@@ -5,6 +5,7 @@ import numpy as np
 from ...stream.block import Block
 from ..catalog import Catalog
 from ..config import Config
+from .limit_watch import LimitQueue
 from .monitor import Monitor
 
 _AN_ENGINE = (
@@ -17,6 +18,7 @@ _AN_ENGINE = (
 
 def warm_up(catalog: Catalog) -> None:
     """Open every backend, and put a hop through every model. Raises InputError for a damaged one."""
+    LimitQueue.compile()
     for model in catalog.models:
         manifest, _ = model.bundle.manifest, model.backend
         channels, dt = manifest.channels or ("RPM",), 1 / (manifest.rate_hz or 1)

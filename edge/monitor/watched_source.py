@@ -13,6 +13,8 @@ from .clock_check import ClockCheck
 from .episodes import Episodes
 from .groups import NO_SEQ, RESENT, RESTARTED, Numbering, RateGroup
 from .lessons import Lessons
+from .limit_plan import plan_of
+from .limit_watch import LimitWatch
 from .regrouping import Plan, plan_for, shares_of
 from .speeds import Speeds
 from .track import Track
@@ -129,6 +131,7 @@ class WatchedSource:
                 events += self.episodes.hold(channel, block.t0) if channel not in known else ()
         mappings = catalog.config.mappings(block.source, block.channels)
         self.groups[block.channels] = RateGroup(block, tracks, self.numbering, mappings)
+        events += self._watch_limits(block, catalog)
         self.lessons.trim((*self.tracks, *self.part_tracks))
         self.episodes.blame.claims.engines = {
             channel: engine
@@ -141,6 +144,19 @@ class WatchedSource:
             for name in [name for name in self.episodes.silences if name not in sent][:excess]:
                 events += self.episodes.close(name, block.t0)
         return self.groups[block.channels]
+
+    def _watch_limits(self, first: Block, catalog: Catalog) -> list[Event]:
+        """Give the new group its watch. An alarm on a channel that no longer has a limit is closed."""
+        group = self.groups[first.channels]
+        fixed = [
+            channel for track in group.tracks if track.model.plain_channels for channel in track.channels
+        ]
+        plan = plan_of(first, catalog.config, fixed)
+        group.watch = LimitWatch(first, plan, self.speeds, self.episodes) if plan.channels else None
+        limited = {each.channel for each in plan.channels}
+        ended = [c for c in first.channels if c in self.episodes.limits and c not in limited]
+        closed = (event for channel in ended for event in self.episodes.relent(channel, first.t0))
+        return [*(Notice(first.source, note) for note in plan.notes), *closed]
 
     def _hand_over(self, gone: RateGroup, block: Block, heirs: list[Track], catalog: Catalog) -> list[Event]:
         """Keep what the group has learned, and raise an alarm on whatever its heirs will not check."""

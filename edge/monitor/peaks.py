@@ -1,0 +1,172 @@
+"""A flight's hottest head and oil, its lowest oil pressure at power, and its time above 400 °F.
+
+They come from the rules for limits, so they pass over the same dropouts and find the same units.
+"""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...stream.block import Block
+from ...stream.channels.abbreviations import spelled_out
+from ...stream.channels.naming import plain_name
+from ...stream.log import Log
+from ..aircraft_file import Level, Limit
+from ..config import Config
+from ..words import listed
+from .episodes import Episodes
+from .intake import Piece
+from .limit_plan import plan_of
+from .limit_watch import LimitQueue, LimitWatch
+from .speeds import Speeds, told_columns
+from .summaries import figure
+
+_LEVELS = {
+    "min_at_idle": "at least {} at idle",
+    "min": "at least {}",
+    "caution_below": "caution below {}",
+    "caution_above": "caution above {}",
+    "max": "at most {}",
+}
+
+
+@dataclass(frozen=True)
+class Peak:
+    """`unit` is "" if the log states none and its readings show none."""
+
+    channel: str
+    value: float
+    unit: str
+    t_s: float
+
+
+@dataclass(frozen=True)
+class EnginePeaks:
+    """The coolant stands in for a head, but has no time above 400 °F. That is of any of the heads."""
+
+    name: str
+    hottest_head: Peak | None
+    hottest_oil: Peak | None
+    lowest_oil_pressure: Peak | None
+    above_400f_s: float | None
+
+
+@dataclass(frozen=True)
+class Peaks:
+    """`limits` has a sentence for each limit that applied, with its origin, and for each that could not."""
+
+    engines: tuple[EnginePeaks, ...] = ()
+    limits: tuple[str, ...] = ()
+
+
+def peaks_of(log: Log, config: Config | None = None) -> Peaks:
+    config, blocks = config or Config(), log.with_context()
+    watches = _watched(blocks, config)
+    own = (each.engine for watch in watches for each in watch.plan.channels if each.gauge != "volts")
+    names = {engine.number: engine.name for engine in own if engine}
+    engines = tuple(_engine_peaks(watches, number, name) for number, name in sorted(names.items()))
+    notes = [*(f"{note}." for watch in watches for note in watch.plan.notes), *_unmatched(blocks, config)]
+    return Peaks(engines, (*_sentences(watches), *notes))
+
+
+def _engine_peaks(watches: Sequence[LimitWatch], number: int, name: str) -> EnginePeaks:
+    def peak(gauge: str, field: str) -> Peak | None:
+        found, sign = list(_peaks(watches, number, gauge, field)), 1 if field == "highest" else -1
+        if len({each.unit for each in found}) > 1 and all(each.unit for each in found):
+            return max(found, key=lambda each: sign * Level(each.value, each.unit, "").to(found[0].unit))
+        return max(found, key=lambda each: (sign * each.value, -each.t_s), default=None)
+
+    head = peak("cht", "highest")
+    hot_s = (
+        round(float(running["hot_s"]), 3)
+        for watch in watches
+        for engine, running in zip(watch.plan.engines, watch.gauges.engines, strict=True)
+        if engine.number == number
+    )
+    oil = peak("oil_temperature", "highest"), peak("oil_pressure", "lowest")
+    return EnginePeaks(name, head or peak("coolant", "highest"), *oil, max(hot_s) if head else None)
+
+
+def _watched(blocks: Sequence[Block], config: Config) -> list[LimitWatch]:
+    """The blocks are read twice, so that "at power" is measured by the whole flight's highest speed."""
+    speeds, pieces, queue = Speeds(), Piece.zeros(len(blocks)), LimitQueue()
+    data = [np.ascontiguousarray(block.data, np.float32) for block in blocks]
+    groups: dict[tuple[str, ...], LimitWatch] = {}
+    for block, samples, piece in zip(blocks, data, pieces, strict=True):
+        names = spelled_out([mapping.name for mapping in config.mappings(block.source, block.channels)])
+        if block.channels not in groups:
+            episodes = Episodes(block.source, itertools.count())  # it is told nothing
+            groups[block.channels] = LimitWatch(block, plan_of(block, config), speeds, episodes)
+        speeds.post(block, told_columns(block, names, block.context or ()))
+        piece["address"], (piece["rows"], piece["width"]) = samples.ctypes.data, samples.shape
+        piece["t0"], piece["dt"] = block.t0, block.dt
+    watches = list(groups.values())
+    for _ in range(2):
+        for watch in watches:
+            watch.gauges.engines["hot_s"] = 0
+            watch.gauges.readings[["highest", "lowest"]] = math.nan
+        for number, block in enumerate(blocks):
+            if groups[block.channels].plan.channels:
+                queue.add(groups[block.channels], number)
+        queue.run(pieces, [])
+    return watches
+
+
+def _peaks(watches: Sequence[LimitWatch], number: int, gauge: str, field: str) -> Iterator[Peak]:
+    for watch in watches:
+        for k, (each, found) in enumerate(zip(watch.plan.channels, watch.gauges.readings, strict=True)):
+            if (
+                each.engine
+                and (each.engine.number, each.gauge) == (number, gauge)
+                and math.isfinite(found[field])
+            ):
+                unit = "" if watch.is_unit_presumed(k) else each.units[watch.unit_of(k)]
+                yield Peak(
+                    each.channel, float(f"{found[field]:.6g}"), unit, round(float(found[f"{field}_s"]), 6)
+                )
+
+
+def _sentences(watches: Sequence[LimitWatch]) -> Iterator[str]:
+    channels = defaultdict[str, list[str]](list)
+    for watch in watches:
+        for k, each in enumerate(watch.plan.channels):
+            if words := _described(each.limits[watch.unit_of(k)], each.units[watch.unit_of(k)]):
+                doubt = ", since the log states no unit and its readings show none" * watch.is_unit_presumed(
+                    k
+                )
+                channels[
+                    words + (doubt and f"; taken to be in {each.units[watch.unit_of(k)]}{doubt}")
+                ].append(each.channel)
+    return (f"{listed(names)}: {words}." for words, names in channels.items())
+
+
+def _described(limit: Limit, unit: str) -> str:
+    """A caution level that lies beyond its limit is never reached."""
+    values = {key: level.to(unit) for key, level in limit.levels.items()}
+    by_origin = defaultdict[str, list[str]](list)
+    for key, level in limit.levels.items():
+        if not key.startswith("caution") or values.get("min", -math.inf) < values[key] < values.get(
+            "max", math.inf
+        ):
+            by_origin[level.origin].append(_LEVELS[key].format(figure(values[key], unit)))
+    return "; ".join(f"{', '.join(levels)} ({origin})" for origin, levels in by_origin.items())
+
+
+def _unmatched(blocks: Sequence[Block], config: Config) -> Iterator[str]:
+    for block in blocks[:1]:
+        aircraft = config.aircraft_for(block.source)
+        mappings = [
+            m for channels in {b.channels for b in blocks} for m in config.mappings(block.source, channels)
+        ]
+        names = [
+            *(m.channel for m in mappings),
+            *(m.name for m in mappings),
+            *spelled_out([m.name for m in mappings]),
+        ]
+        known = set(map(plain_name, names))
+        if absent := [name for name, _ in aircraft.channels if plain_name(name) not in known]:
+            yield f"{aircraft.path} has limits for {listed(absent)}, but no such channel is monitored."
