@@ -1,7 +1,8 @@
 """What every conditioner is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import IntEnum
+from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numba
@@ -207,10 +208,9 @@ class Conditioner(Struct):
         whole.samples[:] = samples[: len(whole.samples)]
         if speeds is not None:
             whole.speeds[:] = speeds[: len(whole.samples)]
-        step = self.round_hops or max(count, 1)
         part = self.hops = Hops(self, 0, whole.lanes)
-        for first in range(0, count, step):
-            row, part.count = first * self.hop, min(step, count - first)
+        for first, last in pairwise((*self._openings(count, alarmed), count)):
+            row, part.count = first * self.hop, last - first
             part.fresh, part.opening, part.first_row = first == 0, True, row
             part.samples, part.speeds = whole.samples[row:], whole.speeds[row:]
             part.expected = whole.expected[row:]
@@ -220,6 +220,10 @@ class Conditioner(Struct):
                 part.alarmed[:] = alarmed[row]
             self.condition_each(lambda _: self, np.array([self.address]))
         return whole
+
+    def _openings(self, count: int, alarmed: NDArray[np.bool_] | None) -> Iterable[int]:
+        """Of so many hops, those at which a round must open."""
+        return range(0, count, self.round_hops or max(count, 1))
 
 
 def _condition_each(like: Conditioner, addresses: Ints1, first: int) -> int:

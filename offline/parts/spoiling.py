@@ -1,4 +1,4 @@
-"""Puts troubles, and the sensor faults that look like them, into a healthy run, and labels what could show."""
+"""Puts troubles, and sensor faults that look like them, into a healthy run, and labels what could show."""
 
 import math
 from collections.abc import Sequence
@@ -62,9 +62,14 @@ class Spoiler:
     """`labels` and `alarmed` are by row and subject. The log is to begin at `begins_s`."""
 
     def __init__(
-        self, manifest: Manifest, subjects: Sequence[str | None], channels: tuple[str, ...], run: Run, dt: float,
+        self,
+        manifest: Manifest,
+        subjects: Sequence[str | None],
+        channels: tuple[str, ...],
+        run: Run,
+        dt: float,
         rng: np.random.Generator,
-    ) -> None:  # fmt: skip
+    ) -> None:
         self._classes, self._subjects, self._channels, self._dt, self._rng = (
             manifest.classes,
             subjects,

@@ -1,4 +1,4 @@
-"""The models of a cylinder and of a whole engine: the PGSE map, trained on troubles put into healthy flights."""
+"""The models of a cylinder and of an engine: the PGSE map, trained on troubles put into healthy flights."""
 
 from collections.abc import Sequence
 

@@ -100,7 +100,7 @@ def compared_cylinders(engine: Engine) -> tuple[Cylinder, ...]:
 
 
 def part_columns(kind: str, channels: Sequence[str], units: Sequence[str] | None = None) -> tuple[int, ...]:
-    """What the model of each "cylinder", or else of the whole engine, reads; empty if there is no such part."""
+    """What the model of a "cylinder", or else of an engine, reads; empty if there is no such part."""
     engines = engines_of(channels, units)
     if kind == "cylinder":
         has_parts = any(map(compared_cylinders, engines))

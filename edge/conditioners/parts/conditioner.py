@@ -1,6 +1,6 @@
-"""What the conditioners of parts share. Their verdict rows are parts, and their samples come once a second."""
+"""What the conditioners of parts share. Their verdict rows are parts, and they take a sample a second."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -15,7 +15,7 @@ from ...bundle.manifest import Manifest
 from ..protocol import Conditioner
 from .gauges import HOP_S, EngineLanes, Gauges
 
-_ROUND_HOPS = 4
+ROUND_HOPS = 4
 ENGINE_LANES = len(EngineLanes.FIELDS)
 STOPPED_HOPS = 15  # after which an engine's stop is no longer news
 
@@ -73,8 +73,8 @@ class PartConditioner(Conditioner):
         self.rows = self._lay_out(self.engines)
         super().__init__(manifest, channels, len(self.rows) * self.LANES)
         self.subjects, self.patience = tuple(row.key for row in self.rows), np.ones(len(self.rows))
-        self.round_hops, self.witnesses = _ROUND_HOPS, self.gauges.witnesses
-        self.shown = np.zeros((_ROUND_HOPS, len(channels), 3))
+        self.round_hops, self.witnesses = ROUND_HOPS, self.gauges.witnesses
+        self.shown = np.zeros((ROUND_HOPS, len(channels), 3))
 
     def _lay_out(self, engines: Sequence[Engine]) -> tuple[PartRow, ...]:
         """Make its own state, and give its rows."""
@@ -95,6 +95,12 @@ class PartConditioner(Conditioner):
 
     def _heard(self, hop: int, columns: Sequence[int | None]) -> list[int]:
         return [c for c in columns if c is not None and np.isfinite(self.shown[hop, c, 0])]
+
+    def _openings(self, count: int, alarmed: NDArray[np.bool_] | None) -> Iterable[int]:
+        """A round changes nothing unless an alarm has come or gone, and each costs a call."""
+        every = super()._openings(count, alarmed)
+        told = [b"" if alarmed is None else alarmed[h * self.hop].tobytes() for h in every]
+        return [h for k, h in enumerate(every) if not k or told[k] != told[k - 1]]
 
     def inherit(self, earlier: Self) -> set[str]:
         return super().inherit(earlier) if earlier.channels == self.channels else set()

@@ -12,7 +12,16 @@ from ....kernels.jit import part
 from ....kernels.structs import Doubles2, Doubles3, Ints1, Record, Single, Struct
 from ....stream.channels.engines import Engine, Gauge, compared_cylinders
 from ..protocol import Doubt
-from .conditioner import ENGINE_LANES, STOPPED_HOPS, PartConditioner, PartRow, Trouble, bounded, write_row
+from .conditioner import (
+    ENGINE_LANES,
+    ROUND_HOPS,
+    STOPPED_HOPS,
+    PartConditioner,
+    PartRow,
+    Trouble,
+    bounded,
+    write_row,
+)
 from .gauges import (
     HOP_S,
     NOW,
@@ -78,7 +87,7 @@ _OWN, _EACH = len(_Lanes.FIELDS), len(_ProbeLanes.FIELDS)
 
 
 class _Family(Struct):
-    """The exhausts or the heads. Its traces are their gaps to the engine's median, or a lone one's reading."""
+    """The exhausts or the heads. Its traces are their gaps to their median, or a lone one's reading."""
 
     REMEMBERED: ClassVar = {"traces": "traces"}
     gauge: int
@@ -165,7 +174,7 @@ def _condition(parts: CylinderConditioner, h: int, e: int) -> None:
         if (hops.fresh and not h) or running == -STOPPED_HOPS:
             start_over(family.traces, e)
         _follow(family, gauges, e, count)
-        _compare(family, gauges, e, count, parts.shown[h])
+        _compare(family, gauges, e, count, parts.shown[h % ROUND_HOPS])
     _trace_signals(parts, h, e, count)
     for k in range(count):
         _listen(parts, e, k)
@@ -203,7 +212,7 @@ def _follow(family: _Family, gauges: Gauges, e: int, count: int) -> None:
 
 @part
 def _compare(family: _Family, gauges: Gauges, e: int, count: int, shown: NDArray[np.float64]) -> None:
-    """A failing cylinder moves the engine's median too, so each measure is taken from its siblings' median."""
+    """A failing cylinder moves the engine's median too, so each measure is taken from its siblings'."""
     scratch, centred, unit = gauges.scratch, family.centred, _UNIT * peak_of(gauges, e, family.gauge)
     for k in range(count):
         siblings = 0

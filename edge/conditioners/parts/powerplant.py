@@ -17,7 +17,16 @@ from ....kernels.structs import Doubles1, Ints2, Record, Single, Struct
 from ....stream.channels.engines import Engine, Gauge
 from ....stream.channels.layout import SHARED
 from ..protocol import Doubt
-from .conditioner import ENGINE_LANES, STOPPED_HOPS, PartConditioner, PartRow, Trouble, bounded, write_row
+from .conditioner import (
+    ENGINE_LANES,
+    ROUND_HOPS,
+    STOPPED_HOPS,
+    PartConditioner,
+    PartRow,
+    Trouble,
+    bounded,
+    write_row,
+)
 from .gauges import (
     MEDIUM,
     NOW,
@@ -270,7 +279,7 @@ def _follow(parts: PowerplantConditioner, readings: _Readings, h: int, e: int, e
     for i in range(readings.columns.shape[1]):
         trace, c = traces.traces[e, i], readings.columns[e, i]
         if c >= 0:
-            shown, expected = parts.shown[h, c], trace.value - trace.residual
+            shown, expected = parts.shown[h % ROUND_HOPS, c], trace.value - trace.residual
             shown[0], shown[1], shown[2] = (
                 trace.value,
                 expected if expected == expected else trace.slow,
@@ -289,7 +298,7 @@ def _condition(parts: PowerplantConditioner, h: int, row: int, engine: int) -> N
         peak = max(gauges.probes[columns[0]].peak, 1e-9)
     level = _describe(parts, row, columns, _UNIT * peak)
     lanes.share, lanes.versus = (
-        min(level / peak, 2.0) if level == level else -0.5,
+        min(max(level / peak, -0.25), 2.0) if level == level else -0.5,
         soft(gauges.scales[engine, place.gauge].versus / _UNIT / 2),
     )
     lanes.absolute = _absolute(gauges, engine, place.gauge, level, peak)
