@@ -7,7 +7,6 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,6 +21,7 @@ from .episodes import Episodes
 from .intake import Piece
 from .limit_plan import plan_of
 from .limit_watch import LimitQueue, LimitWatch
+from .peak_readings import EnginePeaks, Peak, Peaks
 from .speeds import Speeds, told_columns
 from .summaries import figure
 
@@ -32,35 +32,6 @@ _LEVELS = {
     "caution_above": "caution above {}",
     "max": "at most {}",
 }
-
-
-@dataclass(frozen=True)
-class Peak:
-    """`unit` is "" if the log states none and its readings show none."""
-
-    channel: str
-    value: float
-    unit: str
-    t_s: float
-
-
-@dataclass(frozen=True)
-class EnginePeaks:
-    """The coolant stands in for a head, but has no time above 400 °F. That is of any of the heads."""
-
-    name: str
-    hottest_head: Peak | None
-    hottest_oil: Peak | None
-    lowest_oil_pressure: Peak | None
-    above_400f_s: float | None
-
-
-@dataclass(frozen=True)
-class Peaks:
-    """`limits` has a sentence for each limit that applied, with its origin, and for each that could not."""
-
-    engines: tuple[EnginePeaks, ...] = ()
-    limits: tuple[str, ...] = ()
 
 
 def peaks_of(log: Log, config: Config | None = None) -> Peaks:

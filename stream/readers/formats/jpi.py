@@ -28,7 +28,7 @@ from .jpi_flight import (
     FUEL,
     SINGLE,
     TWIN,
-    Gauge,
+    JpiSensor,
     at_interval,
     is_between_marks,
     is_monitored,
@@ -279,7 +279,7 @@ def _units(flags: int, flag_words: int, fuel_unit: int | None) -> dict[str, str]
     }
 
 
-def _divisor(sensor: Gauge, fuel_unit: int | None) -> int:
+def _divisor(sensor: JpiSensor, fuel_unit: int | None) -> int:
     """Fuel is in tenths only as gallons."""
     return 10 if sensor.in_tenths and not (fuel_unit and sensor.unit in (FUEL, FLOW)) else 1
 

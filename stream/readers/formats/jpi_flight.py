@@ -17,7 +17,7 @@ _MONITORED = re.compile(r"[LR]?(?:[ECT]\d|TIT\d?|MAP|RPM|FF|FP|OILP|OILT|CDT|IAT
 
 
 @dataclass(frozen=True)
-class Gauge:
+class JpiSensor:
     """`right_slot` is that of a twin's right engine. `flag` is its bit among a flight's flags, if known."""
 
     name: str
@@ -30,37 +30,37 @@ class Gauge:
 
 
 _ENGINE = (
-    *(Gauge(f"E{i + 1}", i, 24 + i, ENGINE_DEGREES, flag=2 + i) for i in range(6)),
-    *(Gauge(f"C{i + 1}", 8 + i, 32 + i, ENGINE_DEGREES, flag=11 + i) for i in range(6)),
-    *(Gauge(f"T{i + 1}", 6 + i, 30 + i, ENGINE_DEGREES, flag=21 + i) for i in range(2)),
-    Gauge("CLD", 14, 38),
-    Gauge("CDT", 18, None, ENGINE_DEGREES),
-    Gauge("IAT", 19, None, ENGINE_DEGREES),
-    Gauge("MAP", 40, 88, "inHg", in_tenths=True, flag=30),
-    Gauge("RPM", 41, 43, "rpm", flag=26),
-    Gauge("FF", 23, 47, FLOW, in_tenths=True, flag=27),
-    Gauge("FP", 69, 93, "psi", in_tenths=True),
-    Gauge("OILP", 17, 94, "psi", flag=29),
-    Gauge("OILT", 15, 39, ENGINE_DEGREES, flag=20),
-    Gauge("USD", 22, 46, FUEL, in_tenths=True),
+    *(JpiSensor(f"E{i + 1}", i, 24 + i, ENGINE_DEGREES, flag=2 + i) for i in range(6)),
+    *(JpiSensor(f"C{i + 1}", 8 + i, 32 + i, ENGINE_DEGREES, flag=11 + i) for i in range(6)),
+    *(JpiSensor(f"T{i + 1}", 6 + i, 30 + i, ENGINE_DEGREES, flag=21 + i) for i in range(2)),
+    JpiSensor("CLD", 14, 38),
+    JpiSensor("CDT", 18, None, ENGINE_DEGREES),
+    JpiSensor("IAT", 19, None, ENGINE_DEGREES),
+    JpiSensor("MAP", 40, 88, "inHg", in_tenths=True, flag=30),
+    JpiSensor("RPM", 41, 43, "rpm", flag=26),
+    JpiSensor("FF", 23, 47, FLOW, in_tenths=True, flag=27),
+    JpiSensor("FP", 69, 93, "psi", in_tenths=True),
+    JpiSensor("OILP", 17, 94, "psi", flag=29),
+    JpiSensor("OILT", 15, 39, ENGINE_DEGREES, flag=20),
+    JpiSensor("USD", 22, 46, FUEL, in_tenths=True),
 )
 _AIRCRAFT = (
-    Gauge("OAT", 21, unit=AIR_DEGREES, flag=25),
-    Gauge("BAT", 20, unit="V", in_tenths=True),
-    Gauge("BAT2", 65, unit="V", in_tenths=True),
-    Gauge("AMP", 64, unit="A"),
-    Gauge("AMP2", 66, unit="A"),
-    Gauge("RFL", 67, unit=FUEL, in_tenths=True),
-    Gauge("LFL", 68, unit=FUEL, in_tenths=True),
-    Gauge("LAUX", 71, unit=FUEL, in_tenths=True),
-    Gauge("RAUX", 84, unit=FUEL, in_tenths=True),
-    Gauge("HRS", 78, unit="h", in_tenths=True),
-    Gauge("SPD", 85, unit="kt"),
-    Gauge("ALT", 83, unit="ft"),
+    JpiSensor("OAT", 21, unit=AIR_DEGREES, flag=25),
+    JpiSensor("BAT", 20, unit="V", in_tenths=True),
+    JpiSensor("BAT2", 65, unit="V", in_tenths=True),
+    JpiSensor("AMP", 64, unit="A"),
+    JpiSensor("AMP2", 66, unit="A"),
+    JpiSensor("RFL", 67, unit=FUEL, in_tenths=True),
+    JpiSensor("LFL", 68, unit=FUEL, in_tenths=True),
+    JpiSensor("LAUX", 71, unit=FUEL, in_tenths=True),
+    JpiSensor("RAUX", 84, unit=FUEL, in_tenths=True),
+    JpiSensor("HRS", 78, unit="h", in_tenths=True),
+    JpiSensor("SPD", 85, unit="kt"),
+    JpiSensor("ALT", 83, unit="ft"),
 )
-_TWIN_ENGINE = (*_ENGINE, Gauge("HP", 70, 89, "%"))
+_TWIN_ENGINE = (*_ENGINE, JpiSensor("HP", 70, 89, "%"))
 
-SINGLE = (*_ENGINE, Gauge("HP", 30, unit="%", start=0), *_AIRCRAFT)
+SINGLE = (*_ENGINE, JpiSensor("HP", 30, unit="%", start=0), *_AIRCRAFT)
 TWIN = (
     *(replace(each, name=f"L{each.name}") for each in _TWIN_ENGINE),
     *(replace(each, name=f"R{each.name}", slot=each.right_slot) for each in _TWIN_ENGINE if each.right_slot),

@@ -11,7 +11,8 @@ from aeromon.edge.config import Config, Mapping
 from aeromon.edge.events import Alarm, Notice, Update
 from aeromon.edge.limit_advice import advice_for
 from aeromon.edge.monitor import Monitor
-from aeromon.edge.monitor.peaks import Peak, peaks_of
+from aeromon.edge.monitor.peak_readings import Peak
+from aeromon.edge.monitor.peaks import peaks_of
 from aeromon.stream.block import Block
 from aeromon.stream.readers.detect import read_table
 from aeromon.stream.sender import interleave
