@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from ..events import Event
+from ..events import Alarm, Event
 from ..faults import ABNORMAL, PLANT, kind_of
 from .claims import WELL_BEFORE_S, Claim, Claims
 from .diagnosis import Diagnosis, is_worse
@@ -64,6 +64,8 @@ class Blame:
         old, kind = self.sensors[channel], kind_of(self.sensors[channel].fault)
         may_be_real = kind.like_a_failure and not kind.unmistakable
         has_grown = found.fault == ABNORMAL and may_be_real and is_worse(found.error, old.error)
+        if channel not in self._faults and found.error:  # it has no alarm yet, so none has given a worst size
+            self.sensors[channel] = replace(old, size=None, error=found.error)
         if is_evident or kind.offset or old.fault == PLANT:  # an offset outlasts the verdicts that show it
             self._note(channel, found if has_grown else found.named(old.fault))
         return self._show(channel, t, settling_s)
@@ -86,7 +88,8 @@ class Blame:
         explained = [
             channel
             for channel, found in self.sensors.items()
-            if channel not in self._holds and self.claims.explaining(among, channel, found) is claim
+            if not self.is_on_hold(self._faults.get(channel))
+            and self.claims.explaining(among, channel, found) is claim
         ]
         witnesses = [channel for channel in explained if self._is_witness(channel, claim)]
         if witnesses or any(self.sensors[channel].fault == PLANT for channel in explained):
@@ -118,14 +121,13 @@ class Blame:
     def dismiss(self, subject: str, channels: Collection[str | None], t: float) -> list[Event]:
         """A track of these channels finds the part healthy."""
         claim, alarm = self.claims.standing.get(subject), self._troubles.get(subject)
-        if not claim or claim.channel not in channels:
+        if not claim or claim.channel not in channels or self.is_on_hold(alarm):
             return []
         self.claims.end(subject, alarm.episode if alarm else None, t)
         witnesses = [
             channel
             for channel, other in self._faults.items()
             if (other.part, other.cause) == (claim.found.part, claim.found.cause)
-            and channel not in self._holds
         ]
         places = [*((Slot.FAULT, channel) for channel in witnesses), (Slot.TROUBLE, subject)]
         return [event for place in places for event in self._ledger.clear(place, t)]
@@ -147,6 +149,12 @@ class Blame:
             alarm.channel: alarm.fault for alarm in (*self._faults.values(), *self._troubles.values())
         }
 
+    def is_on_hold(self, alarm: Alarm | None) -> bool:
+        """Whether the memory that could show its end has been lost since its episode began."""
+        is_witness = alarm and alarm.cause and alarm is self._faults.get(alarm.channel)
+        hold = self._holds.get(alarm.channel) if alarm and not is_witness else None
+        return bool(alarm and hold and alarm.episode < hold.id)
+
     @property
     def _shown(self) -> list[Claim]:
         return [claim for subject, claim in self.claims.standing.items() if subject in self._troubles]
@@ -167,7 +175,7 @@ class Blame:
 
     def _explaining(self, channel: str | None, t: float, settling_s: float) -> Claim | None:
         """A fault on hold stays in sight, since nothing could bring it back."""
-        if channel in self._holds:
+        if self.is_on_hold(self._faults.get(channel)):
             return None
         found, claims = self.sensors[channel], self.claims
         if standing := claims.explaining(self._shown, channel, found):

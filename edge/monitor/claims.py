@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from ...stream.channels.layout import SHARED
-from ..faults import LEVELS, PLANT, POWER_LOSS, Cause, cause_of, kind_of
+from ..faults import LEVELS, PLANT, POWER_LOSS, WARNING, Cause, cause_of, kind_of
 from .diagnosis import Diagnosis
 
 WELL_BEFORE_S = 300.0  # between two onsets; a slow trouble is dated no better
@@ -38,6 +38,17 @@ class Claim:
         is_its_own = self.engine is not None and other.engine in (self.engine, SHARED)
         is_earlier = other.came_first or other.found.onset_s < self.found.onset_s - WELL_BEFORE_S
         return is_loss and is_its_own and not (other.cause.worsens and is_earlier)
+
+    def could_cause(self, found: Diagnosis) -> bool:
+        """On a channel that it explains. An offset may be a trouble's first sign, however early it came."""
+        kind, later_s = kind_of(found.fault), found.onset_s - self.found.onset_s
+        if kind.offset or not kind.repair:
+            return True
+        if kind.noise:
+            return later_s >= -WELL_BEFORE_S
+        # No trouble reads as a broken wire, and a mild one does not go on to read as a dead probe.
+        is_in_time = later_s <= WELL_BEFORE_S or self.cause.level == WARNING
+        return kind.like_a_failure and later_s >= -WELL_BEFORE_S and is_in_time
 
 
 class Claims:
@@ -79,13 +90,11 @@ class Claims:
 
     def explaining(self, among: Collection[Claim], channel: str | None, found: Diagnosis) -> Claim | None:
         """The claim that accounts for what was found on the channel; of several, the most urgent."""
-        kind = kind_of(found.fault)
-        is_of_the_probe = kind.repair and not kind.offset  # an offset may be a trouble's first sign
         fitting = [
             claim
             for claim in among
             if (channel in claim.explains or self._is_of_lost_engine(channel, claim))
-            and not (is_of_the_probe and found.onset_s < claim.found.onset_s - WELL_BEFORE_S)
+            and claim.could_cause(found)
         ]
         return min(
             fitting, key=lambda c: (c.found.cause != POWER_LOSS, LEVELS.index(c.cause.level)), default=None

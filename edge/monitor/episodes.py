@@ -73,7 +73,7 @@ class Episodes:
         departed too, the machine did it. Those that are `loosely` tied to it count only if they left with it.
         """
         self._outlasting.discard(channel)
-        if channel in self._holds and (found is None or kind_of(found.fault).noise):
+        if self.blame.is_on_hold(self.faults.get(channel)) and (found is None or kind_of(found.fault).noise):
             return []  # both say that its level is right, which cannot be known
         if found is None:
             return self.blame.acquit(channel, t)
@@ -142,31 +142,40 @@ class Episodes:
         return self._ledger.put((slot, channel), channel, found, t, [episode])
 
     def hold(self, channel: str | None, t: float) -> list[Event]:
-        """Its faulty readings may now be learned as healthy, so they must not clear its fault.
-
-        A hold is an episode of its own, since to acknowledge it is to say that the fault has been put right.
-        """
+        """Its faulty readings may now be learned as healthy, so they must not clear its fault."""
         alarm = self.faults.get(channel)
-        if not alarm or alarm.cause or channel in self._holds or not kind_of(alarm.fault).departure:
-            return []
-        return self._ledger.put(
-            (Slot.HOLD, channel), channel, Diagnosis(UNCHECKED, t, 1.0, reason=HEALTH_UNKNOWN), t
-        )
+        return self._hold(channel, t) if alarm and not alarm.cause and kind_of(alarm.fault).departure else []
+
+    def hold_parts(
+        self, subjects: Collection[str | None], channels: Collection[str], t: float
+    ) -> list[Event]:
+        """The same for those parts' troubles that show on these channels."""
+        shown = (alarm.channel for subject, alarm in self.troubles.items() if subject in subjects)
+        return [event for channel in shown if channel in channels for event in self._hold(channel, t)]
+
+    def _hold(self, channel: str | None, t: float) -> list[Event]:
+        """A hold is an episode of its own, since to acknowledge it says that the fault has been put right."""
+        found = Diagnosis(UNCHECKED, t, 1.0, reason=HEALTH_UNKNOWN)
+        return [] if channel in self._holds else self._ledger.put((Slot.HOLD, channel), channel, found, t)
 
     def release(self, channel: str | None, t: float) -> list[Event]:
         """End a hold, and with it the diagnosis that nothing could clear."""
         events = self._ledger.clear((Slot.HOLD, channel), t)
-        return events + self.blame.acquit(channel, t) if events else []
+        return events + self._give_up(channel, t) if events else []
 
-    def close(self, channel: str | None, t: float) -> list[Event]:
-        """Give up all the channel's alarms."""
-        claims, events = self.blame.claims, self.regain(channel, t) + self.blame.acquit(channel, t)
+    def _give_up(self, channel: str | None, t: float) -> list[Event]:
+        claims, events = self.blame.claims, self.blame.acquit(channel, t)
         for subject in list(claims.standing):
             events += self.blame.dismiss(subject, (channel,), t)
         claims.ended = {subject: claim for subject, claim in claims.ended.items() if claim.channel != channel}
+        return events
+
+    def close(self, channel: str | None, t: float) -> list[Event]:
+        """Give up all the channel's alarms."""
         self._kin.pop(str(channel), None)
-        slots = (Slot.LAPSE, Slot.HOLD, Slot.DROPOUTS, Slot.LIMIT)
-        return events + [event for slot in slots for event in self._ledger.clear((slot, channel), t)]
+        slots = (Slot.SILENCE, Slot.LAPSE, Slot.HOLD, Slot.DROPOUTS, Slot.LIMIT)
+        events = [event for slot in slots for event in self._ledger.clear((slot, channel), t)]
+        return events + self._give_up(channel, t)
 
     def start_over(self) -> None:
         """Another run begins, whose troubles are not those of the last come back."""

@@ -285,7 +285,7 @@ class Monitor:
             return self.watched[source]
 
         try:
-            source_memory.recall(source, self.offline.memories.pop(source), self._catalog, opened)
+            source_memory.recall(source, self.offline.memories.pop(source), self._catalog, opened, events)
         except source_memory.UNUSABLE as error:
             if source in self.watched:
                 self._release(source)

@@ -12,6 +12,7 @@ from ...stream.decoding import checked
 from .. import config
 from ..catalog import Catalog
 from ..conditioners.memory import DAMAGED
+from ..events import Event
 from .track import Track
 from .watched_source import WatchedSource
 
@@ -95,6 +96,7 @@ def recall(
     content: bytes,
     catalog: Catalog,
     open_group: Callable[[Block, Mapping[str, str]], WatchedSource],
+    events: list[Event],
 ) -> None:
     """Have each group opened anew, and fill it as it was. Raises one of UNUSABLE, perhaps halfway."""
     memory = msgpack.unpackb(content, use_list=False)
@@ -120,6 +122,8 @@ def recall(
         for track in group.part_tracks:
             if _identity(track) in parts:
                 track.recall(parts[_identity(track)])
+            else:
+                events += track.hold_all_but((), first.t0)
         if group.watch and saved.get("watch"):
             group.watch.recall(saved["watch"])
         if "recent" in saved:

@@ -1,6 +1,6 @@
 """One model watching some channels of one rate group: all that a step needs of it, and what it can tell."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import compress
 from typing import Annotated, Any, ClassVar
 
@@ -14,7 +14,7 @@ from ..catalog import Model
 from ..conditioners.choose import make_conditioner
 from ..conditioners.memory import capture, restore
 from ..conditioners.protocol import MOST_HOPS, REASONS, Conditioner, Doubt, Finding, Hops
-from ..events import NORMAL, UNKNOWN, ChannelStatus, PartStatus, Picture
+from ..events import NORMAL, UNKNOWN, ChannelStatus, Event, PartStatus, Picture
 from ..faults import NO_DATA
 from .adapter import Adapter
 from .episodes import Episodes
@@ -136,6 +136,14 @@ class Track(Struct):
                 self.reviews.due[row] = self.reviews.period
             elif subject in self.episodes.dropouts:
                 self.reviews.due[row] = self.reviews.calm
+
+    def hold_all_but(self, known: Collection[str], t: float) -> list[Event]:
+        """Put on hold the diagnoses that it would take for health, having no memory of their channels."""
+        unknown = [channel for channel in self.channels if channel not in known]
+        if self.of_parts:
+            return self.episodes.hold_parts(self.subjects, unknown, t)
+        held = unknown if self.conditioner.learns_health else []
+        return [event for channel in held for event in self.episodes.hold(channel, t)]
 
     @property
     def checked(self) -> list[str | None]:

@@ -127,8 +127,7 @@ class WatchedSource:
                 track.latest[:] = -1  # its verdicts are of an earlier run
         for track in tracks if recalled is None else ():
             known = self.lessons.teach(track)
-            for channel in track.channels if track.conditioner.learns_health and not track.of_parts else ():
-                events += self.episodes.hold(channel, block.t0) if channel not in known else ()
+            events += track.hold_all_but(known, block.t0)
         mappings = catalog.config.mappings(block.source, block.channels)
         self.groups[block.channels] = RateGroup(block, tracks, self.numbering, mappings)
         events += self._watch_limits(block, catalog)

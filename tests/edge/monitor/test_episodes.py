@@ -166,6 +166,19 @@ def test_noise_that_came_well_before_a_trouble_is_a_separate_matter(story):
     assert (story.open, story.numbers) == ([("CHT1", "spike"), ("CHT1", "overheating")], [1, 2, 2])
 
 
+def test_a_mild_trouble_hides_no_probe_that_dies_long_after_and_no_trouble_hides_a_broken_wire(story):
+    story.trouble("mixture", 100), story.sensor("EGT6", "short", 1000)
+    assert story.open == [("EGT6", "mixture"), ("EGT6", "short")]
+    story.trouble("cylinder_out", 1010), story.sensor("CHT6", "open", 1020)
+    assert story.open == [("EGT6", "cylinder_out"), ("CHT6", "open")]
+
+
+def test_a_parts_trouble_on_hold_ends_only_when_the_hold_is_released(story):
+    story.trouble("oil_loss", 100), story.take(story.episodes.hold_parts(["engine/oil"], ["OilP"], 200))
+    assert story.mended("oil_loss", 300) + story.sensor("OilP", "abnormal", 310) == []
+    assert [alarm.id for alarm in story.episodes.release("OilP", 400)] == [2, 1]
+
+
 def test_a_sensor_is_held_back_until_it_has_had_time_to_see_health_and_is_then_raised(story):
     story.trouble("overheating", 100)
     assert story.sensor("CHT6", "drift", 150) + story.sensor("CHT6", "drift", 280, review=True) == []
