@@ -41,7 +41,8 @@ def generic(fitted):
 def answers(catalog, block, memory=None):
     events = Monitor(catalog, scores=True, memories=memory and {"twin": memory}).feed(block)
     assert not any("is not used" in event.text for event in events if isinstance(event, Notice))
-    return np.concatenate([event.probabilities for event in events if isinstance(event, Scores)])[::7]
+    own = [event for event in events if isinstance(event, Scores) and event.model == catalog.chosen[0].name]
+    return np.concatenate([scores.probabilities for scores in own])[::7]
 
 
 def released(name):

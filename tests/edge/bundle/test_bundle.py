@@ -89,5 +89,6 @@ def test_a_bundle_of_format_1_gives_the_answers_that_it_gave_when_it_was_stored(
     channels = ("EGT1", "EGT2", "EGT3", "CHT1", "CHT2", "CHT3", "RPM")
     monitor = Monitor(Catalog([load_bundle(stored / "format-1.aeromon")], "cpu"), scores=True)
     events = monitor.feed(Block("rig", 0, 0.5, channels, samples))
-    answers = np.concatenate([event.probabilities for event in events if isinstance(event, Scores)])
+    own = [event for event in events if isinstance(event, Scores) and event.channels == channels]
+    answers = np.concatenate([scores.probabilities for scores in own])
     np.testing.assert_allclose(answers[::10], np.load(stored / "format-1-answers.npy"), atol=1e-4)

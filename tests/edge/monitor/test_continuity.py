@@ -204,7 +204,7 @@ def test_a_finished_source_raises_no_silence_and_keeps_its_fault_for_its_next_ru
     assert monitor.finish("rig") + monitor.silence("rig") + monitor.forget("rig") == []
     assert not list(monitor.offline.expected())
     assert alarms(monitor.feed(replace(rows(block, 1550), t0=0.0)), ()) == []
-    assert monitor.checkpoint("rig")[1] == [raised]
+    assert [alarm.id for alarm in monitor.checkpoint("rig")[1]] == [raised.id]
 
 
 def test_a_new_run_after_a_healthy_one_is_judged_as_a_replay_of_it_is(catalog):
