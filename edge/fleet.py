@@ -9,7 +9,7 @@ from pathlib import PurePath
 import numpy as np
 from numpy.typing import NDArray
 
-from .faults import ADVISORY
+from .faults import ADVISORY, LIMIT
 from .flights.downloads import distinct
 from .flights.findings import MOST_UNREAD, is_brief, times
 from .flights.flight import Flight, LoggedAlarm
@@ -97,7 +97,11 @@ class Aircraft:
     def news(self) -> list[tuple[str, str]]:
         """What stands out: a channel, and the rest of a sentence about it. A channel's news is together."""
         news = [(t.channel, self._told(t)) for t in self.widened if t.growing]
-        news += [(channel_names([r.channel]), self._recounted(r)) for r in self.recurrences]
+        alike: dict[tuple[str, object], list[str | None]] = defaultdict(list)
+        for r in self.recurrences:  # the heads of a hot engine all pass their limit on the same flights
+            is_limit = [fault for fault, _ in r.faults] == [LIMIT]
+            alike[self._recounted(r), r.flights if is_limit else r].append(r.channel)
+        news += [(listed([channel_names([c]) for c in own]), words) for (words, _), own in alike.items()]
         news += [(t.channel, self._told(t)) for t in self.widened if not t.growing]
         channels = [channel for channel, _ in news]
         return sorted(news, key=lambda item: channels.index(item[0]))

@@ -11,8 +11,11 @@ from pathlib import Path
 import dask
 from distributed import Client, Future, KilledWorker, as_completed
 
+from ...stream.errors import InputError
 from ...stream.readers.limits import MAX_BYTES
+from ..aircraft_file import AircraftFile
 from ..bundle import SHIPPED, load_bundle
+from ..config import Config
 from ..flights.flight import Failure
 from .dask_client import await_worker, client_of
 from .job import Answer, Job, Outcome, Portion, Task, failed, file_of
@@ -43,10 +46,10 @@ def _answers(client: Client, job: Job, tasks: Sequence[Task]) -> Iterator[tuple[
     while waiting or places:
         if waiting and len(places) < _AHEAD * max(1, sum(client.nthreads().values())):
             place, task = waiting.popleft()
-            if isinstance(content := _content(file := file_of(task)), Failure):
+            if isinstance(content := _content(file := file_of(task), job), Failure):
                 yield place, content
             else:  # carried by the task, not scattered, so that it outlives the worker that had it
-                future = client.submit(partial(_replay, job, task, Path(file).name, content), pure=False)
+                future = client.submit(partial(_replay, job, task, Path(file).name, *content), pure=False)
                 places[future] = place
                 running.add(future)
         else:
@@ -57,21 +60,24 @@ def _answers(client: Client, job: Job, tasks: Sequence[Task]) -> Iterator[tuple[
                 yield place, failed(tasks[place], "each worker that was given it stopped")
 
 
-def _content(file: str) -> bytes | Failure:
-    """A byte past the limit is enough for the reader to refuse it."""
+def _content(file: str, job: Job) -> tuple[bytes, AircraftFile] | Failure:
+    """The log, and its aircraft's file. A byte past the limit is enough for the reader to refuse it."""
     try:
         with Path(file).open("rb") as opened:
-            return opened.read(MAX_BYTES + 1)
+            aircraft = (job.config or Config()).beside(file).aircraft_for(Path(file).name)
+            return opened.read(MAX_BYTES + 1), aircraft
+    except InputError as error:
+        return Failure(file, str(error), unreadable=True)
     except OSError as error:
         return Failure(file, f"{file}: cannot read the file ({error.strerror or error})", unreadable=True)
 
 
-def _replay(job: Job, task: Task, name: str, content: bytes) -> Answer:
+def _replay(job: Job, task: Task, name: str, content: bytes, aircraft: AircraftFile) -> Answer:
     """`name` comes from the client, whose paths may be another system's."""
     with tempfile.TemporaryDirectory(prefix="aeromon-") as folder:
         copy = Path(folder) / name  # a config knows a source by its file's name
         copy.write_bytes(content)
-        answer = job.replay(str(copy) if isinstance(task, str) else task._replace(file=str(copy)))
+        answer = job.replay(str(copy) if isinstance(task, str) else task._replace(file=str(copy)), aircraft)
     file = file_of(task)
 
     def renamed(outcome: Outcome) -> Outcome:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...stream.errors import InputError
+from ..aircraft_file import is_aircraft_file
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ def listing_of(paths: Sequence[str]) -> Listing:
     for path in paths:
         if not os.path.isdir(path):
             files.append(path)
-        elif found := list(_walk(Path(path), set())):
+        elif found := [file for file in _walk(Path(path), set()) if not is_aircraft_file(Path(file))]:
             files += found
             folders |= dict.fromkeys(found, path)
         else:

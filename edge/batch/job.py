@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...stream.errors import InputError
 from ...stream.log import title_of
+from ..aircraft_file import AircraftFile
 from ..config import Config
 from ..flights.flight import Failure, Flight
 
@@ -62,9 +63,15 @@ class Job:
     flight: int | None = None
     _token: uuid.UUID = field(default_factory=uuid.uuid4, init=False)
 
-    def replay(self, task: Task) -> Answer:
-        """Raises InputError only for what would stop every file: a model, the config or the backend."""
+    def replay(self, task: Task, aircraft: AircraftFile | None = None) -> Answer:
+        """Raises InputError only for what would stop every file: a model, the config or the backend.
+
+        `aircraft` is the owner's file that lay beside a log which has been copied away from it.
+        """
+        from ..flights.replaying import configured
+
         catalog, name = self.catalog(), file_of(task)
+        catalog = configured(catalog, catalog.config.with_aircraft(aircraft))
         try:
             file = self._opened(task)
             places = file.places(self.flight) if isinstance(task, str) else task.places

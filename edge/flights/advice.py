@@ -11,6 +11,7 @@ from ...stream.channels.quantities import TEMPERATURES, Quantity, quantity_of, t
 from ...stream.channels.vocabulary import LEFT, RIGHT
 from ..events import Alarm, ChannelStatus
 from ..faults import ADVISORY, FAULTS, LIMIT, PLANT, UNCHECKED, cause_of, kind_of
+from ..limit_advice import advice_for
 from ..store.episode import Episode
 from ..words import listed
 from .flight import Flight
@@ -33,11 +34,6 @@ _SILENCE = (
     "These stopped together, so suspect what they share: check the source's power, its link and the recorder."
 )
 _DROPOUTS = "Dropouts that recur point to the recorder or its data bus, so check those when it is convenient."
-_PAST_LIMIT = (
-    "Bring the reading back within its limit. Before the next flight, see what the engine's maker requires "
-    "after such a reading, and"
-)
-_NEAR_LIMIT = "The reading is near its limit. If it is often there,"
 _UNEXPLAINED = "Treat this as real, and inspect the machine before it runs again."
 _TRUE_HEAT = (
     "Treat the reading as true heat until the probe has been checked against another, "
@@ -92,8 +88,8 @@ def advice_on(episode: Episode[Any], known: Sequence[str], regular: bool = False
         return f"Do not take this for healthy: {lead.reason}."
     if episode.is_silence and lead.level != ADVISORY:
         return _SILENCE
-    if lead.fault == LIMIT and channels:
-        return f"{_PAST_LIMIT if lead.level != ADVISORY else _NEAR_LIMIT} {_systems(channels, every)}."
+    if lead.fault == LIMIT:
+        return advice_for(lead, every)
     if lead.level == ADVISORY and kind_of(lead.fault).dropout:
         return _DROPOUTS
     return remedy(lead.fault, channels, every, regular, any((a.size or 0) > 0 for a in episode.standing))
@@ -138,10 +134,6 @@ def _inspection(channels: Sequence[str], every: tuple[str, ...]) -> str:
     cylinders = {_cylinder(channel, every) for channel in channels}
     if len(cylinders) == 1 and None not in cylinders:
         return f"inspect cylinder {cylinders.pop()} itself ({_CYLINDER_CAUSES})"
-    return _systems(channels, every)
-
-
-def _systems(channels: Sequence[str], every: tuple[str, ...]) -> str:
     quantities = {layout_of(every).quantities[every.index(channel)] for channel in channels}
     causes = [parts for quantity, parts in _CAUSES.items() if quantity in quantities]
     if not causes:

@@ -9,6 +9,7 @@ from typing import TypeVar
 from ...stream.fingerprint import copies
 from ...stream.log import starts_of
 from ..events import ChannelStatus, PartStatus
+from ..monitor.peak_readings import EnginePeaks, Peak, Peaks
 from .flight import Flight, LoggedAlarm
 from .sibling_offsets import StandingGaps
 
@@ -60,6 +61,7 @@ def combined(flights: Sequence[Flight]) -> Flight:
         fingerprint=None,
         parts=tuple(flights),
         part_statuses=parts,
+        peaks=_peaks(flights, starts),
         engine_unchecked=None if any(part.checked for part in parts) else flights[0].engine_unchecked,
     )
 
@@ -73,6 +75,25 @@ def _later(alarm: LoggedAlarm, by_s: float, by_ids: int) -> LoggedAlarm:
         raised_s=alarm.raised_s + by_s,
         cleared_s=None if alarm.cleared_s is None else alarm.cleared_s + by_s,
     )
+
+
+def _peaks(flights: Sequence[Flight], starts: Sequence[float]) -> Peaks:
+    engines: dict[str, list[tuple[float, EnginePeaks]]] = defaultdict(list)
+    for start_s, flight in zip(starts, flights, strict=True):
+        for engine in flight.peaks.engines:
+            engines[engine.name].append((start_s, engine))
+    limits = dict.fromkeys(limit for flight in flights for limit in flight.peaks.limits)
+    return Peaks(tuple(_engine_peaks(name, own) for name, own in engines.items()), tuple(limits))
+
+
+def _engine_peaks(name: str, flown: Sequence[tuple[float, EnginePeaks]]) -> EnginePeaks:
+    def worst(key: str, sign: int) -> Peak | None:
+        timed = [replace(p, t_s=p.t_s + start_s) for start_s, engine in flown if (p := getattr(engine, key))]
+        return max(timed, key=lambda peak: sign * peak.value, default=None)
+
+    hot_s = [engine.above_400f_s for _, engine in flown if engine.above_400f_s is not None]
+    peaks = worst("hottest_head", 1), worst("hottest_oil", 1), worst("lowest_oil_pressure", -1)
+    return EnginePeaks(name, *peaks, sum(hot_s) if hot_s else None)
 
 
 def _over_all(

@@ -6,8 +6,9 @@ from pathlib import PurePath
 from statistics import fmean
 from typing import Literal
 
+from ...stream.channels.quantities import quantity_of
 from ..events import NORMAL, UNKNOWN, ChannelStatus, PartStatus
-from ..faults import ADVISORY, FAULTS
+from ..faults import ADVISORY, FAULTS, LIMIT
 from ..store.episode import Episode, finding_of, urgency
 from ..words import counted, elapsed, listed, share
 from .flight import Flight, LoggedAlarm
@@ -43,9 +44,12 @@ def finding(episode: Episode[LoggedAlarm]) -> str:
 
 
 def besides(episode: Episode[LoggedAlarm]) -> list[str]:
-    """The summary of each other finding that stands in the episode, at its worst."""
-    worst = {finding_of(alarm): alarm.summary for alarm in reversed(episode.standing)}
-    return [summary for name, summary in reversed(worst.items()) if name != episode.finding]
+    """The summary of each other finding that stands in the episode, and of each other gauge's limit."""
+    worst: dict[object, str] = {}
+    for alarm in episode.standing:
+        gauge = quantity_of(alarm.channel or "") if alarm.fault == LIMIT else None
+        worst.setdefault((finding_of(alarm), gauge), alarm.summary)
+    return list(worst.values())[1:]
 
 
 def date(flight: Flight) -> str:

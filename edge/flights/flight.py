@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from ...stream.fingerprint import Fingerprint
 from ...stream.log import title_of
 from ..events import Alarm, ChannelStatus, PartStatus
+from ..monitor.peak_readings import Peaks
 from .illustrations import Illustrations
 from .sibling_offsets import StandingGaps
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 _ALARM_KEYS = (
     "channel", "fault", "onset_s", "raised_s", "cleared_s", "confidence", "size", "size_unit",
-    "row", "timestamp", "cause", "part", "level", "episode", "summary",
+    "row", "timestamp", "cause", "part", "level", "episode", "summary", "beyond_s",
 )  # fmt: skip
 _PART_KEYS = ("part", "aspect", "model", "checked", "reason")
 
@@ -46,7 +47,8 @@ class Flight:
     `flight`, `flights_in_file`, `in_download` and the names of `columns` are the log's. `extremes` has each
     channel's lowest and highest reading. One that stands for a file of several flights has them as `parts`.
     `part_statuses` say how much of each engine and cylinder was checked. `engine_unchecked` says why, if
-    the log is of an engine and only its sensors were.
+    the log is of an engine and only its sensors were. `peaks` has each engine's hottest head and the like,
+    and the limits that applied.
     """
 
     file: str
@@ -76,6 +78,7 @@ class Flight:
     parts: "tuple[Flight, ...]" = field(default=(), repr=False)
     part_statuses: tuple[PartStatus, ...] = field(default=(), repr=False)
     engine_unchecked: str | None = None
+    peaks: Peaks = field(default=Peaks(), repr=False)
 
     @property
     def flights(self) -> "tuple[Flight, ...]":
@@ -121,13 +124,17 @@ class Flight:
             "extremes": {name: {"min": low, "max": high} for name, (low, high) in self.extremes.items()},
             "parts": [{key: getattr(status, key) for key in _PART_KEYS} for status in self.part_statuses],
             "engine_unchecked": self.engine_unchecked,
+            "peaks": list(map(asdict, self.peaks.engines)),
+            "limits": list(self.peaks.limits),
         }
 
     def to_frame(self) -> "pd.DataFrame":
         """The alarms, one a row, with the columns of `--json`."""
         import pandas as pd
 
-        numbers = dict.fromkeys(("onset_s", "raised_s", "cleared_s", "confidence", "size"), "float64")
+        numbers = dict.fromkeys(
+            ("onset_s", "raised_s", "cleared_s", "confidence", "size", "beyond_s"), "float64"
+        )
         return pd.DataFrame(self._alarm_records(), columns=_ALARM_KEYS).astype(
             numbers | {"row": "Int64", "episode": "int64"}
         )

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -21,6 +22,7 @@ from ..catalog import SLOWEST_PARTS_S, Catalog
 from ..config import Config
 from ..events import UNKNOWN, Alarm, ChannelStatus, Event, Notice, PartStatus, Refusal, Update
 from ..monitor import Monitor
+from ..monitor.peaks import peaks_of
 from ..monitor.source_memory import UNUSABLE
 from .flight import Flight, LoggedAlarm
 from .illustrator import Illustrator
@@ -44,7 +46,16 @@ def replay_path(
 def replay_place(
     file: LogFile, place: int, catalog: Catalog, channels: Sequence[str] | None, illustrated: bool
 ) -> Flight:
+    """With the `aircraft.toml` beside the file, unless the config names another."""
+    catalog = configured(catalog, catalog.config.beside(file.path))
     return replay_log(partial(file.read, place), catalog, channels, illustrated)
+
+
+def configured(catalog: Catalog, config: Config) -> Catalog:
+    """The same loaded models, under a config that differs only in its aircraft's files."""
+    other = copy(catalog)
+    other.config = config
+    return other
 
 
 def replay_recorded(
@@ -182,6 +193,7 @@ def flight_of(
         columns=frozenset(log.columns),
         fingerprint=None if log.format == "table" else Fingerprint.of(log),  # only files have copies
         part_statuses=parts,
+        peaks=peaks_of(log, catalog.config),
         engine_unchecked=_why_engine_unchecked(log, parts, manifests),
     )
     if illustrator is None:

@@ -15,6 +15,7 @@ from ..fleet import fleet_of
 from ..flights import findings
 from ..flights.advice import advice
 from ..flights.flight import Failure, Flight
+from ..flights.peak_words import peak_sentences
 from ..flights.series import drawn_of, series_of
 from ..words import printable
 from .charts import chart_of, history_chart
@@ -75,7 +76,16 @@ def _page(flights: Sequence[Flight], failures: Sequence[Failure]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    functions = (advice, drawn_of, series_of, chart_of, history_chart, words.listed, words.channel_names)
+    functions = (
+        advice,
+        peak_sentences,
+        drawn_of,
+        series_of,
+        chart_of,
+        history_chart,
+        words.listed,
+        words.channel_names,
+    )
     environment.globals |= {function.__name__: function for function in functions} | {"findings": findings}
     environment.filters |= {f.__name__: f for f in (words.elapsed, words.share, words.counted, words.signed)}
     environment.tests["alarming"] = lambda flight: findings.tone(flight) == "alarm"

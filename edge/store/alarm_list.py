@@ -12,7 +12,7 @@ from ...stream.errors import InputError
 from ..events import Alarm
 from ..faults import ADVISORY, NO_DATA
 from ..monitor.capacity import MAX_OFFLINE_ALARMS
-from ..words import channel_names, signed
+from ..words import signed
 from .database import ACKNOWLEDGED, CLEARED, RAISED, SHELVED, Record, is_own, read_alarms
 from .episode import Episode, in_episodes, urgency
 
@@ -60,7 +60,7 @@ class Entry:
 
     @property
     def channels(self) -> str:
-        return "the daemon" if is_own(self.record.alarm) else channel_names(self.episode.channels)
+        return "the daemon" if is_own(self.record.alarm) else self.episode.named_channels
 
     @property
     def size(self) -> str:

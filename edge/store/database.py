@@ -465,7 +465,7 @@ def _existing(folder: Path, mode: str) -> Iterator[sqlite3.Connection]:
         address = f"{path.resolve().as_uri()}?mode={mode}"
         with closing(sqlite3.connect(address, _OPERATOR_WAITS_S, uri=True)) as database:
             yield database
-    except (OSError, sqlite3.Error) as error:
+    except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
         raise InputError(
             f"{path}: cannot {'read' if mode == 'ro' else 'change'} the alarm store ({error})"
         ) from None

@@ -53,9 +53,16 @@ class Episode(Generic[_A]):
         return list(dict.fromkeys(alarm.channel for alarm in alike))
 
     @property
+    def named_channels(self) -> str:
+        """Of many that passed a limit, the worst is named."""
+        if self.lead.fault == LIMIT and self.channels[3:]:
+            return f"{self.lead.channel} and {len(self.channels) - 1} more"
+        return channel_names(self.channels)
+
+    @property
     def subject(self) -> str:
         """The part in trouble, or else the channels."""
-        return self.lead.part if self.lead.cause and self.lead.part else channel_names(self.channels)
+        return self.lead.part if self.lead.cause and self.lead.part else self.named_channels
 
     @property
     def is_silence(self) -> bool:
@@ -103,8 +110,10 @@ def _end_s(alarm: Alarm) -> float:
     return math.inf if alarm.cleared_s is None else alarm.cleared_s
 
 
-def _gravity(alarm: Alarm) -> tuple[int, bool, bool, bool]:
-    return urgency(alarm.level), not alarm.cause, alarm.fault in OUTAGES, alarm.cleared_s is not None
+def _gravity(alarm: Alarm) -> tuple[int, bool, bool, float, bool]:
+    """Of several heads past their limit, the hottest speaks for all."""
+    extent = abs(alarm.size or 0) if alarm.fault == LIMIT else 0
+    return urgency(alarm.level), not alarm.cause, alarm.fault in OUTAGES, -extent, alarm.cleared_s is not None
 
 
 def in_episodes(

@@ -30,7 +30,7 @@ _PAIRS: dict[tuple[type, ...], tuple[str, str, str]] = {
 def rows_through(database: sqlite3.Connection) -> Iterator[tuple[str, Row]]:
     """Each table's rows up to its first error. An open connection can read files that have been deleted."""
     for table in ("alarms", "memories", "heard", "undelivered"):
-        with suppress(sqlite3.Error):
+        with suppress(sqlite3.Error, UnicodeDecodeError):
             rows = database.execute(f"SELECT * FROM {table} ORDER BY rowid")
             names = [column[0] for column in rows.description]
             yield from ((table, dict(zip(names, row, strict=True))) for row in rows)

@@ -95,7 +95,10 @@ class StoreFile:
         if _head(_parts(self.path)[1], 3) not in _LOG_STARTS:
             raise sqlite3.DatabaseError("its write-ahead log is garbled")
         with closing(sqlite3.connect(f"{self.path.resolve().as_uri()}?mode=ro", uri=True)) as database:
-            (verdict,) = database.execute("PRAGMA integrity_check(1)").fetchone()
+            try:
+                (verdict,) = database.execute("PRAGMA integrity_check(1)").fetchone()
+            except UnicodeDecodeError:  # SQLite's message quotes the garbled part of the schema
+                verdict = "its schema is garbled"
             if verdict != "ok":
                 raise sqlite3.DatabaseError(verdict.splitlines()[-1])
             yield database

@@ -12,9 +12,10 @@ from ..flights import findings
 from ..flights.advice import actions
 from ..flights.findings import WELL_CHECKED, repeats
 from ..flights.flight import Flight, LoggedAlarm
+from ..flights.peak_words import peak_sentences
 from ..flights.series import Series, series_of
 from ..store.episode import Episode
-from ..words import channel_names, counted, elapsed, listed, share, signed
+from ..words import counted, elapsed, listed, share, signed
 from .console import LEVEL_STYLES, table, text
 from .wide_table import WideTable
 
@@ -40,6 +41,8 @@ def flight_summary(flight: Flight, briefly: bool = False) -> Iterator[Renderable
         yield ""
         yield from (_led(f"{listed(names, 12)}:", "bold", act) for act, names in actions(flight).items())
         yield ""
+    if peaks := peak_sentences(flight):
+        yield from (*map(text, peaks), "")
     shown = [s for s in flight.sampled if s.checked < WELL_CHECKED] if briefly else flight.channels
     if shown and flight.has_samples:
         yield from (_coverage(shown, flight.unread), "")
@@ -59,7 +62,7 @@ def _alarms(every: Sequence[Series]) -> WideTable:
             elapsed(episode.first.onset_s),
             elapsed(episode.raised_s),
             "still open" if episode.cleared_s is None else elapsed(episode.cleared_s),
-            channel_names(episode.channels),
+            episode.named_channels,
             text(f"{findings.finding(episode)}{findings.times(series)}", style),
             signed(episode.lead.size, episode.lead.size_unit),
             share(episode.lead.confidence),

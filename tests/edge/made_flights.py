@@ -35,6 +35,12 @@ def without_oil_pressure(table, start=200, rows=40):
     return table
 
 
+def overheated(table):
+    """CHT2 climbs to 560 °F at power and stays there, which passes its limit whatever the models say."""
+    table.loc[120:, "CHT2 (degF)"] = np.interp(table.index[120:], [120, 300], [356, 560])
+    return table
+
+
 def alarm(channel, fault, onset_s=100, raised_s=None, cleared_s=None, id=None, **more):
     id = id or next(_IDS)
     return LoggedAlarm(id, "log", channel, fault, onset_s, raised_s or onset_s + 10, cleared_s, 0.9, **more)

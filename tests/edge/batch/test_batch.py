@@ -125,7 +125,9 @@ def test_a_cluster_gives_the_same_results_as_this_process(folder, tmp_path):
     model = tmp_path / "mine.aeromon"
     model.write_bytes((Path(__file__).parents[3] / "edge/models/generic.aeromon").read_bytes())
     (tmp_path / "empty.csv").touch()
-    listing = listing_of([str(folder), str(tmp_path / "empty.csv")])
+    (tmp_path / "aircraft.toml").write_text('[limits.cht]\nmax = "340 °F"\n')
+    piston().to_csv(tmp_path / "warm.csv", index=False)
+    listing = listing_of([str(folder), str(tmp_path / "warm.csv"), str(tmp_path / "empty.csv")])
     job = Job((model,), "cpu", illustrated=True)
     here = list(replay_all(listing, job, jobs=1))
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
@@ -133,7 +135,8 @@ def test_a_cluster_gives_the_same_results_as_this_process(folder, tmp_path):
         there = list(replay_all(listing, job, cluster=cluster.scheduler_address))
         assert there == here and there[0].illustrations.closeups
         assert "_replay" in repr(cluster.workers[0].state.log)
-    assert [type(outcome) for outcome in here] == [Flight, Flight, Flight, Failure]
+    assert [type(outcome) for outcome in here] == [*[Flight] * 4, Failure]
+    assert "limit" in {alarm.fault for alarm in there[3].alarms}
 
 
 @pytest.mark.parametrize("address", ["nonsense://127.0.0.1:1", "127.0.0.1:port"])

@@ -13,11 +13,16 @@ import numpy as np
 import pytest
 import zmq
 
+from aeromon.edge import diagnose
 from aeromon.edge.daemon.messages import decode
+from aeromon.edge.store import read_alarms
 from aeromon.stream.csv_writer import write_csv
+from aeromon.stream.readers.detect import read_log
+from aeromon.stream.sender import send_flights
 from aeromon.stream.simulators.scenario import Fault, simulate
-from aeromon.stream.transport.endpoints import free_endpoints
+from aeromon.stream.transport.endpoints import Endpoint, free_endpoints
 from aeromon.stream.transport.wire import MAX_DT, MAX_T0, MIN_DT
+from tests.edge.made_flights import overheated, piston
 from tests.edge.processes import (
     PATIENCE_S,
     aeromon,
@@ -296,3 +301,23 @@ def test_a_published_alarm_survives_a_kill_and_is_taken_up_again(tmp_path):
         assert daemon.until("alarm/b")["id"] > max(alarm["id"] for alarm in stored)
         daemon.process.terminate()
         assert daemon.process.wait(PATIENCE_S) == 0 and "Traceback" not in daemon.log
+
+
+def test_a_worsening_alarm_is_updated_only_for_those_who_ask_and_ends_as_in_a_replay(daemon, tmp_path):
+    overheated(piston()).to_csv(path := tmp_path / "hot.csv", index=False)
+    updates = daemon.connect(zmq.SUB, {zmq.SUBSCRIBE: b"update/hot"}, daemon.publish)
+    updates.subscribe("health")
+    assert updates.poll(1000 * PATIENCE_S)
+    updates.unsubscribe("health")
+    log = read_log(path)
+    send_flights([log.with_context()], Endpoint.parse(daemon.listen), 0, PATIENCE_S, None)
+    (worst,) = (alarm for alarm in diagnose(path).alarms if alarm.fault == "limit")
+    wanted, heard = {key: getattr(worst, key) for key in ("size", "level", "summary", "beyond_s")}, {}
+    while not wanted.items() <= heard.items():
+        assert updates.poll(1000 * PATIENCE_S)
+        heard = msgpack.unpackb(updates.recv_multipart()[1])
+    daemon.catch_up()
+    assert not any(topic.startswith("update/") for topic, _ in daemon.messages)
+    assert [alarm["fault"] for alarm in daemon.on("alarm/hot.csv")].count("limit") == 1
+    (stored,) = (r.alarm for r in read_alarms(daemon.state) if r.alarm.id == heard["id"])
+    assert wanted.items() <= vars(stored).items() and stored.size == 560

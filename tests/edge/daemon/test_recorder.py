@@ -381,7 +381,7 @@ def test_restarts_make_no_recurrence_of_an_open_alarm_and_no_flight_of_a_silence
         still_open = [alarm for alarm in rig.alarms.values() if alarm.fault == "bias"] or still_open
     flights = replayed(tmp_path, illustrated=True)
     (rigs,) = fleet_of(flights)
-    assert rigs.alarms(1) == [("t45 bias (already open)", False)] and not rigs.news()
+    assert rigs.alarms(1) == [("t45 bias (already open)", "caution", False)] and not rigs.news()
     assert (len(flights), len(rigs.flights)) == (3, 2)
     write_report(flights, tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()

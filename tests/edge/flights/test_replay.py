@@ -72,6 +72,7 @@ def test_json_is_one_object_a_file_and_a_bad_file_stops_no_other(faulty):
         "level",
         "episode",
         "summary",
+        "beyond_s",
     ]
     assert (alarm["channel"], alarm["fault"], alarm["cleared_s"]) == ("t45", "open", None)
     assert alarm["onset_s"] == pytest.approx(70, abs=2)

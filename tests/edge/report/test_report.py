@@ -51,7 +51,7 @@ def with_alarms(table, *alarms, **shared):
     """The real monitor's expected values and siblings, with alarms that depend on no model."""
     log, catalog = read_table(table), Catalog(backend="cpu")
     monitor = Monitor(catalog)
-    events = [event for event in monitor.feed(*log.blocks) if not isinstance(event, Alarm)]
+    events = [event for event in monitor.feed(*log.with_context()) if not isinstance(event, Alarm)]
     given = [Alarm(id, "table", *fields, 0.9, **shared) for id, fields in enumerate(alarms, 1)]
     return flight_of(log, events + given, monitor, catalog, Illustrator())
 
@@ -83,6 +83,17 @@ def test_a_dead_cylinder_is_one_card_with_both_sensors_beside_their_siblings(pag
     assert "cylinder 6 itself" in card.inner_text() and "machine itself did this" in card.inner_text()
     assert "row 201, timestamp 2025-05-01 10:03:20" in card.inner_text()
     assert "probe" not in page.inner_text("main") and "bias, then plant" in page.inner_text("table")
+
+
+def test_an_alarm_on_a_context_channel_is_drawn(page, show):
+    table = piston().assign(**{"IAS (kt)": 120.0, "Volts (V)": np.linspace(14, 11, 400)})
+    flight = with_alarms(table, ("Volts (V)", "plant", 200, 220, None), cause="charging", part="bus")
+    show(flight)
+    assert "Volts (V)" not in flight.to_json()["channels"] and flight.alarms[0].row == 201
+    card = page.locator("article")
+    assert card.locator("h3").inner_text() == "bus charging" and "alternator" in card.inner_text()
+    assert card.locator("path.reading").bounding_box()["height"] > 50
+    assert page.locator("a.tag").inner_text() == "charging"
 
 
 def test_repeats_share_a_card_that_has_each_of_them(page, show):
