@@ -46,8 +46,9 @@ def replay_path(
 def replay_place(
     file: LogFile, place: int, catalog: Catalog, channels: Sequence[str] | None, illustrated: bool
 ) -> Flight:
-    """With the `aircraft.toml` beside the file, unless the config names another."""
-    catalog = configured(catalog, catalog.config.beside(file.path))
+    """With the `aircraft.toml` beside the file, but a daemon's recording replays as it was judged."""
+    if file.format != "mcap":
+        catalog = configured(catalog, catalog.config.beside(file.path))
     return replay_log(partial(file.read, place), catalog, channels, illustrated)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from aeromon.edge import diagnose
 from aeromon.edge.catalog import Catalog
-from aeromon.edge.events import Alarm, Picture
+from aeromon.edge.events import Alarm, Picture, Update
 from aeromon.edge.flights.flight import Failure
 from aeromon.edge.flights.illustrator import Illustrator
 from aeromon.edge.flights.images import images_of
@@ -51,7 +51,7 @@ def with_alarms(table, *alarms, **shared):
     """The real monitor's expected values and siblings, with alarms that depend on no model."""
     log, catalog = read_table(table), Catalog(backend="cpu")
     monitor = Monitor(catalog)
-    events = [event for event in monitor.feed(*log.with_context()) if not isinstance(event, Alarm)]
+    events = [event for event in monitor.feed(*log.with_context()) if not isinstance(event, Alarm | Update)]
     given = [Alarm(id, "table", *fields, 0.9, **shared) for id, fields in enumerate(alarms, 1)]
     return flight_of(log, events + given, monitor, catalog, Illustrator())
 
