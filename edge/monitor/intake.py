@@ -37,7 +37,10 @@ Pieces = Annotated[NDArray, Piece, 1]
 
 
 class Intake(Struct):
-    """Stages samples in `hops`. A full load of those is a round, which the hops of one step never overrun."""
+    """Stages samples in `hops`. A full load of those is a round, which the hops of one step never overrun.
+
+    One that `takes_rounds` gives no hop until its round is full.
+    """
 
     REMEMBERED: ClassVar = {
         "_staged": "stored",
@@ -46,6 +49,7 @@ class Intake(Struct):
         "_round_rows": "round_rows",
     }
     hop: int
+    takes_rounds: bool
     adapter: Adapter
     piece: int  # the first that waits
     taken: int  # of its rows, the bridged ones included
@@ -61,14 +65,16 @@ class Intake(Struct):
     endings: Ints1  # the piece that it came from
     coverage: Coverage
 
-    def __init__(self, hop: int, hops: Hops, adapter: Adapter) -> None:
+    def __init__(self, hop: int, hops: Hops, adapter: Adapter, takes_rounds: bool) -> None:
+        self.takes_rounds = takes_rounds
         self.hop, self.hops, self.adapter, self.piece, self.is_broken = hop, hops, adapter, NO_PIECE, True
         self.times, self.endings = np.zeros(len(hops.doubts)), np.zeros(len(hops.doubts), np.int64)
         self.stored, self.coverage = hops.samples[: MOST_HOPS * hop], Coverage(hops.doubts.shape[1])
 
     def is_sound(self) -> bool:
         whole_hops = self.round_rows % self.hop == 0
-        return 0 <= self.staged < self.hop and 0 <= self.round_rows < len(self.stored) and whole_hops
+        most = len(self.stored) - self.round_rows if self.takes_rounds else self.hop
+        return 0 <= self.staged < most and 0 <= self.round_rows < len(self.stored) and whole_hops
 
 
 @part
@@ -104,8 +110,10 @@ def take_hops(intake: Intake, pieces: Pieces) -> None:
             if not math.isnan(t):
                 intake.staged += 1
                 intake.coverage.total += 1
-                if intake.staged == (count + 1) * intake.hop:
-                    intake.times[count], intake.endings[count] = t, intake.piece
+                due = room if intake.takes_rounds else (count + 1) * intake.hop
+                while intake.staged == due and count * intake.hop < due:
+                    earlier_s = (due - (count + 1) * intake.hop) * piece.dt
+                    intake.times[count], intake.endings[count] = t - earlier_s, intake.piece
                     count += 1
         if intake.taken == piece.bridged + piece.rows:
             intake.piece, intake.taken = piece.next, 0

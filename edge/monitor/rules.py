@@ -24,6 +24,7 @@ _MAJORITY = 0.75  # of the recent votes for any fault, before one is named
 _VOTE_MEMORY = 0.8  # per verdict
 _SURE_OF_HEALTH = 0.7  # for a verdict of `normal`; a fault needs the bundle's `min_confidence`
 _DECAY_WHEN_UNKNOWN = 0.98  # per verdict, so that weak evidence cannot add up over hours
+_FEW_VERDICTS = 4  # a fault that has given no more is still in the window a round later
 _PROBATION = 8  # verdicts; a flipped sign does not show in the first moments of movement
 _FOREIGN_HOLD, _FOREIGN_MOST = 4, 160  # verdicts distrusted for each foreign one, and in all
 _TOGETHER_S = 300.0  # between onsets on one engine; a drift is dated no better
@@ -284,6 +285,25 @@ def _hold(evidence: Evidence, row: int, p: NDArray[np.float32], weight: float, t
         return top if tally.challenge >= level else active
     tally.challenge = max(tally.challenge - evidence.step, 0.0)
     return active
+
+
+@part
+def upholds(evidence: Evidence, row: int, p: NDArray[np.float32]) -> bool:
+    """Whether the verdict is no evidence against the row's standing diagnosis, or against its health."""
+    active = int(evidence.tallies[row].active)
+    if not active:
+        return p[0] >= 0.5
+    return p[0] < 0.5 and evidence.replace_at[row, _leader(p, evidence.foreign), active] == math.inf
+
+
+@part
+def is_gathering(evidence: Evidence) -> bool:
+    """Whether any row has more than a few verdicts' evidence for another diagnosis than its standing one."""
+    for row in range(len(evidence.tallies)):
+        tally = evidence.tallies[row]
+        if max(tally.fault, tally.health, tally.challenge) > _FEW_VERDICTS * evidence.step:
+            return True
+    return False
 
 
 @part

@@ -7,6 +7,7 @@ import math
 from collections.abc import Mapping
 from typing import Annotated
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,6 +17,7 @@ from ...kernels.simd import copy
 from ...kernels.structs import Doubles1, Floats2, Ints1, Record, Struct, address_of, struct_at
 from ..backends.protocol import Backend
 from ..conditioners.protocol import Conditioner, Doubt, Standing
+from .glances import STAGES, Glances, advance
 from .intake import Pieces, drop_hops, take_hops
 from .reviews import is_review_due
 from .rules import (
@@ -48,7 +50,7 @@ class _Entry(Record):
 
 
 class _Moment(Record):
-    """One hop of one track. Its verdicts follow those of the last."""
+    """One hop of one track, or one round if it takes rounds. Its verdicts follow those of the last."""
 
     row: int
     piece: int
@@ -75,7 +77,7 @@ class Step(Struct):
         """`rows` are the tracks of the model's table, and their conditioners are `like` this one."""
         self._like = type(like).__new__(type(like))  # an empty one, which keeps no track's memory
         self._backend, self._rows, self._room = backend, rows, (0, 0, 0)
-        self.hops = self.verdicts = 0
+        self.hops = self.moment_count = self.verdicts = 0
         self.has_news = False
         self._make_room(1, 1, 1)
         _fill_rings(self), _weigh(self)  # with no tracks, so as to compile while the conditioner does
@@ -93,10 +95,26 @@ class Step(Struct):
             )
         if channel_hops:
             self._like.condition_each(self._conditioner, self.conditioners[:count])
-            windows, rows = _fill_rings(self)
-            if windows:
+            windows, rows, takes_rounds = _fill_rings(self)
+            if windows and takes_rounds:
+                self._glance()
+            elif windows:
                 self._backend.run(self.handles[:windows], self.ends[:windows], self.probabilities[:rows])
-            self.verdicts, self.has_news = _weigh(self)
+            self.moment_count, self.verdicts, self.has_news = _weigh(self)
+
+    @classmethod
+    def compile_glances(cls) -> None:
+        _advance.compile((Glances.TYPE, cls.TYPE, numba.int64))
+
+    def _glance(self) -> None:
+        """Fill in the probabilities of all the windows that are listed, from as few as will do."""
+        chosen = self._glances
+        for stage in STAGES:
+            if not (rows := _advance(chosen, self, stage)):
+                return
+            self._backend.run(
+                chosen.handles[: chosen.count], chosen.ends[: chosen.count], chosen.found[:rows]
+            )
 
     def _conditioner(self, place: int) -> Conditioner:
         return self._rows[self.entries[place]["row"]].conditioner
@@ -107,10 +125,14 @@ class Step(Struct):
             self.entries = _Entry.zeros(tracks)
         self.moments, (self.handles, self.ends) = _Moment.zeros(hops), np.zeros((2, hops), np.int64)
         self.probabilities = np.zeros((verdicts + 1, self._backend.classes), np.float32)
+        self._glances = Glances(hops, verdicts, self._backend.classes)
         self.classes = np.zeros(verdicts, np.int64)
         self.confidences, self.reconstructed = np.zeros((2, verdicts))
         self.changes = Changes(4 * verdicts)  # a channel may be lost, regained, diagnosed and resumed at once
         self._room = tracks, hops, verdicts
+
+
+_advance = kernel(advance, Step)
 
 
 @kernel
@@ -144,12 +166,16 @@ def _take(step: Step, waiting: Waiting, first: int, count: int, pieces: Pieces) 
 
 
 @kernel
-def _fill_rings(step: Step) -> tuple[int, int]:
-    """List the windows that have a verdict row beyond doubt. Counts them, and their network rows."""
-    windows = rows = 0
+def _fill_rings(step: Step) -> tuple[int, int, bool]:
+    """List the windows that have a verdict row beyond doubt.
+
+    Counts them and their network rows, and says whether any track takes rounds.
+    """
+    windows, rows, takes_rounds = 0, 0, False
     for i in range(step.count):
         track = step.tracks[i]
         hops, hop = track.hops, track.intake.hop
+        takes_rounds |= track.intake.takes_rounds
         _complete_ring(track)
         step.entries[i].first_probability = rows
         for h in range(hops.count):
@@ -165,7 +191,7 @@ def _fill_rings(step: Step) -> tuple[int, int]:
             if track.is_judged[h]:
                 step.handles[windows], step.ends[windows] = track.handle, track.ring_counter[0]
                 windows, rows = windows + 1, rows + track.network_rows
-    return windows, rows
+    return windows, rows, takes_rounds
 
 
 @part
@@ -188,8 +214,8 @@ def _complete_ring(track: Track) -> None:
 
 
 @kernel
-def _weigh(step: Step) -> tuple[int, bool]:
-    """Counts the verdicts, and says whether any track has a change or its first foreign samples."""
+def _weigh(step: Step) -> tuple[int, int, bool]:
+    """Counts the moments and verdicts, and says whether a track has a change or its first foreign samples."""
     changes, probabilities, moments, verdicts, is_foreign = step.changes, step.probabilities, 0, 0, False
     changes.count = 0
     for i in range(step.count):
@@ -206,18 +232,20 @@ def _weigh(step: Step) -> tuple[int, bool]:
                 samples = track.hops.samples[h * hop : (h + 1) * hop]
                 watch_absences(track.absences, samples, (h, intake.times[h]), changes)
                 watch_stirs(track.lapses, samples, track.hops.standings[h])
-            moment, moments = step.moments[moments], moments + 1
+            moment = step.moments[moments]
             moment.row, moment.piece, moment.t = track.row, intake.endings[h], intake.times[h]
             if track.is_judged[h] and track.is_pooled:
                 _pool(probabilities[at : at + track.network_rows])
             for row in range(len(track.latest)):
                 p = probabilities[at + row if track.is_judged[h] else len(probabilities) - 1]
                 _judge(step, track, (h, row), p, verdicts + row)
-            at, verdicts = at + track.network_rows * track.is_judged[h], verdicts + len(track.latest)
+            at += track.network_rows * track.is_judged[h]
+            if h + 1 == entry.hops or not intake.takes_rounds:
+                moments, verdicts = moments + 1, verdicts + len(track.latest)
         drop_hops(intake)
         entry.last_change, entry.is_newly_foreign = changes.count, track.has_seen_foreign != was_foreign
         is_foreign |= entry.is_newly_foreign
-    return verdicts, is_foreign or changes.count > 0
+    return moments, verdicts, is_foreign or changes.count > 0
 
 
 @part

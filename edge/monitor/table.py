@@ -95,7 +95,7 @@ class TrackTable:
         confidences = tuple(step.confidences[:count].tolist())
         values = tuple([value if value == value else None for value in step.reconstructed[:count].tolist()])
         verdicts, end = [], 0
-        for row, piece, t in step.moments[: step.hops].tolist():
+        for row, piece, t in step.moments[: step.moment_count].tolist():
             source, subjects = self._labels[row]
             start, end = end, end + len(subjects)
             if is_wanted(source):

@@ -24,6 +24,7 @@ from .reviews import Reviews
 from .rules import Absences, Evidence, Lapses
 from .speeds import SpeedHistory, Speeds
 
+_FAST_S = 1 / 195  # from about 200 Hz up, a round lasts a third of a second at most
 _STOPPED = "the engine is not running"
 
 
@@ -109,7 +110,8 @@ class Track(Struct):
         self.ring_counter, self.handle = self.ring.counter, model.backend.attach(self.ring)
         self.conditioner = conditioner
         self.hops = conditioner.hops = Hops(conditioner, most_hops, self.ring.storage)
-        self.intake = Intake(manifest.hop, self.hops, adapter)
+        is_fast = manifest.rate_hz is None and not manifest.pooled and self.dt <= _FAST_S
+        self.intake = Intake(manifest.hop, self.hops, adapter, is_fast and bool(conditioner.round_hops))
         self._histories = [speeds.histories[engine] for engine in conditioner.witnesses]
         self.speeds = np.array([history.address for history in self._histories], np.int64)
         self.readings = np.zeros((self.ring.capacity * conditioner.predicts, 2 * len(taken)), np.float32)

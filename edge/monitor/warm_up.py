@@ -7,6 +7,7 @@ from ..catalog import Catalog
 from ..config import Config
 from .limit_watch import LimitQueue
 from .monitor import Monitor
+from .step import Step
 
 _AN_ENGINE = (
     "RPM",
@@ -19,6 +20,7 @@ _AN_ENGINE = (
 def warm_up(catalog: Catalog) -> None:
     """Open every backend, and put a hop through every model. Raises InputError for a damaged one."""
     LimitQueue.compile()
+    Step.compile_glances()
     for model in catalog.models:
         manifest, _ = model.bundle.manifest, model.backend
         channels, dt = manifest.channels or ("RPM",), 1 / (manifest.rate_hz or 1)
