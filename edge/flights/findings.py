@@ -6,9 +6,8 @@ from pathlib import PurePath
 from statistics import fmean
 from typing import Literal
 
-from ...stream.channels.quantities import quantity_of
 from ..events import NORMAL, UNKNOWN, ChannelStatus, PartStatus
-from ..faults import ADVISORY, FAULTS, LIMIT
+from ..faults import ADVISORY, FAULTS
 from ..store.episode import Episode, finding_of, urgency
 from ..words import counted, elapsed, listed, share
 from .flight import Flight, LoggedAlarm
@@ -43,15 +42,6 @@ def finding(episode: Episode[LoggedAlarm]) -> str:
     return f"{finding_of(first)}, then {episode.finding}" if gave_way else episode.finding
 
 
-def besides(episode: Episode[LoggedAlarm]) -> list[str]:
-    """The summary of each other finding that stands in the episode, and of each other gauge's limit."""
-    worst: dict[object, str] = {}
-    for alarm in episode.standing:
-        gauge = quantity_of(alarm.channel or "") if alarm.fault == LIMIT else None
-        worst.setdefault((finding_of(alarm), gauge), alarm.summary)
-    return list(worst.values())[1:]
-
-
 def date(flight: Flight) -> str:
     return f"{flight.started:%Y-%m-%d %H:%M}" if flight.started else ""
 
@@ -67,10 +57,11 @@ def repeats(series: Series) -> str:
 
 
 def description(flight: Flight) -> str:
+    models = list(dict.fromkeys((*flight.models, *(part.model for part in flight.part_statuses))))
     length = f"{elapsed(flight.duration_s)} long" if flight.has_samples else "No samples"
     return (
         f"{length}, {counted(len(flight.sampled), 'channel')}, "
-        f"model {' and '.join(flight.models)} on {flight.backend}"
+        f"model{'s' * (len(models) > 1)} {listed(models)} on {flight.backend}"
     )
 
 

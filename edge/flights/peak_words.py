@@ -22,5 +22,5 @@ def _peaks(engine: EnginePeaks) -> Iterator[str]:
         if peak:
             reading = f"{peak.value:.4g} {peak.unit}".strip()
             yield f"{words} {reading} on {peak.channel} at {elapsed(peak.t_s)}"
-    if engine.above_400f_s is not None:
-        yield f"time above 400 °F {elapsed(engine.above_400f_s) if engine.above_400f_s else 'none'}"
+    if (hot_s := engine.above_400f_s) is not None:
+        yield f"a head above 400 °F for {elapsed(hot_s)}" if hot_s else "no head above 400 °F"

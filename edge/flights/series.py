@@ -67,6 +67,7 @@ def series_of(alarms: Sequence[LoggedAlarm]) -> list[Series]:
 
 def drawn_of(episode: Episode[LoggedAlarm]) -> list[LoggedAlarm]:
     """The alarms whose traces show the episode: the worst on each of a few channels."""
-    worst = {alarm.channel: alarm for alarm in reversed(episode.standing)}
-    distinct = [alarm for alarm in episode.standing if worst[alarm.channel] is alarm]
-    return distinct[: 1 if episode.is_silence or episode.level == ADVISORY else _MOST_DRAWN]
+    worst: dict[str | None, LoggedAlarm] = {}
+    for alarm in (*episode.told, *episode.standing):
+        worst.setdefault(alarm.channel, alarm)
+    return list(worst.values())[: 1 if episode.is_silence or episode.level == ADVISORY else _MOST_DRAWN]

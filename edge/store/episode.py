@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, TypeVar
 
+from ...stream.channels.quantities import quantity_of
 from ..events import Alarm
 from ..faults import LEVELS, LIMIT, OUTAGES, meaning_of
 from ..words import channel_names
@@ -23,11 +24,14 @@ class Episode(Generic[_A]):
 
     @cached_property
     def standing(self) -> list[_A]:
-        """The worst first, and without the sensors' diagnoses that gave way to another or to a cause."""
+        """The worst first, without the diagnoses that gave way to another, to a cause or to a worse cause."""
+        causes = [alarm for alarm in self.alarms if alarm.cause]
         last = {alarm.channel: alarm.fault for alarm in self.alarms if _blames_a_sensor(alarm)}
-        explained_until_s = max((_end_s(alarm) for alarm in self.alarms if alarm.cause), default=-math.inf)
+        explained_until_s = max(map(_end_s, causes), default=-math.inf)
 
         def stands(alarm: _A) -> bool:
+            if alarm.cause:
+                return not any(_gives_way(alarm, other) for other in causes)
             has_outlasted = alarm.raised_s >= explained_until_s or alarm.cleared_s is None
             is_explained = explained_until_s == math.inf or not has_outlasted
             return not _blames_a_sensor(alarm) or (last[alarm.channel] == alarm.fault and not is_explained)
@@ -70,10 +74,19 @@ class Episode(Generic[_A]):
         return self.lead.fault in OUTAGES and len(self.channels) > 1
 
     @property
+    def told(self) -> list[_A]:
+        """The worst alarm of each finding that stands, and of each kind of gauge that passed a limit."""
+        worst: dict[object, _A] = {}
+        for alarm in self.standing:
+            gauge = quantity_of(alarm.channel or "") if alarm.fault == LIMIT else None
+            worst.setdefault((finding_of(alarm), gauge), alarm)
+        return list(worst.values())
+
+    @property
     def summary(self) -> str:
         if self.is_silence:
             return f"{self.subject}: {self.lead.reason or 'the samples stopped coming'}."
-        return self.lead.summary
+        return " ".join(alarm.summary for alarm in self.told)
 
     @property
     def meaning(self) -> str:
@@ -104,6 +117,14 @@ def urgency(level: str) -> int:
 
 def _blames_a_sensor(alarm: Alarm) -> bool:
     return not alarm.cause and alarm.fault != LIMIT and alarm.fault not in OUTAGES
+
+
+def _gives_way(cause: Alarm, other: Alarm) -> bool:
+    """A part's cause that has cleared does so to a worse one, or to one as bad that replaced it."""
+    if cause.cleared_s is None or other.part != cause.part or other.cause == cause.cause:
+        return False
+    is_replaced = other.raised_s == cause.cleared_s and other.id > cause.id
+    return urgency(other.level) < urgency(cause.level) or (other.level == cause.level and is_replaced)
 
 
 def _end_s(alarm: Alarm) -> float:

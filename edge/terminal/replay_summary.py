@@ -68,7 +68,7 @@ def _alarms(every: Sequence[Series]) -> WideTable:
             share(episode.lead.confidence),
             "" if episode.first.row is None else str(episode.first.row),
             episode.first.timestamp or "",
-            below=" ".join((episode.summary, *findings.besides(episode))),
+            below=episode.summary,
         )
     return rows
 

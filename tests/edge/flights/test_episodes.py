@@ -88,6 +88,13 @@ def test_a_sensors_later_diagnosis_does_not_hide_a_warning_that_has_cleared():
     assert (episode.summary, episode.cleared_s, len(episode.standing)) == (STOPPED, None, 2)
 
 
+def test_a_lesser_cause_that_gave_way_is_not_advised_on():
+    lean = alarm("EGT6", "plant", 100, 110, 130, id=1, cause="mixture", part="cylinder 6")
+    flight = found(lean, alarm("EGT6", "plant", 100, 130, id=2, episode=1, **SIXTH))
+    assert list(actions(flight)) == [CAUSES["cylinder_out"].advice()]
+    assert "mixture, then cylinder_out" in told(flight) and lean.summary not in told(flight)
+
+
 def test_the_flights_of_one_file_keep_their_episodes_apart():
     whole = combined([found(*ALARMS), found(*ALARMS)])
     assert [each.episode for each in whole.alarms] == [1, 1, 3, 4, 4, 6, 6, 8, 9, 9]
