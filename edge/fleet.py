@@ -107,9 +107,12 @@ class Aircraft:
         return sorted(news, key=lambda item: channels.index(item[0]))
 
     def unread(self) -> list[str]:
-        """A sentence for each set of channels that had no readings on the same flights."""
+        """A sentence for each set of channels that had no readings, and for an engine not checked."""
         places: dict[str, list[int]] = defaultdict(list)
+        reasons: dict[str, list[int]] = defaultdict(list)
         for place, flight in enumerate(self.flights):
+            if flight.engine_unchecked and not is_brief(flight):
+                reasons[flight.engine_unchecked].append(place)
             for channel in () if is_brief(flight) else flight.unread:
                 places[channel].append(place)
         alike: dict[tuple[int, ...], list[str]] = defaultdict(list)
@@ -118,11 +121,14 @@ class Aircraft:
         return [
             f"Not checked {self._when(own)}, for want of readings: {listed(channels, MOST_UNREAD)}."
             for own, channels in alike.items()
+        ] + [
+            f"Only the sensors were checked {self._when(own, 'every')}, and not the engine: {reason}."
+            for reason, own in reasons.items()
         ]
 
-    def _when(self, places: Sequence[int]) -> str:
+    def _when(self, places: Sequence[int], each: str = "any") -> str:
         if len(places) == sum(not is_brief(flight) for flight in self.flights):
-            return "in any flight"
+            return f"in {each} flight"
         last = self.name_of(self.flights[places[-1]])
         return f"in {len(places)} of {len(self.flights)} flights (last in {last})"
 

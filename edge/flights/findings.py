@@ -106,7 +106,7 @@ def _are_engines_checked(flight: Flight) -> bool:
 def headline(flight: Flight) -> str:
     """Never the alarms without how much was checked."""
     skipped = sum(not status.checked for status in flight.sampled)
-    if not (checked(flight) or flight.alarms or any(status.checked for status in flight.part_statuses)):
+    if not checked(flight) and not flight.alarms:
         reason = Counter(status.reason for status in flight.sampled).most_common(1)[0][0]
         return f"Not checked: {reason}. This log says nothing about the machine's health."
     coverage = f"Channels were checked {share(checked(flight))} of the time"

@@ -85,7 +85,7 @@ def test_a_limit_and_its_cause_are_one_row_that_tells_both():
 def test_a_sensors_later_diagnosis_does_not_hide_a_warning_that_has_cleared():
     stopped = alarm("EGT6", "plant", 100, 110, 200, id=1, **SIXTH)
     (episode,) = episodes_of([stopped, alarm("EGT6", "drift", 100, 200, id=2, episode=1)])
-    assert (episode.summary, episode.cleared_s, len(episode.standing)) == (STOPPED, None, 2)
+    assert (episode.lead.summary, episode.cleared_s, len(episode.standing)) == (STOPPED, None, 2)
 
 
 def test_a_lesser_cause_that_gave_way_is_not_advised_on():
@@ -118,6 +118,10 @@ def test_the_headline_says_what_was_checked_of_the_engine():
     assert flight.to_json()["parts"][0] == {
         "part": "engine", "aspect": "power", "model": "m", "checked": 0.8, "reason": "idle",
     }  # fmt: skip
+    (aircraft,) = fleet_of([flight, found(file="b.csv", engine_unchecked="it is stopped")])
+    assert aircraft.unread() == [
+        "Only the sensors were checked in 1 of 2 flights (last in b.csv), and not the engine: it is stopped."
+    ]
     dead = replace(parts(power=0.0)[0], part="right engine")
     assert findings.tone(replace(flight, part_statuses=(*flight.part_statuses, dead))) == "unchecked"
 
