@@ -69,9 +69,9 @@ def evaluate(
         causes = [cause for cause in CAUSES if bundle is None or cause in bundle.manifest.classes]
         tested, seen = flights_to_score(folder, catalog, split, options.left_out)
         found = score_engines(catalog, tested, seen, runs, seed, causes, fit)
-        show(as_json, asdict(found), describe_engines(found))
         if out:
             save_json(asdict(found), out / "scores.json", force)
+        show(as_json, asdict(found), describe_engines(found))
         return
     if split:
         raise InputError(f"{model}: --split is for {_ENGINES}, cylinder and powerplant")
@@ -104,6 +104,6 @@ def evaluate(
         scores = evaluation.evaluate(bundle, counting(trials, "runs scored"), backend)
         more = {"scored_on": which} if which else {}
         shown = Group(*([text(which)] if which else []), tables.describe(scores))
-    show(as_json, asdict(scores) | more, shown)
     if out:
         save_scores(scores, out, force)
+    show(as_json, asdict(scores) | more, shown)

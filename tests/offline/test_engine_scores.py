@@ -1,7 +1,7 @@
 """The scoring injector, the judging of its trials, and `aeromon evaluate engines`."""
 
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -19,6 +19,7 @@ from aeromon.offline.scoring.flown import GARMIN_KINDS
 from aeromon.offline.scoring.judging import judge_fault, judge_trouble
 from aeromon.offline.scoring.panel import Panel
 from aeromon.offline.scoring.signatures import CAUSES, SIGNATURES
+from aeromon.offline.scoring.tallies import TotalLosses
 from aeromon.stream.block import Block
 from aeromon.stream.errors import InputError
 from aeromon.stream.readers.detect import read_table
@@ -108,6 +109,7 @@ def test_a_dead_engine_goes_cold_and_keeps_its_oil_pressure_only_while_it_windmi
 
 
 def heard(channel, fault, at_s, cause=None, until_s=None, episode=1, level="caution"):
+    at_s = np.float64(at_s)  # as compiled code may give it
     alarm = Alarm(
         at_s, "flight", channel, fault, at_s, at_s, until_s, 1, cause=cause, level=level, episode=episode
     )
@@ -149,6 +151,7 @@ def test_a_trouble_is_named_by_the_cause_that_its_episode_is_left_with_on_the_ri
     trouble = next(t for t in troubles_on(flown(PISTON), 20, "mixture") if t.scene.cylinder.number == 2)
     run = judge_trouble("flight", "type", replace(trouble, onset_s=0), alarms)
     assert (run.delay_s, run.named, run.named_first, run.mistaken, run.left_mistaken) == expected
+    assert json.dumps([asdict(run), asdict(TotalLosses.of([replace(run, is_total=True)]))])
 
 
 @pytest.mark.parametrize(
@@ -205,19 +208,13 @@ def test_a_folder_of_ones_own_logs_is_scored_as_it_is_with_every_miss_and_false_
         "evaluate", "engines", "--flights", logs, "--runs", 2, "--out", tmp_path / "out", check=True
     )
     scores = json.loads((tmp_path / "out" / "scores.json").read_text())
-    troubles, (episode, *_) = scores["monitor"]["troubles"], scores["false_episodes"]
+    troubles, quiet = scores["monitor"]["troubles"], scores["monitor"]["quiet"]
     assert set(troubles["by_kind"]) == set(CAUSES) - {"charging"} and troubles["overall"]["runs"] == 18
     assert f"{troubles['overall']['found'] / 18:.1%} of 18" in result.stdout
-    assert (
-        episode["flight"].endswith("2.csv")
-        and "CHT4" in episode["alarms"][0]
-        and episode["alarms"][0] in result.stdout
-    )
-    assert (
-        scores["monitor"]["quiet"]["hours"]
-        == scores["limits"]["quiet"]["hours"]
-        == pytest.approx(3000 / 3600)
-    )
+    (shorted,) = (e for e in scores["false_episodes"] if "on CHT4" in e["alarms"][0] and e["raised_s"] >= 700)
+    assert shorted["flight"].endswith("2.csv") and shorted["alarms"][0] in result.stdout
+    assert quiet["episodes"] == len(scores["false_episodes"])
+    assert quiet["hours"] == scores["limits"]["quiet"]["hours"] == pytest.approx(3000 / 3600)
     unnamed = [miss for miss in scores["misses"] if miss["shape"] and not miss["named"]]
     assert len(unnamed) == 18 - troubles["overall"]["named"]
 
@@ -235,3 +232,12 @@ def test_generic_is_still_scored_on_its_nine_garmin_flights(recordings, catalog,
         (tmp_path / path.name).symlink_to(path)
     tested, seen = split_flights(tmp_path, catalog.models[0].bundle.manifest, None, GARMIN_KINDS)
     assert (len(tested), len(seen)) == (9, 16)
+
+
+def test_a_model_of_parts_is_scored_on_its_own_causes(tmp_path):
+    piston(1, 1500).to_csv(tmp_path / "1.csv", index=False)
+    result = aeromon("evaluate", "cylinder", "--flights", tmp_path, "--runs", 1, "--json", check=True)
+    scores = json.loads(result.stdout)
+    causes = scores["monitor"]["troubles"]["by_kind"]
+    assert set(causes) == {name for name, cause in faults.CAUSES.items() if cause.of_cylinder}
+    assert causes["cylinder_out"]["named"] == 1 and scores["limits"] is None
