@@ -58,7 +58,9 @@ def _headlines(card: Card, names: bool) -> Iterator[tuple[str, str]]:
         yield "  ever blamed on a probe", share(troubles.mistaken, troubles.runs)
     yield "Sensor faults found in 10 minutes", share(faults.found, faults.runs)
     if names:
+        yield "  named", share(faults.named, faults.runs)
         yield "  named first", share(faults.named_first, faults.runs)
+        yield "  left called an engine trouble", share(faults.left_mistaken, faults.runs)
         yield "  ever called an engine trouble", share(faults.mistaken, faults.runs)
     yield "False episodes an hour, advisories aside", rate(card.quiet)
     yield "  on the worst type", f"{card.worst_type}: {rate(card.quiet_by_type[card.worst_type])}"

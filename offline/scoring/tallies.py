@@ -112,5 +112,5 @@ class Card:
 def is_miss(run: Run) -> bool:
     """Whether it falls short in any way that the targets count."""
     is_late = run.is_total and (run.delay_s is None or run.delay_s > TOTAL_LOSS_S)
-    is_right = run.named and not run.left_mistaken if run.shape else run.named_first and not run.mistaken
-    return is_late or not is_right
+    is_wrong = run.left_mistaken if run.shape else run.mistaken or not run.named_first
+    return is_late or is_wrong or not run.named
