@@ -197,9 +197,16 @@ class Catalog:
             for c, role in enumerate(self._roles(block))
             if (not watched[c].plain_channels if c in watched else role != Role.IGNORED)
         ]
-        names, units = ([each[c] for c in offered] for each in self._names_and_units(block))
-        wanted = ((model, part_columns(kind, names, units)) for kind, model in sorted(models.items()))
-        return [(model, tuple(offered[c] for c in columns)) for model, columns in wanted if columns]
+        names, units = self._names_and_units(block)
+
+        def wanted(kind: str, among: Sequence[int]) -> tuple[int, ...]:
+            return tuple(
+                among[c] for c in part_columns(kind, [names[c] for c in among], [units[c] for c in among])
+            )
+
+        # A name is read beside the others, and the conditioner will see only those that it was given.
+        found = ((model, kind, wanted(kind, offered)) for kind, model in sorted(models.items()))
+        return [(model, columns) for model, kind, columns in found if columns and wanted(kind, columns)]
 
     def context_of(self, block: Block) -> tuple[str, ...]:
         """The channels that are not to be judged as sensors: by the sender's word, or else by their names."""

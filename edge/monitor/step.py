@@ -261,6 +261,17 @@ def _pool(probabilities: Floats2) -> None:
 
 
 @part
+def _keep_possible(p: NDArray[np.float32], is_possible: NDArray[np.bool_]) -> None:
+    """The probabilities, given that the class is a possible one. With nothing left, they tell nothing."""
+    total = 1e-30
+    for k in range(len(p)):
+        p[k] = (p[k] + 1e-20) * is_possible[k]
+        total += p[k]
+    for k in range(len(p)):
+        p[k] /= total
+
+
+@part
 def _judge(step: Step, track: Track, where: tuple[int, int], p: NDArray[np.float32], number: int) -> None:
     """The verdict on a hop and a row. It is the network's, but for what is certain without it."""
     (h, row), hops, hop, verdict, value = where, track.hops, track.intake.hop, -1, math.nan
@@ -269,6 +280,8 @@ def _judge(step: Step, track: Track, where: tuple[int, int], p: NDArray[np.float
         doubt = Doubt.NONE.value
         for k in range(len(p)):
             p[k] = k == track.certain[finding]
+    if track.of_parts and doubt == Doubt.NONE.value:
+        _keep_possible(p, track.can_have[row])
     doubt = doubt_of(track.evidence, row, p, doubt, standing)
     shows_nothing = not track.of_parts and (doubt != Doubt.NONE.value or p[0] >= 0.5)
     if shows_nothing and doubt != Doubt.TOO_SHORT.value and is_frozen(track.lapses, row):

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.structs import Bools1, Floats2, Ints1, Struct
+from ...kernels.structs import Bools1, Bools2, Floats2, Ints1, Struct
 from ...stream.block import Block
 from ...stream.ring import Ring
 from ..catalog import Model
@@ -15,7 +15,7 @@ from ..conditioners.choose import make_conditioner
 from ..conditioners.memory import capture, restore
 from ..conditioners.protocol import MOST_HOPS, REASONS, Conditioner, Doubt, Finding, Hops
 from ..events import NORMAL, UNKNOWN, ChannelStatus, Event, PartStatus, Picture
-from ..faults import NO_DATA
+from ..faults import NO_DATA, cause_of
 from .adapter import Adapter
 from .episodes import Episodes
 from .intake import Intake
@@ -59,6 +59,7 @@ class Track(Struct):
     is_pooled: bool
     of_parts: bool
     certain: Ints1  # the class of each finding, or −1
+    can_have: Bools2  # verdict rows × classes; a bus cannot lose its oil
     evidence: Evidence
     reviews: Reviews
     absences: Absences
@@ -118,6 +119,8 @@ class Track(Struct):
 
         found = [finding.name.lower() for finding in Finding]
         self.certain = np.array([manifest.classes.index(f) if f in manifest.classes else -1 for f in found])
+        aspects = [cause_of(name).aspect if self.of_parts else "" for name in manifest.classes]
+        self.can_have = np.array([[str(subject).endswith(a) for a in aspects] for subject in self.subjects])
         self.evidence = Evidence(manifest, len(self.subjects), self.dt, conditioner.patience)
         self.reviews = Reviews(manifest, len(self.subjects), self.dt)
         self.assume_diagnoses()

@@ -89,6 +89,25 @@ def test_rows_are_picked_or_repeated_with_no_delay(catalog, dt, times):
     np.testing.assert_allclose(judged, every[(every > judged[0] - 0.1) & (every < judged[-1] + 0.1)])
 
 
+def test_a_part_is_given_only_the_causes_of_its_aspect(catalog, troubled):
+    scores = [
+        s for s in only(Scores, Monitor(catalog, scores=True).feed(troubled)) if s.model == "powerplant"
+    ]
+    answers, classes = (
+        np.concatenate([s.probabilities for s in scores]),
+        load_bundle("powerplant").manifest.classes,
+    )
+    oil, heat = (scores[0].channels.index(f"engine/{aspect}") for aspect in ("oil", "heat"))
+    assert answers[-9:, oil, classes.index("oil_loss")].min() > 0.5
+    assert not answers[-9:, heat, classes.index("oil_loss")].any()
+
+
+def test_names_that_tell_of_cylinders_only_beside_a_column_of_no_use_to_them_have_none(catalog):
+    monitor = Monitor(catalog)
+    monitor.feed(Block("rig", 0.0, 2.0, ("RE1", "E1", "BAT", "RE2", "E1 OilP"), piston(50).data[:, :5]))
+    assert {status.model for status in monitor.part_status("rig")} == {"powerplant"}
+
+
 def test_rows_too_far_apart_and_channels_of_no_engine_have_no_parts(catalog):
     monitor = Monitor(catalog)
     monitor.feed(replace(piston(50), dt=30.0), Block("other", 0.0, 1.0, ("a", "b"), piston(50).data[:, :2]))
