@@ -31,7 +31,7 @@ from aeromon.stream.transport.wire import encode_samples
 from tests.edge.monitor.test_continuity import biased, only, piston, rows
 from tests.edge.processes import PATIENCE_S, ROOT
 
-_FIXED = ("source", "channel", "fault", "onset_s", "raised_s", "raised_utc", "size", "reason")
+_FIXED = ("source", "channel", "fault", "onset_s", "raised_s", "raised_utc", "cause", "part", "reason")
 _SET_ONCE = ("cleared_s", "cleared_utc", "acknowledged_utc")
 _BURST = 12  # steps of samples
 OF_A_SENDER = ("restart", "resend", "step_forward", "step_back", "burst", "lose", "reorder", "add", "end")
