@@ -41,18 +41,9 @@ _TURNED_OFF = Standing.STOPPED.value | Standing.SHUT_DOWN.value
 # Rule 10: the standings in which these classes raise nothing. An offset raises none while STOPPED.
 _EXCUSES = {"stuck": Standing.STOPPED | Standing.LEFT_ALONE, "open": Standing.IN_RANGE}
 
-# Rule 11: the way in which each quantity goes when the engine fails, with no other gauge to show it.
-_DANGER = {
-    Quantity.OIL_PRESSURE: -1,
-    Quantity.FUEL_PRESSURE: -1,
-    Quantity.OIL_TEMPERATURE: 1,
-    Quantity.HEAD_TEMPERATURE: 1,
-}
+# Rule 11: the way in which these go when the engine fails, with no other gauge to show it.
+_DANGER = {Quantity.OIL_PRESSURE: -1, Quantity.FUEL_PRESSURE: -1, Quantity.OIL_TEMPERATURE: 1}
 _GAUGE_LAG_S = 2.0  # oil takes about this to lose its pressure, however suddenly the pump fails
-_OF_A_FLAME = (Quantity.GAS_TEMPERATURE, Quantity.HEAD_TEMPERATURE)
-_DYING = 0.13  # of the expected reading in a minute; the steepest drift that is trained on is 0.1
-_HEATING = 0.02  # of the reading in a minute, by all the cylinders
-_FOLLOWING = 0.05  # of its expected reading, by which a cylinder's other probe has gone the same way
 
 LOST, REGAINED = -1, -2  # in place of a class, for a channel's samples
 RESUMED, LAPSED = -3, -4  # and for a row's checking; its doubt is taken away from LAPSED
@@ -552,17 +543,10 @@ def is_dropout(words: NDArray, height: float, is_possible: bool) -> bool:
     return bool(abs(words[0]) < 1e-4 or (words[0] < 0 and (len(words) > 1 or not is_possible)))
 
 
-def fairly_named(
-    fault: str,
-    quantity: Quantity,
-    siblings: Sequence[NDArray],
-    own: Traces,
-    dt: float,
-    partner: Traces | None = None,
-) -> str:
+def fairly_named(fault: str, quantity: Quantity, has_siblings: bool, own: Traces, dt: float) -> str:
     """Rule 11: `fault`, or `abnormal` where a failing engine would read the same, or `bias` for `open`.
 
-    `siblings` are their readings in the same window, and `partner` is the other probe of the same cylinder.
+    It is for the failures that no model of parts names, and for a loss of oil that one has missed.
     """
     known = np.isfinite(own[0])
     if not (fault == "open" or kind_of(fault).like_a_failure) or known.sum() < 2:
@@ -573,23 +557,15 @@ def fairly_named(
     usual = np.median(readings[-8:] - errors[-8:])
     if fault == "open":
         return _unless_on_scale(readings, error, usual)
-    at_once = -np.diff(readings).min() > 0.8 * min(readings.max() - readings[-1], -error) > 0
-    if quantity in _OF_A_FLAME and error < 0 and not at_once and fault != "stuck":
-        fall = errors[-1 - max(round(60 / dt), 1) :].max() - errors[-1]
-        if fall > _DYING * usual or (partner and _shortfall(partner) > _FOLLOWING):
-            return ABNORMAL
-    if quantity == Quantity.HEAD_TEMPERATURE and siblings:
-        theirs = np.median([_last_rise(trace, dt) for trace in siblings])
-        all_heating = error > 0 and theirs > max(_HEATING * usual, 0.5 * _last_rise(readings, dt))
-        return ABNORMAL if all_heating else fault
     if quantity == Quantity.UNKNOWN:
-        return ABNORMAL if fault == "drift" and not siblings else fault
+        return ABNORMAL if fault == "drift" and not has_siblings else fault
     if np.sign(error) != _DANGER.get(quantity, 0):
         return fault
     if quantity != Quantity.OIL_PRESSURE:
         return ABNORMAL if fault == "drift" else fault
     if fault == "stuck":
         return ABNORMAL if readings[-1] < 0.5 * usual else fault
+    at_once = -np.diff(readings).min() > 0.8 * min(readings.max() - readings[-1], -error) > 0
     wire = (at_once and dt < _GAUGE_LAG_S) or readings[-1] < 0.1 * error
     return fault if fault == "short" and wire else ABNORMAL
 
@@ -602,14 +578,3 @@ def _unless_on_scale(readings: NDArray, error: float, usual: float) -> str:
     if np.diff(readings).max() > 0.4 * error:
         return "bias" if moves and error < 0.5 * usual else "open"
     return ABNORMAL if moves or np.ptp(readings) > 0.5 * error else "open"
-
-
-def _last_rise(readings: NDArray, dt: float) -> float:
-    """In a minute; 0 if it is not known."""
-    minute = readings[-1 - max(round(60 / dt), 1) :]
-    return float(np.nan_to_num(minute[-1] - minute[0]))
-
-
-def _shortfall(traces: Traces) -> float:
-    reading, expected = (float(trace[-1]) for trace in traces)
-    return 1 - reading / expected if expected > 0 else 0.0

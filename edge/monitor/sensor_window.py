@@ -63,12 +63,8 @@ class SensorWindow:
         layout = self._track.conditioner.layout
         if self._age is None and layout.quantities[row] != Quantity.OIL_PRESSURE:
             return fault  # its onset, which the rule reads, has left the window
-        kin = (other for other, family in enumerate(layout.family) if family == layout.family[row] >= 0)
-        siblings = [self._traces(other)[0] for other in kin if other != row]
-        partners = [other for other in layout.tied_to(row)[0] if other != row]
-        partner = self._traces(partners[0]) if len(partners) == 1 else None
         return fairly_named(
-            fault, layout.quantities[row], siblings, self._traces(row), self._track.dt, partner
+            fault, layout.quantities[row], layout.family[row] >= 0, self._traces(row), self._track.dt
         )
 
     def shows_dropouts(self, row: int, found: Diagnosis) -> bool:

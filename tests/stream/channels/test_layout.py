@@ -114,28 +114,7 @@ def test_a_temperature_that_no_engine_could_have_is_a_finding_and_is_not_learned
 )
 def test_a_lone_sensor_is_not_blamed_for_what_a_failing_engine_would_read(fault, quantity, tail, named):
     readings = np.concatenate((np.full(88, 70.0), tail))
-    assert fairly_named(fault, quantity, (), (readings, np.full(128, 70.0)), 1.0) == named
-
-
-@pytest.mark.parametrize(
-    ("fault", "tail", "partner", "named"),
-    [
-        ("drift", np.linspace(1400, 900, 60), 380, "abnormal"),
-        ("drift", np.linspace(1400, 1280, 60), 380, "drift"),
-        ("drift", np.linspace(1400, 1280, 60), 350, "abnormal"),
-        ("bias", [1000] * 60, 380, "bias"),
-    ],
-)
-def test_an_exhaust_probe_is_not_blamed_for_cooling_fast_or_with_its_head(fault, tail, partner, named):
-    own = np.concatenate((np.full(68, 1400.0), tail)), np.full(128, 1400.0)
-    head = np.full(128, float(partner)), np.full(128, 380.0)
-    assert fairly_named(fault, Quantity.GAS_TEMPERATURE, [own[1]], own, 1.0, head) == named
-
-
-@pytest.mark.parametrize(("their_rise", "named"), [(0, "drift"), (40, "abnormal")])
-def test_one_head_probe_is_not_blamed_while_all_the_cylinders_heat(their_rise, named):
-    own, theirs = np.linspace(340, 400, 128), np.linspace(340, 340 + their_rise, 128)
-    assert fairly_named("drift", Quantity.HEAD_TEMPERATURE, [theirs] * 5, (own, theirs), 1.0) == named
+    assert fairly_named(fault, quantity, False, (readings, np.full(128, 70.0)), 1.0) == named
 
 
 @pytest.mark.parametrize(
