@@ -83,14 +83,7 @@ class Blame:
             return []
         ledger, place = self._ledger, (Slot.TROUBLE, claim.subject)
         lesser = [other for other in self._shown if claim.overrules(other)]
-        among = [claim, *(o for o in self._shown if o.subject != claim.subject and o not in lesser)]
-        among.sort(key=lambda each: list(self.claims.standing).index(each.subject))
-        explained = [
-            channel
-            for channel, found in self.sensors.items()
-            if not self.is_on_hold(self._faults.get(channel))
-            and self.claims.explaining(among, channel, found) is claim
-        ]
+        explained, passed = self._explained_by(claim, lesser)
         witnesses = [channel for channel in explained if self._is_witness(channel, claim)]
         if witnesses or any(self.sensors[channel].fault == PLANT for channel in explained):
             claim = self.claims.standing[claim.subject] = replace(
@@ -100,12 +93,7 @@ class Blame:
             ledger.episode_at(place, t),
             *(self._troubles[other.subject].episode for other in lesser),
             *(self._faults[channel].episode for channel in explained if channel in self._faults),
-            *(
-                alarm.episode
-                for channel, alarm in self._limits.items()
-                if (by := self.claims.explaining(among, channel, Diagnosis.of(alarm)))
-                and by.subject == claim.subject
-            ),
+            *(alarm.episode for alarm in passed),
         ]
         # What gives way is cleared first, so that it is not updated only to be cleared.
         episode, events = min(filter(None, related), default=None), list[Event]()
@@ -117,6 +105,22 @@ class Blame:
                 events += ledger.clear((Slot.FAULT, channel), t, episode)
         events += ledger.put(place, claim.channel, claim.found, t, related)
         return events + [event for channel in explained for event in self._show(channel, t, 0.0)]
+
+    def _explained_by(self, claim: Claim, lesser: Collection[Claim]) -> tuple[list[str | None], list[Alarm]]:
+        """The channels whose diagnoses it will explain once the `lesser` have given way, and the limits."""
+        among = [
+            other
+            for subject, other in self.claims.standing.items()
+            if other is claim or (subject in self._troubles and other not in lesser)
+        ]
+        channels = [
+            channel
+            for channel, found in self.sensors.items()
+            if self.claims.explaining(among, channel, found) is claim
+            and not self.is_on_hold(self._faults.get(channel))
+        ]
+        limits = self._limits.items()
+        return channels, [a for c, a in limits if self.claims.explaining(among, c, Diagnosis.of(a)) is claim]
 
     def dismiss(self, subject: str, channels: Collection[str | None], t: float) -> list[Event]:
         """A track of these channels finds the part healthy."""

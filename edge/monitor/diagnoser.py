@@ -9,11 +9,12 @@ from ..conditioners.parts.conditioner import PartConditioner
 from ..conditioners.protocol import REASONS, Doubt
 from ..events import Alarm, Event, Exhibit, Notice, Picture
 from ..faults import ABNORMAL, PLANT
+from .changes import LAPSED, LOST, REGAINED, RESUMED, Change
 from .claims import Claim
 from .diagnosis import Diagnosis
 from .intake import Pieces
 from .ordering import TimedFinding
-from .rules import LAPSE_REASONS, LAPSED, LOST, REGAINED, RESUMED, Change
+from .outages import LAPSE_REASONS
 from .sensor_window import SensorWindow, rounded
 from .summaries import summary_of_part
 from .track import Track

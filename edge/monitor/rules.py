@@ -1,23 +1,24 @@
 """The alarm rules, under the numbers that docs/alarms.md gives them.
 
 Rules 1 to 7, 9 and 10 are a CUSUM test with hysteresis on each verdict row. They run compiled, for every
-verdict, as do the rules for `no_data` and `unchecked`. Rules 8 and 11 run only when a diagnosis changes.
+verdict. Rules 8, 11 and 12 run only when a diagnosis changes or is measured again.
 """
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...kernels.jit import kernel, part
-from ...kernels.structs import Bools1, Doubles1, Doubles2, Doubles3, Ints1, Record, Struct
+from ...kernels.structs import Bools1, Doubles2, Doubles3, Ints1, Record, Struct
 from ...stream.channels.quantities import Quantity
 from ..bundle.manifest import Manifest
-from ..conditioners.protocol import REASONS, Doubt, Standing
+from ..conditioners.protocol import Doubt, Standing
 from ..events import NORMAL, UNKNOWN
 from ..faults import ABNORMAL, CAUSES, LEVELS, PLANT, FaultKind, kind_of
+from .changes import Change, Changes, note
 from .diagnosis import Diagnosis
 
 _MAJORITY = 0.75  # of the recent votes for any fault, before one is named
@@ -28,15 +29,6 @@ _FEW_VERDICTS = 4  # a fault that has given no more is still in the window a rou
 _PROBATION = 8  # verdicts; a flipped sign does not show in the first moments of movement
 _FOREIGN_HOLD, _FOREIGN_MOST = 4, 160  # verdicts distrusted for each foreign one, and in all
 _TOGETHER_S = 300.0  # between onsets on one engine; a drift is dated no better
-_NO_DATA_S, _NO_DATA_ROWS = 2.0, 8  # a channel is lost when it has been missing for both
-_ESTABLISHED = 8  # verdicts, after which a row counts as being checked
-_LAPSE_S, _LAPSE_HOPS = 10.0, 8  # of foreign or frozen readings, for `unchecked`
-_BROKEN_S, _BROKEN_WARMUPS = 30.0, 3  # and of broken runs, beyond the window that one gap can spoil
-_RECOVERY = 4  # a verdict undoes this many that were unknown
-_ABRUPT = 8  # least steps in a reading's last move, if it has frozen and not come to rest
-_LIVELY_CHANNELS, _LIVELY_HOPS = 3, 16  # that move in each; so many never come to rest in the same hop
-_LIVELY, _LIVELINESS_KEPT = 0.75, 0.9  # the second is for each hop
-_TURNED_OFF = Standing.STOPPED.value | Standing.SHUT_DOWN.value
 
 # Rule 10: the standings in which these classes raise nothing. An offset raises none while STOPPED.
 _EXCUSES = {"stuck": Standing.STOPPED | Standing.LEFT_ALONE, "open": Standing.IN_RANGE}
@@ -45,47 +37,7 @@ _EXCUSES = {"stuck": Standing.STOPPED | Standing.LEFT_ALONE, "open": Standing.IN
 _DANGER = {Quantity.OIL_PRESSURE: -1, Quantity.FUEL_PRESSURE: -1, Quantity.OIL_TEMPERATURE: 1}
 _GAUGE_LAG_S = 2.0  # oil takes about this to lose its pressure, however suddenly the pump fails
 
-LOST, REGAINED = -1, -2  # in place of a class, for a channel's samples
-RESUMED, LAPSED = -3, -4  # and for a row's checking; its doubt is taken away from LAPSED
-LAPSE_REASONS: dict[int, str] = {
-    Doubt.TOO_SHORT: "its samples keep breaking off, so that too few are in a row to judge",
-    Doubt.MISSING: "too many samples are missing",
-    Doubt.FOREIGN: f"its readings have become {REASONS[Doubt.FOREIGN]}",
-    Doubt.FROZEN: "a reading that always moves has frozen; check the sensors' power and wiring",
-}
 Traces = tuple[NDArray, NDArray]  # a channel's last window, as read and as expected
-
-
-class Change(NamedTuple):
-    """At this hop, a verdict row's diagnosis became the class `fault`, which is 0 for health; or a channel's
-    samples were LOST or REGAINED; or the row's checking LAPSED or RESUMED. The evidence began at `since_s`.
-
-    A hop of −1 is the break before the hops. One that `is_review` changes nothing: the diagnosis still
-    stands, and is to be measured again.
-    """
-
-    hop: int
-    row: int
-    fault: int
-    since_s: float
-    confidence: float
-    is_review: bool = False
-
-
-class Changes(Struct):
-    """Where compiled code notes them. Its caller sees that there is room."""
-
-    noted: Doubles2
-    count: int
-
-    def __init__(self, room: int) -> None:
-        self.noted = np.zeros((room, len(Change._fields)))
-
-    def between(self, first: int, last: int) -> list[Change]:
-        return [
-            Change(int(hop), int(row), int(fault), since_s, confidence, bool(is_review))
-            for hop, row, fault, since_s, confidence, is_review in self.noted[first:last].tolist()
-        ]
 
 
 class _Tally(Record):
@@ -233,7 +185,7 @@ def weigh(
     else:
         after, confidence = _gather(evidence, row, p, weight, top, when[1])
     if after != before:
-        _note(changes, when[0], row, after, tally.since_s, confidence)
+        note(changes, when[0], row, after, tally.since_s, confidence)
         tally.active = after
         tally.fault = tally.health = tally.challenge = 0
     return top if weight > 0 else 0
@@ -313,208 +265,10 @@ def _log_odds(yes: float, no: float, limit: float) -> float:
 
 
 @part
-def _note(changes: Changes, hop: int, row: int, fault: int, since_s: float, confidence: float) -> None:
-    noted = changes.noted[changes.count]
-    noted[0], noted[1], noted[2], noted[3], noted[4] = hop, row, fault, since_s, confidence
-    noted[5] = False
-    changes.count += 1
-
-
-@part
 def note_review(evidence: Evidence, row: int, p: NDArray[np.float32], hop: int, changes: Changes) -> None:
     tally = evidence.tallies[row]
-    _note(changes, hop, row, int(tally.active), tally.since_s, 1 - p[0])
+    note(changes, hop, row, int(tally.active), tally.since_s, 1 - p[0])
     changes.noted[changes.count - 1, 5] = True
-
-
-class Absences(Struct):
-    """A channel that had samples and has only NaN gets `no_data`, until they return."""
-
-    REMEMBERED: ClassVar = {"_missing": "missing"}
-    dt: float
-    limit: float  # samples
-    missing: Doubles1  # samples in a row; a channel that was never heard has −∞, and is not lost
-    is_lost: Bools1
-
-    def __init__(self, is_lost: Sequence[bool], dt: float) -> None:
-        self.dt, self.limit = dt, max(_NO_DATA_ROWS, _NO_DATA_S / dt)
-        self.missing, self.is_lost = np.full(len(is_lost), -math.inf), np.array(is_lost)
-
-
-@part
-def watch_absences(
-    absences: Absences, samples: NDArray[np.float32], when: tuple[int, float], changes: Changes
-) -> None:
-    """Take the samples of one hop."""
-    missing, is_lost, rows = absences.missing, absences.is_lost, len(samples)
-    for c in range(len(missing)):
-        run = 0
-        while run < rows and not math.isfinite(samples[rows - 1 - run, c]):
-            run += 1
-        missing[c] = run if run < rows else missing[c] + rows
-        if missing[c] >= absences.limit and not is_lost[c]:
-            is_lost[c] = True
-            _note(changes, when[0], c, LOST, when[1] - (missing[c] - 1) * absences.dt, 1.0)
-    for c in range(len(missing)):
-        if is_lost[c] and 0 <= missing[c] < rows:
-            is_lost[c] = False
-            _note(changes, when[0], c, REGAINED, when[1], 1.0)
-
-
-class _Lapse(Record):
-    checked: float  # verdicts, up to _ESTABLISHED
-    share: float  # of what raises the alarm
-    since_s: float
-    is_up: float
-
-
-class _Stir(Record):
-    last: float  # reading
-    level: float  # the last that was close to the reading a hop before
-    least_step: float
-    is_abrupt: float  # its last step was, and the machine was running
-    liveliness: float  # the share of hops in which it moved, up to the last of those
-    still_hops: float
-    is_frozen: float
-    was_running: float  # at the last hop
-
-
-class Lapses(Struct):
-    """A row that was being checked gets `unchecked` when its verdicts stay `unknown` for no normal reason.
-
-    A reading has frozen if it stands still after an abrupt step, or if lively ones stop all at once.
-    """
-
-    REMEMBERED: ClassVar = {"lapses": "lapses", "stirs": "stirs", "lively_hops": "lively_hops"}
-    lapses: Annotated[NDArray, _Lapse, 1]
-    stirs: Annotated[NDArray, _Stir, 1]  # of each channel
-    abrupt_shares: Doubles1
-    lively_hops: int  # in a row, up to the last in which any channel moved
-    shares: Doubles1  # that one hop adds, by its doubt
-
-    def __init__(self, manifest: Manifest, is_up: Sequence[bool], abrupt_shares: NDArray, dt: float) -> None:
-        self.lapses, self.abrupt_shares = _Lapse.zeros(len(is_up)), abrupt_shares
-        self.lapses["is_up"] = self.lapses["share"] = is_up
-        self.stirs, self.shares = _Stir.zeros(len(abrupt_shares)), np.zeros(len(Doubt))
-        self.stirs["last"], self.stirs["level"], self.stirs["least_step"] = np.nan, np.nan, np.inf
-        broken_rows = manifest.encoder.window + max(_BROKEN_S / dt, _BROKEN_WARMUPS * manifest.warmup)
-        self.shares[[Doubt.TOO_SHORT, Doubt.MISSING]] = manifest.hop / broken_rows
-        self.shares[[Doubt.FOREIGN, Doubt.FROZEN]] = min(manifest.hop * dt / _LAPSE_S, 1 / _LAPSE_HOPS)
-
-    @property
-    def is_checked(self) -> list[bool]:
-        return (self.lapses["checked"] >= _ESTABLISHED).tolist()
-
-    def inherit(self, saved: dict[str, Any], here: NDArray, there: NDArray) -> None:
-        """How some channels were moving, from another's memory, in which they had the places `there`."""
-        self.stirs[here] = np.frombuffer(saved["stirs"], _Stir.DTYPE).take(there, mode="clip")
-        self.lively_hops = saved["lively_hops"]
-
-    def assume_checked(self, rows: Sequence[bool]) -> None:
-        self.lapses["checked"][np.array(rows, bool)] = _ESTABLISHED
-
-
-@part
-def watch_stirs(lapses: Lapses, samples: NDArray[np.float32], standings: NDArray[np.int8]) -> None:
-    """Take the samples of one hop, and the standings of its rows."""
-    moving, is_running = 0, True
-    for c in range(len(lapses.stirs)):
-        stir, last, least, last_step = lapses.stirs[c], lapses.stirs[c].last, math.inf, 0.0
-        for row in range(len(samples)):
-            step = abs(samples[row, c] - last)
-            if step > 0:
-                least, last_step = min(least, step), step
-            last = samples[row, c]
-        if last_step:
-            far = lapses.abrupt_shares[c] * abs(stir.level)  # the return from a dropout is not far
-            is_abrupt = last_step >= max(_ABRUPT * stir.least_step, far) and abs(last - stir.level) >= far
-            stir.is_abrupt, stir.least_step = is_abrupt and stir.was_running > 0, min(stir.least_step, least)
-        if abs(last - stir.last) < lapses.abrupt_shares[c] * abs(last) or not math.isfinite(stir.level):
-            stir.level = last
-        stir.last, stir.is_frozen, moving = last, stir.is_abrupt * (not last_step), moving + (last_step > 0)
-        if last_step:
-            kept = _LIVELINESS_KEPT ** (stir.still_hops + 1)
-            stir.liveliness = (kept * stir.liveliness + 1 - _LIVELINESS_KEPT) * (stir.was_running > 0)
-        stir.still_hops = 0 if last_step else stir.still_hops + 1
-        stir.was_running = not standings[min(c, len(standings) - 1)] & _TURNED_OFF
-        is_running &= stir.was_running > 0
-    _freeze_together(lapses)
-    if moving:
-        lapses.lively_hops = lapses.lively_hops + 1 if moving >= _LIVELY_CHANNELS and is_running else 0
-    elif lapses.lively_hops >= _LIVELY_HOPS:
-        for c in range(len(lapses.stirs)):
-            lapses.stirs[c].is_frozen = 1
-    else:
-        lapses.lively_hops = 0
-
-
-@part
-def _freeze_together(lapses: Lapses) -> None:
-    """Lively channels that no rest stops, and that have all stood still since one hop."""
-    for c in range(len(lapses.stirs)):
-        if _has_halted(lapses, c):
-            company = 0
-            for other in range(len(lapses.stirs)):
-                company += (
-                    _has_halted(lapses, other)
-                    and lapses.stirs[other].still_hops == lapses.stirs[c].still_hops
-                )
-            lapses.stirs[c].is_frozen = lapses.stirs[c].is_frozen > 0 or company >= _LIVELY_CHANNELS
-
-
-@part
-def _has_halted(lapses: Lapses, c: int) -> bool:
-    stir = lapses.stirs[c]
-    return stir.still_hops >= _LAPSE_HOPS and stir.liveliness > _LIVELY and lapses.abrupt_shares[c] < math.inf
-
-
-@part
-def is_frozen(lapses: Lapses, row: int) -> bool:
-    first, last = _channels_of(lapses, row)
-    found = False
-    for c in range(first, last):
-        found |= lapses.stirs[c].is_frozen > 0 and math.isfinite(lapses.stirs[c].last)
-    return found
-
-
-@part
-def _channels_of(lapses: Lapses, row: int) -> tuple[int, int]:
-    return (0, len(lapses.stirs)) if len(lapses.lapses) < len(lapses.stirs) else (row, row + 1)
-
-
-@part
-def is_normal_doubt(lapses: Lapses, absences: Absences, row: int, doubt: int, standing: int) -> bool:
-    """Whether a shutdown explains it, or `no_data` has said it. Rest and UNSURE count for nothing anyway."""
-    first, last = _channels_of(lapses, row)
-    for c in range(first, last):
-        if absences.is_lost[c]:
-            return True
-    return doubt != Doubt.FROZEN.value and standing & Standing.SHUT_DOWN.value != 0
-
-
-@part
-def weigh_lapse(lapses: Lapses, row: int, doubt: int, when: tuple[int, float], changes: Changes) -> None:
-    lapse = lapses.lapses[row]
-    if doubt == Doubt.NONE.value:
-        lapse.checked = min(lapse.checked + 1, _ESTABLISHED)
-        lapse.share = max(lapse.share - _RECOVERY * lapses.shares[Doubt.FROZEN.value], 0.0)
-        if lapse.is_up and not lapse.share:
-            lapse.is_up = 0
-            _note(changes, when[0], row, RESUMED, when[1], 1.0)
-    elif lapse.checked >= _ESTABLISHED:
-        lapse.since_s = lapse.since_s if lapse.share else when[1]
-        lapse.share = min(lapse.share + lapses.shares[doubt], 1.0)
-        if lapse.share > 1 - 1e-9 and not lapse.is_up:
-            lapse.is_up = 1
-            _note(changes, when[0], row, LAPSED - doubt, lapse.since_s, 1.0)
-
-
-@part
-def shift_times(evidence: Evidence, lapses: Lapses, by_s: float) -> None:
-    """The source's clock has jumped, and onsets are to be given by the new one."""
-    for row in range(len(lapses.lapses)):
-        evidence.tallies[row].since_s += by_s
-        lapses.lapses[row].since_s += by_s
 
 
 def depart_together(fault: str, onset_s: float, other: Diagnosis, loosely: bool) -> bool:

@@ -17,21 +17,12 @@ from ...kernels.simd import copy
 from ...kernels.structs import Doubles1, Floats2, Ints1, Record, Struct, address_of, struct_at
 from ..backends.protocol import Backend
 from ..conditioners.protocol import Conditioner, Doubt, Standing
+from .changes import Changes
 from .glances import STAGES, Glances, advance
 from .intake import Pieces, drop_hops, take_hops
+from .outages import is_frozen, is_normal_doubt, shift_times, watch_absences, watch_stirs, weigh_lapse
 from .reviews import is_review_due
-from .rules import (
-    Changes,
-    doubt_of,
-    is_frozen,
-    is_normal_doubt,
-    note_review,
-    shift_times,
-    watch_absences,
-    watch_stirs,
-    weigh,
-    weigh_lapse,
-)
+from .rules import doubt_of, note_review, weigh
 from .speeds import speed_at
 from .track import Track, Waiting
 

@@ -19,9 +19,10 @@ from ..faults import NO_DATA, cause_of
 from .adapter import Adapter
 from .episodes import Episodes
 from .intake import Intake
+from .outages import Absences, Lapses
 from .pictures import picture_of
 from .reviews import Reviews
-from .rules import Absences, Evidence, Lapses
+from .rules import Evidence
 from .speeds import SpeedHistory, Speeds
 
 _FAST_S = 1 / 195  # from about 200 Hz up, a round lasts a third of a second at most
