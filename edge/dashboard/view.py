@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..daemon.health import ALARM, FINISHED, SILENT, SUSPECT, Health, SourceHealth
 from ..events import NORMAL, UNKNOWN, Alarm, ChannelStatus
-from ..faults import ADVISORY, NO_DATA
+from ..faults import ADVISORY, LIMIT, NO_DATA
 from ..flights.advice import live_advice
 from ..flights.images import images_of
 from ..store.alarm_list import Entry, readable
@@ -42,7 +42,7 @@ def view_of(lookout: Lookout, source: str | None, channel: str | None, read_only
                 record.alarm.source, SourceHealth(ALARM if record.ended_utc else SILENT, 0.0, ())
             )
         for alarm in reversed(worst_last):
-            if alarm.cause and (known := sources.get(alarm.source)):
+            if (alarm.cause or alarm.fault == LIMIT) and (known := sources.get(alarm.source)):
                 sources[alarm.source] = _with_channel(known, alarm)
         if source not in sources:
             source, channel = _worth_a_look(sources, still_open), None
@@ -67,7 +67,7 @@ def _tone(level: str) -> str:
 
 
 def _with_channel(source: SourceHealth, alarm: Alarm) -> SourceHealth:
-    """A part's alarm may name context, such as the volts, which is otherwise not shown."""
+    """A cause or a limit may name context, such as the volts, which is otherwise not shown."""
     if not (alarm.channel and source.channels) or any(s.channel == alarm.channel for s in source.channels):
         return source
     status = ChannelStatus(alarm.channel, source.channels[0].model, alarm.fault, 0.0, "it is context")
