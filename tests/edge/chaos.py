@@ -192,6 +192,7 @@ class Trial:
             assert number in stored, f"alarm {number} is lost"
             kept = [*_FIXED, *(key for key in _SET_ONCE if before[key] is not None)]
             assert all(stored[number][key] == before[key] for key in kept), (before, stored[number])
+            assert abs(stored[number]["size"] or 0) >= abs(before["size"] or 0), (before, stored[number])
         for number in stored.keys() - self.stored.keys():
             self.identify(stored[number])
         self.stored = stored
