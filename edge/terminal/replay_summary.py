@@ -42,7 +42,8 @@ def flight_summary(flight: Flight, briefly: bool = False) -> Iterator[Renderable
         yield from (_led(f"{listed(names, 12)}:", "bold", act) for act, names in actions(flight).items())
         yield ""
     if peaks := peak_sentences(flight):
-        yield from (*map(text, peaks), "")
+        yield from map(text, peaks)
+        yield ""
     shown = [s for s in flight.sampled if s.checked < WELL_CHECKED] if briefly else flight.channels
     if shown and flight.has_samples:
         yield from (_coverage(shown, flight.unread), "")
