@@ -102,7 +102,8 @@ def _plan(
             notes.append(f"{aircraft.path}: a limit in {owner.unit} cannot be applied to {channel}")
             owner = Limit()
         behaviour = BEHAVIOURS[gauge]
-        guess = behaviour.guess if not units[c] or (behaviour.guess, units[c]) == (BUS, "V") else STATED
+        guess = behaviour.guess if not units[c] or behaviour.guess == BUS else STATED
+        scale = conversion(units[c] or "V", "V").scale if guess == BUS else 1.0
         may_be = UNITS.get(guess, (units[c] or owner.unit or GAUGES.get(gauge, ("",))[0],))
         kind, levels = _kind_of(engine, names) if engine else "", recorder.get(channel, Limit())
         found = tuple(
@@ -114,7 +115,16 @@ def _plan(
             presumed = may_be.index(_shown(owner.unit)) if _shown(owner.unit) in may_be else 0
             place = engines.index(engine) if engine else NOWHERE
             probes.append(
-                (c, place, mapping.scale, mapping.offset, behaviour.hold_s, guess, presumed, behaviour.tells)
+                (
+                    c,
+                    place,
+                    scale * mapping.scale,
+                    scale * mapping.offset,
+                    behaviour.hold_s,
+                    guess,
+                    presumed,
+                    behaviour.tells,
+                )
             )
     shafts = [_shaft(engine, names, units, mappings) for engine in engines]
     arrays = Column.zeros(len(probes)), Bounds.zeros(len(probes), _MOST_UNITS, 2), Shaft.zeros(len(shafts))

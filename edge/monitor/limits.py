@@ -98,7 +98,8 @@ _STEADY_S = 3.0  # a flight's peak must have been reached smoothly for so long
 _SLIDING = 0.75  # an input with no probe floats down from an impossible value more slowly than this
 # A piston engine's exhaust at power is over 1,050 °F, or else between these figures in °C.
 _SURELY_F, _CELSIUS_GAS, _CELSIUS_S = 1050.0, (550.0, 900.0), 120.0
-_MOST_BAR, _MOST_PSI, _MOST_KPA, _MOST_OF_14_V = 12.0, 250.0, 1500.0, 18.5
+_MOST_BAR, _MOST_PSI, _MOST_KPA = 12.0, 250.0, 1500.0  # of oil pressure
+_LEAST_OF_14_V, _MOST_OF_14_V = 11.0, 18.5
 _LEARNING_S = 60.0  # of running, after which a high reading no longer changes the unit
 
 
@@ -327,10 +328,9 @@ def _unit_of(probe: Column, reading: Reading, engine: Running, held: float) -> i
     """`held` is the lower of the last two readings."""
     if probe.guess == DEGREES:
         return probe.presumed if engine.degrees == UNSHOWN else int(engine.degrees == CELSIUS)
-    if engine.ran_s <= _LEARNING_S and held > reading.usual:
+    may_have_been_dead = reading.usual <= (_LEAST_OF_14_V if probe.guess == BUS else _MOST_BAR)
+    if held > reading.usual and (engine.ran_s <= _LEARNING_S or may_have_been_dead):
         reading.usual = held
-    elif reading.usual <= _MOST_BAR and held > reading.usual:  # it may only have had no pressure yet
-        reading.usual = min(held, _MOST_OF_14_V)
     if probe.guess == BUS:
         return int(reading.usual > _MOST_OF_14_V)
     if reading.usual <= _MOST_BAR and engine.degrees != FAHRENHEIT:

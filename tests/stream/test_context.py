@@ -9,7 +9,11 @@ import pytest
 from aeromon.stream.block import Block
 from aeromon.stream.log import apart, joined
 from aeromon.stream.readers.detect import narrowed, read_table
+from aeromon.stream.sender import Sender
+from aeromon.stream.transport import sockets
+from aeromon.stream.transport.endpoints import free_endpoints
 from aeromon.stream.transport.wire import Malformed, decode_samples, encode_samples
+from tests.stream.test_sender import meanwhile, received
 
 ENGINE = ["EGT1", "EGT2", "CHT1", "CHT2", "RPM"]
 FLIGHT = ["Altitude", "IAS", "Heading", "Volts"]
@@ -72,3 +76,11 @@ def test_the_wire_refuses_what_is_not_about_its_channels(wrong):
     topic, body = encode_samples(Block("s", 0.0, 1.0, ("a", "b"), DATA[:2, :2]), 0)
     with pytest.raises(Malformed, match=next(iter(wrong))):
         decode_samples([topic, msgpack.packb(msgpack.unpackb(body) | wrong)])
+
+
+def test_a_sender_names_its_context():
+    (endpoint,) = free_endpoints(1)
+    with sockets.listener(endpoint) as socket:
+        with meanwhile(socket, lambda: Sender("s", ["RPM", "IAS"], 1, context="IAS", to=endpoint)) as sender:
+            sender.send([2400, 110])
+        assert received(socket)[0].context == ("IAS",)

@@ -180,6 +180,12 @@ def test_a_bus_is_of_14_or_28_volts_by_its_first_readings(bus, wanted):
     ] == wanted
 
 
+def test_a_bus_may_come_on_line_late_or_be_logged_in_millivolts():
+    assert not limits(flight(("Volts", 0, 300, 0), ("Volts", 300, 900, 28)))
+    block = flight(("Volts", 0, 300, 28_000), ("Volts", 300, 900, 37_000), units=(*STATED[:-1], "mV"))
+    assert brief(limits(block)) == [("Volts", "warning", 37, "V")]
+
+
 def test_the_configs_unit_scale_and_offset_are_applied():
     block = flight(("CHT1", 0, 900, 90), ("CHT1", 300, 400, 130))
     config = Config(channels=(Mapping("CHT1", "CHT1", "degC", 2.0, 10.0),))
