@@ -2,6 +2,7 @@
 
 A class gives its changing attributes in `REMEMBERED`, each under its stored key. Each is an array, a number,
 None, or another such object. The keys, and the order of the arrays' axes and fields, are a stored format.
+Keys in its `ADDED` are newer than some stored memories, and what those lack starts afresh.
 If its compiled code takes any of them as an index, it has a method `is_sound` too.
 """
 
@@ -26,6 +27,8 @@ def restore(thing: Any, saved: dict[str, Any]) -> None:
     """Into an object made as the captured one was. Raises one of DAMAGED if not."""
     for key, name in thing.REMEMBERED.items():
         present = attrgetter(name)(thing)
+        if key in getattr(thing, "ADDED", ()) and key not in saved:
+            continue
         if hasattr(present, "REMEMBERED"):
             restore(present, saved[key])
         elif isinstance(present, np.ndarray):

@@ -18,13 +18,14 @@ from ....stream.channels.layout import Layout, layout_as_written
 from ....stream.channels.quantities import TEMPERATURES, Quantity
 from ...bundle.manifest import Manifest
 from ..protocol import MOST_HOPS, Conditioner
-from . import channel_statistics, impossible, inheritance, marks, relations, siblings, standings
+from . import channel_statistics, circumstances, impossible, inheritance, marks, relations, siblings, standings
 from .channel_statistics import ChannelStatistics
+from .circumstances import Circumstances
 from .experience import Experience
 from .impossible import Impossible
 from .marks import Marks
 from .relations import Relations
-from .row import CurrentRow, Lanes, begin_row, end_row
+from .row import FIRST_LANES, CurrentRow, Lanes, begin_row, end_row
 from .siblings import SiblingFinder
 from .standings import Engines
 from .stillness import Stillness, find_stuck
@@ -68,14 +69,17 @@ class AircraftConditioner(Conditioner):
     REMEMBERED: ClassVar = {
         "family": "family", "_habits": "statistics", "_relations": "relations", "_marks": "marks",
         "_kinship": "finder", "_impossible": "impossible", "_stillness": "stillness",
-        "_faulty": "stored_faulty", "_facts": "stored_facts",
+        "_faulty": "stored_faulty", "_facts": "stored_facts", "_circumstances": "circumstances",
     }  # fmt: skip
+    ADDED: ClassVar = ("_circumstances",)
     predicts = knows_engines = True
+    lanes: int  # that its network reads
     row: CurrentRow
     impossible: Impossible
     statistics: ChannelStatistics
     relations: Relations
     marks: Marks
+    circumstances: Circumstances
     engines: Engines
     finds_siblings: bool
     finder: SiblingFinder | None
@@ -89,7 +93,8 @@ class AircraftConditioner(Conditioner):
         known_as: tuple[str, ...] = (),
     ) -> None:
         """`known_as` are a fitted model's own names for the channels, and otherwise what they stand for."""
-        super().__init__(manifest, channels, LANES * len(channels))
+        self.lanes = LANES if manifest.encoder.lanes > FIRST_LANES else FIRST_LANES
+        super().__init__(manifest, channels, self.lanes * len(channels))
         self._dt = min(max(1 / manifest.fixed_rate_hz, 1e-3), 30.0)
         self.round_hops = min(max(round(_REVIEW_S / (manifest.hop * self._dt)), 2), MOST_HOPS)
         experience, columns, names = None, np.arange(len(channels)), known_as or spelled_out(channels)
@@ -111,6 +116,7 @@ class AircraftConditioner(Conditioner):
         self.engines = Engines(self._named, columns)
         self.statistics = ChannelStatistics(manifest, self._layout.family, self._layout.place, self._dt)
         self.relations, self.marks = Relations(self._layout, self._dt), Marks(self._layout)
+        self.circumstances = Circumstances(self._layout, manifest.hop, self._dt)
         self.finds_siblings, self.stillness = not experience, None
         self.finder = None if experience else SiblingFinder(self._named, self.round_hops)
         if experience:
@@ -148,6 +154,7 @@ class AircraftConditioner(Conditioner):
         if family != self._layout.family:
             self._layout = siblings.regrouped(self._named, family)
             self.statistics.regroup(self._layout.family, self._layout.place)
+            self.circumstances.regroup(self._layout)
             self.relations, self.marks = Relations(self._layout, self._dt), Marks(self._layout)
 
     @property
@@ -180,6 +187,7 @@ class AircraftConditioner(Conditioner):
         inheritance.carry(self.row.facts, earlier.row.facts, same)
         inheritance.carry(self.row.status, earlier.row.status, same)
         inheritance.carry(self.marks.marks, earlier.marks.marks, same)
+        inheritance.carry(self.circumstances.histories, earlier.circumstances.histories, same)
         inheritance.carry(self.impossible.watches, earlier.impossible.watches, same)
         inheritance.carry_relations(self.relations, earlier.relations, *names)
         if self.stillness and earlier.stillness:
@@ -199,6 +207,7 @@ class AircraftConditioner(Conditioner):
             impossible.resume(aircraft.impossible)
             channel_statistics.resume(aircraft.statistics)
             marks.resume(aircraft.marks)
+            circumstances.resume(aircraft.circumstances)
         for t in range(aircraft.hops.count * aircraft.hop):
             _condition(aircraft, t)
         return True
@@ -238,6 +247,8 @@ def _condition(aircraft: AircraftConditioner, t: int) -> None:
     relations.relate(aircraft.relations, row)
     marks.mark(aircraft.marks, row)
     standings.write_speeds(aircraft.engines, row)
+    if aircraft.lanes > FIRST_LANES and t % aircraft.hop == 0:
+        circumstances.follow(aircraft.circumstances, aircraft.statistics, row)
     if (t + 1) % aircraft.hop == 0:
         if aircraft.finds_siblings:
             siblings.note(aircraft.finder, row)
@@ -246,4 +257,4 @@ def _condition(aircraft: AircraftConditioner, t: int) -> None:
             if aircraft.relations.fitted:
                 find_stuck(aircraft.stillness, row, k, hops.standings[h, k])
             hops.findings[h, k] = row.status[row.columns[k]].finding
-    end_row(row, hops, t, h, LANES)
+    end_row(row, hops, t, h, aircraft.lanes)

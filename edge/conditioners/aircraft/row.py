@@ -65,9 +65,23 @@ class Lanes(Record):
     head_or_oil_pressure: Single
     oil_temperature_or_flow: Single
     power: Single
+    # From `circumstances`, for networks that were trained with them.
+    unprovoked: Single  # how far it has left its siblings, or moved alone, with nothing to account for it
+    setting_moved: Single
+    siblings_parting: Single  # from each other
+    siblings_spread: Single
+    widest_spread: Single  # of late
+    gap_share: Single  # of its siblings' reading
+    load: Single  # as `speed`, but of its engine's fuel flow, power or lever
+    revolutions: Single  # its engine's speed as it is read, since a log may begin before any peak
+    changes: Single  # that it has been seen to make
+    standing: Single  # for how long
+    sat_out: Single  # how far its siblings, or its engine's setting, have travelled meanwhile
+    usually_sat_out: Single
 
 
-_CHANGING = Lanes.FIELDS.index("rate")  # the lanes before this one
+_CHANGING = Lanes.FIELDS.index("rate")  # the lanes before this one are made anew for each sample
+FIRST_LANES = Lanes.FIELDS.index("unprovoked")  # all that release 0.2.0 had
 
 
 class Facts(Record):
