@@ -93,11 +93,14 @@ def test_an_actuator_channel_in_another_unit_or_sign_is_not_checked(catalog, cha
     ("channel", "factor", "offset"), [("t2", 1, -273.15), ("n1", 50, 0), ("p5", 1000, 0)]
 )
 def test_an_engine_sensor_in_another_unit_is_not_checked_and_the_rest_are(catalog, channel, factor, offset):
-    block = simulate("engine", 60, 14).block
+    block = simulate("engine", 120, 14).block
     column = block.data[:, block.channels.index(channel)]
     column[:] = column * factor + offset
     alarms, checked = watch(catalog, block)
-    assert alarms == [] and checked.pop(channel) == 0 and np.median(list(checked.values())) > 0.8
+    assert alarms == [] and checked.pop(channel) == 0 and min(checked.values()) > 0.8
+    column[:] = np.nan
+    without = watch(catalog, block)[1]
+    assert checked == pytest.approx({name: without[name] for name in checked}, abs=0.01)
 
 
 @pytest.mark.parametrize(
