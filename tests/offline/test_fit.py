@@ -130,12 +130,13 @@ def test_a_copy_of_a_flight_is_read_once(hangar, tmp_path):
     assert len(list(read_flights([str(hangar), str(copy)]))) == 4
 
 
-def test_the_limit_checker_is_tuned_to_be_quiet_and_still_finds_gross_faults(flights):
-    checker = tune(flights[:3], list(in_flight(flights[:3], 1, 0)), 0.5)
-    (block,) = flights[0].blocks
+def test_the_limit_checker_is_tuned_to_be_quiet_and_still_finds_gross_faults(flights, tmp_path):
+    more = [read_flight(saved(piston(seed, 1500), tmp_path / f"{seed}.csv")) for seed in range(10, 19)]
+    checker = tune([*flights[:3], *more], list(in_flight(flights[:3], 1, 0)), 0.5)
+    (block,) = flights[3].blocks
     data = block.data.copy()
     data[700:, 4] += 400
-    assert checker.alarms([block]) == tune(flights[:1], [], 0.5).alarms([block]) == ()
+    assert checker.alarms([block]) == tune(flights[:1], [], 0.5).alarms(flights[0].blocks) == ()
     assert [alarm.channel for alarm in checker.alarms([replace(block, data=data)])] == [block.channels[4]]
 
 
