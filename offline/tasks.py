@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from ..edge.bundle import SHIPPED
-from ..stream.block import Block
 from ..stream.errors import InputError
+from .aircraft.flights import healthy_flights
 from .data_options import DataOptions
 from .design import Example, Recipe
 from .generic.examples import Examples
-from .generic.flights import healthy_flights
+from .healthy import HealthyFlight
 from .labelled.study import open_study
 from .recipes import eha, engine, generic
 from .scoring import trials
@@ -86,19 +86,17 @@ def shipped_task(name: str, flights: Path | None = None, left_out: str | None = 
         raise InputError("generic needs real flights: name their folder with --flights (see docs/models.md)")
 
     def flown(split: str, runs: int, seed: int) -> Iterator[Trial]:
-        found = healthy_flights(flights, split, left_out)
+        found = learned(split)
         return chain(in_flight(found, runs, seed), (Trial(f.blocks[0], beside=f.blocks[1:]) for f in found))
 
-    def stretches(split: str) -> list[Block]:
-        return [
-            max(f.blocks, key=lambda block: block.rows) for f in healthy_flights(flights, split, left_out)
-        ]
+    def learned(split: str) -> list[HealthyFlight]:
+        return healthy_flights(flights, split, left_out)
 
     def examples(recipe: Recipe, count: int) -> Iterator[Example]:
-        return _drawn(replace(recipe, draw=Examples(recipe.manifest, stretches("validation"))), count)
+        return _drawn(replace(recipe, draw=Examples(recipe.manifest, learned("validation"))), count)
 
     return Task(
-        lambda seed: generic.recipe(seed, stretches("train")),
+        lambda seed: generic.recipe(seed, learned("train")),
         lambda: flown("validation", _VALIDATION_RUNS, _VALIDATION_SEED),
         lambda runs, _, seed: flown("test", runs, seed),
         examples,

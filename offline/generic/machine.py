@@ -1,30 +1,9 @@
-"""Healthy runs of one machine, and the means of making them up."""
-
-from dataclasses import dataclass
+"""The means of making up runs of machines of no known kind."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...stream.simulators.compiled import compiled
 from ...stream.simulators.signals import turbulence
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    """`speeds` are those of the engines whose speed is in another rate group."""
-
-    samples: NDArray[np.float32]
-    speeds: NDArray[np.float32] | None = None
-
-    def __getitem__(self, rows: slice) -> "Run":
-        return Run(self.samples[rows], None if self.speeds is None else self.speeds[rows])
-
-
-@dataclass(frozen=True, eq=False)
-class Machine:
-    channels: tuple[str, ...]
-    dt: float
-    runs: tuple[Run, ...]
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -48,16 +27,6 @@ def recorded(
     """With noise that lasts `colour` samples, in steps of `step`."""
     readings = truth + noise * turbulence(rng, len(truth), colour)
     return np.round(readings / step) * step if step else readings
-
-
-@compiled()
-def held(readings: NDArray, band: float) -> NDArray:
-    """As a display that is calmed by a dead band logs them: it changes only for a reading this far off."""
-    shown = readings.copy()
-    for t in range(1, len(shown)):
-        if abs(shown[t] - shown[t - 1]) < band:
-            shown[t] = shown[t - 1]
-    return shown
 
 
 def nameless(count: int) -> tuple[str, ...]:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...stream.simulators.signals import lag, turbulence
-from .machine import Machine, Run, fidgeting, log_uniform, recorded
+from ..aircraft.machine import Machine, Run
+from .machine import fidgeting, log_uniform, recorded
 
 _WORDS = ("alfa", "bravo", "delta", "echo", "golf", "hotel", "india", "kilo", "lima", "mike")
 _INTERVALS_S = (1.0, 1.0, 1.0, 6.0, 0.25, 0.1, 0.04, 0.01, 0.01)

@@ -5,31 +5,32 @@ from collections.abc import Sequence
 from ...edge.bundle.encoders import PgseMap
 from ...edge.bundle.manifest import AlarmSettings, Manifest
 from ...edge.conditioners.aircraft.conditioner import LANES
-from ...stream.block import Block
 from ..design import Architecture, BranchDesign, ConvDesign, Recipe, Schedule
 from ..generic.examples import Examples
-from ..generic.spoiling import CLASSES
+from ..generic.labels import CLASSES
+from ..healthy import HealthyFlight
 
+_RELEASED = 3907788286  # the fingerprint of the model of release 0.2.0, whose saved memory stays of use
 _ENCODER = PgseMap(segment=4, segments=32, scales=5, lanes=LANES)
 
 _ARCHITECTURE = Architecture(
     branches=(
-        BranchDesign("map", (ConvDesign(16, 3, padding=1), ConvDesign(24, 3, padding=1, pool=4))),
+        BranchDesign("map", (ConvDesign(16, 3, padding=1), ConvDesign(16, 3, padding=1, pool=4))),
         BranchDesign(
             "trend",
             (
-                ConvDesign(48, 1, pool=1),
+                ConvDesign(64, 1, pool=1),
                 ConvDesign(32, 3, padding=1),
                 ConvDesign(48, 3, padding=1),
                 ConvDesign(48, 3, padding=1),
             ),
         ),
     ),
-    hidden=(96, 48),
+    hidden=(128, 48),
 )
 
 
-def recipe(seed: int, flights: Sequence[Block]) -> Recipe:
+def recipe(seed: int, flights: Sequence[HealthyFlight]) -> Recipe:
     manifest = Manifest(
         name="generic",
         channels=(),
@@ -49,6 +50,7 @@ def recipe(seed: int, flights: Sequence[Block]) -> Recipe:
             rate_power=(0, 0.15, 0.15, 0.15, 0.15, 0.5, 0.3, 0.5, 0.5),
         ),
         seed=seed,
+        succeeds=(_RELEASED,),
     )
     schedule = Schedule(rounds=12, runs=1000, ends=140, epochs=2, healthy_share=0.025, batch=192)
     return Recipe(manifest, {}, _ARCHITECTURE, schedule, Examples(manifest, flights))

@@ -7,9 +7,11 @@ from aeromon.edge.catalog import Catalog
 from aeromon.edge.events import Scores
 from aeromon.edge.monitor import Monitor
 from aeromon.offline import training
+from aeromon.offline.aircraft.machine import Run
 from aeromon.offline.design import IGNORED, Example
 from aeromon.offline.export import export
-from aeromon.offline.generic.spoiling import CLASSES, spoil
+from aeromon.offline.generic.labels import CLASSES
+from aeromon.offline.generic.spoiling import spoil
 from aeromon.offline.recipes import eha
 from aeromon.offline.tasks import shipped_task
 from aeromon.offline.windows import Windows, condition, encode
@@ -63,9 +65,9 @@ def test_a_killed_training_resumes_to_the_same_network(tmp_path):
 def test_spoiling_labels_a_fault_only_where_it_has_changed_the_channel():
     rng = np.random.default_rng(0)
     healthy = (100 + 30 * np.sin(np.arange(900) / 80)[:, None] + rng.normal(0, 0.3, (900, 4))).astype("f")
-    seen = set()
+    seen, names = set(), ("a1", "a2", "a3", "b")
     for _ in range(100):
-        example = spoil(layout_of(("a1", "a2", "a3", "b")), healthy, 1.0, False, 128, rng)
+        example = spoil(names, layout_of(names), Run(healthy), 1.0, False, 128, rng)
         changed_yet = np.maximum.accumulate(example.samples != healthy)
         assert not (example.labels[~changed_yet] > 0).any()
         seen |= set(np.unique(example.labels).tolist())

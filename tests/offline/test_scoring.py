@@ -6,7 +6,6 @@ import pytest
 from aeromon.edge.bundle import load_bundle
 from aeromon.edge.events import Alarm
 from aeromon.offline.calibration import with_onset_lags
-from aeromon.offline.generic.flights import FLIGHTS, healthy_flights
 from aeromon.offline.scoring.accuracy import accuracy
 from aeromon.offline.scoring.alarms import by_severity, detection, quiet
 from aeromon.offline.scoring.evaluation import evaluate
@@ -68,18 +67,6 @@ def test_accuracy_weighs_classes_equally_and_its_interval_comes_from_runs_not_wi
 def test_training_and_scoring_seeds_never_meet():
     rng = np.random.default_rng(0)
     assert max(scoring_seed(rng) for _ in range(1000)) < 2**32 <= min(training_seed(rng) for _ in range(1000))
-
-
-def test_each_flight_is_in_one_split_without_its_suspect_channels(recordings):
-    assert len({flight.name for flight in FLIGHTS}) == len(FLIGHTS)
-    flights = {flight.name: flight for flight in healthy_flights(recordings, "validation")}
-    block = flights["log_20240428_111157"].blocks[0]
-    assert len(flights) == 4 and np.isnan(block.data[:, block.channels.index("EGT6 (deg F)")]).all()
-
-
-def test_a_type_that_is_left_out_is_the_whole_test_and_in_no_other_split():
-    tested = [flight.name for flight in FLIGHTS if flight.split_without("g1000") == "test"]
-    assert tested == ["log_210623_141501", "log_220417_125002", "log_220417_135002", "log_220825_142831"]
 
 
 def test_onset_lags_are_learned_so_that_onsets_come_out_centred():

@@ -119,7 +119,9 @@ def _write_setting(state: Circumstances, row: CurrentRow, c: int) -> float:
     lanes.setting_moved = squash(40 * own.provoked)
     load, tachometer = state.loads[c], state.tachometers[c]
     lanes.load = row.lanes[load].share_of_peak if _is_reference(row, load) else -1
-    lanes.revolutions = squash(abs(row.facts[tachometer].steady) / _IDLE_RPM) if _is_reference(row, tachometer) else -1
+    lanes.revolutions = (
+        squash(abs(row.facts[tachometer].steady) / _IDLE_RPM) if _is_reference(row, tachometer) else -1
+    )
     return pace
 
 

@@ -18,7 +18,16 @@ from ....stream.channels.layout import Layout, layout_as_written
 from ....stream.channels.quantities import TEMPERATURES, Quantity
 from ...bundle.manifest import Manifest
 from ..protocol import MOST_HOPS, Conditioner
-from . import channel_statistics, circumstances, impossible, inheritance, marks, relations, siblings, standings
+from . import (
+    channel_statistics,
+    circumstances,
+    impossible,
+    inheritance,
+    marks,
+    relations,
+    siblings,
+    standings,
+)
 from .channel_statistics import ChannelStatistics
 from .circumstances import Circumstances
 from .experience import Experience
