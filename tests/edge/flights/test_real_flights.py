@@ -62,7 +62,7 @@ def test_a_dead_cylinder_is_blamed_on_the_engine_and_never_on_its_probes(g3x, na
 )
 def test_oil_temperature_spikes_raise_an_alarm(g3x, name, start_s, end_s):
     spikes = [a for a in g3x(name).alarms if (a.channel, a.fault) == ("Oil Temp (deg F)", "spike")]
-    assert any(start_s <= alarm.raised_s < end_s + 60 and alarm.size > 15 for alarm in spikes)
+    assert any(start_s <= alarm.raised_s < end_s + 60 and alarm.size > 20 for alarm in spikes)
     assert {alarm.level for alarm in spikes} == {"caution"}
 
 
