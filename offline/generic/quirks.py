@@ -77,4 +77,5 @@ def _with_gaps(run: Run, rng: np.random.Generator) -> Run:
     for begin in rng.integers(len(kept), size=rng.integers(1, 6)):
         end = begin + round(log_uniform(rng, 2, max(len(kept) / 15, 3)))
         run.samples[begin:end], kept[begin + BRIDGED_ROWS + 2 : end] = np.nan, False
-    return Run(*(None if rows is None else rows[kept] for rows in (run.samples, run.speeds, run.airborne)))
+    speeds = None if run.speeds is None else run.speeds[kept]
+    return Run(run.samples[kept], speeds, None if run.airborne is None else run.airborne[kept])

@@ -64,7 +64,7 @@ def spoil(
 
     if (known := engines_of(channels)) and rng.random() < _TROUBLED_SHARE:
         cause, onset, troubled = _troubled(channels, known, run, dt, rng)
-        changed = np.flatnonzero((np.abs(troubled - healthy) > 0).any(axis=0))
+        changed = np.flatnonzero((np.abs(troubled - healthy) > 0).any(axis=0)).tolist()
         out.samples[:] = troubled
         for c in changed:
             take(c)

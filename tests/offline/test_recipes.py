@@ -36,7 +36,7 @@ def test_the_monitor_gives_what_the_network_gave_in_training(name, request):
     bundle = replace(bundle, manifest=replace(bundle.manifest, alarms=deaf))
     monitor = Monitor(Catalog([bundle], "cpu"), scores=True)
     events = monitor.feed(Block("run", 0, 0.01, example.channels, example.samples))
-    scores = [event for event in events if isinstance(event, Scores) and len(event.times)]
+    scores = [e for e in events if isinstance(e, Scores) and e.model == name and len(e.times)]
     ends = np.round(100 * np.concatenate([batch.times for batch in scores])).astype(int) + 1
     inputs = encode(
         recipe.manifest.encoder, condition(recipe, example)[0], ends + recipe.manifest.encoder.span
