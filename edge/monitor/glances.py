@@ -5,7 +5,7 @@ glance agrees with each row's standing diagnosis, it stands for the whole round.
 judged, as at a low rate, and so is every round while evidence for a change is being gathered.
 """
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +15,6 @@ from ...kernels.structs import Floats2, Ints1, Struct
 from ..conditioners.protocol import Doubt
 from .rules import is_gathering, upholds
 from .track import Track
-
-if TYPE_CHECKING:
-    from .step import Step
 
 _BEGUN, _GLANCED, _READ = STAGES = range(3)
 
@@ -40,7 +37,7 @@ class Glances(Struct):
         self.found, self.places = np.zeros((rows, classes), np.float32), np.zeros(rows, np.int64)
 
 
-def advance(glances: Glances, step: "Step", stage: int) -> int:
+def advance(glances: Glances, step: Any, stage: int) -> int:
     """For `Step` to compile: take the network's answers, choose the next windows, and count their rows."""
     probabilities, classes, window = step.probabilities, step.probabilities.shape[1], 0
     for row in range(0 if stage == _BEGUN else glances.rows):
@@ -67,7 +64,7 @@ def advance(glances: Glances, step: "Step", stage: int) -> int:
 
 
 @part
-def _choose(glances: Glances, step: "Step", window: int, place: int, size: int) -> None:
+def _choose(glances: Glances, step: Any, window: int, place: int, size: int) -> None:
     glances.handles[glances.count], glances.ends[glances.count] = step.handles[window], step.ends[window]
     for row in range(size):
         glances.places[glances.rows + row] = place + row
