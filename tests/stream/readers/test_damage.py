@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from aeromon.stream.errors import InputError
+from aeromon.stream.log import apart
 from aeromon.stream.readers import packing, source
 from aeromon.stream.readers.detect import read_log
 from aeromon.stream.readers.live import LiveLog
@@ -32,7 +33,7 @@ def lost_rows(blocks, clean):
     """Asserts that every reading is the one that the clean log has at that time."""
     (whole,) = clean.blocks
     kept = 0
-    for block in blocks:
+    for block in apart(blocks)[0]:
         assert (block.dt, block.units) == (whole.dt, whole.units)
         true = whole.data[round(block.t0 / block.dt) :][: block.rows]
         np.testing.assert_array_equal(block.data, np.where(np.isnan(block.data), np.nan, true))

@@ -222,7 +222,7 @@ def test_trouble_in_an_ae300_or_its_probes_is_never_taken_for_a_join(tmp_path, a
     ids=["skyview", "d180", "cgr30p", "ae300"],
 )
 def test_a_log_that_is_followed_gives_the_samples_of_the_finished_file(tmp_path, text):
-    assert samples(fed(lines_of(text), apart_s=0.01)) == samples(read(tmp_path, text).blocks)
+    assert samples(fed(lines_of(text), apart_s=0.01)) == samples(read(tmp_path, text).with_context())
 
 
 @pytest.mark.parametrize("text", [skyview(), d180(), JOINED.partition("\n")[0]])

@@ -91,7 +91,7 @@ def test_dates_may_be_serial_numbers(tmp_path, kind):
 
 
 def test_an_ae300_export_with_serial_dates_can_be_sent(tmp_path):
-    assert samples(fed(lines_of(with_serial_dates(JOINED)))) == samples(read(tmp_path, JOINED).blocks)
+    assert samples(fed(lines_of(with_serial_dates(JOINED)))) == samples(read(tmp_path, JOINED).with_context())
 
 
 def test_seconds_since_midnight_are_no_serial_date(tmp_path):
