@@ -37,10 +37,12 @@ def add_conv(program: Program, conv: Conv, *parts: Line) -> Line:
     """A convolution over the channels of `parts`, in order.
 
     It is a sum over channels, so each part's sums can start from those of another. The parts that slide go
-    first: their share can then be kept, even if the last part changes with every window.
+    first: their share can then be kept, even if the last part changes with every window. A part that has no
+    weight is left out, so that it does not stop the rest from sliding.
     """
     bounds = np.cumsum([part.places.shape[1] for part in parts])
-    shares = zip(parts, np.split(conv.weight, bounds[:-1], axis=1), strict=True)
+    shares = list(zip(parts, np.split(conv.weight, bounds[:-1], axis=1), strict=True))
+    shares = [(part, weight) for part, weight in shares if weight.any()] or shares
     *early, (last, weight) = sorted(shares, key=lambda share: not share[0].sliding)
     sums = None
     for part, share in early:

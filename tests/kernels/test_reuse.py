@@ -97,3 +97,15 @@ def test_what_is_kept_for_a_ring_is_bounded_however_large_the_network():
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert MAX_KEPT_BYTES / 2 < held < 1.1 * MAX_KEPT_BYTES
+
+
+def test_a_trend_is_not_convolved_again_if_its_centred_lane_has_no_weight():
+    rng = np.random.default_rng(0)
+    encoder = PgseMap(2, 24, 3, 4)
+    network = network_of(rng, "trend", (4, 24), (20, 1, 1, 0, 1), (5, 3, 1, 1, 2))
+    network.branches[0].convs[0].weight[:, 0] = 0
+    backend, rows = CpuBackend(encoder, network), samples(rng, (encoder.span + 3, 8), "walk")
+    ring, end = ring_of(rows), encoder.span + 3
+    backend.classify([(ring, end - 2)])
+    backend._streams[ring]._groups[0].kept[:] += 1  # it shows what is read
+    assert not np.array_equal(backend.classify([(ring, end)]), alone(backend, encoder, rows, end))
