@@ -12,7 +12,8 @@ from tests.test_project import FOLDERS, ROOT
 MAY_IMPORT = {"kernels": (), "stream": (), "edge": FOLDERS[:2], "offline": FOLDERS[:3], "bench": FOLDERS[:4]}
 # Each may import only those on earlier lines.
 EDGE_LAYERS = """
-    events words faults aircraft_file
+    words faults aircraft_file
+    events
     config limit_advice
     bundle
     conditioners
