@@ -76,6 +76,7 @@ def main() -> None:
         sys.exit(130)
     finally:
         _forget_closed_pipe()
+        gc.freeze()  # or Python searches all the libraries' objects for garbage as it exits
 
 
 def _forget_closed_pipe() -> None:

@@ -14,6 +14,7 @@ from types import FunctionType
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.types import unliteral
@@ -46,11 +47,12 @@ def kernel(function: Any, variant: type | None = None) -> Any:
     function = FunctionType(function.__code__, function.__globals__)
     # Numba names the cache file after this, and by itself watches only the file that defines the function.
     function.__qualname__ = f"{stamps}_{TARGET.name}"
+    compiled = numba.njit(**_OPTIONS)(function)
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        compiled._cache = _KernelCache(function)
     except RuntimeError:  # neither the install nor the user's cache folder is writable
         _warn_uncached()
-        return numba.njit(**_OPTIONS)(function)
+    return compiled
 
 
 def part(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -80,6 +82,17 @@ def compile_aside(owner: type, name: str) -> Callable[[], None]:
     thread = Thread(target=lambda: subprocess.run(command, capture_output=True), daemon=True)
     thread.start()
     return thread.join
+
+
+class _KernelCache(FunctionCache):
+    """Numba sets up its whole compiler before it loads a function, and imports SciPy's linear algebra for it.
+
+    That is a quarter of a short replay, and a kernel that is already compiled needs none of it.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 class _PartLibrary(JITCodeLibrary):

@@ -64,6 +64,13 @@ def test_a_kernel_is_cached_until_a_file_compiled_into_it_changes(install):
     assert run(COUNT_CACHE_HITS, install).stdout == "0\n"
 
 
+def test_a_cached_kernel_is_loaded_without_setting_up_the_compiler():
+    code = COUNT_CACHE_HITS.replace("from kernels", "from aeromon.kernels")
+    code += "import sys; print('numba.np.linalg' in sys.modules)"
+    run(code, ROOT)
+    assert run(code, ROOT).stdout == "1\nFalse\n"
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="moves the user's cache with XDG_CACHE_HOME")
 def test_with_nowhere_to_write_the_kernels_still_run_and_say_so_once(install):
     blocked = install / "kernels" / "__pycache__"
