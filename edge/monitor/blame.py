@@ -23,6 +23,7 @@ class Blame:
         self._ledger, self.claims = ledger, Claims()
         self._faults, self._troubles = ledger.standing[Slot.FAULT], ledger.standing[Slot.TROUBLE]
         self._limits, self._holds = ledger.standing[Slot.LIMIT], ledger.standing[Slot.HOLD]
+        self._at_rest: dict[str, tuple] = {}  # for each subject, how things stood when it last changed none
         self.sensors = {channel: Diagnosis.of(alarm) for channel, alarm in self._faults.items()}
         for subject, alarm in self._troubles.items():
             named = str(alarm.channel)
@@ -81,6 +82,20 @@ class Blame:
             claim.subject not in self._troubles and self.claims.overruling(claim, t, settling_s)
         ):
             return []
+        # A trouble is measured at every hop, and mostly nothing has changed since the last.
+        before = self._standing()
+        if self._at_rest.get(claim.subject) == before:
+            return []
+        events = self._show_claim(claim, t)
+        if self._standing() == before:
+            self._at_rest[claim.subject] = before
+        return events
+
+    def _standing(self) -> tuple:
+        """All that decides which alarms a claim has, once it has one."""
+        return dict(self.sensors), dict(self.claims.standing), dict(self.claims.engines), self._ledger.open
+
+    def _show_claim(self, claim: Claim, t: float) -> list[Event]:
         ledger, place = self._ledger, (Slot.TROUBLE, claim.subject)
         lesser = [other for other in self._shown if claim.overrules(other)]
         explained, passed = self._explained_by(claim, lesser)

@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from ...stream.channels.layout import SHARED
+from ..events import Size
 from ..faults import LEVELS, PLANT, POWER_LOSS, WARNING, Cause, cause_of, kind_of
-from .diagnosis import Diagnosis
+from .diagnosis import Diagnosis, is_worse
 
 WELL_BEFORE_S = 300.0  # between two onsets; a slow trouble is dated no better
 
@@ -31,6 +32,13 @@ class Claim:
     @property
     def cause(self) -> Cause:
         return cause_of(self.found.cause or "")
+
+    def covers(
+        self, engine: int, cause: str, fault: str, size: Size | None, explains: frozenset[str]
+    ) -> bool:
+        """Whether such a finding would add nothing to it."""
+        is_same = (engine, cause) == (self.engine, self.found.cause) and self.found.fault in (fault, PLANT)
+        return is_same and explains <= self.explains and not is_worse(size, self.found.size, 1.0)
 
     def overrules(self, other: "Claim") -> bool:
         """An engine that loses its power reads as if every other part of it had failed."""
@@ -65,6 +73,8 @@ class Claims:
         is_another_groups = old and old.channel not in channels
         if old and is_another_groups and LEVELS.index(old.cause.level) <= LEVELS.index(new.cause.level):
             return None
+        if new is old:
+            return old
         if old and old.cause == new.cause:
             fault = PLANT if PLANT in (old.found.fault, new.found.fault) else old.found.fault
             found = replace(old.found.worsened_by(new.found), fault=fault)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import cast
 
-from ..conditioners.parts.conditioner import PartConditioner
+from ..conditioners.parts.conditioner import PartConditioner, PartRow, Trouble
 from ..conditioners.protocol import REASONS, Doubt
 from ..events import Alarm, Event, Exhibit, Notice, Picture
 from ..faults import ABNORMAL, PLANT
@@ -32,7 +32,6 @@ def findings_of(
 ) -> Iterator[TimedFinding]:
     """Before the track's next step. With `exhibits`, each diagnosis comes with what the network saw."""
     intake, rank = track.intake, (int(not track.of_parts), track.model.name, track.channels[0])
-    faulty = {change.row for change in changes} | set(track.evidence.faulty_rows)  # at any hop of the step
     for change in changes:
         t = intake.times.item(change.hop) if change.hop >= 0 else intake.broke_s
         piece = intake.endings[change.hop] if change.hop >= 0 else intake.broken_piece
@@ -41,7 +40,7 @@ def findings_of(
         elif track.of_parts:
             tell, rows = _trouble(track, change, t), [change.row]
         else:
-            tell, rows = _sensor_fault(track, change, t, faulty)
+            tell, rows = _sensor_fault(track, change, t, changes)
         if exhibits and rows:
             pictures = {track.subjects[row]: track.picture(row, track.rows_since(change.hop)) for row in rows}
             tell = partial(_with_exhibits, tell, pictures)
@@ -76,8 +75,10 @@ def _onset_s(track: Track, change: Change, t: float) -> float:
     return max(change.since_s - lag_s if change.since_s <= t else -math.inf, min(track.began_s, t))
 
 
-def _sensor_fault(track: Track, change: Change, t: float, faulty: set[int]) -> tuple[Telling, list[int]]:
-    """And the rows that it may raise an alarm on, its own first."""
+def _sensor_fault(
+    track: Track, change: Change, t: float, changes: Sequence[Change]
+) -> tuple[Telling, list[int]]:
+    """And the rows that it may raise an alarm on, its own first. `changes` are all those of the step."""
     episodes, subjects, row, settling_s = track.episodes, track.subjects, change.row, track.settling_s
     window = SensorWindow(track, change.hop, t, None if change.is_review else _onset_s(track, change, t))
     fault = window.fair_name(row, track.manifest.classes[change.fault])
@@ -87,6 +88,7 @@ def _sensor_fault(track: Track, change: Change, t: float, faulty: set[int]) -> t
     if change.is_review:
         is_evident = change.confidence >= track.evidence.min_confidence
         return partial(episodes.review, subjects[row], found, t, is_evident, settling_s), [row]
+    faulty = {other.row for other in changes} | set(track.evidence.faulty_rows)  # at any hop of the step
     has_place = subjects[row] is not None and window.is_possible[row]
     close, loose = track.conditioner.layout.tied_to(row) if has_place else ([], [])
     tied = [
@@ -101,19 +103,22 @@ def _trouble(track: Track, change: Change, t: float) -> Telling:
     conditioner = cast(PartConditioner, track.conditioner)
     cause, row = track.manifest.classes[change.fault], conditioner.rows[change.row]
     trouble = conditioner.trouble(change.row, change.hop, cause)
-    values = trouble.usual, trouble.reading, trouble.size
-    found = Diagnosis(
-        PLANT if trouble.is_certain else ABNORMAL,
-        _onset_s(track, change, t),
-        change.confidence,
-        rounded(trouble.size, trouble.unit),
-        cause=cause,
-        part=row.part,
-        summary=summary_of_part(row.part, cause, trouble.measures, values, trouble.unit),
-    )
-    explains = trouble.explains | {trouble.channel}
-    claim = Claim(row.key, row.engine, trouble.channel, explains, found)
-    return partial(track.episodes.blame.accuse, claim, track.channels, t, track.settling_s)
+    return partial(_accuse, track, row, cause, trouble, _onset_s(track, change, t), change.confidence, t)
+
+
+def _accuse(
+    track: Track, row: PartRow, cause: str, trouble: Trouble, onset_s: float, confidence: float, t: float
+) -> list[Event]:
+    """A trouble is measured at every hop, and is put into words only if that tells more than is known."""
+    blame, size = track.episodes.blame, rounded(trouble.size, trouble.unit)
+    fault, explains = PLANT if trouble.is_certain else ABNORMAL, trouble.explains | {trouble.channel}
+    claim = blame.claims.standing.get(row.key)
+    if not (claim and claim.covers(row.engine, cause, fault, size, explains)):
+        values = trouble.usual, trouble.reading, trouble.size
+        summary = summary_of_part(row.part, cause, trouble.measures, values, trouble.unit)
+        found = Diagnosis(fault, onset_s, confidence, size, cause=cause, part=row.part, summary=summary)
+        claim = Claim(row.key, row.engine, trouble.channel, explains, found)
+    return blame.accuse(claim, track.channels, t, track.settling_s)
 
 
 def _with_exhibits(tell: Telling, pictures: Mapping[str | None, Picture]) -> list[Event]:

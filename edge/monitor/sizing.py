@@ -1,6 +1,7 @@
 """How large a sensor's fault is, from one window of its readings and of their expected values."""
 
 import math
+import statistics
 from typing import NamedTuple
 
 import numpy as np
@@ -40,16 +41,21 @@ def measure(
     if fault in ("drift", "periodic"):
         line = np.polynomial.Polynomial.fit(-ago[during] * dt, errors[during], 1)
         if fault == "drift":
-            return Measurement(float(line.deriv()(0)), float(np.median(readings[-3:])))
+            return Measurement(float(line.deriv()(0)), _median(readings[-3:]))
         amplitude = math.sqrt(2) * np.std(errors[during] - line(-ago[during] * dt))
-        return Measurement(float(amplitude), float(np.median(readings[during])))
+        return Measurement(float(amplitude), _median(readings[during]))
     if age is None:
         count = 1 if fault == "bias" else min(_STRETCHES, len(errors) // 5)
-        stretches = np.array_split(np.column_stack((errors, readings)), count)
-        medians = (Measurement(*np.median(stretch, axis=0).tolist()) for stretch in stretches)
-        return max(medians, key=lambda found: abs(found.size))
+        stretches = zip(np.array_split(errors, count), np.array_split(readings, count), strict=True)
+        error, read = max(((_median(off), read) for off, read in stretches), key=lambda pair: abs(pair[0]))
+        return Measurement(error, _median(read))
     # What the error was just before a step is the prediction's own, and is taken off.
     before = errors[~during & (ago < 2 * age)] if fault == "bias" else errors[:0]
     latest = min(max(2, during.sum() // 3 if fault == "bias" else len(errors) // 30), during.sum())
-    error = np.median(errors[-latest:]) - (np.median(before) if len(before) else 0)
-    return Measurement(float(error), float(np.median(readings[-latest:])))
+    error = _median(errors[-latest:]) - (_median(before) if len(before) else 0)
+    return Measurement(error, _median(readings[-latest:]))
+
+
+def _median(values: NDArray) -> float:
+    """NumPy's takes ten times as long on so few."""
+    return statistics.median(values.tolist())
