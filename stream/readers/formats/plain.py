@@ -169,14 +169,14 @@ def header(sheet: Sheet) -> Row:
     def beats(row: Row, earlier: Row) -> bool:
         return row.cells != earlier.cells and merit(row) >= merit(earlier)
 
-    best, rows_of_data = None, 0
+    best, time, rows_of_data = None, 0, 0
     for row in sheet.head:
-        if best and is_time(row.cell(time_columns(best)[0])):
+        if best and is_time(row.cell(time)):
             rows_of_data += sum(map(bool, row.cells)) > 1
         elif rows_of_data > _LONGEST_TITLE:
             break
         elif len(row.cells) > 1 and time_columns(row) and (not best or beats(row, best)):
-            best, rows_of_data = row, 0
+            best, time, rows_of_data = row, time_columns(row)[0], 0
     if best is None:
         start = " ".join(sheet.head[0].cells)[:60]
         raise Unreadable(
