@@ -15,6 +15,8 @@ from ..kernels.shapes import features
 from ..stream.errors import InputError
 
 MODELS = (*SHIPPED, "paper-fcnn")
+PART_ROWS = {"cylinder": 6, "powerplant": 4}  # of a six-cylinder engine with one bus
+STREAMED = tuple(name for name in SHIPPED if name not in PART_ROWS)  # the others run beside `generic`
 ENCODERS = ("gadf", "pgse-curve", "pgse-map")
 CASES = (*MODELS, *ENCODERS)
 BATCHES = (1, 8, 64)
@@ -78,7 +80,8 @@ def case_of(bundle: Bundle) -> Case:
     samples = np.concatenate(list(bundle.probe))
     if not isinstance(encoder, Gadf):
         by_channel = samples.reshape(len(samples), encoder.lanes, -1)
-        channels = np.arange(len(manifest.channels) or GENERIC_CHANNELS) % by_channel.shape[2]
+        rows = len(manifest.channels) or PART_ROWS.get(manifest.conditioner, GENERIC_CHANNELS)
+        channels = np.arange(rows) % by_channel.shape[2]
         samples = by_channel[:, :, channels].reshape(len(samples), -1)
     return Case(manifest.name, encoder, read_network(bundle), manifest.hop, samples)
 

@@ -22,16 +22,16 @@ def bench(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="eha, engine, generic, paper-fcnn, gadf, pgse-curve, pgse-map or a model's file; "
-            "may be repeated. [default: all]",
+            help="eha, engine, cylinder, powerplant, generic, paper-fcnn, gadf, pgse-curve, pgse-map or a "
+            "model's file; may be repeated. [default: all]",
         ),
     ] = None,
     part: Annotated[
         list[str] | None,
         Option(
             metavar="NAME",
-            help="race, daemon, sources, replay, reading, or commands, which takes four minutes more; "
-            "may be repeated. [default: the first four]",
+            help="race, daemon, sources, replay, flights, reading, or commands, which takes four minutes "
+            "more; may be repeated. [default: the first five]",
         ),
     ] = None,
     against: Annotated[
@@ -50,7 +50,7 @@ def bench(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Time aeromon beside its peers and its targets, in under three minutes."""
+    """Time aeromon beside its peers and its targets, in about four minutes."""
     from ..offline.result_files import prepare_folder
     from .cases import CASES, load_case
     from .report import FILES, save, to_json

@@ -1,6 +1,7 @@
 """An earlier release, taken from git, so that one run can measure it beside this one."""
 
 import json
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -10,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..edge import __name__ as _EDGE
+from ..edge.bundle import SHIPPED
 from ..stream.csv_writer import write_csv
 from ..stream.errors import InputError
 from .cases import Case
@@ -31,11 +33,16 @@ def checked_out(revision: str) -> Iterator[Path]:
             raise InputError(f"--against needs git, and a checkout with the revision {revision!r}") from None
         with zipfile.ZipFile(archive) as files:
             files.extractall(folder)
+        shutil.copy(Path(__file__).with_name("cpu_time.py"), Path(folder, "aeromon/bench"))
         yield Path(folder)
 
 
 def race_of(release: Path, cases: Sequence[Case], seconds: float) -> list[Result]:
-    """By the release's own benchmark."""
+    """By the release's own benchmark, of the cases that it has."""
+    shipped = {path.stem for path in Path(release, "aeromon/edge/models").iterdir()}
+    cases = [case for case in cases if case.name in shipped or case.name not in SHIPPED]
+    if not cases:
+        return []
     options = "--json", "--part=race", f"--seconds={seconds}", *(f"--case={case.name}" for case in cases)
     command = sys.executable, "-Pm", _EDGE, "bench", *options
     done = subprocess.run(command, env=environment_of(release), capture_output=True, check=True)

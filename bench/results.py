@@ -91,6 +91,17 @@ class Replay:
 
 
 @dataclass(frozen=True)
+class FlightCosts:
+    """Seconds for a piston flight as a command, and then processor seconds in a process that is warm: for the
+    same flight, for it with a row in 6 s, and for an hour of 8 channels at 1 kHz."""
+
+    command_s: float
+    at_1_hz_s: float
+    at_6_s_s: float
+    hour_at_1_khz_s: float
+
+
+@dataclass(frozen=True)
 class Threaded:
     """The median time of a step over so many sources, on one thread and on two."""
 
@@ -132,6 +143,7 @@ class Report:
     stages: list[Stages] = field(default_factory=list)
     loads: list[Load] = field(default_factory=list)
     replays: list[Replay] = field(default_factory=list)
+    flights: FlightCosts | None = None
     threaded: list[Threaded] = field(default_factory=list)
     jobs: list[JobTime] = field(default_factory=list)
     first_replay_s: float | None = None

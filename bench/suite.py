@@ -11,17 +11,17 @@ from ..edge.backends.choose import BACKENDS, start_backend
 from ..edge.backends.device import Device
 from ..edge.backends.tensorrt import build_engine
 from ..edge.backends.tensorrt_library import load_tensorrt
-from ..edge.bundle import SHIPPED, load_bundle
+from ..edge.bundle import load_bundle
 from ..edge.bundle.onnx_graph import to_onnx
 from . import limits
-from .cases import ENCODERS, Case, PgseCurve, with_cold
+from .cases import ENCODERS, STREAMED, Case, PgseCurve, with_cold
 from .contenders import contenders_of
 from .machine import describe_machine
 from .race import race
 from .reading import measure as measure_reading
 from .results import Report
 
-USUAL_PARTS = ("race", "daemon", "sources", "replay")
+USUAL_PARTS = ("race", "daemon", "sources", "replay", "flights")
 PARTS = (*USUAL_PARTS, "commands", "reading")
 _PLANTS = ("eha", "engine")
 _PACED = 7  # times `seconds`; half that where there are GPU backends to time too
@@ -58,7 +58,7 @@ def _run(cases: Sequence[Case], parts: Collection[str], seconds: float, report: 
     for case in plants if "daemon" in parts else ():
         log.info("timing %s through a daemon", case.name)
         _daemon(case, seconds, report)
-    for case in (case for case in cases if case.name in SHIPPED and "sources" in parts):
+    for case in (case for case in cases if case.name in STREAMED and "sources" in parts):
         log.info("giving one core more and more of %s", case.name)
         with report.trying(case.name, "sources on one core"):
             from .live import loads
@@ -74,6 +74,12 @@ def _run(cases: Sequence[Case], parts: Collection[str], seconds: float, report: 
             from .replaying import replay
 
             report.replays.append(replay(case.name))
+    if "flights" in parts:
+        log.info("timing replays by all the shipped models")
+        with report.trying("flights", "replays"):
+            from .flight_costs import flight_costs
+
+            report.flights = flight_costs(seconds)
     if "commands" in parts:
         with report.trying("commands", "all"):
             from .job_times import time_jobs
@@ -89,6 +95,7 @@ def _run_earlier(
 ) -> Report:
     """Whatever `report` has that can be compared."""
     from .earlier import first_replay_s, race_of
+    from .flight_costs import flight_costs
     from .live import loads, paced_in_turn
 
     log.info("timing %s in the same way", report.against)
@@ -104,6 +111,9 @@ def _run_earlier(
     for plant in dict.fromkeys(load.case for load in report.loads):
         with report.trying(plant, f"sources of {name}"):
             earlier.loads.extend(loads(plant, seconds, release=release))
+    if report.flights:
+        with report.trying("flights", f"replays of {name}"):
+            earlier.flights = flight_costs(seconds, release)
     if "replay" in parts:
         with report.trying("generic", "first replay"):
             report.first_replay_s, earlier.first_replay_s = first_replay_s(None), first_replay_s(release)
@@ -111,7 +121,10 @@ def _run_earlier(
 
 
 def _takes_any_log(case: Case) -> bool:
-    return case.name not in (*ENCODERS, "paper-fcnn") and not load_bundle(case.name).manifest.channels
+    if case.name in (*ENCODERS, "paper-fcnn"):
+        return False
+    manifest = load_bundle(case.name).manifest
+    return not (manifest.channels or manifest.of_parts)
 
 
 def _limits(cases: Sequence[Case], report: Report) -> None:

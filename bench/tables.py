@@ -112,6 +112,12 @@ def _daemon(report: Report) -> Iterator[str]:
         yield f"The very first replay, which compiles, took {report.first_replay_s:.1f} s."
     if report.reading:
         yield str(report.reading)
+    if report.flights:
+        yield "### Replays by all the shipped models"
+        yield table(
+            (">Command, s", ">1 Hz, CPU s", ">A row in 6 s, CPU s", ">An hour at 1 kHz, CPU s"),
+            [[f"{seconds:.3g}" for seconds in astuple(report.flights)]],
+        )
     if report.replays:
         yield "### Replay of a 1 Hz log"
         yield table(

@@ -7,13 +7,14 @@ from statistics import geometric_mean
 
 from ..edge.backends.choose import BACKENDS
 from ..edge.bundle import SHIPPED
-from .cases import COLD, ENCODERS, MODELS
+from .cases import COLD, ENCODERS, MODELS, STREAMED
 from .contenders import CONVENTIONAL, CPU, GRAPH, ONNX_RUNTIME
 from .results import COMPARED_SOURCES, HUNDREDS, LATE_US, Load, Report
 
 MET, MISSED, UNMEASURED = "met", "missed", "unmeasured"
 _PLANTS = {"eha": 200, "engine": 100}
 _ON_GPU = ("aeromon-cuda", "aeromon-tensorrt")
+_FLIGHTS = {"command": "command_s", "1 Hz": "at_1_hz_s", "a row in 6 s": "at_6_s_s"}
 _LINEAR = 1.25  # how much more a source may cost among 1,000 than among 10 or 100
 _DISTURBED = 5  # an echo's p99 over its p50, past which the machine's stalls would hide the daemon's
 
@@ -91,10 +92,12 @@ def _of_the_daemon(report: Report) -> Iterator[Target]:
     yield _target("Memory of a source", "≤", 2, " MB", {plant: _each_mb(loads[plant]) for plant in _PLANTS})
     growth = {plant: _growth(loads[plant]) for plant in _PLANTS}
     yield _target("A source's cost among 1,000 over that among 10 or 100", "≤", _LINEAR, "×", growth)
-    gains = dict.fromkeys(SHIPPED) | {step.case: step.one_us / step.two_us for step in report.threaded}
+    gains = dict.fromkeys(STREAMED) | {step.case: step.one_us / step.two_us for step in report.threaded}
     yield _target("A step on two threads against one", "≥", 1.6, "×", gains)
     speeds = {replay.case: replay.log_s / replay.took_s for replay in report.replays}
     yield _target("Replay of a 1 Hz log over real time", "≥", 5000, "×", speeds or {"generic": None})
+    hour = {"generic": report.flights.hour_at_1_khz_s if report.flights else None}
+    yield _target("CPU time for an hour of 8 channels at 1 kHz", "≤", 15, " s", hour)
     yield _target("Start to first verdict", "≤", 2, " s", starts_s)
 
 
@@ -117,9 +120,15 @@ def _over_earlier(report: Report, earlier: Report) -> Iterator[Target]:
     for bound, plant in ((4, "eha"), (3, "engine")):
         yield over("Sources on one core", "≥", bound, [plant], lambda run, p: _carried(_loads(run, p), 0))
     yield over("Paced p50 above the echo's", "≤", 1 / 2, list(_PLANTS), above_echo_us)
-    yield over("Lead at batch 1", "≥", 1, MODELS, lambda run, case: _lead(run, [case], ONNX_RUNTIME)[case])
+    raced = (*STREAMED, "paper-fcnn")
+    yield over("Lead at batch 1", "≥", 1, raced, lambda run, case: _lead(run, [case], ONNX_RUNTIME)[case])
+    yield over("Replay of a piston flight", "≤", 1, list(_FLIGHTS), _flight_s)
     yield over("The very first replay", "≤", 1 / 2, ["generic"], lambda run, _: run.first_replay_s)
-    yield over("Memory of a source", "≤", 1, SHIPPED, lambda run, plant: _each_mb(_loads(run, plant)))
+    yield over("Memory of a source", "≤", 1, STREAMED, lambda run, plant: _each_mb(_loads(run, plant)))
+
+
+def _flight_s(report: Report, how: str) -> float | None:
+    return getattr(report.flights, _FLIGHTS[how], None)
 
 
 def _loads(report: Report, plant: str) -> dict[int, Load]:

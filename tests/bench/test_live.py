@@ -2,11 +2,12 @@ import math
 import os
 import signal
 import threading
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import pytest
 
 from aeromon.bench import pacing, servers
+from aeromon.bench.flight_costs import flight_costs
 from aeromon.bench.live import loads, paced
 from aeromon.bench.replaying import replay
 from aeromon.bench.stages import STAGES, stages
@@ -97,3 +98,9 @@ def test_a_replay_that_checks_next_to_nothing_is_not_timed():
 def test_a_step_is_timed_on_one_thread_and_on_two():
     step = threaded("eha", 0, sources=16)
     assert (step.case, step.sources) == ("eha", 16) and min(step.one_us, step.two_us) > 0
+
+
+def test_every_cost_of_a_flight_is_measured(monkeypatch):
+    monkeypatch.setattr("aeromon.bench.flight_costs.LOG_S", 600)
+    costs = flight_costs(seconds=0)
+    assert min(astuple(costs)) > 0

@@ -1,7 +1,7 @@
 import pytest
 
 from aeromon.bench.cases import MODELS
-from aeromon.bench.results import Load, Paced, Report, Result, Spread
+from aeromon.bench.results import FlightCosts, Load, Paced, Report, Result, Spread
 from aeromon.bench.tables import table
 from aeromon.bench.targets import advice, targets
 
@@ -92,4 +92,10 @@ def test_each_gain_is_a_ratio_to_the_earlier_releases_own_figure():
     assert found(report, "CPU time for a message") == ("missed", {"eha": 0.3})
     assert found(report, "one core, over v2") == ("met", {"eha": 4})
     assert found(report, "above the echo's") == ("unmeasured", {"eha": 0.5, "engine": None})
+    report.flights, report.earlier.flights = FlightCosts(1, 0.2, 0.3, 14), FlightCosts(2, 0.2, 0.2, 122)
+    assert found(report, "piston flight") == (
+        "missed",
+        {"command": 0.5, "1 Hz": 1, "a row in 6 s": 0.3 / 0.2},
+    )
+    assert found(report, "1 kHz") == ("met", {"generic": 14})
     assert found(report, "first replay") == ("met", {"generic": 0.45})
