@@ -39,10 +39,11 @@ def measure(
         tallest = np.abs(pulses).argmax()
         return Measurement(float(pulses[tallest]), float(readings[tallest]))
     if fault in ("drift", "periodic"):
-        line = np.polynomial.Polynomial.fit(-ago[during] * dt, errors[during], 1)
+        times = -ago[during] * dt
+        slope, level = statistics.linear_regression(times.tolist(), errors[during].tolist())
         if fault == "drift":
-            return Measurement(float(line.deriv()(0)), _median(readings[-3:]))
-        amplitude = math.sqrt(2) * np.std(errors[during] - line(-ago[during] * dt))
+            return Measurement(slope, _median(readings[-3:]))
+        amplitude = math.sqrt(2) * np.std(errors[during] - slope * times - level)
         return Measurement(float(amplitude), _median(readings[during]))
     if age is None:
         count = 1 if fault == "bias" else min(_STRETCHES, len(errors) // 5)
