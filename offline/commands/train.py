@@ -28,7 +28,8 @@ def train(
     from ...edge.bundle.archive import MODEL
     from ...edge.terminal.console import console
     from ...stream.overwriting import require_writable
-    from ..making import make_bundle
+    from ..making import make_bundle, make_part_bundle
+    from ..scoring.engine_tables import describe_engines
     from ..scoring.tables import describe
     from ..search.hyperparameters import apply, load_hyperparameters
     from ..tasks import open_task
@@ -40,6 +41,9 @@ def train(
     recipe = apply(hyperparameters, task.recipe(seed)) if hyperparameters else task.recipe(seed)
     words = ["aeromon", "train", Path(data).name or data, "--seed", str(seed), *options.words()]
     words += [*(("--params", params.name) if params else ()), "--out", out.name]
-    evaluation = make_bundle(recipe, task.validation(), out, shlex.join(words), force)
+    if recipe.manifest.of_parts:
+        scores = describe_engines(make_part_bundle(recipe, task.flights(), out, shlex.join(words), force))
+    else:
+        scores = describe(make_bundle(recipe, task.validation(), out, shlex.join(words), force))
     logging.getLogger("aeromon").info("wrote %s; these scores are on its validation runs", out)
-    console().print(describe(evaluation))
+    console().print(scores)

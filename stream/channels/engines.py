@@ -114,7 +114,7 @@ def _engines_of(written: tuple[str, ...], units: tuple[str, ...]) -> tuple[Engin
     names = spelled_out(written)
     is_piston = any(term.piston for name in names for term in terms_of(name))
     is_turbine = not is_piston and any(re.search(rf"\b(?:{TURBINE})\d?\b", key_of(name)) for name in names)
-    if not (is_turbine or has_engine(written)):
+    if not (is_turbine or has_engine(written) or airspeed_in(names, units) is not None):
         return ()
     told = [flight_quantity_of(name, unit or unit_of(name)) for name, unit in zip(names, units, strict=True)]
     roles = {c: role for c, name in enumerate(names) if (role := _gauge_of(name, told[c])) is not None}
@@ -146,7 +146,7 @@ def _gauge_of(name: str, flight_quantity: str) -> Gauge | None:
 
 
 def _cylinders(roles: Mapping[int, Gauge], numbers: Mapping[int, int]) -> tuple[Cylinder, ...]:
-    probes = {(number, roles[c]): c for c, number in reversed(numbers.items())}
+    probes = {(number, roles[c]): c for c, number in sorted(numbers.items(), reverse=True)}
     found = sorted({number for number, role in probes if role in (Gauge.GAS, Gauge.HEAD)})
     return tuple(Cylinder(n, probes.get((n, Gauge.GAS)), probes.get((n, Gauge.HEAD))) for n in found)
 
