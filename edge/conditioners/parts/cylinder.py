@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from ....kernels.jit import part
 from ....kernels.structs import Doubles2, Doubles3, Ints1, Record, Single, Struct
 from ....stream.channels.engines import Engine, Gauge, compared_cylinders
+from ..aircraft.inheritance import carry, match
+from ..memory import capture, restore
 from ..protocol import Doubt
 from .conditioner import (
     ENGINE_LANES,
@@ -132,6 +134,17 @@ class CylinderConditioner(PartConditioner):
         self.lanes, self.signals = _Lanes.over(self.lane_values), np.zeros((columns.shape[2], int(HOP_S)))
         names = ((engines[e].name_of(cylinder), engines[e].number) for e, _, cylinder in self._cylinders)
         return tuple(PartRow(f"{name}/cylinder", name, n) for name, n in names)
+
+    def inherit(self, earlier: Self) -> set[str]:
+        """Only the probes' own state is by channel, so the same cylinders go on without a gauge or two."""
+        if earlier.subjects != self.subjects or not set(self.channels) <= set(earlier.channels):
+            return set()
+        saved, probes = capture(earlier), self.gauges.probes.copy()
+        carry(probes, earlier.gauges.probes, match(self.channels, earlier.channels))
+        saved["gauges"]["probes"] = capture(probes)
+        restore(self, saved)
+        families = (columns[columns >= 0] for family in (self.gas, self.head) for columns in family.columns)
+        return {self.channels[c] for columns in families if len(columns) > 1 for c in columns}
 
     def trouble(self, row: int, hop: int, cause: str) -> Trouble:
         e, _, cylinder = self._cylinders[row]
