@@ -101,13 +101,13 @@ def _power_loss(dice: _Dice) -> Effects:
     fuel = dice.course(0.3, 4 if is_total else 25)
     cold = dice.between(0.8, 1) if is_total else 0.15 + 0.45 * depth
     starved = dice.perhaps(0.85, 0.9, 1.1) if is_total else (0.25 + 0.5 * depth) * dice.between(0.8, 1.25)
-    stops = is_total and dice.chance(0.25)
+    stops = is_total and dice.chance(0.33)
     slowed = 1.0 if stops else dice.perhaps(0.6, 0, 0.6 if is_total else 0.08 + 0.15 * depth)
     slowing = dice.course(1.5, 15)
     if Gauge.GAS not in dice.gauges:  # a diesel, whose boost or speed must show it
         slowed = max(slowed, dice.between(0.3, 0.6) * cold)
     return {
-        Gauge.GAS: (gas := _Effect(_after(fuel, dice.seconds(3, 25)), cold, 0.08, scatter=0.1)),
+        Gauge.GAS: (gas := _Effect(_after(fuel, dice.seconds(3, 35)), cold, 0.08, scatter=0.1)),
         Gauge.TURBINE_INLET: gas,
         Gauge.HEAD: _Effect(dice.course(60, 300), cold * dice.between(0.6, 1), 0.22, scatter=0.1),
         Gauge.OIL_TEMPERATURE: _Effect(dice.course(300, 900), cold * dice.perhaps(0.7, 0.2, 0.6), 0.3),
@@ -156,9 +156,12 @@ def _cylinder_out(dice: _Dice) -> Effects:
 
 
 def _spark_plug(dice: _Dice) -> Effects:
+    """A step that is too quick for most probes is told from a probe's own only by the head."""
+    is_sudden = dice.chance(0.1)
+    sunk = dice.between(0.02, 0.075) if is_sudden else dice.perhaps(0.75, 0.005, 0.075)
     return {
-        Gauge.GAS: _Effect(dice.course(0.7, 15), gained=dice.size(0.032, 0.1)),
-        Gauge.HEAD: _Effect(dice.course(30, 150), gained=-dice.perhaps(0.75, 0.005, 0.075)),
+        Gauge.GAS: _Effect(_lag(0.2) if is_sudden else dice.course(1.5, 15), gained=dice.size(0.032, 0.1)),
+        Gauge.HEAD: _Effect(dice.course(30, 150), gained=-sunk),
     }
 
 
@@ -193,7 +196,7 @@ def _exhaust_valve(dice: _Dice) -> Effects:
         angle = turned + phase + wobble * np.sin(0.19 * turned)
         return growth(seconds) * (np.sin(angle) + second * np.sin(2 * angle) + bias)
 
-    return {Gauge.GAS: _Effect(swing, gained=0.0075 * (0.06 / 0.0075) ** dice.severity)}
+    return {Gauge.GAS: _Effect(swing, gained=0.0075 * (0.045 / 0.0075) ** dice.severity)}
 
 
 def _preignition(dice: _Dice) -> Effects:

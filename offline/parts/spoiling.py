@@ -40,8 +40,8 @@ _SIGNS = {
     "mixture": _Sign(1.5, 0.022, settles_s=240),
     "exhaust_valve": _Sign(1.0, 0.006, after_s=100, plain=0.0, settles_s=200),
     "preignition": _Sign(0.8, 0.04, settles_s=400),
-    "power_loss": _Sign(2.2, 0.06, subtle=False, plain=0.6),
-    "magneto": _Sign(1.3, 0.022, after_s=45),
+    "power_loss": _Sign(2.4, 0.06, subtle=False, plain=0.6),
+    "magneto": _Sign(1.8, 0.022, after_s=45),
     "overheating": _Sign(1.2, 0.07, subtle=False, settles_s=600),
     "oil_loss": _Sign(1.0, 0.11, subtle=False, plain=0.65, settles_s=200),
     "charging": _Sign(0.7, 0.045, after_s=20, plain=0.14),
@@ -54,6 +54,14 @@ _FAULT_SHARES = {
     "spike": 0.06,
     "short": 0.08,
     "open": 0.04,
+}
+# A run's own troubles and its sensor faults.
+_MIXES = ((2, 0), (3, 0), (4, 0), (5, 0), (3, 1), (4, 1), (4, 2), (0, 2), (0, 4), (0, 6))
+# The gauges whose faults look most like troubles.
+_LIKELY = {
+    "cylinder": (Gauge.GAS, Gauge.GAS, Gauge.GAS, Gauge.HEAD),
+    "piston": (Gauge.OIL_PRESSURE, Gauge.FUEL_FLOW),
+    "turbine": (Gauge.OIL_PRESSURE, Gauge.GAS, Gauge.SPEED),
 }
 _NEWS_S = 300  # a trouble that has raised no alarm is learned as normal after this
 
@@ -85,15 +93,13 @@ class Spoiler:
 
     def spoil(self) -> None:
         rng, own = self._rng, self._classes[1:]
-        if rng.random() < 0.9:
-            causes = [
-                *self._draw(own, int(rng.integers(2, 5))),
-                *self._draw([c for c in _SIGNS if c not in own], rng.random() < 0.35),
-            ]
-            for cause in sorted(causes, key=lambda cause: cause == "power_loss"):  # which overrides the rest
-                self._add_trouble(cause)
-            for _ in range(rng.choice((0, 0, 1, 1, 2))):
-                self._add_sensor_fault()
+        troubles, faults = _MIXES[rng.integers(len(_MIXES))]
+        others = [cause for cause in _SIGNS if cause not in own]
+        causes = [*self._draw(own, troubles), *self._draw(others, rng.random() < 0.35)]
+        for cause in sorted(causes, key=lambda cause: cause == "power_loss"):  # which overrides the rest
+            self._add_trouble(cause)
+        for _ in range(faults):
+            self._add_sensor_fault()
         if rng.random() < 0.3:  # a false alarm must clear
             begin_s = rng.uniform(0, self._times[-1])
             self.alarmed[
@@ -126,6 +132,7 @@ class Spoiler:
             cylinders[rng.integers(len(cylinders))].number if cylinders and cause in CYLINDER_CAUSES else None
         )
         severity, place = rng.random(), (e * (cause != "charging"), cylinder, CAUSES[cause].aspect)
+        severity = severity**0.7 if cause == "power_loss" else severity  # half are total
         is_partial = cause == "power_loss" and severity < TOTAL
         moments = phases.at_power if sign.subtle or is_partial else phases.airborne
         if cause in ("cylinder_out", "oil_loss", "charging") and rng.random() < 0.25:
@@ -151,18 +158,21 @@ class Spoiler:
             self._ignore_labelled(self._during(onset_s, end_s + 300), others)
         if cause == "oil_loss" and Gauge.HEAD not in engine.gauges and not engine.is_turbine:
             self.labels[np.ix_(self._times > onset_s, self._rows("overheating", engine, None))] = IGNORED
-        if Gauge.GAS in engine.gauges and cause == "power_loss" and not engine.is_turbine:
-            columns = columns[:1]
+
+        def error(c: int) -> NDArray:
+            return np.nan_to_num(np.abs(self.samples[:, c] - before[:, c])) / highest(self._healthy[:, c])
+
         for k, row in enumerate(self._rows(cause, engine, cylinder)):
-            own = columns if cause == "power_loss" else [columns[k]]
-            errors = [np.abs(self.samples[:, c] - before[:, c]) / highest(self._healthy[:, c]) for c in own]
-            self._label(
-                row,
-                trouble,
-                e,
-                np.nan_to_num(np.fmax.reduce(errors)) * (1 + (engine.is_turbine and cause == "overheating")),
-                k > 0,
-            )
+            shown = error(columns[k])
+            if cause == "power_loss" and (engine.is_turbine or Gauge.GAS not in engine.gauges):
+                shown = np.max([error(c) for c in columns], axis=0)
+            elif cause == "overheating" and engine.is_turbine:
+                shown *= 2  # its gas is far more predictable than a head
+            elif cause == "mixture" and shown[self._times < onset_s + 15].max() < sign.least:
+                # Only the head tells a slow one from a drifting probe.
+                heads = (error(c) for c in showing("preignition", engine, cylinder))
+                shown = np.minimum(shown, 2 * next(heads, shown))
+            self._label(row, trouble, e, shown, k > 0)
 
     def _ignore_labelled(self, rows: NDArray[np.bool_], subjects: Sequence[int]) -> None:
         where = np.ix_(rows, subjects)
@@ -211,7 +221,7 @@ class Spoiler:
     def _add_sensor_fault(self) -> None:
         rng, e = self._rng, int(self._rng.integers(len(self._engines)))
         engine, of_cylinders = self._engines[e], "spark_plug" in self._classes
-        likely = (Gauge.GAS, Gauge.GAS, Gauge.HEAD) if of_cylinders else (Gauge.OIL_PRESSURE, Gauge.FUEL_FLOW)
+        likely = _LIKELY["cylinder" if of_cylinders else "turbine" if engine.is_turbine else "piston"]
         gauge = Gauge(rng.choice([gauge for gauge in (*likely * 3, *Gauge) if gauge in engine.gauges]))
         c = int(rng.choice(engine.gauges[gauge]))
         fault = str(rng.choice(FAULTS, p=[_FAULT_SHARES[name] for name in FAULTS]))
@@ -227,8 +237,10 @@ class Spoiler:
         onset = int(rng.integers(len(values)) * (rng.random() < 0.9))
         span = max(flight_range(values), highest(values) * 0.9 * (rng.random() < 0.5))
         faulty = inject(values, self._dt, fault, onset, rng.random(), rng, span)
-        error, after = np.nan_to_num(faulty - values) / highest(values), self._times >= self._times[onset]
-        self.samples[:, c] = faulty
+        error, onset_s = np.nan_to_num(faulty - values) / highest(values), float(self._times[onset])
+        end_s = onset_s + rng.uniform(300, 900) if rng.random() < 0.5 else math.inf
+        self.samples[:, c] = np.where(self._times < end_s, faulty, values)
+        after = self._during(onset_s, end_s + 600)
         cylinder = next((own.number for own in engine.cylinders if c in (own.gas, own.head)), None)
         # The rest of the engine's rows have lost a witness.
         if cylinder is None or not of_cylinders:
@@ -237,7 +249,7 @@ class Spoiler:
         for row in self._rows(twin, engine, cylinder if twin in CYLINDER_CAUSES else None) if twin else ():
             self.labels[after, row] = IGNORED
             if fault == "drift" and twin in ("oil_loss", "overheating"):
-                self._label(row, Trouble(twin, float(self._times[onset])), e, np.abs(error))
+                self._label(row, Trouble(twin, onset_s, end_s=end_s), e, np.abs(error))
 
 
 def _twin(engine: Engine, gauge: Gauge, fault: str, error: NDArray, dt: float) -> str | None:
@@ -252,7 +264,9 @@ def _twin(engine: Engine, gauge: Gauge, fault: str, error: NDArray, dt: float) -
     )
     if [gauge] == heat[:1] and len(engine.gauges[gauge]) == 1 and is_up:
         return "overheating" if fault == "drift" else None
-    if gauge == Gauge.GAS and fault == "periodic" and size < 0.065:
+    if gauge == Gauge.GAS and fault == "periodic" and size < 0.048:
         period_s = 2 * dt * len(error) / max(np.count_nonzero(np.diff(error > 0)), 1)
         return "exhaust_valve" if 30 < period_s < 125 else None
-    return "spark_plug" if gauge == Gauge.GAS and fault == "bias" and is_up and size < 0.1 else None
+    return (
+        "spark_plug" if gauge == Gauge.GAS and fault == "bias" and is_up and size < 0.1 and dt > 2 else None
+    )

@@ -28,8 +28,8 @@ _ARCHITECTURE = Architecture(
         BranchDesign(
             "trend",
             (
-                ConvDesign(48, 1, pool=1),
-                ConvDesign(32, 3, padding=1),
+                ConvDesign(64, 1, pool=1),
+                ConvDesign(48, 3, padding=1),
                 ConvDesign(48, 3, padding=1),
                 ConvDesign(48, 3, padding=1),
             ),
@@ -61,5 +61,5 @@ def recipe(name: str, seed: int, flights: Sequence[HealthyFlight]) -> Recipe:
         seed=seed,
         of_parts=True,
     )
-    schedule = Schedule(rounds=16, runs=800, ends=140, epochs=1, healthy_share=0.08, batch=192)
+    schedule = Schedule(rounds=16, runs=800, ends=140, epochs=2, healthy_share=0.08, batch=192)
     return Recipe(manifest, {}, _ARCHITECTURE, schedule, Examples(manifest, flights))

@@ -30,7 +30,7 @@ class PartRow:
 
 
 @dataclass(frozen=True)
-class Trouble:
+class Symptom:
     """How a cause shows on the `channel` that `measures` it, and the channels whose departure it `explains`.
 
     It `is_certain` if no one sensor could account for it.
@@ -80,16 +80,16 @@ class PartConditioner(Conditioner):
         """Make its own state, and give its rows."""
         raise NotImplementedError
 
-    def trouble(self, row: int, hop: int, cause: str) -> Trouble:
+    def trouble(self, row: int, hop: int, cause: str) -> Symptom:
         """As of a hop of the last step."""
         raise NotImplementedError
 
     def _trouble(
         self, hop: int, c: int, explained: Sequence[int], is_certain: bool, measures: str
-    ) -> Trouble:
+    ) -> Symptom:
         reading, usual, _ = self.shown[hop, c].tolist()
         explains = frozenset(self.channels[k] for k in explained)
-        return Trouble(
+        return Symptom(
             self.channels[c], explains, is_certain, reading, usual, reading - usual, self.units[c], measures
         )
 

@@ -20,7 +20,7 @@ from .conditioner import (
     STOPPED_HOPS,
     PartConditioner,
     PartRow,
-    Trouble,
+    Symptom,
     bounded,
     write_row,
 )
@@ -63,6 +63,7 @@ class _ProbeLanes(Record):
     trend: Single
     slow_trend: Single
     jumped: Single
+    fastest: Single
     step: Single
     gap: Single
     spread: Single
@@ -74,7 +75,7 @@ class _ProbeLanes(Record):
     their_trend: Single
 
 
-class _Lanes(Record):
+class _CylinderLanes(Record):
     """The lanes of the exhaust and then of the head follow these."""
 
     signal: Single  # the exhaust's gap to its siblings
@@ -85,7 +86,7 @@ class _Lanes(Record):
     absolute_head: Single
 
 
-_OWN, _EACH = len(_Lanes.FIELDS), len(_ProbeLanes.FIELDS)
+_OWN, _EACH = len(_CylinderLanes.FIELDS), len(_ProbeLanes.FIELDS)
 
 
 class _Family(Struct):
@@ -115,7 +116,7 @@ class CylinderConditioner(PartConditioner):
     first_rows: Ints1  # of each engine, and then the number of rows
     resonators: Doubles3  # rows × periods, and a last for the signal's size × real and imaginary parts
     turns: Doubles2
-    lanes: Annotated[NDArray, _Lanes, 1]
+    lanes: Annotated[NDArray, _CylinderLanes, 1]
     signals: Doubles2  # cylinders × the samples of a hop
 
     def _lay_out(self, engines: Sequence[Engine]) -> tuple[PartRow, ...]:
@@ -131,7 +132,10 @@ class CylinderConditioner(PartConditioner):
         self.turns = _SWING_KEPT * np.column_stack((np.cos(angles), np.sin(angles)))
         self.resonators = np.zeros((count, len(_PERIODS_S) + 1, 2))
         self.lane_values = np.zeros((count, _OWN + 2 * _EACH), np.float32)
-        self.lanes, self.signals = _Lanes.over(self.lane_values), np.zeros((columns.shape[2], int(HOP_S)))
+        self.lanes, self.signals = (
+            _CylinderLanes.over(self.lane_values),
+            np.zeros((columns.shape[2], int(HOP_S))),
+        )
         names = ((engines[e].name_of(cylinder), engines[e].number) for e, _, cylinder in self._cylinders)
         return tuple(PartRow(f"{name}/cylinder", name, n) for name, n in names)
 
@@ -146,7 +150,7 @@ class CylinderConditioner(PartConditioner):
         families = (columns[columns >= 0] for family in (self.gas, self.head) for columns in family.columns)
         return {self.channels[c] for columns in families if len(columns) > 1 for c in columns}
 
-    def trouble(self, row: int, hop: int, cause: str) -> Trouble:
+    def trouble(self, row: int, hop: int, cause: str) -> Symptom:
         e, _, cylinder = self._cylinders[row]
         probes = (cylinder.head, cylinder.gas) if cause == "preignition" else (cylinder.gas, cylinder.head)
         fitted = [c for c in probes if c is not None]
@@ -243,6 +247,7 @@ def _compare(family: _Family, gauges: Gauges, e: int, count: int, shown: NDArray
             soft(trace.value / unit / 4) * (siblings > 0),
         )
         lanes.spread, lanes.familiarity = soft(trace.spread / unit), trace.familiarity
+        lanes.fastest = soft(trace.fastest / unit) * is_heard
         lanes.still = math.log1p(min(probe.still, 100.0)) / 2 * is_heard
         if c >= 0:
             residual = centred[k, _RESIDUAL] * unit

@@ -37,7 +37,7 @@ _ABSOLUTE = {
 _TEMPERATURES = (Gauge.GAS, Gauge.HEAD, Gauge.OIL_TEMPERATURE, Gauge.TURBINE_INLET)
 
 
-class Probe(Record):
+class ProbeState(Record):
     """One column."""
 
     value: float  # the hop's median, which a dropout does not move
@@ -49,7 +49,7 @@ class Probe(Record):
     still: float  # hops since it last changed
 
 
-class _Scale(Record):
+class _Peak(Record):
     peak: float
     versus: float  # how far it is from the other engines', less the usual, as a share of the peak
     usual_versus: float
@@ -93,12 +93,12 @@ class Gauges(Struct):
     """The probes are the channels, and then the `witnesses` from other rate groups."""
 
     REMEMBERED: ClassVar = {name: name for name in ("probes", "lags", "scales", "lives")}
-    probes: Annotated[NDArray, Probe, 1]
+    probes: Annotated[NDArray, ProbeState, 1]
     lowest: Doubles1  # a reading under this is a placeholder
     columns: Annotated[NDArray, np.int64, 3]  # engines × gauges × their probes
     counts: Ints2
     lags: Annotated[NDArray, np.float64, 3]  # engines × gauges × NOW to SLOW; NaN where it is missing
-    scales: Annotated[NDArray, _Scale, 2]
+    scales: Annotated[NDArray, _Peak, 2]
     units: Annotated[NDArray, np.float64, 3]  # engines × gauges × a scale, an offset and the believed range
     lives: Annotated[NDArray, _Life, 1]
     lanes: Annotated[NDArray, EngineLanes, 1]
@@ -110,12 +110,12 @@ class Gauges(Struct):
         self.witnesses = tuple(engine.number for engine in engines if Gauge.SPEED not in engine.gauges)
         self.witnesses += (AIRSPEED,) * (Gauge.AIRSPEED not in engines[0].gauges)
         told = {number: (len(units) + k,) for k, number in enumerate(self.witnesses)}
-        self.probes, shape = Probe.zeros(len(units) + len(told)), (len(engines), len(Gauge))
+        self.probes, shape = ProbeState.zeros(len(units) + len(told)), (len(engines), len(Gauge))
         self.probes["value"] = self.probes["sample"] = np.nan
         self.lowest, self.scratch = np.full(len(self.probes), -1e6), np.zeros(len(self.probes) + 8)
         most = max(len(columns) for engine in engines for columns in engine.gauges.values())
         self.columns, self.counts = np.zeros((*shape, most), np.int64), np.zeros(shape, np.int64)
-        self.lags, self.scales = np.full((*shape, len(_RATES)), np.nan), _Scale.zeros(*shape)
+        self.lags, self.scales = np.full((*shape, len(_RATES)), np.nan), _Peak.zeros(*shape)
         self.units, self.lives = np.zeros((*shape, 4)), _Life.zeros(len(engines))
         for e, engine in enumerate(engines):
             borrowed = {Gauge.SPEED: told.get(engine.number, ()), Gauge.AIRSPEED: told.get(AIRSPEED, ())}

@@ -23,7 +23,7 @@ from .conditioner import (
     STOPPED_HOPS,
     PartConditioner,
     PartRow,
-    Trouble,
+    Symptom,
     bounded,
     write_row,
 )
@@ -74,7 +74,7 @@ _MEASURES = {
 }  # fmt: skip
 
 
-class _Lanes(Record):
+class _SystemLanes(Record):
     """Of the row's own gauge, in units of noise: the median over its probes, unless it says otherwise."""
 
     signal: Single
@@ -91,6 +91,7 @@ class _Lanes(Record):
     jumped: Single
     step: Single
     still: Single
+    fastest: Single
     share: Single
     absolute: Single
     versus: Single  # the other engines
@@ -109,7 +110,7 @@ class _PartnerLanes(Record):
     still: Single  # −1 if it is missing
 
 
-_OWN, _EACH = len(_Lanes.FIELDS), len(_PartnerLanes.FIELDS)
+_OWN, _EACH = len(_SystemLanes.FIELDS), len(_PartnerLanes.FIELDS)
 
 
 class _Place(Record):
@@ -144,7 +145,7 @@ class PowerplantConditioner(PartConditioner):
     readings: Annotated[NDArray, _Readings, 1]
     systems: Annotated[NDArray, _Row, 1]
     places: Annotated[NDArray, _Place, 2]  # for each row, its own gauge and then its partners
-    lanes: Annotated[NDArray, _Lanes, 1]
+    lanes: Annotated[NDArray, _SystemLanes, 1]
     partners: Annotated[NDArray, _PartnerLanes, 1]
     partner_values: Annotated[NDArray, np.float32, 2]
     signal: Doubles1
@@ -186,7 +187,7 @@ class PowerplantConditioner(PartConditioner):
             rows.append((System.BUS, 0, name, [(Gauge.VOLTS, _VOLTS, bus, 1)], False))
         self.systems, self.places = _Row.zeros(len(rows)), _Place.zeros(len(rows), 1 + _PARTNERS)
         self.lane_values = np.zeros((len(rows), _OWN + _PARTNERS * _EACH), np.float32)
-        self.lanes, self.signal = _Lanes.over(self.lane_values), np.zeros(6)
+        self.lanes, self.signal = _SystemLanes.over(self.lane_values), np.zeros(6)
         self.partner_values = np.zeros((1, _EACH), np.float32)
         self.partners, named = _PartnerLanes.over(self.partner_values), []
         for row, (system, e, name, found_places, is_stand_in) in enumerate(rows):
@@ -207,7 +208,7 @@ class PowerplantConditioner(PartConditioner):
         _, number, first, count = self.places[row, 0].tolist()
         return self._sets[number].columns[self.systems[row]["engine"], first : first + count].tolist()
 
-    def trouble(self, row: int, hop: int, cause: str) -> Trouble:
+    def trouble(self, row: int, hop: int, cause: str) -> Symptom:
         engine, gauge = self.engines[self.systems[row]["engine"]], Gauge(self.places[row, 0]["gauge"])
         own = self.columns_of(row)
         heard = sorted(self._heard(hop, own), key=lambda c: self.shown[hop, c, 0]) or own
@@ -329,14 +330,14 @@ def _describe(parts: PowerplantConditioner, row: int, columns: NDArray[np.int64]
     """Write the lanes that come from the traces and probes of the row's own gauge. Gives its reading."""
     gauges, place, lanes, level = parts.gauges, parts.places[row, 0], parts.lanes[row], math.nan
     traces, ranked = parts.readings[place.readings].traces.traces[parts.systems[row].engine], gauges.scratch
-    for measure in range(10):
+    for measure in range(11):
         count = 0
         for k in range(len(columns)):
             trace, probe = traces[place.first + k], gauges.probes[columns[k]]
             value = (
                 trace.value, trace.residual / unit, trace.shift / unit, (trace.value - trace.quick) / unit,
                 (trace.value - trace.slow) / unit, trace.spread / unit, trace.familiarity,
-                probe.jumped / (4 * _UNIT), probe.step / _UNIT, probe.still,
+                probe.jumped / (4 * _UNIT), probe.step / _UNIT, probe.still, trace.fastest / unit,
             )[measure]  # fmt: skip
             count = gather(ranked, count, value + 0 * trace.value)
         middle = median(ranked, count)
@@ -352,7 +353,7 @@ def _describe(parts: PowerplantConditioner, row: int, columns: NDArray[np.int64]
     return level
 
 
-_TREND = _Lanes.FIELDS.index("trend")
+_TREND = _SystemLanes.FIELDS.index("trend")
 
 
 @part

@@ -38,13 +38,14 @@ class Key(NamedTuple):
     width: float
 
 
-class Trace(Record):
+class Followed(Record):
     value: float  # this and the next are given to `follow`
     is_alarmed: float
     last: float
     quick: float  # this and the next are its lags
     slow: float
     shift: float  # the sum of the moves that it made while the setting stood still
+    fastest: float  # the largest of those, which tells a step from a creep after it has left the window
     residual: float  # its value less the expected one, or NaN
     spread: float
     familiarity: float  # from 0 to about 1
@@ -67,7 +68,7 @@ class Traces(Struct):
     lags: Ints1
     widths: Floats2  # infinite for a key that an engine does without
     trail_rate: float
-    traces: Annotated[NDArray, Trace, 2]
+    traces: Annotated[NDArray, Followed, 2]
     trails: Floats2  # each key a little earlier
     recent: Floats3  # a ring of the hops not yet learned: their steadiness, keys and values
     places: Floats3  # each prototype's keys
@@ -82,7 +83,7 @@ class Traces(Struct):
         """The readings answer to a change of setting in about `settles_s`."""
         self.gauges, self.lags = np.array([[key.gauge, key.lag] for key in keys], np.int64).T.copy()
         self.widths = np.array([[key.width for key in keys]] * engines, np.float32)
-        self.trail_rate, self.traces = -math.expm1(-HOP_S / settles_s), Trace.zeros(engines, count)
+        self.trail_rate, self.traces = -math.expm1(-HOP_S / settles_s), Followed.zeros(engines, count)
         for field in ("value", "last", "before"):
             self.traces[field] = np.nan
         self.trails = np.full((engines, len(keys)), np.nan, np.float32)
@@ -147,14 +148,16 @@ def follow(traces: Traces, e: int, gauges: Gauges, engine: int) -> None:
 
 
 @part
-def _move(trace: Trace, steadiness: float) -> None:
+def _move(trace: Followed, steadiness: float) -> None:
     if trace.last != trace.last:
-        trace.quick, trace.slow, trace.shift = trace.value, trace.value, 0.0
+        trace.quick, trace.slow, trace.shift, trace.fastest = trace.value, trace.value, 0.0, 0.0
     elif trace.value == trace.value:
         trace.quick += _TREND_RATE * (trace.value - trace.quick)
         trace.slow += _SLOW_RATE * (trace.value - trace.slow)
         kept = 1.0 if trace.is_alarmed else _SHIFT_KEPT
-        trace.shift = kept * trace.shift + steadiness * (trace.value - trace.last)
+        move = steadiness * (trace.value - trace.last)
+        trace.shift = kept * trace.shift + move
+        trace.fastest = move if abs(move) > abs(kept * trace.fastest) else kept * trace.fastest
     trace.last = trace.value
 
 
