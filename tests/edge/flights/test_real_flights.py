@@ -137,9 +137,7 @@ def test_a_failure_of_the_engine_is_never_blamed_on_a_probe(catalog, healthy, fa
     data[:, columns] = fail(data[:, columns], healthy.dt, failure, 1500, severity)
     alarms = raised(Monitor(catalog, verdicts=False).feed(replace(healthy, data=data[:2100])), 1500)
     alarms = [alarm for alarm in alarms if alarm.fault != "limit"]  # which blames nothing
-    assert {alarm.fault for alarm in alarms} <= {"plant", "abnormal"}
-    if (failure, severity) != ("overheating", 0):  # which docs/accuracy.md owns to be missed at times
-        assert prefixes[0] in alarms[0].channel
+    assert prefixes[0] in alarms[0].channel and {alarm.fault for alarm in alarms} <= {"plant", "abnormal"}
 
 
 @pytest.mark.parametrize("channel", ["EGT3 (deg F)", "Fuel Flow (gal/hour)"])
