@@ -15,7 +15,8 @@ from .design import Example, Recipe
 from .generic.examples import Examples
 from .healthy import HealthyFlight
 from .labelled.study import open_study
-from .recipes import eha, engine, generic
+from .parts.examples import PartExamples
+from .recipes import eha, engine, generic, parts
 from .scoring import trials
 from .scoring.injections import in_flight
 from .scoring.trials import Trial
@@ -31,7 +32,7 @@ class Task:
 
     `examples` takes a recipe and a count, and gives up to that many validation runs, labelled for that
     recipe and the same at every call. No run is in two of training, validation and test.
-    `files` are the logs of a user's own runs.
+    `files` are the logs of a user's own runs, and `flights` gives the real flights of validation.
     """
 
     recipe: Callable[[int], Recipe]
@@ -39,6 +40,7 @@ class Task:
     test: Callable[[int, float, int], Iterator[Trial]]
     examples: Callable[[Recipe, int], Iterator[Example]]
     files: tuple[Path, ...] = ()
+    flights: Callable[[], list[HealthyFlight]] = list
 
 
 def open_task(data: str, options: DataOptions) -> Task:
@@ -51,7 +53,7 @@ def open_task(data: str, options: DataOptions) -> Task:
             )
         return shipped_task(data, options.flights, options.left_out)
     if options.flights:
-        raise InputError("--flights is for generic alone")
+        raise InputError("--flights is for generic, cylinder and powerplant")
     study = open_study(Path(data), options)
     return Task(
         study.recipe,
@@ -83,7 +85,7 @@ def shipped_task(name: str, flights: Path | None = None, left_out: str | None = 
             _drawn,
         )
     if flights is None:
-        raise InputError("generic needs real flights: name their folder with --flights (see docs/models.md)")
+        raise InputError(f"{name} needs real flights: name their folder with --flights (see docs/models.md)")
 
     def flown(split: str, runs: int, seed: int) -> Iterator[Trial]:
         found = learned(split)
@@ -92,12 +94,18 @@ def shipped_task(name: str, flights: Path | None = None, left_out: str | None = 
     def learned(split: str) -> list[HealthyFlight]:
         return healthy_flights(flights, split, left_out)
 
+    def recipe_of(seed: int) -> Recipe:
+        found = learned("train")
+        return generic.recipe(seed, found) if name == "generic" else parts.recipe(name, seed, found)
+
     def examples(recipe: Recipe, count: int) -> Iterator[Example]:
-        return _drawn(replace(recipe, draw=Examples(recipe.manifest, learned("validation"))), count)
+        draw = (Examples if name == "generic" else PartExamples)(recipe.manifest, learned("validation"))
+        return _drawn(replace(recipe, draw=draw), count)
 
     return Task(
-        lambda seed: generic.recipe(seed, learned("train")),
+        recipe_of,
         lambda: flown("validation", _VALIDATION_RUNS, _VALIDATION_SEED),
         lambda runs, _, seed: flown("test", runs, seed),
         examples,
+        flights=lambda: learned("validation"),
     )

@@ -21,7 +21,7 @@ _REAL_SHARE = 0.33
 _LONGEST_S = 6000
 
 
-class Examples:
+class PartExamples:
     def __init__(self, manifest: Manifest, flights: Sequence[HealthyFlight]) -> None:
         self._manifest, self._of_cylinders = manifest, manifest.conditioner == "cylinder"
         self._flights = [f for f in flights if any(self._has_parts(block.channels) for block in f.joined)]

@@ -8,7 +8,7 @@ from ...edge.conditioners.choose import OF_PARTS
 from ...edge.events import NORMAL
 from ..design import Architecture, BranchDesign, ConvDesign, Recipe, Schedule
 from ..healthy import HealthyFlight
-from ..parts.examples import Examples
+from ..parts.examples import PartExamples
 
 # For each cause: the evidence that raises its alarm, and the seconds by which that begins after its onset.
 _CAUSES = {
@@ -62,4 +62,4 @@ def recipe(name: str, seed: int, flights: Sequence[HealthyFlight]) -> Recipe:
         of_parts=True,
     )
     schedule = Schedule(rounds=16, runs=800, ends=140, epochs=2, healthy_share=0.08, batch=192)
-    return Recipe(manifest, {}, _ARCHITECTURE, schedule, Examples(manifest, flights))
+    return Recipe(manifest, {}, _ARCHITECTURE, schedule, PartExamples(manifest, flights))
