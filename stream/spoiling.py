@@ -207,7 +207,7 @@ def _with_fault(log: Log, fault: str, name: str, onset_s: float, severity: float
 
     present = np.isfinite(values)
     rows = np.flatnonzero(present)
-    times = np.round(t0 + rows * dt, 9)
+    times = np.round(t0 + rows.astype(float) * dt, 9)
     first = _first_from(log, name, times, onset_s)
     finite = np.where(present, values, np.nan)
     faulty = inject(finite, dt, fault, int(rows[first]), severity, np.random.default_rng(seed))

@@ -129,7 +129,7 @@ class Recorder:
         for event in news:
             if isinstance(event, Alarm | Notice):
                 self._add(event.source, (turn, _mark_of(event)), _MARK_BYTES)
-        if (file := self._files[-1]).is_full(self._budget):
+        if (file := self._files[-1]).begun and file.is_full(self._budget):
             self._files.append(_File(file.run, file.part + 1))
             # Both files must fit the budget, with their checkpoints and as many bytes again of samples.
             self._leaving = file if file.checkpoint_bytes < self._budget // 5 else None

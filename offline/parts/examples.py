@@ -39,9 +39,8 @@ class PartExamples:
             run, dt = run[::every], dt * every
         rows = len(run.samples)
         first = int(rng.integers(rows * 2 // 3 + 1)) if rng.random() < 0.25 else 0
-        run = run[max(first, int(rng.integers(max(rows - _LONGEST_S / dt, 0) + 1))) :][
-            : round(_LONGEST_S / dt)
-        ]
+        most = round(_LONGEST_S / dt)
+        run = run[max(first, int(rng.integers(max(rows - most, 0) + 1))) :][:most]
         conditioner = make_conditioner(self._manifest, {}, machine.channels, 1 / dt)
         spoiler = Spoiler(self._manifest, conditioner.subjects, machine.channels, run, dt, rng)
         spoiler.spoil()

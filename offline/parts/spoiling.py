@@ -137,11 +137,11 @@ class Spoiler:
         moments = phases.at_power if sign.subtle or is_partial else phases.airborne
         if cause in ("cylinder_out", "oil_loss", "charging") and rng.random() < 0.25:
             moments = phases.running
-        moments = np.flatnonzero(moments & (self._times > 20) & (self._times < self._times[-1] - 30))
-        if place in self._taken or not len(moments) or not (columns := showing(cause, engine, cylinder)):
+        onsets = self._times[moments & (self._times > 20) & (self._times < self._times[-1] - 30)]
+        if place in self._taken or not len(onsets) or not (columns := showing(cause, engine, cylinder)):
             return
         self._taken.add(place)
-        onset_s = float(self._times[rng.choice(moments)]) - self._dt * rng.random()
+        onset_s = float(rng.choice(onsets)) - self._dt * rng.random()
         ends = rng.random() < (0.75 if cylinder else 0.6 if cause == "power_loss" else 0.3)
         end_s = onset_s + 40 * 25 ** rng.random() if ends else math.inf
         trouble = Trouble(
@@ -157,7 +157,9 @@ class Spoiler:
             ]
             self._ignore_labelled(self._during(onset_s, end_s + 300), others)
         if cause == "oil_loss" and Gauge.HEAD not in engine.gauges and not engine.is_turbine:
-            self.labels[np.ix_(self._times > onset_s, self._rows("overheating", engine, None))] = IGNORED
+            self.labels[np.searchsorted(self._times, onset_s) :, self._rows("overheating", engine, None)] = (
+                IGNORED
+            )
 
         def error(c: int) -> NDArray:
             return np.nan_to_num(np.abs(self.samples[:, c] - before[:, c])) / highest(self._healthy[:, c])
@@ -175,8 +177,8 @@ class Spoiler:
             self._label(row, trouble, e, shown, k > 0)
 
     def _ignore_labelled(self, rows: NDArray[np.bool_], subjects: Sequence[int]) -> None:
-        where = np.ix_(rows, subjects)
-        self.labels[where] = np.where(self.labels[where] != 0, IGNORED, 0)
+        for subject in subjects:
+            self.labels[rows & (self.labels[:, subject] != 0), subject] = IGNORED
 
     def _label(self, row: int, trouble: Trouble, e: int, error: NDArray, is_second_bus: bool = False) -> None:
         rng, sign, times, labels = self._rng, _SIGNS[trouble.cause], self._times, self.labels[:, row]
@@ -265,7 +267,7 @@ def _twin(engine: Engine, gauge: Gauge, fault: str, error: NDArray, dt: float) -
     if [gauge] == heat[:1] and len(engine.gauges[gauge]) == 1 and is_up:
         return "overheating" if fault == "drift" else None
     if gauge == Gauge.GAS and fault == "periodic" and size < 0.048:
-        period_s = 2 * dt * len(error) / max(np.count_nonzero(np.diff(error > 0)), 1)
+        period_s = 2 * dt * len(error) / max(int(np.count_nonzero(np.diff(error > 0))), 1)
         return "exhaust_valve" if 30 < period_s < 125 else None
     return (
         "spark_plug" if gauge == Gauge.GAS and fault == "bias" and is_up and size < 0.1 and dt > 2 else None

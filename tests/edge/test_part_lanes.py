@@ -28,7 +28,12 @@ def residuals(hops):
 
 def test_each_cylinder_and_each_system_is_a_row():
     assert conditioner("cylinder").subjects == tuple(f"cylinder {n}/cylinder" for n in range(1, 5))
-    assert conditioner("powerplant").subjects == ("engine/power", "engine/heat", "engine/oil", "electrical system/bus")
+    assert conditioner("powerplant").subjects == (
+        "engine/power",
+        "engine/heat",
+        "engine/oil",
+        "electrical system/bus",
+    )
 
 
 def test_a_group_without_speeds_asks_the_others_for_them():
@@ -67,7 +72,9 @@ def test_a_trouble_is_learned_as_normal_unless_it_has_an_alarm():
     samples, alarmed = cruise(3600), np.zeros((3600, 4), bool)
     samples[600:, CHANNELS.index("EGT1")] += 80
     alarmed[660:, 0] = True
-    held, learned = (residuals(conditioner("cylinder").process(samples, None, a))[-60:, 0] for a in (alarmed, None))
+    held, learned = (
+        residuals(conditioner("cylinder").process(samples, None, a))[-60:, 0] for a in (alarmed, None)
+    )
     assert held.mean() == pytest.approx(80 / 1350 / 0.005, rel=0.1) and abs(learned.mean()) < 1
 
 

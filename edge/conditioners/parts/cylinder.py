@@ -102,7 +102,8 @@ class _Family(Struct):
     centred: Doubles2
 
     def __init__(self, gauge: Gauge, columns: NDArray, keys: Sequence[Key], settles_s: float) -> None:
-        self.gauge, self.columns, self.traces = gauge, columns, Traces(*columns.shape, keys, settles_s)
+        self.gauge, self.columns = gauge, columns
+        self.traces = Traces(len(columns), columns.shape[1], keys, settles_s)
         self.lane_values = np.zeros((columns.shape[1], _EACH), np.float32)
         self.lanes = _ProbeLanes.over(self.lane_values)
         self.measures, self.centred = np.zeros((2, columns.shape[1], _JUMPED + 1))

@@ -26,7 +26,7 @@ _VERSUS_RATE = -math.expm1(-HOP_S / 600)
 _UNKNOWN = -0.5  # in a lane that is otherwise positive
 _FLYING_KT = 40.0
 # The unit of each absolute lane. Where none is stated, it is believed if the peak lies in this range.
-_ABSOLUTE = {
+_ABSOLUTE: dict[Gauge, tuple[str, float, float]] = {
     Gauge.GAS: ("degF", 1050, 2000),
     Gauge.HEAD: ("degF", 280, 800),
     Gauge.OIL_TEMPERATURE: ("degF", 165, 400),
@@ -131,7 +131,7 @@ class Gauges(Struct):
 
 
 def _absolute(gauge: Gauge, stated: str) -> tuple[float, float, float, float]:
-    wanted, low, high = _ABSOLUTE.get(gauge, ("", 0, 0))
+    wanted, low, high = _ABSOLUTE.get(gauge, ("", 0.0, 0.0))
     to = Conversion()
     with suppress(ValueError):
         if wanted and stated:

@@ -6,7 +6,6 @@ They are apart so that one trouble never masks another.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from enum import IntEnum
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -28,10 +27,7 @@ from .conditioner import (
     write_row,
 )
 from .gauges import (
-    MEDIUM,
-    NOW,
-    QUICK,
-    SLOW,
+    HOP_S,
     Gauges,
     absolute,
     gather,
@@ -43,29 +39,10 @@ from .gauges import (
     share_of,
     soft,
 )
-from .traces import Key, Traces, follow, start_over
-
-
-class System(IntEnum):
-    POWER = 0
-    HEAT = 1
-    OIL = 2
-    BUS = 3
-
+from .systems import OUTPUTS, PARTNERS, RELATIONS, VOLTS, Relation, System, plan_systems, readings_of
+from .traces import Traces, follow, start_over
 
 _UNIT = 0.005  # of a gauge's peak, about its noise
-_GAS, _OUTPUT, _HEAT, _OIL, _VOLTS = range(5)  # the sets of readings that share their keys
-_OUTPUTS = (Gauge.FUEL_FLOW, Gauge.FAN, Gauge.SPEED, Gauge.POWER)
-_KEYS = (
-    (Key(Gauge.SPEED, QUICK, 0.035), Key(Gauge.FUEL_FLOW, QUICK, 0.025), Key(Gauge.POWER, QUICK, 0.04)),
-    (Key(Gauge.LEVER, QUICK, 0.04), Key(Gauge.SPEED, NOW, 0.04), Key(Gauge.POWER, NOW, 0.05)),
-    (Key(Gauge.SPEED, SLOW, 0.07), Key(Gauge.FUEL_FLOW, SLOW, 0.06), Key(Gauge.POWER, SLOW, 0.07),
-     Key(Gauge.GAS, SLOW, 0.04), Key(Gauge.AIRSPEED, SLOW, 0.1)),
-    (Key(Gauge.SPEED, NOW, 0.04), Key(Gauge.OIL_TEMPERATURE, MEDIUM, 0.1)),
-    (Key(Gauge.SPEED, QUICK, 0.08),),
-)  # fmt: skip
-_SETTLES_S = (15, 10, 60, 8, 15)
-_PARTNERS = 3
 _LEAST_VOLTS = 5.0  # an input that has never read more is not connected
 _MEASURES = {
     Gauge.SPEED: "speed", Gauge.FAN: "speed", Gauge.FUEL_FLOW: "fuel flow", Gauge.POWER: "power",
@@ -114,10 +91,10 @@ _OWN, _EACH = len(_SystemLanes.FIELDS), len(_PartnerLanes.FIELDS)
 
 
 class _Place(Record):
-    """Where some readings of one gauge are followed."""
+    """A `Span`, for compiled code."""
 
     gauge: int
-    readings: int
+    relation: int
     first: int
     count: int
 
@@ -130,18 +107,18 @@ class _Row(Record):
 class _Readings(Struct):
     REMEMBERED: ClassVar = {"traces": "traces"}
     columns: Ints2  # engines × readings, or −1
-    rows: Ints2  # the row whose alarm keeps each from being learned, or −1
     traces: Traces
 
-    def __init__(self, columns: Sequence[Sequence[int]], keys: Sequence[Key], settles_s: float) -> None:
+    def __init__(self, engines: Sequence[Engine], relation: Relation) -> None:
+        columns = [readings_of(engine, relation) for engine in engines]
         most = max(*map(len, columns), 1)
         self.columns = np.array([[*own, *[-1] * (most - len(own))] for own in columns], np.int64)
-        self.rows, self.traces = np.full_like(self.columns, -1), Traces(len(columns), most, keys, settles_s)
+        self.traces = Traces(len(columns), most, relation.keys, relation.settles_s)
 
 
 class PowerplantConditioner(PartConditioner):
-    REMEMBERED: ClassVar = {name: name for name in ("gauges", "gas", "output", "heat", "oil", "volts")}
-    LANES = _OWN + _PARTNERS * _EACH + ENGINE_LANES
+    REMEMBERED: ClassVar = {name: name for name in ("gauges", *RELATIONS)}
+    LANES = _OWN + PARTNERS * _EACH + ENGINE_LANES
     readings: Annotated[NDArray, _Readings, 1]
     systems: Annotated[NDArray, _Row, 1]
     places: Annotated[NDArray, _Place, 2]  # for each row, its own gauge and then its partners
@@ -151,57 +128,24 @@ class PowerplantConditioner(PartConditioner):
     signal: Doubles1
 
     def _lay_out(self, engines: Sequence[Engine]) -> tuple[PartRow, ...]:
-        sets = (
-            (Gauge.GAS,),
-            _OUTPUTS,
-            (Gauge.HEAD, Gauge.OIL_TEMPERATURE),
-            (Gauge.OIL_PRESSURE,),
-            (Gauge.VOLTS,),
-        )
-        columns, places = [[list[int]() for _ in engines] for _ in sets], {}
-        for number, gauges in enumerate(sets):
-            for e, engine in enumerate(engines[: 1 if number == _VOLTS else None]):
-                for gauge in (gauge for gauge in gauges if gauge in engine.gauges):
-                    own = engine.columns(gauge)[
-                        : None if gauge in (Gauge.GAS, Gauge.HEAD, Gauge.VOLTS) else 1
-                    ]
-                    places[e, gauge] = gauge, number, len(columns[number][e]), len(own)
-                    columns[number][e] += own
-        self._sets = [_Readings(*each) for each in zip(columns, _KEYS, _SETTLES_S, strict=True)]
+        self._sets = [_Readings(engines, relation) for relation in RELATIONS.values()]
         self.gas, self.output, self.heat, self.oil, self.volts = self._sets
-        self.readings = np.array([each.address for each in self._sets])
-        rows = []
-        for e, engine in enumerate(engines):
-            if (
-                Gauge.LEVER in engine.gauges
-            ):  # then speed and power are judged, and are no part of the setting
-                self.output.traces.widths[e, 1:] = np.inf
-            for system, choices, partners in _systems(engine):
-                if own := next((places[e, gauge] for gauge in choices if (e, gauge) in places), None):
-                    found = (
-                        next((places[e, g] for g in some if (e, g) in places), None) for some in partners
-                    )
-                    rows.append((system, e, engine.name, [own, *found], own[0] != choices[0]))
-        for bus in range(len(engines[0].columns(Gauge.VOLTS))):
-            name = "second bus" if bus else "electrical system"
-            rows.append((System.BUS, 0, name, [(Gauge.VOLTS, _VOLTS, bus, 1)], False))
-        self.systems, self.places = _Row.zeros(len(rows)), _Place.zeros(len(rows), 1 + _PARTNERS)
-        self.lane_values = np.zeros((len(rows), _OWN + _PARTNERS * _EACH), np.float32)
-        self.lanes, self.signal = _SystemLanes.over(self.lane_values), np.zeros(6)
+        self.readings, plans = np.array([each.address for each in self._sets]), plan_systems(engines)
+        # Beside a lever, speed and power are judged, and are no part of the setting.
+        self.output.traces.widths[[Gauge.LEVER in engine.gauges for engine in engines], 1:] = np.inf
+        self.systems, self.places = _Row.zeros(len(plans)), _Place.zeros(len(plans), 1 + PARTNERS)
+        self.lane_values = np.zeros((len(plans), _OWN + PARTNERS * _EACH), np.float32)
+        self.lanes, self.signal = _SystemLanes.over(self.lane_values), np.zeros(int(HOP_S))
         self.partner_values = np.zeros((1, _EACH), np.float32)
-        self.partners, named = _PartnerLanes.over(self.partner_values), []
-        for row, (system, e, name, found_places, is_stand_in) in enumerate(rows):
-            self.systems[row], bus = (system, e), found_places[0][2] + 1 if system == System.BUS else 0
-            lanes = self.lanes[row]
+        self.partners, rows = _PartnerLanes.over(self.partner_values), []
+        for row, (system, e, spans, is_stand_in) in enumerate(plans):
+            self.systems[row], self.places[row, : len(spans)] = (system, e), list(map(tuple, spans))
+            lanes, bus = self.lanes[row], spans[0].first + 1 if system == System.BUS else 0
             lanes["is_power"], lanes["is_heat"] = system == System.POWER, system == System.HEAT
             lanes["is_oil"], lanes["is_stand_in"] = (system == System.OIL) - bus, is_stand_in
-            for k, place in enumerate(found_places):
-                if place:
-                    self.places[row, k], (_, number, first, count) = place, place
-                    waiting = self._sets[number].rows[e, first : first + count]
-                    waiting[waiting < 0] = row
-            named.append(PartRow(f"{name}/{system.name.lower()}", name, SHARED if bus else engines[e].number))
-        return tuple(named)
+            name = (engines[e].name, "electrical system", "second bus")[bus]
+            rows.append(PartRow(f"{name}/{system.name.lower()}", name, SHARED if bus else engines[e].number))
+        return tuple(rows)
 
     def columns_of(self, row: int) -> list[int]:
         """Those of the row's own gauge."""
@@ -219,7 +163,7 @@ class PowerplantConditioner(PartConditioner):
             "oil_loss": own + engine.columns(Gauge.OIL_TEMPERATURE),
         }.get(cause, own)
         is_certain = len(heard) > 1 or (
-            cause == "power_loss" and len(engine.columns(*_OUTPUTS, Gauge.GAS)) > 1
+            cause == "power_loss" and len(engine.columns(*OUTPUTS, Gauge.GAS)) > 1
         )
         c = heard[-1 if cause == "overheating" else len(heard) // 2]
         found, before = (
@@ -235,6 +179,8 @@ class PowerplantConditioner(PartConditioner):
         hops, gauges = parts.hops, parts.gauges
         if hops.fresh:
             resume(gauges)
+        if hops.opening:
+            _heed(parts)
         for h in range(hops.count):
             read(gauges, hops, h * parts.hop, parts.hop)
             fastest = 0
@@ -244,24 +190,25 @@ class PowerplantConditioner(PartConditioner):
                     > share_of(gauges, fastest, Gauge.SPEED.value) + 0.05
                 ):
                     fastest = e
-                for number in range(_VOLTS):
+                for number in range(VOLTS):
                     _follow(parts, parts.readings[number], h, e, e)
-            _follow(parts, parts.readings[_VOLTS], h, 0, fastest)
+            _follow(parts, parts.readings[VOLTS], h, 0, fastest)
             for row in range(len(parts.systems)):
                 is_bus = parts.systems[row].system == System.BUS.value
                 _condition(parts, h, row, fastest if is_bus else parts.systems[row].engine)
         return True
 
 
-def _systems(engine: Engine) -> Sequence[tuple[System, Sequence[Gauge], Sequence[Sequence[Gauge]]]]:
-    """For each, the choices for its own gauge and for each of its partners, the best first."""
-    power = (Gauge.GAS, Gauge.FAN, Gauge.POWER, Gauge.FUEL_FLOW, Gauge.SPEED)
-    heat = (Gauge.GAS,) if engine.is_turbine else (Gauge.HEAD, Gauge.OIL_TEMPERATURE)
-    return (
-        (System.POWER, power, ((Gauge.FUEL_FLOW,), (Gauge.FAN, Gauge.SPEED), (Gauge.POWER, Gauge.SPEED))),
-        (System.HEAT, heat, ((Gauge.OIL_TEMPERATURE,), (Gauge.OIL_PRESSURE,), (Gauge.FUEL_FLOW,))),
-        (System.OIL, (Gauge.OIL_PRESSURE,), ((Gauge.OIL_TEMPERATURE,), (Gauge.SPEED,))),
-    )
+@part
+def _heed(parts: PowerplantConditioner) -> None:
+    """No reading is learned while a row that reads it has an alarm."""
+    for is_alarmed in (False, True):
+        for row in range(len(parts.systems)):
+            for k in range(1 + PARTNERS if parts.hops.alarmed[row] == is_alarmed else 0):
+                place = parts.places[row, k]
+                traces = parts.readings[place.relation].traces.traces[parts.systems[row].engine]
+                for i in range(place.first, place.first + place.count):
+                    traces[i].is_alarmed = is_alarmed
 
 
 @part
@@ -270,10 +217,8 @@ def _follow(parts: PowerplantConditioner, readings: _Readings, h: int, e: int, e
     if readings.columns[e, 0] < 0:
         return
     for i in range(readings.columns.shape[1]):
-        c, row = readings.columns[e, i], readings.rows[e, i]
+        c = readings.columns[e, i]
         traces.traces[e, i].value = gauges.probes[c].value if c >= 0 else math.nan
-        if hops.opening and not h and row >= 0:
-            traces.traces[e, i].is_alarmed = hops.alarmed[row]
     if (hops.fresh and not h) or gauges.lives[engine].running == -STOPPED_HOPS:
         start_over(traces, e)
     follow(traces, e, gauges, engine)
@@ -292,7 +237,7 @@ def _follow(parts: PowerplantConditioner, readings: _Readings, h: int, e: int, e
 def _condition(parts: PowerplantConditioner, h: int, row: int, engine: int) -> None:
     """A bus is judged by the `engine` that turns fastest."""
     gauges, system, place = parts.gauges, parts.systems[row].system, parts.places[row, 0]
-    readings, lanes = parts.readings[place.readings], parts.lanes[row]
+    readings, lanes = parts.readings[place.relation], parts.lanes[row]
     columns = readings.columns[parts.systems[row].engine, place.first : place.first + place.count]
     peak = peak_of(gauges, engine, place.gauge)
     if system == System.BUS.value:
@@ -308,7 +253,7 @@ def _condition(parts: PowerplantConditioner, h: int, row: int, engine: int) -> N
         for c in columns:
             count = gather(gauges.scratch, count, sample_of(gauges, parts.hops, h * parts.hop + t, c))
         parts.signal[t] = bounded((median(gauges.scratch, count) if count else level) / (_UNIT * peak))
-    for k in range(_PARTNERS):
+    for k in range(PARTNERS):
         _describe_partner(parts, parts.places[row, 1 + k], parts.systems[row].engine)
         for lane in range(_EACH):
             parts.lane_values[row, _OWN + k * _EACH + lane] = parts.partner_values[0, lane]
@@ -329,7 +274,7 @@ def _condition(parts: PowerplantConditioner, h: int, row: int, engine: int) -> N
 def _describe(parts: PowerplantConditioner, row: int, columns: NDArray[np.int64], unit: float) -> float:
     """Write the lanes that come from the traces and probes of the row's own gauge. Gives its reading."""
     gauges, place, lanes, level = parts.gauges, parts.places[row, 0], parts.lanes[row], math.nan
-    traces, ranked = parts.readings[place.readings].traces.traces[parts.systems[row].engine], gauges.scratch
+    traces, ranked = parts.readings[place.relation].traces.traces[parts.systems[row].engine], gauges.scratch
     for measure in range(11):
         count = 0
         for k in range(len(columns)):
@@ -373,7 +318,7 @@ def _absolute(gauges: Gauges, e: int, gauge: int, reading: float, peak: float) -
 
 @part
 def _describe_partner(parts: PowerplantConditioner, place: _Place, e: int) -> None:
-    gauges, readings, lanes = parts.gauges, parts.readings[place.readings], parts.partners[0]
+    gauges, readings, lanes = parts.gauges, parts.readings[place.relation], parts.partners[0]
     trace, probe = readings.traces.traces[e, place.first], gauges.probes[readings.columns[e, place.first]]
     if not place.count or trace.value != trace.value:
         lanes.residual = lanes.shift = lanes.versus = lanes.jumped = 0

@@ -15,9 +15,15 @@ from aeromon.stream.readers.detect import read_log
 from aeromon.stream.troubles import CYLINDER_CAUSES, Trouble, put_in
 
 HEALTHY_CASES = (
-    "carburetted_egt_reshuffle.csv.xz", "idle_glide.csv.xz", "map_ripple.csv.xz", "fixed_pitch_rpm_swings.csv",
-    "jpi_held_tit.csv.xz", "jpi_held_fuel_pressure.csv", "one_head_always_hotter.csv", "ecu_startup_placeholder.csv",
-)  # fmt: skip
+    "carburetted_egt_reshuffle.csv.xz",
+    "idle_glide.csv.xz",
+    "map_ripple.csv.xz",
+    "fixed_pitch_rpm_swings.csv",
+    "jpi_held_tit.csv.xz",
+    "jpi_held_fuel_pressure.csv",
+    "one_head_always_hotter.csv",
+    "ecu_startup_placeholder.csv",
+)
 
 
 @pytest.fixture(scope="module")
@@ -50,14 +56,24 @@ def test_a_healthy_case_raises_nothing(alarms_of, name):
 
 def test_a_cylinder_that_is_out_for_90_s_is_found_at_a_row_in_6_s(alarms_of):
     first, *others = alarms_of("../cases/fault_cylinder_out_90s_at_6s_rows.csv")
-    assert (first.fault, first.cause, first.part, first.level) == ("plant", "cylinder_out", "cylinder 2", "warning")
+    assert (first.fault, first.cause, first.part, first.level) == (
+        "plant",
+        "cylinder_out",
+        "cylinder 2",
+        "warning",
+    )
     assert abs(first.onset_s - 1990) < 20 and first.size < -700
     assert {(alarm.episode, alarm.cause) for alarm in others} <= {(first.episode, first.cause)}
 
 
 def test_a_plug_that_drops_out_is_blamed_on_its_cylinder_and_clears(alarms_of):
     first, *others = alarms_of("../cases/fault_one_plug_drops_out.csv")
-    assert (first.fault, first.cause, first.part, first.level) == ("plant", "spark_plug", "cylinder 1", "caution")
+    assert (first.fault, first.cause, first.part, first.level) == (
+        "plant",
+        "spark_plug",
+        "cylinder 1",
+        "caution",
+    )
     assert abs(first.onset_s - 1200) < 20 and 1410 < first.cleared_s < 1600
     assert {(alarm.episode, alarm.cause) for alarm in others} <= {(first.episode, first.cause)}
 
@@ -99,7 +115,9 @@ def test_an_engine_that_quits_is_a_warning_within_30_s(catalog, cruise, seed):
     assert (first.cause, first.level) == ("power_loss", "warning")
 
 
-@pytest.mark.parametrize(("cause", "severity"), [("power_loss", 1), ("power_loss", 0.4), ("overheating", 0.7), ("oil_loss", 0.7)])
+@pytest.mark.parametrize(
+    ("cause", "severity"), [("power_loss", 1), ("power_loss", 0.4), ("overheating", 0.7), ("oil_loss", 0.7)]
+)
 def test_a_turbines_trouble_is_named_on_its_own_engine(catalog, recordings, cause, severity):
     blocks = read_log(recordings / "dashlink/regional-jet.mat").with_context()
     alarms = raised(catalog, put_in(blocks, Trouble(cause, 2000, severity, 1, engine=2)), 2000, 2600)
