@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import cast
 
-from ..conditioners.parts.conditioner import PartConditioner, PartRow, Trouble
+from ..conditioners.parts.conditioner import PartConditioner, PartRow, Symptom
 from ..conditioners.protocol import REASONS, Doubt
 from ..events import Alarm, Event, Exhibit, Notice, Picture
 from ..faults import ABNORMAL, PLANT
@@ -107,7 +107,7 @@ def _trouble(track: Track, change: Change, t: float) -> Telling:
 
 
 def _accuse(
-    track: Track, row: PartRow, cause: str, trouble: Trouble, onset_s: float, confidence: float, t: float
+    track: Track, row: PartRow, cause: str, trouble: Symptom, onset_s: float, confidence: float, t: float
 ) -> list[Event]:
     """A trouble is measured at every hop, and is put into words only if that tells more than is known."""
     blame, size = track.episodes.blame, rounded(trouble.size, trouble.unit)
