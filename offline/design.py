@@ -32,12 +32,14 @@ class BranchDesign:
     """Convolutions over the encoder's input of this name, then a flatten or each filter's average.
 
     `activation` is one more, on what the convolutions give: that of the actuator paper's F¹ and F².
+    The input's lanes that are `unread` get no weight.
     """
 
     name: str
     convs: tuple[ConvDesign, ...]
     average: bool = False
     activation: Activation = "none"
+    unread: tuple[int, ...] = ()
 
     @property
     def activates(self) -> bool:

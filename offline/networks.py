@@ -93,6 +93,7 @@ class Classifier(nn.Module):
         for branch in self.branches:
             lanes = inputs[branch.design.name].transpose(0, 1).flatten(1)
             branch.gain.copy_((1 / (lanes.std(1) + 0.01)).view_as(branch.gain))
+            branch.gain[list(branch.design.unread)] = 0
 
     def fold(self) -> Network:
         head = tuple(

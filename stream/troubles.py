@@ -209,7 +209,7 @@ def _preignition(dice: _Dice) -> Effects:
 
 
 def _overheating(dice: _Dice) -> Effects:
-    heat = dice.size(0.05, 0.25) if dice.is_turbine else dice.size(0.11, 0.45)
+    heat = dice.size(0.05, 0.25) if dice.is_turbine else dice.size(0.12, 0.45)
     rise = dice.course(5, 250) if dice.is_turbine else dice.course(35, 420)
     oil = heat * (dice.perhaps(0.6, 0.3, 1.5) if dice.is_turbine else dice.between(0.45, 1.2))
     return {

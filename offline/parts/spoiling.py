@@ -42,7 +42,7 @@ _SIGNS = {
     "preignition": _Sign(0.8, 0.04, settles_s=400),
     "power_loss": _Sign(2.4, 0.06, subtle=False, plain=0.6),
     "magneto": _Sign(1.8, 0.022, after_s=45),
-    "overheating": _Sign(1.2, 0.07, subtle=False, settles_s=600),
+    "overheating": _Sign(1.3, 0.1, subtle=False, plain=0.33, settles_s=600),
     "oil_loss": _Sign(1.0, 0.11, subtle=False, plain=0.65, settles_s=200),
     "charging": _Sign(0.7, 0.045, after_s=20, plain=0.14),
 }
@@ -169,7 +169,11 @@ class Spoiler:
             if cause == "power_loss" and (engine.is_turbine or Gauge.GAS not in engine.gauges):
                 shown = np.max([error(c) for c in columns], axis=0)
             elif cause == "overheating" and engine.is_turbine:
-                shown *= 2  # its gas is far more predictable than a head
+                shown *= 2.8  # its gas is far more predictable than a head
+            elif cause == "magneto" and Gauge.FUEL_FLOW not in engine.gauges:
+                # It reads like leaning, unless nothing else happens for minutes around it.
+                around = self._healthy[self._during(onset_s - 180, onset_s + 180), columns[0]]
+                shown *= np.ptp(around) < 0.03 * around.max()
             elif cause == "mixture" and shown[self._times < onset_s + 15].max() < sign.least:
                 # Only the head tells a slow one from a drifting probe.
                 heads = (error(c) for c in showing("preignition", engine, cylinder))

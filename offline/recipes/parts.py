@@ -22,6 +22,8 @@ _CAUSES = {
     },
 }  # fmt: skip
 
+_ROUNDS = {"cylinder": 46, "powerplant": 60}
+
 _ARCHITECTURE = Architecture(
     branches=(
         BranchDesign("map", (ConvDesign(8, 3, padding=1), ConvDesign(16, 3, padding=1))),
@@ -33,6 +35,7 @@ _ARCHITECTURE = Architecture(
                 ConvDesign(48, 3, padding=1),
                 ConvDesign(48, 3, padding=1),
             ),
+            unread=(0,),
         ),
     ),
     hidden=(96, 48),
@@ -61,5 +64,5 @@ def recipe(name: str, seed: int, flights: Sequence[HealthyFlight]) -> Recipe:
         seed=seed,
         of_parts=True,
     )
-    schedule = Schedule(rounds=16, runs=800, ends=140, epochs=2, healthy_share=0.08, batch=192)
+    schedule = Schedule(rounds=_ROUNDS[name], runs=800, ends=160, epochs=2, healthy_share=0.09, batch=192)
     return Recipe(manifest, {}, _ARCHITECTURE, schedule, PartExamples(manifest, flights))
