@@ -150,11 +150,10 @@ def soft(value: float) -> float:
 def median(values: NDArray, count: int) -> float:
     """Of the first `count`, which are sorted; NaN of none."""
     for i in range(1, count):
-        value, j = values[i], i
-        while j and values[j - 1] > value:
-            values[j] = values[j - 1]
-            j -= 1
-        values[j] = value
+        value = values[i]
+        for j in range(i):  # with no branch, since none could be predicted
+            values[j], value = min(values[j], value), max(value, values[j])
+        values[i] = value
     return 0.5 * (values[(count - 1) // 2] + values[count // 2]) if count else math.nan
 
 

@@ -177,6 +177,8 @@ def _expect(traces: Traces, e: int, i: int) -> None:
     """`distances` hold each prototype's weight by now."""
     trace, total, first, second = traces.traces[e, i], 0.0, 0.0, 0.0
     for p in range(_PROTOTYPES if trace.value == trace.value else 0):
+        if not traces.distances[p]:
+            continue
         known = traces.statistics[e, p, i]
         weight, error = traces.distances[p] * min(known.count, _TRUSTED), trace.value - known.mean
         total, first = total + weight, first + weight * error
