@@ -174,6 +174,7 @@ class Cause:
     meaning: str
     piston_advice: str
     turbine_advice: str = ""  # where it differs
+    direction: int = 0  # the sign of its size, where that is always the same
     swings: bool = False  # its size is a swing, and not a departure
     worsens: bool = False  # it destroys the engine, so a loss of power that follows it does not explain it
 
@@ -195,24 +196,28 @@ _CAUSES = (
         "been inspected.",
         "Follow the engine failure checklist. Do not fly again until the fuel supply, the fuel control and "
         "the compressor have been inspected.",
+        direction=-1,
     ),
     Cause(
         "cylinder_out", "cylinder", WARNING, "stopped firing",
         "one cylinder stopped firing",
         "Land as soon as practical. Before the next flight, inspect that cylinder's injector, both plugs, "
         "valves and pushrods, and test its compression.",
+        direction=-1,
     ),
     Cause(
         "spark_plug", "cylinder", CAUTION, "is firing on one plug",
         "one of a cylinder's two spark plugs is not firing",
         "Run on each magneto in turn to find the plug that does not fire, then clean or replace it and test "
         "its lead.",
+        direction=1,
     ),
     Cause(
         "magneto", "power", CAUTION, "is running on one magneto",
         "one magneto is not firing, so every cylinder runs on one plug",
         "Check that the ignition switch is on both. Before the next flight, do a magneto check, and have "
         "the dead magneto, its P-lead and its timing inspected.",
+        direction=1,
     ),
     Cause(
         "mixture", "cylinder", CAUTION, "is running lean",
@@ -233,6 +238,7 @@ _CAUSES = (
         "Reduce power, go to full rich and land as soon as possible. Before the next flight, look at that "
         "cylinder's piston and plugs with a borescope, and check the ignition timing and the grade of fuel.",
         worsens=True,
+        direction=1,
     ),
     Cause(
         "overheating", "heat", WARNING, "is overheating",
@@ -242,6 +248,7 @@ _CAUSES = (
         "Reduce power until the temperature is within its limit. Before the next flight, look at the hot "
         "section with a borescope, and check the fuel nozzles and the bleed air for leaks.",
         worsens=True,
+        direction=1,
     ),
     Cause(
         "oil_loss", "oil", WARNING, "is losing oil pressure",
@@ -251,6 +258,7 @@ _CAUSES = (
         "Follow the low oil pressure checklist. Do not run the engine again until the oil level, the lines, "
         "the filter, the chip detectors and the pump have been inspected.",
         worsens=True,
+        direction=-1,
     ),
     Cause(
         "charging", "bus", CAUTION, "has a charging fault",

@@ -112,11 +112,14 @@ class Example:
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
+    """`rarity` is taken from each class's logit after training, where faults are rarer in use than in it."""
+
     manifest: Manifest
     constants: dict[str, NDArray[np.float64]]
     architecture: Architecture
     schedule: Schedule
     draw: Callable[[np.random.Generator], Example]
+    rarity: tuple[float, ...] = ()
 
     @property
     def blueprint(self) -> Blueprint:

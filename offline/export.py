@@ -18,7 +18,7 @@ def export(recipe: Recipe, model: Classifier) -> Bundle:
 
     A probability near 0 or 1 hardly moves when a backend errs, so sure windows would test little.
     """
-    encoder = recipe.manifest.encoder
+    encoder, model = recipe.manifest.encoder, model.with_prior(recipe.rarity) if recipe.rarity else model
     rng = np.random.default_rng(recipe.manifest.seed)
     ring, ends, _ = condition(recipe, recipe.draw(rng))
     ring = ring.clip(-6e4, 6e4).astype(np.float16).astype(np.float32)  # packs to half the size

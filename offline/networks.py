@@ -1,6 +1,8 @@
 """An `Architecture` as a PyTorch module, and the trained module as the plain arrays that run on board."""
 
-from typing import Any, cast
+import copy
+from collections.abc import Sequence
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
@@ -94,6 +96,12 @@ class Classifier(nn.Module):
             lanes = inputs[branch.design.name].transpose(0, 1).flatten(1)
             branch.gain.copy_((1 / (lanes.std(1) + 0.01)).view_as(branch.gain))
             branch.gain[list(branch.design.unread)] = 0
+
+    def with_prior(self, rarity: Sequence[float]) -> Self:
+        """A copy in which each class is less likely by so many nats."""
+        other = copy.deepcopy(self)
+        other.dense[-1].bias.data -= torch.tensor(rarity).to(other.dense[-1].bias)
+        return other
 
     def fold(self) -> Network:
         head = tuple(

@@ -79,7 +79,8 @@ class Blame:
         """A track of these channels has found a part's trouble, or has measured it again."""
         claim = self.claims.take(new, channels, t, settling_s)
         if not claim or (
-            claim.subject not in self._troubles and self.claims.overruling(claim, t, settling_s)
+            claim.subject not in self._troubles
+            and (self.claims.overruling(claim, t, settling_s) or self._rests_on_a_dead_sensor(claim))
         ):
             return []
         # A trouble is measured at every hop, and mostly nothing has changed since the last.
@@ -90,6 +91,16 @@ class Blame:
         if self._standing() == before:
             self._at_rest[claim.subject] = before
         return events
+
+    def _rests_on_a_dead_sensor(self, claim: Claim) -> bool:
+        """A reading that is already at its rail says nothing of the engine, and no sibling says the same."""
+        alarm, is_alone = (
+            self._faults.get(claim.channel),
+            claim.cause.of_cylinder or claim.found.fault != PLANT,
+        )
+        return bool(
+            alarm and is_alone and kind_of(alarm.fault).unmistakable and not kind_of(alarm.fault).noise
+        )
 
     def _standing(self) -> tuple:
         """All that decides which alarms a claim has, once it has one."""

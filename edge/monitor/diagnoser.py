@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import cast
 
 from ..conditioners.parts.conditioner import PartConditioner, PartRow, Symptom
 from ..conditioners.protocol import REASONS, Doubt
 from ..events import Alarm, Event, Exhibit, Notice, Picture
-from ..faults import ABNORMAL, PLANT
+from ..faults import ABNORMAL, PLANT, cause_of
 from .changes import LAPSED, LOST, REGAINED, RESUMED, Change
 from .claims import Claim
 from .diagnosis import Diagnosis
@@ -103,6 +104,8 @@ def _trouble(track: Track, change: Change, t: float) -> Telling:
     conditioner = cast(PartConditioner, track.conditioner)
     cause, row = track.manifest.classes[change.fault], conditioner.rows[change.row]
     trouble = conditioner.trouble(change.row, change.hop, cause)
+    if trouble.size * cause_of(cause).direction < 0:  # the crew's doing hides it for the moment
+        trouble = replace(trouble, size=math.nan)
     return partial(_accuse, track, row, cause, trouble, _onset_s(track, change, t), change.confidence, t)
 
 

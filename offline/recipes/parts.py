@@ -10,15 +10,16 @@ from ..design import Architecture, BranchDesign, ConvDesign, Recipe, Schedule
 from ..healthy import HealthyFlight
 from ..parts.examples import PartExamples
 
-# For each cause: the evidence that raises its alarm, and the seconds by which that begins after its onset.
+# For each cause: its rarity, the evidence that raises its alarm, and the seconds by which that begins after
+# its onset. They were chosen on the flights of the splits `validation` and `look`.
 _CAUSES = {
     "cylinder": {
-        "cylinder_out": (10, 6), "spark_plug": (16, 9), "mixture": (20, 25), "exhaust_valve": (24, 70),
-        "preignition": (12, 20),
+        "cylinder_out": (0, 10, 6), "spark_plug": (0, 16, 9), "mixture": (0, 20, 25), "exhaust_valve": (0, 24, 70),
+        "preignition": (0, 12, 20),
     },
     "powerplant": {
-        "power_loss": (6, 5), "magneto": (20, 20), "overheating": (20, 50), "oil_loss": (12, 15),
-        "charging": (16, 10),
+        "power_loss": (0, 6, 5), "magneto": (0, 20, 20), "overheating": (0, 20, 50), "oil_loss": (0, 12, 15),
+        "charging": (0, 16, 10),
     },
 }  # fmt: skip
 
@@ -43,7 +44,7 @@ _ARCHITECTURE = Architecture(
 
 
 def recipe(name: str, seed: int, flights: Sequence[HealthyFlight]) -> Recipe:
-    raise_at, lags_s = zip(*_CAUSES[name].values(), strict=True)
+    rarity, raise_at, lags_s = zip(*_CAUSES[name].values(), strict=True)
     manifest = Manifest(
         name=name,
         channels=(),
@@ -65,4 +66,4 @@ def recipe(name: str, seed: int, flights: Sequence[HealthyFlight]) -> Recipe:
         of_parts=True,
     )
     schedule = Schedule(rounds=_ROUNDS[name], runs=800, ends=160, epochs=2, healthy_share=0.09, batch=192)
-    return Recipe(manifest, {}, _ARCHITECTURE, schedule, PartExamples(manifest, flights))
+    return Recipe(manifest, {}, _ARCHITECTURE, schedule, PartExamples(manifest, flights), (0, *rarity))

@@ -173,6 +173,13 @@ def test_a_mild_trouble_hides_no_probe_that_dies_long_after_and_no_trouble_hides
     assert story.open == [("EGT6", "cylinder_out"), ("CHT6", "open")]
 
 
+def test_a_sensor_that_is_already_at_its_rail_is_no_witness_of_a_trouble(story):
+    story.sensor("OilP", "short", 100), story.trouble("oil_loss", 400, fault="abnormal")
+    assert story.open == [("OilP", "short")]
+    story.sensor("CHT1", "open", 500), story.trouble("overheating", 600)  # the other heads show this one
+    assert ("CHT1", "overheating") in story.open
+
+
 def test_a_parts_trouble_on_hold_ends_only_when_the_hold_is_released(story):
     story.trouble("oil_loss", 100), story.take(story.episodes.hold_parts(["engine/oil"], ["OilP"], 200))
     assert story.mended("oil_loss", 300) + story.sensor("OilP", "abnormal", 310) == []
