@@ -21,7 +21,12 @@ HARMLESS = 0.02  # of the reading: by this much a healthy gauge may differ from 
 _LEAST_OFFSET = 0.03  # of the reading, after a fit
 # Of the reading: how far a healthy gauge of an engine may wander from its siblings within minutes, how far
 # it may come to stand from them, and how far it may stand all along.
-_WANDER = {Quantity.GAS_TEMPERATURE: 0.075, Quantity.HEAD_TEMPERATURE: 0.065, Quantity.UNKNOWN: 0}
+_WANDER = {
+    Quantity.GAS_TEMPERATURE: 0.075, Quantity.HEAD_TEMPERATURE: 0.065, Quantity.OIL_PRESSURE: 0.12,
+    Quantity.OIL_TEMPERATURE: 0.08, Quantity.UNKNOWN: 0,
+}  # fmt: skip
+_DRAUGHT = 0.18  # how far a head may wander on the ground
+_LIVELY = 20  # changes, before which nothing shows that a lone gauge is not simply a held one
 _OTHERS_WANDER, _PARTED, _STANDING = 0.04, 0.14, 0.3
 _RIPPLING = (
     Quantity.POWER,
@@ -43,6 +48,7 @@ class Setting:
     fitted: bool
     dt: float
     window: int
+    grounded: NDArray[np.bool_] | bool = False  # by row
 
 
 def trouble_labels(values: NDArray, troubled: NDArray, onset: int, setting: Setting) -> NDArray:
@@ -50,7 +56,8 @@ def trouble_labels(values: NDArray, troubled: NDArray, onset: int, setting: Sett
     left to the models of the engine's parts."""
     share = np.nan_to_num(np.abs(troubled - values)) / np.nanmax(np.abs(values))
     is_recent = (np.arange(len(values)) - onset) * setting.dt < _REMEMBERED_S
-    large = share > (0.2 if setting.siblings < 2 else 0.05 if setting.fitted else _PARTED)
+    is_compared = setting.siblings > 1 and setting.quantity != Quantity.OIL_PRESSURE
+    large = share > (0.22 if not is_compared else 0.05 if setting.fitted else _PARTED)
     shown = is_recent | setting.fitted | (share > _STANDING) & (setting.siblings > 1)
     return np.select((large & shown, large), (CLASSES.index(ABNORMAL), IGNORED), 0)
 
@@ -90,7 +97,7 @@ def fault_labels(values: NDArray, spoiled: NDArray, fault: str, onset: int, sett
     left_behind = farthest > (0.02 if siblings else 0.06)
     # A reading that only dithers between neighbouring values might as well have stood still.
     missed *= (farthest * scale > 2.5 * steps.min(initial=np.inf, where=steps > 0)) | (
-        missed > (8 if siblings else 25)
+        missed > (8 if siblings else 40)
     )
     slow = 300 * error[-1] / max(age[-1] * setting.dt, 1) < 0.12
     if siblings:
@@ -109,6 +116,10 @@ def fault_labels(values: NDArray, spoiled: NDArray, fault: str, onset: int, sett
         "stuck": (age > 24) & (onset > 0) & (left_behind & (age < 1500) | (missed > 8) & (age < 1000)),
         ABNORMAL: share > _STANDING if is_known and onset == 0 else failed,
     }[fault]
+    if fault == "stuck" and not (siblings or fitted):
+        shown &= np.count_nonzero(steps[:onset] > 0) > _LIVELY
+    if setting.quantity == Quantity.HEAD_TEMPERATURE and fault == "drift":
+        shown &= share > _DRAUGHT * setting.grounded
     if setting.quantity in SLOW and not (siblings or fitted) and fault in ("drift", ABNORMAL):
         # Until a first flight has shown how warm the engine runs, a rise is just warming up.
         cold = values < np.nanmax(values) - 0.25 * flight_range(values)

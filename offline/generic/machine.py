@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ...stream.simulators.compiled import compiled
 from ...stream.simulators.signals import turbulence
 
 
@@ -27,6 +28,16 @@ def recorded(
     """With noise that lasts `colour` samples, in steps of `step`."""
     readings = truth + noise * turbulence(rng, len(truth), colour)
     return np.round(readings / step) * step if step else readings
+
+
+@compiled()
+def held(readings: NDArray, band: float) -> NDArray:
+    """As a display that is calmed by a dead band logs them: it changes only for a reading this far off."""
+    shown = readings.copy()
+    for t in range(1, len(shown)):
+        if abs(shown[t] - shown[t - 1]) < band:
+            shown[t] = shown[t - 1]
+    return shown
 
 
 def nameless(count: int) -> tuple[str, ...]:

@@ -25,7 +25,8 @@ _CAUSES = {
     "preignition": 1.5, "overheating": 1, "oil_loss": 3,
 }  # fmt: skip
 _LIKE_THE_CREW = ("power_loss", "magneto")  # only a model that knows what the crew did can tell these
-_LABELLED_ROWS, _LATER_SHARE = 160, 0.15  # of a long fault's rows, or it would swamp the rest
+# Of a long fault, which would swamp the rest: its first rows, and one later stretch. Stillness shows slowly.
+_FIRST_ROWS, _FIRST_STUCK_ROWS, _LATER_ROWS = 160, 480, 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +54,12 @@ def spoil(
     rows, count = healthy.shape
     free = (np.isfinite(healthy).mean(axis=0) > 0.9) & (np.fmax.reduce(healthy) > np.fmin.reduce(healthy))
     kin = ((family[:, None] == family) & (family >= 0)) | np.eye(count, dtype=bool)
+    grounded = run.airborne is not None and ~run.airborne
 
     def setting_of(c: int) -> Setting:
         on_engine = engines == engines[c]
         others = round((1 / (kin & on_engine).sum(axis=1).clip(1))[on_engine & ~kin[c]].sum())
-        return Setting(layout.quantities[c], int(kin[c].sum()) - 1, others, fitted, dt, window)
+        return Setting(layout.quantities[c], int(kin[c].sum()) - 1, others, fitted, dt, window, grounded)
 
     def take(c: int) -> None:
         free[kin[c] | (place == place[c]) & (place >= 0)] = False
@@ -115,8 +117,9 @@ def _label(
     labels[onset : stop + 2 * window] = IGNORED
     labels[onset:stop] = shown[onset:stop]
     seen = onset + np.flatnonzero(labels[onset:stop] > 0)
-    later = seen[_LABELLED_ROWS:]
-    labels[later[rng.random(len(later)) > _LATER_SHARE]] = IGNORED
+    later = seen[_FIRST_STUCK_ROWS if fault == "stuck" else _FIRST_ROWS :]
+    kept = rng.integers(max(len(later) - _LATER_ROWS, 0) + 1)
+    labels[later[:kept]] = labels[later[kept + _LATER_ROWS :]] = IGNORED
     if len(seen) and not kind_of(fault).brief and rng.random() < 0.8:
         out.alarmed[seen[0] + rng.integers(12, 100) : stop + 128, c] = True
     elif not kind_of(fault).noise:

@@ -52,5 +52,6 @@ def recipe(seed: int, flights: Sequence[HealthyFlight]) -> Recipe:
         seed=seed,
         succeeds=(_RELEASED,),
     )
-    schedule = Schedule(rounds=12, runs=1000, ends=140, epochs=2, healthy_share=0.025, batch=192)
+    # One epoch: in a second the network learns the round's runs by heart, and new runs teach it more.
+    schedule = Schedule(rounds=32, runs=1000, ends=100, epochs=1, healthy_share=0.02, batch=160)
     return Recipe(manifest, {}, _ARCHITECTURE, schedule, Examples(manifest, flights))
