@@ -24,6 +24,7 @@ _ARCHITECTURE = Architecture(
                 ConvDesign(48, 3, padding=1),
                 ConvDesign(48, 3, padding=1),
             ),
+            unread=(0,),  # it differs from window to window, so that none could reuse the last one's columns
         ),
     ),
     hidden=(128, 48),
@@ -53,5 +54,5 @@ def recipe(seed: int, flights: Sequence[HealthyFlight]) -> Recipe:
         succeeds=(_RELEASED,),
     )
     # One epoch: in a second the network learns the round's runs by heart, and new runs teach it more.
-    schedule = Schedule(rounds=32, runs=1000, ends=100, epochs=1, healthy_share=0.02, batch=160)
+    schedule = Schedule(rounds=30, runs=1000, ends=100, epochs=1, healthy_share=0.02, batch=160)
     return Recipe(manifest, {}, _ARCHITECTURE, schedule, Examples(manifest, flights))

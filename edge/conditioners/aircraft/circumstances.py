@@ -23,6 +23,7 @@ _MOST_SETTINGS = 4
 _SMOOTHING_S, _MOST_SMOOTHED_HOPS = 12.0, 32  # about a thermocouple's lag
 _MEMORY = 80  # smoothing times, which is a quarter of an hour at 1 Hz
 _CALM = 0.02  # of scale in one smoothing time: about the pace of the gentlest drift that matters
+_SWING_ROWS = 40  # of the signal's recent mean
 _IDLE_RPM = 1000.0
 
 
@@ -39,10 +40,11 @@ class _History(Record):
     sat_out: float  # what its references have travelled since it last changed
     travel: float  # and in all its earlier stillnesses
     travel_squared: float
+    signal: float  # its recent mean
 
 
 class Circumstances(Struct):
-    """It works once a hop, on smoothed readings."""
+    """It mostly works once a hop, on smoothed readings."""
 
     REMEMBERED: ClassVar = {"_state": "stored"}
     hop: int
@@ -56,7 +58,8 @@ class Circumstances(Struct):
     def __init__(self, layout: Layout, hop: int, dt: float) -> None:
         self.hop, self.rate = hop, min(max(hop * dt / _SMOOTHING_S, 1 / _MOST_SMOOTHED_HOPS), 1.0)
         self.histories = _History.zeros(len(layout.family))
-        self.stored, self.histories["smooth"] = by_field(self.histories), np.nan
+        self.stored = by_field(self.histories)
+        self.histories["smooth"] = self.histories["signal"] = np.nan
         self.regroup(layout)
 
     def regroup(self, layout: Layout) -> None:
@@ -79,6 +82,16 @@ class Circumstances(Struct):
 def resume(state: Circumstances) -> None:
     for c in range(len(state.histories)):
         state.histories[c].smooth = math.nan
+
+
+@part
+def write_swings(state: Circumstances, row: CurrentRow) -> None:
+    """For every sample."""
+    for c in range(len(state.histories)):
+        own, lanes = state.histories[c], row.lanes[c]
+        away = 0.0 if math.isnan(own.signal) else lanes.signal - own.signal
+        own.signal = lanes.signal - (1 - 1 / _SWING_ROWS) * away
+        lanes.swing = squash(0.5 * away / math.sqrt(1 + abs(away)))
 
 
 @part

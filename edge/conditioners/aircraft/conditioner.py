@@ -256,8 +256,10 @@ def _condition(aircraft: AircraftConditioner, t: int) -> None:
     relations.relate(aircraft.relations, row)
     marks.mark(aircraft.marks, row)
     standings.write_speeds(aircraft.engines, row)
-    if aircraft.lanes > FIRST_LANES and t % aircraft.hop == 0:
-        circumstances.follow(aircraft.circumstances, aircraft.statistics, row)
+    if aircraft.lanes > FIRST_LANES:
+        circumstances.write_swings(aircraft.circumstances, row)
+        if t % aircraft.hop == 0:
+            circumstances.follow(aircraft.circumstances, aircraft.statistics, row)
     if (t + 1) % aircraft.hop == 0:
         if aircraft.finds_siblings:
             siblings.note(aircraft.finder, row)

@@ -78,6 +78,7 @@ class Lanes(Record):
     standing: Single  # for how long
     sat_out: Single  # how far its siblings, or its engine's setting, have travelled meanwhile
     usually_sat_out: Single
+    swing: Single  # `signal` less its recent mean, which unlike its median over a window all windows share
 
 
 _CHANGING = Lanes.FIELDS.index("rate")  # the lanes before this one are made anew for each sample
