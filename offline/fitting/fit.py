@@ -56,7 +56,7 @@ def fit(flights: Iterable[HealthyFlight], name: str = "fitted", base: Bundle | s
     aircraft = replace(aircraft, flights=tuple(Path(flight.name).name for flight in kept), fingerprints=marks)
     fitter = _Fitter(Catalog([base], "cpu"), aircraft, name)
     log.info("looking for faults in %.1f hours", sum(flight.hours for flight in kept))
-    screened = [rehearse(fitter.catalog, fitter.base, flight) for flight in kept]
+    screened = [rehearse(fitter.catalog, fitter.base, flight, with_parts=True) for flight in kept]
     faults = _passing_faults(screened)
     for rehearsal in screened:
         faulty = {alarm.channel for file, alarm in faults if file == rehearsal.flight.name}
@@ -89,7 +89,7 @@ def fit(flights: Iterable[HealthyFlight], name: str = "fitted", base: Bundle | s
 
 
 def _passing_faults(screened: Sequence[Rehearsal]) -> list[tuple[str, Alarm]]:
-    """What `generic` finds, but for departures that come in most flights: those are this aircraft's ways."""
+    """What was found, but for departures that come in most flights: those are this aircraft's ways."""
     flights = Counter(
         c for r in screened for c in {a.channel for a in r.alarms if not kind_of(a.fault).brief}
     )
@@ -106,7 +106,9 @@ def _without(flight: HealthyFlight, alarms: Sequence[Alarm]) -> HealthyFlight:
         dt = next(block.dt for block in flight.blocks if alarm.channel in block.channels)
         late_s = max(_BEFORE_ONSET_ROWS * dt, 0 if kind_of(alarm.fault).sudden else _BEFORE_DRIFT_S)
         end_s = np.inf if alarm.cleared_s is None else alarm.cleared_s
-        flight = flight.blanked(str(alarm.channel), alarm.onset_s - late_s, end_s)
+        # An engine's trouble moves more gauges than the one that its alarm names.
+        for channel in flight.channels if alarm.cause else [str(alarm.channel)]:
+            flight = flight.blanked(channel, alarm.onset_s - late_s, end_s)
     return flight
 
 

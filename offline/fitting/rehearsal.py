@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ...edge.bundle import Bundle
 from ...edge.catalog import Catalog, Model
 from ...edge.events import Alarm, Verdict
-from ...edge.faults import OUTAGES, kind_of
+from ...edge.faults import LIMIT, OUTAGES, kind_of
 from ...edge.monitor import Monitor
 from ..healthy import HealthyFlight
 
@@ -33,15 +33,23 @@ class Rehearsal:
         return seconds / self.end_s
 
 
-def rehearse(catalog: Catalog, bundle: Bundle, flight: HealthyFlight) -> Rehearsal:
-    """With `bundle` alone, on the backend of the catalog's first model, whose network it shares."""
+def rehearse(catalog: Catalog, bundle: Bundle, flight: HealthyFlight, with_parts: bool = False) -> Rehearsal:
+    """With `bundle`, on the backend of the catalog's first model, whose network it shares.
+
+    A limit says nothing of the model, and a reading beyond one is still what the other channels imply.
+    """
     model = Model(bundle, "cpu")
     model.backend = catalog.models[0].backend
-    monitor = Monitor(catalog.offering([model, catalog.models[0]]))
-    events = monitor.feed(*flight.blocks)
-    alarms = {event.id: event for event in events if isinstance(event, Alarm) and event.fault not in OUTAGES}
+    parts = [other for other in catalog.models if other.of_parts and with_parts]
+    monitor = Monitor(catalog.offering([model, catalog.models[0], *parts]))
+    events = monitor.feed(*(flight.joined if with_parts else flight.blocks))
+    found = (event for event in events if isinstance(event, Alarm) and event.fault not in (*OUTAGES, LIMIT))
+    alarms, of_parts = (
+        {a.id: a for a in found if a.channel in flight.channels},
+        {other.name for other in parts},
+    )
     verdicts: dict[tuple[str | None, ...], list[Verdict]] = {}
-    for verdict in (event for event in events if isinstance(event, Verdict)):
+    for verdict in (event for event in events if isinstance(event, Verdict) and event.model not in of_parts):
         verdicts.setdefault(verdict.channels, []).append(verdict)
     errors = {}
     for channels, said in verdicts.items():
@@ -52,5 +60,6 @@ def rehearse(catalog: Catalog, bundle: Bundle, flight: HealthyFlight) -> Rehears
         expected = np.array([verdict.reconstructed for verdict in said], float)
         for c, channel in enumerate(map(str, channels)):
             errors[channel] = read[:, blocks[0].channels.index(channel)] - expected[:, c]
-    checked = {status.channel: status.checked for status in monitor.status(flight.blocks[0].source)}
+    statuses = monitor.status(flight.blocks[0].source)
+    checked = {status.channel: status.checked for status in statuses if status.model not in of_parts}
     return Rehearsal(flight, tuple(alarms.values()), checked, errors)

@@ -14,7 +14,7 @@ from .fit import Fitted
 
 def to_json(fitted: Fitted) -> dict[str, Any]:
     def listed(alarms: Sequence[tuple[str, Alarm]]) -> list[dict[str, Any]]:
-        keys = ("channel", "fault", "onset_s", "cleared_s")
+        keys = ("channel", "fault", "cause", "onset_s", "cleared_s")
         return [{"file": file} | {key: getattr(alarm, key) for key in keys} for file, alarm in alarms]
 
     return {
@@ -51,7 +51,7 @@ def describe(fitted: Fitted) -> Iterator[RenderableType]:
 def _alarms(heading: str, alarms: Sequence[tuple[str, Alarm]]) -> Iterator[RenderableType]:
     onsets: dict[tuple[str, str, str], list[float]] = {}
     for file, alarm in alarms:
-        onsets.setdefault((file, str(alarm.channel), alarm.fault), []).append(alarm.onset_s)
+        onsets.setdefault((file, str(alarm.channel), alarm.cause or alarm.fault), []).append(alarm.onset_s)
     if onsets:
         rows = table("File", "Channel", "Finding", ">First at", ">Times")
         for words, times in onsets.items():

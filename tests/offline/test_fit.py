@@ -9,12 +9,15 @@ import pytest
 
 from aeromon.edge.bundle import load_bundle, save_bundle
 from aeromon.edge.catalog import Catalog
+from aeromon.edge.events import Alarm
+from aeromon.edge.monitor import Monitor
 from aeromon.edge.replay import replay_file
 from aeromon.offline.fitting.fit import fit
 from aeromon.offline.healthy import read_flight, read_flights
 from aeromon.offline.scoring.injections import in_flight
 from aeromon.offline.scoring.limits import tune
 from aeromon.stream.errors import InputError
+from aeromon.stream.troubles import Trouble, put_in
 from tests.edge.made_flights import piston
 from tests.edge.processes import aeromon, assert_refused, running
 
@@ -91,6 +94,23 @@ def test_a_short_fault_in_a_flight_is_named_and_not_learned(flights, fitted, tmp
     for name in ("habits_0", "gap_mean_0"):
         learned, clean = misled.bundle.constants[name], fitted.bundle.constants[name]
         np.testing.assert_allclose(learned[3].ravel()[:2], clean[3].ravel()[:2], rtol=0.02, atol=2)
+
+
+def test_an_engine_trouble_in_a_flight_is_named_and_none_of_its_gauges_learn_it(flights, fitted):
+    dead = put_in(flights[3].blocks, Trouble("cylinder_out", 600, 1, cylinder=2))
+    misled = fit([*flights[:3], replace(flights[3], blocks=tuple(dead))])
+    assert "cylinder_out" in {alarm.cause for _, alarm in misled.faults}
+    learned, clean = misled.bundle.constants["gap_mean_0"], fitted.bundle.constants["gap_mean_0"]
+    np.testing.assert_allclose(learned, clean, atol=2)
+
+
+def test_after_a_fit_an_offset_too_small_to_matter_raises_nothing(recordings):
+    *earlier, later = (read_flight(path) for path in sorted(recordings.glob("dashlink/652*")))
+    block = max(later.blocks, key=lambda block: block.data.size)
+    offsets = [{"EGT_1": 7, "EGT_3": -6}.get(name, 0) for name in block.channels]
+    monitor = Monitor(Catalog([fit(earlier).bundle], "cpu"), verdicts=False)
+    events = monitor.feed(replace(block, data=block.data + np.float32(offsets)))
+    assert [event for event in events if isinstance(event, Alarm)] == []
 
 
 def test_a_flight_unlike_the_rest_is_named(flights, tmp_path):
