@@ -11,6 +11,9 @@ from ..generic.labels import CLASSES
 from ..healthy import HealthyFlight
 
 _RELEASED = 3907788286  # the fingerprint of the model of release 0.2.0, whose saved memory stays of use
+# Of each class, chosen on the flights of the splits `validation` and `look`. Healthy engines most often
+# look `abnormal`.
+_RARITY = (0, 0, 0, 0.4, 0.5, 0.2, 0.5, 0, 1.5)
 _ENCODER = PgseMap(segment=4, segments=32, scales=5, lanes=LANES)
 
 _ARCHITECTURE = Architecture(
@@ -55,4 +58,4 @@ def recipe(seed: int, flights: Sequence[HealthyFlight]) -> Recipe:
     )
     # One epoch: in a second the network learns the round's runs by heart, and new runs teach it more.
     schedule = Schedule(rounds=30, runs=1000, ends=100, epochs=1, healthy_share=0.02, batch=160)
-    return Recipe(manifest, {}, _ARCHITECTURE, schedule, Examples(manifest, flights))
+    return Recipe(manifest, {}, _ARCHITECTURE, schedule, Examples(manifest, flights), _RARITY)
