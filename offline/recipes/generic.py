@@ -13,7 +13,7 @@ from ..healthy import HealthyFlight
 _RELEASED = 3907788286  # the fingerprint of the model of release 0.2.0, whose saved memory stays of use
 # Of each class, chosen on the flights of the splits `validation` and `look`. Healthy engines most often
 # look `abnormal`.
-_RARITY = (0, 0, 0, 0.4, 0.5, 0.2, 0.5, 0, 1.5)
+_RARITY = (0, 0, 0, 0.3, 0, 0.2, 0.5, 0, 1)
 _ENCODER = PgseMap(segment=4, segments=32, scales=5, lanes=LANES)
 
 _ARCHITECTURE = Architecture(
@@ -51,7 +51,7 @@ def recipe(seed: int, flights: Sequence[HealthyFlight]) -> Recipe:
             step=4,
             min_confidence=0.7,
             onset_lag_s=(0,) * 9,
-            rate_power=(0, 0.15, 0.15, 0.15, 0.15, 0.5, 0.3, 0.5, 0.5),
+            rate_power=(0, 0.15, 0.15, 0.15, 0.08, 0.5, 0.3, 0.5, 0.5),
         ),
         seed=seed,
         succeeds=(_RELEASED,),
