@@ -24,7 +24,7 @@ log = logging.getLogger("aeromon")
 
 _ODD_SHARE = 0.2  # of a flight under an alarm, beyond which the fault is no short one
 _BEFORE_ONSET_ROWS, _BEFORE_DRIFT_S = 32, 180.0  # onsets are dated late by up to this
-_PATIENCE = (1.25, 1.75, 2.5)  # beyond the last, a sudden fault leaves the window before it is believed
+_PATIENCE = (1.1, 1.75, 2.5)  # beyond the last, a sudden fault leaves the window before it is believed
 _MOST_REFITS = 3
 _LEARNED = "too few flights agree to say which is right, so it was learned"
 

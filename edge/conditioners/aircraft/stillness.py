@@ -15,7 +15,7 @@ from ....kernels.structs import Doubles1, Record, Struct, by_field
 from ..protocol import Finding, Standing
 from .row import CurrentRow
 
-_TOO_LONG = 1.6  # times the longest stillness, and times the channel's patience, which makes it 2 or more
+_TOO_LONG = 1.6  # times the longest stillness, and times the channel's patience
 _MISSED = 0.6  # in its lane: the expected value has moved by two and a half steps, which is no dither
 _LEAST_ROWS = 160  # so that the network has had its say, which may be `open` or `short`
 _IDLE, _ARMED, _FOUND = 0, 1, 2  # the stages of a stillness
