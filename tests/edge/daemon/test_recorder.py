@@ -51,9 +51,9 @@ def engine():
 
 def aircraft():
     """Two rate groups on an epoch clock, a bias in one and a hole in the other."""
-    rng, wave = np.random.default_rng(0), np.sin(np.arange(4800) / 360)[:, None]
-    slow = 1300 + 20 * wave[::4] + rng.normal(0, 2, (1200, 4))
-    fast = [2400, 60] + [100, 3] * wave + rng.normal(0, [4, 0.2], (4800, 2))
+    rng, wave = np.random.default_rng(0), np.sin(np.arange(5000) / 360)[:, None]
+    slow = 1300 + 20 * wave[::4] + rng.normal(0, 2, (1250, 4))
+    fast = [2400, 60] + [100, 3] * wave + rng.normal(0, [4, 0.2], (5000, 2))
     slow[800:, 1] += 120
     fast[2000:2100, 1] = np.nan
     return [
