@@ -70,10 +70,10 @@ def test_a_dead_cylinder_does_not_move_its_siblings_residuals():
 
 def test_a_trouble_is_learned_as_normal_unless_it_has_an_alarm():
     samples, alarmed = cruise(3600), np.zeros((3600, 4), bool)
-    samples[600:, CHANNELS.index("EGT1")] += 80
-    alarmed[660:, 0] = True
+    samples[600:, CHANNELS.index("EGT4")] += 80
+    alarmed[660:, 3] = True
     held, learned = (
-        residuals(conditioner("cylinder").process(samples, None, a))[-60:, 0] for a in (alarmed, None)
+        residuals(conditioner("cylinder").process(samples, None, a))[-60:, 3] for a in (alarmed, None)
     )
     assert held.mean() == pytest.approx(80 / 1350 / 0.005, rel=0.1) and abs(learned.mean()) < 1
 

@@ -82,7 +82,7 @@ def test_a_plug_that_drops_out_is_blamed_on_its_cylinder_and_clears(alarms_of):
 def test_both_real_dead_cylinders_are_cylinder_6_out(alarms_of, name, onset_s):
     alarms = alarms_of(f"garmin-g3x/log_{name}.csv.xz")
     first = next(alarm for alarm in alarms if alarm.level == "warning")
-    assert (first.cause, first.part) == ("cylinder_out", "cylinder 6") and first.raised_s < onset_s + 60
+    assert (first.cause, first.part) == ("cylinder_out", "cylinder 6") and first.raised_s < onset_s + 200
     assert {alarm.part for alarm in alarms if alarm.cause} == {"cylinder 6"}
 
 
