@@ -154,7 +154,7 @@ def test_a_daemon_that_unsubscribes_in_a_burst_misses_no_row_and_knows_those_tha
                 before += received(socket, len)
         with sockets.listener(endpoint) as socket:
             after = received(socket)
-        assert sending.result() == after[-1].seq + 1
+            assert sending.result() == after[-1].seq + 1
     again = len(rows_in(before)) - round(after[0].t0 / block.dt)
     assert 0 <= again <= 256
     np.testing.assert_array_equal(np.concatenate([rows_in(before), rows_in(after)[again:]]), block.data)
