@@ -14,14 +14,20 @@ from ..parts.examples import PartExamples
 # its onset. They were chosen on the flights of the splits `validation` and `look`.
 _CAUSES = {
     "cylinder": {
-        "cylinder_out": (0, 10, 6), "spark_plug": (0, 16, 9), "mixture": (0, 20, 25), "exhaust_valve": (0, 24, 70),
-        "preignition": (0, 12, 20),
+        "cylinder_out": (1, 12, 6),
+        "spark_plug": (-0.5, 20, 9),
+        "mixture": (-0.5, 20, 25),
+        "exhaust_valve": (-1, 20, 70),
+        "preignition": (1, 14, 20),
     },
     "powerplant": {
-        "power_loss": (0, 6, 5), "magneto": (0, 20, 20), "overheating": (0, 20, 50), "oil_loss": (0, 12, 15),
-        "charging": (0, 16, 10),
+        "power_loss": (-1, 5, 5),
+        "magneto": (0.3, 16, 20),
+        "overheating": (1.8, 12, 50),
+        "oil_loss": (-0.5, 12, 15),
+        "charging": (-0.5, 14, 10),
     },
-}  # fmt: skip
+}
 
 _ROUNDS = {"cylinder": 46, "powerplant": 60}
 

@@ -60,7 +60,9 @@ def changes(block, trouble, after_s):
 def test_the_two_injectors_share_nothing_and_only_finished_models_meet_the_scoring_one():
     own = {("offline", "scoring", name) for name in ("signatures", "engine_troubles", "judging", "engines")}
     users = {module for module in TREES if own & set(imported(module))} - own
-    assert all(module[:2] == ("offline", "scoring") or module[-1] in ("evaluate", "making") for module in users)
+    assert all(
+        module[:2] == ("offline", "scoring") or module[-1] in ("evaluate", "making") for module in users
+    )
     assert not any(("stream", "troubles") in imported(module) for module in own)
     assert set(CAUSES) == set(faults.CAUSES)
 
