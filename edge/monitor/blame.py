@@ -170,6 +170,9 @@ class Blame:
             [fault.episode] if fault and _are_one(fault.fault, fault.onset_s, excess.onset_s) else []
         )
 
+    def explains(self, channel: str | None) -> bool:
+        return any(channel in claim.explains for claim in self._shown)
+
     def states(self) -> dict[str | None, str]:
         """The fault of each channel that has a diagnosis. That of one which a part explains is the part's."""
         if not self.claims.standing:

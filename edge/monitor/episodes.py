@@ -6,12 +6,14 @@ from typing import Any
 
 import msgspec
 
+from ..conditioners.protocol import Doubt
 from ..events import Alarm, Event
 from ..faults import ADVISORY, NO_DATA, UNCHECKED, kind_of
 from .blame import Blame
 from .claims import Claim
 from .diagnosis import Diagnosis
 from .ledger import HEALTH_UNKNOWN, OUT_OF_STEP_S, Ending, Ledger, Slot, is_hold
+from .outages import LAPSE_REASONS
 from .summaries import summary_of_dropouts
 
 __all__ = ["Diagnosis", "Episodes", "is_hold"]
@@ -127,6 +129,9 @@ class Episodes:
         return self._ledger.clear((Slot.SILENCE, channel), t)
 
     def lapse(self, channel: str | None, onset_s: float, t: float, reason: str) -> list[Event]:
+        """Gauges that a trouble has driven to a new level may all come to rest there, and have not frozen."""
+        if reason == LAPSE_REASONS[Doubt.FROZEN] and self.blame.explains(channel):
+            return []
         return self._begin_outage(Slot.LAPSE, channel, Diagnosis(UNCHECKED, onset_s, 1.0, reason=reason), t)
 
     def resume(self, channel: str | None, t: float) -> list[Event]:
