@@ -5,6 +5,12 @@ import pytest
 
 
 @pytest.fixture(scope="module")
+def sensor_models(catalog):
+    """Without the models of parts, to which an exhaust that steps up 50 to 125 °F is a spark plug."""
+    return catalog.offering([model for model in catalog.models if not model.bundle.manifest.of_parts])
+
+
+@pytest.fixture(scope="module")
 def browser():
     """Not for the whole session: while Playwright runs, its event loop keeps `asyncio.run` from working."""
     from playwright.sync_api import sync_playwright

@@ -117,11 +117,11 @@ def test_a_healthy_flight_is_checked_and_nearly_quiet(g3x, name):
 @pytest.mark.parametrize("every", [1, 6])
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_put_into_a_flight_is_named_on_its_channel_also_at_a_row_in_6_s(
-    catalog, healthy, fault, every
+    sensor_models, healthy, fault, every
 ):
     block = replace(healthy, dt=every * healthy.dt, data=healthy.data[::every])
     block = with_fault(block, "EGT3 (deg F)", fault, 1500 // every)
-    first, *later = raised(Monitor(catalog, verdicts=False).feed(block), 1500)
+    first, *later = raised(Monitor(sensor_models, verdicts=False).feed(block), 1500)
     assert (first.channel, first.fault) == ("EGT3 (deg F)", fault) and first.raised_s < 2100
     assert {alarm.channel for alarm in later} <= {first.channel}
 
@@ -141,11 +141,11 @@ def test_a_failure_of_the_engine_is_never_blamed_on_a_probe(catalog, healthy, fa
 
 
 @pytest.mark.parametrize("channel", ["EGT3 (deg F)", "Fuel Flow (gal/hour)"])
-def test_a_lasting_fault_is_not_learned_as_normal_even_across_a_restart(catalog, healthy, channel):
+def test_a_lasting_fault_is_not_learned_as_normal_even_across_a_restart(sensor_models, healthy, channel):
     before, after = with_fault(healthy, channel, "bias", 1200).split(1600)
-    first = Monitor(catalog, verdicts=False)
+    first = Monitor(sensor_models, verdicts=False)
     (alarm,) = raised(first.feed(before), 1200)
     memories = {before.source: first.remember(before.source)}
-    second = Monitor(catalog, alarm.id + 1, [alarm], verdicts=False, memories=memories)
+    second = Monitor(sensor_models, alarm.id + 1, [alarm], verdicts=False, memories=memories)
     events = second.feed(replace(after, t0=after.t0 + 20, data=after.data[20:620]))
     assert alarm.channel == channel and [event for event in events if isinstance(event, Alarm)] == []

@@ -95,10 +95,10 @@ def test_a_fault_stands_through_a_disturbance_and_clears_when_it_ends(catalog, d
 
 
 @pytest.mark.parametrize("disturbance", DISTURBANCES)
-def test_a_fault_on_a_real_flight_stands_through_a_disturbance(catalog, recordings, disturbance):
+def test_a_fault_on_a_real_flight_stands_through_a_disturbance(sensor_models, recordings, disturbance):
     (flight,) = read_log(recordings / "garmin-g3x" / "log_20240429_172002.csv.xz").blocks
     channel = next(name for name in flight.channels if "EGT" in name)
-    block, monitor = biased(rows(replace(flight, t0=0.0), 0, 2400), channel, 1200), Monitor(catalog)
+    block, monitor = biased(rows(replace(flight, t0=0.0), 0, 2400), channel, 1200), Monitor(sensor_models)
     (raised,) = alarms(monitor.feed(*numbered(rows(block, 0, 1550), 5)))
     assert (raised.channel, alarms(monitor.feed(*DISTURBANCES[disturbance](block, 1550, 310)))) == (
         channel,
