@@ -44,7 +44,7 @@ def with_fault(block, channel, fault, onset):
 def test_a_dead_cylinder_is_blamed_on_the_engine_and_never_on_its_probes(g3x, name, onset_s):
     alarms = [alarm for alarm in g3x(name).alarms if alarm.channel in ("CHT6 (deg F)", "EGT6 (deg F)")]
     plant = [alarm for alarm in alarms if alarm.fault == "plant" and alarm.raised_s < onset_s + 200]
-    assert sorted(alarm.channel for alarm in plant) == ["CHT6 (deg F)", "EGT6 (deg F)"]
+    assert {alarm.channel for alarm in plant} == {"CHT6 (deg F)", "EGT6 (deg F)"}
     assert {alarm.fault for alarm in alarms} <= {"plant", "abnormal"}
 
 
@@ -100,7 +100,7 @@ def test_a_lasting_fault_is_raised_on_a_channel_whose_samples_are_dropped(catalo
 
 def test_the_cylinder_that_ran_hot_before_it_died_is_plant(g3x):
     alarms = g3x("20240314_102156").alarms
-    assert {alarm.channel for alarm in alarms if alarm.fault == "plant"} == {"CHT6 (deg F)", "EGT6 (deg F)"}
+    assert {(alarm.fault, alarm.part, alarm.episode) for alarm in alarms} == {("plant", "cylinder 6", 1)}
 
 
 def test_invalid_thrust_is_found_and_an_engine_commanded_to_idle_is_no_fault(catalog, recordings):
