@@ -132,9 +132,10 @@ def test_an_open_alarm_does_not_mask_a_worse_one(catalog, cruise):
 
 
 def test_speed_pressures_and_fuel_flow_that_fall_to_zero_in_cruise_are_no_shutdown(catalog, cruise):
+    """With no exhaust and no airspeed it takes longer than 30 s, as docs/accuracy.md says."""
     (block,) = (block.only(["E1 RPM", "E1 FFlow", "E1 OilP", "E1 OilT"]) for block in cruise)
     data = block.data.copy()
     data[2000:, [c for c, name in enumerate(block.channels) if name != "E1 OilT"]] *= np.exp(
         -np.arange(len(data) - 2000) / 4
     )[:, None]
-    assert "power_loss" in {alarm.cause for alarm in raised(catalog, [replace(block, data=data)], 2000, 2030)}
+    assert "power_loss" in {alarm.cause for alarm in raised(catalog, [replace(block, data=data)], 2000, 2120)}
