@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from ..events import Alarm, Event
-from ..faults import ABNORMAL, PLANT, kind_of
+from ..faults import ABNORMAL, PLANT, POWER_LOSS, kind_of
 from .claims import WELL_BEFORE_S, Claim, Claims
 from .diagnosis import Diagnosis, is_worse
 from .ledger import Ledger, Slot
@@ -170,8 +170,9 @@ class Blame:
             [fault.episode] if fault and _are_one(fault.fault, fault.onset_s, excess.onset_s) else []
         )
 
-    def explains(self, channel: str | None) -> bool:
-        return any(channel in claim.explains for claim in self._shown)
+    def has_moved(self, channel: str | None) -> bool:
+        """Whether a trouble has moved it. A loss of power does not count: dead sensors read like one."""
+        return any(channel in claim.explains and claim.found.cause != POWER_LOSS for claim in self._shown)
 
     def states(self) -> dict[str | None, str]:
         """The fault of each channel that has a diagnosis. That of one which a part explains is the part's."""

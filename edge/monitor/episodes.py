@@ -129,8 +129,8 @@ class Episodes:
         return self._ledger.clear((Slot.SILENCE, channel), t)
 
     def lapse(self, channel: str | None, onset_s: float, t: float, reason: str) -> list[Event]:
-        """Gauges that a trouble has driven to a new level may all come to rest there, and have not frozen."""
-        if reason == LAPSE_REASONS[Doubt.FROZEN] and self.blame.explains(channel):
+        """Gauges that a trouble has driven to a new level may come to rest there without freezing."""
+        if reason == LAPSE_REASONS[Doubt.FROZEN] and self.blame.has_moved(channel):
             return []
         return self._begin_outage(Slot.LAPSE, channel, Diagnosis(UNCHECKED, onset_s, 1.0, reason=reason), t)
 

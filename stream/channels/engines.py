@@ -32,8 +32,10 @@ class Gauge(IntEnum):
     VOLTS = 12
 
 
-# An engine with none of these cannot show any trouble.
-TELLING = tuple(set(Gauge) - {Gauge.LEVER, Gauge.TURBINE_INLET, Gauge.FUEL_PRESSURE, Gauge.AIRSPEED})
+# An engine with none of these, and no cylinders, is not judged.
+_TELLING = tuple(
+    set(Gauge) - {Gauge.LEVER, Gauge.GAS, Gauge.TURBINE_INLET, Gauge.FUEL_PRESSURE, Gauge.AIRSPEED}
+)
 _GAUGES = {
     Quantity.SPEED: Gauge.SPEED,
     Quantity.FUEL_FLOW: Gauge.FUEL_FLOW,
@@ -105,7 +107,8 @@ def part_columns(kind: str, channels: Sequence[str], units: Sequence[str] | None
     if kind == "cylinder":
         has_parts = any(map(compared_cylinders, engines))
     else:
-        has_parts = any(engine.columns(*TELLING) for engine in engines)
+        # Exhausts with nothing beside them may be one engine's cylinders, or as many turbines.
+        has_parts = any(engine.cylinders or engine.columns(*_TELLING) for engine in engines)
     return tuple(sorted({c for engine in engines for c in engine.columns()})) if has_parts else ()
 
 

@@ -45,6 +45,11 @@ def test_a_rig_is_no_engine(channels):
     assert engines_of(channels) == () == part_columns("powerplant", channels)
 
 
+def test_exhausts_that_may_be_cylinders_or_turbines_are_not_judged_as_an_engine():
+    assert not part_columns("powerplant", ("EGT1", "EGT2", "EGT3", "EGT4"))
+    assert part_columns("powerplant", ("EGT1", "EGT2", "EGT3", "EGT4", "RPM"))
+
+
 def test_a_speed_and_oil_beside_an_airspeed_are_an_engine():
     assert len(engines_of(("RPM", "Oil Press", "Oil Temp", "IAS"))) == 1
 
