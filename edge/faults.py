@@ -175,6 +175,7 @@ class Cause:
     piston_advice: str
     turbine_advice: str = ""  # where it differs
     direction: int = 0  # the sign of its size, where that is always the same
+    by_setting: bool = False  # its size is from what is usual at the setting, and not from an earlier reading
     swings: bool = False  # its size is a swing, and not a departure
     worsens: bool = False  # it destroys the engine, so a loss of power that follows it does not explain it
 
@@ -210,6 +211,7 @@ _CAUSES = (
         "one of a cylinder's two spark plugs is not firing",
         "Run on each magneto in turn to find the plug that does not fire, then clean or replace it and test "
         "its lead.",
+        by_setting=True,
         direction=1,
     ),
     Cause(
@@ -217,6 +219,7 @@ _CAUSES = (
         "one magneto is not firing, so every cylinder runs on one plug",
         "Check that the ignition switch is on both. Before the next flight, do a magneto check, and have "
         "the dead magneto, its P-lead and its timing inspected.",
+        by_setting=True,
         direction=1,
     ),
     Cause(
@@ -224,6 +227,7 @@ _CAUSES = (
         "one cylinder runs leaner than the others, as with a blocked injector or an intake leak",
         "Enrich the mixture if that head runs hot. Before the next flight, clean that cylinder's injector, "
         "and check its intake pipe and gasket for a leak.",
+        by_setting=True,
     ),
     Cause(
         "exhaust_valve", "cylinder", CAUTION, "may have a burning exhaust valve",
@@ -263,8 +267,9 @@ _CAUSES = (
     Cause(
         "charging", "bus", CAUTION, "has a charging fault",
         "the bus is running on its battery, or is being overcharged",
-        "Shed electrical load, and land while the battery lasts. Before the next flight, check the "
-        "alternator, its belt, its field breaker and the regulator.",
+        "If the voltage is too high, switch the alternator off. Shed electrical load, and land while the "
+        "battery lasts. Before the next flight, check the alternator, its belt, its field breaker and the "
+        "regulator.",
         "Shed electrical load, and follow the generator failure checklist. Before the next flight, check "
         "the generator and its control unit.",
     ),

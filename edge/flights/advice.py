@@ -83,7 +83,9 @@ def advice_on(episode: Episode[Any], known: Sequence[str], regular: bool = False
     every = tuple(dict.fromkeys((*known, *channels)))
     if causes := dict.fromkeys(alarm.cause for alarm in episode.standing if alarm.cause):
         is_turbine = any(engine.is_turbine for engine in engines_of(every))
-        return " ".join(cause_of(cause).advice(is_turbine) for cause in causes)
+        # A limit leads only if it is more urgent than every cause.
+        first = [advice_for(lead, every)] if lead.fault == LIMIT and not lead.cause else []
+        return " ".join((*first, *(cause_of(cause).advice(is_turbine) for cause in causes)))
     if lead.fault == UNCHECKED and lead.reason:
         return f"Do not take this for healthy: {lead.reason}."
     if episode.is_silence and lead.level != ADVISORY:

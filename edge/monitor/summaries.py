@@ -60,6 +60,11 @@ def summary_of_part(
         return f"{_headline(part, cause)}."
     if cause_of(cause).swings:
         change = f"swings by {figure(abs(size), unit)} about {figure(usual, unit)}"
+    elif abs(size) < 0.01 * abs(reading):  # it was so when the log began
+        change = f"reads {figure(reading, unit)}"
+    elif cause_of(cause).by_setting:
+        side = "above" if size > 0 else "below"
+        change = f"reads {figure(reading, unit)}, {figure(abs(size), unit)} {side} its usual at that power"
     else:
         change = f"{'rose' if reading > usual else 'fell'} from {figure(usual)} to {figure(reading, unit)}"
     return f"{_headline(part, cause)}: its {measures} {change}."

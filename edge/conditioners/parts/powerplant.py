@@ -15,6 +15,7 @@ from ....kernels.jit import part
 from ....kernels.structs import Doubles1, Ints2, Record, Single, Struct
 from ....stream.channels.engines import Engine, Gauge
 from ....stream.channels.layout import SHARED
+from ...faults import cause_of
 from ..protocol import Doubt
 from .conditioner import (
     ENGINE_LANES,
@@ -40,7 +41,7 @@ from .gauges import (
     soft,
 )
 from .systems import OUTPUTS, PARTNERS, RELATIONS, VOLTS, Relation, System, plan_systems, readings_of
-from .traces import Traces, follow, start_over
+from .traces import Traces, departure_of, follow, start_over
 
 _UNIT = 0.005  # of a gauge's peak, about its noise
 _LEAST_VOLTS = 5.0  # an input that has never read more is not connected
@@ -166,12 +167,11 @@ class PowerplantConditioner(PartConditioner):
             cause == "power_loss" and len(engine.columns(*OUTPUTS, Gauge.GAS)) > 1
         )
         c = heard[-1 if cause == "overheating" else len(heard) // 2]
-        found, before = (
-            self._trouble(hop, c, explained, is_certain, _MEASURES[gauge]),
-            self.shown.item(hop, c, 2),
+        measures = "manifold pressure" if gauge == Gauge.POWER and not engine.is_turbine else _MEASURES[gauge]
+        found, before = self._trouble(hop, c, explained, is_certain, measures), self.shown.item(hop, c, 2)
+        return (
+            found if cause_of(cause).by_setting else replace(found, usual=before, size=found.reading - before)
         )
-        # A setting with no fuel flow is like no other, so a loss of power is measured from before it.
-        return replace(found, usual=before, size=found.reading - before) if cause == "power_loss" else found
 
     @staticmethod
     @part
@@ -225,12 +225,11 @@ def _follow(parts: PowerplantConditioner, readings: _Readings, h: int, e: int, e
     for i in range(readings.columns.shape[1]):
         trace, c = traces.traces[e, i], readings.columns[e, i]
         if c >= 0:
-            shown, expected = parts.shown[h % ROUND_HOPS, c], trace.value - trace.residual
-            shown[0], shown[1], shown[2] = (
-                trace.value,
-                expected if expected == expected else trace.slow,
-                trace.before,
+            shown, departure = (
+                parts.shown[h % ROUND_HOPS, c],
+                departure_of(trace, trace.residual, trace.shift),
             )
+            shown[0], shown[1], shown[2] = trace.value, trace.value - departure, trace.before
 
 
 @part

@@ -21,6 +21,7 @@ from .gauges import HOP_S, Gauges, peak_of
 DELAY = 20  # hops
 _PROTOTYPES = 48
 _MOST_COUNTED = 100  # hops; a prototype then follows its readings with a lag of ten minutes
+_FAMILIAR = 0.7  # about as near as one key's width, to a prototype with its full weight
 _TRUSTED = 10  # hops, after which a prototype has its full weight
 _VISITS_KEPT = 0.998  # for each hop, so that the prototype to be replaced is a rare and an old one
 _TREND_RATE, _SLOW_RATE, _SHIFT_KEPT = (
@@ -93,6 +94,12 @@ class Traces(Struct):
         self.statistics = _Statistics.zeros(engines, _PROTOTYPES, count)
         self.hops, self.steadiness = np.zeros(engines, np.int64), np.zeros(engines)
         self.reaches, self.distances = np.zeros(len(keys)), np.zeros(_PROTOTYPES)
+
+
+@part
+def departure_of(trace: Followed, residual: float, shift: float) -> float:
+    """For people. At a setting that has not been flown before, a residual is mostly that setting's doing."""
+    return residual if trace.familiarity > _FAMILIAR else shift
 
 
 @part
