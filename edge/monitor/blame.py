@@ -4,8 +4,9 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+from ...stream.channels.layout import SHARED
 from ..events import Alarm, Event
-from ..faults import ABNORMAL, PLANT, POWER_LOSS, kind_of
+from ..faults import ABNORMAL, PLANT, kind_of
 from .claims import WELL_BEFORE_S, Claim, Claims
 from .diagnosis import Diagnosis, is_worse
 from .ledger import Ledger, Slot
@@ -120,6 +121,7 @@ class Blame:
             *(self._troubles[other.subject].episode for other in lesser),
             *(self._faults[channel].episode for channel in explained if channel in self._faults),
             *(alarm.episode for alarm in passed),
+            *(self._troubles[o.subject].episode for o in self._shown if o.engine == claim.engine == SHARED),
         ]
         # What gives way is cleared first, so that it is not updated only to be cleared.
         episode, events = min(filter(None, related), default=None), list[Event]()
@@ -170,9 +172,9 @@ class Blame:
             [fault.episode] if fault and _are_one(fault.fault, fault.onset_s, excess.onset_s) else []
         )
 
-    def has_moved(self, channel: str | None) -> bool:
-        """Whether a trouble has moved it. A loss of power does not count: dead sensors read like one."""
-        return any(channel in claim.explains and claim.found.cause != POWER_LOSS for claim in self._shown)
+    def troubles_of(self, channel: str | None) -> list[Alarm]:
+        """Those that move it."""
+        return [self._troubles[claim.subject] for claim in self._shown if channel in claim.explains]
 
     def states(self) -> dict[str | None, str]:
         """The fault of each channel that has a diagnosis. That of one which a part explains is the part's."""

@@ -41,11 +41,19 @@ class Claim:
         return is_same and explains <= self.explains and not is_worse(size, self.found.size, 1.0)
 
     def overrules(self, other: "Claim") -> bool:
-        """An engine that loses its power reads as if every other part of it had failed."""
+        """An engine that loses its power reads as if every other part of it had failed.
+
+        One that loses its oil heats what is left.
+        """
         is_loss = self.found.cause == POWER_LOSS and other.subject != self.subject
         is_its_own = self.engine is not None and other.engine in (self.engine, SHARED)
+        is_its_heat = (
+            self.found.cause == "oil_loss"
+            and other.subject != self.subject
+            and other.channel in self.explains
+        )
         is_earlier = other.came_first or other.found.onset_s < self.found.onset_s - WELL_BEFORE_S
-        return is_loss and is_its_own and not (other.cause.worsens and is_earlier)
+        return is_its_heat or (is_loss and is_its_own and not (other.cause.worsens and is_earlier))
 
     def could_cause(self, found: Diagnosis) -> bool:
         """On a channel that it explains. An offset may be a trouble's first sign, however early it came."""

@@ -8,7 +8,7 @@ import msgspec
 
 from ..conditioners.protocol import Doubt
 from ..events import Alarm, Event
-from ..faults import ADVISORY, NO_DATA, UNCHECKED, kind_of
+from ..faults import ADVISORY, NO_DATA, POWER_LOSS, UNCHECKED, kind_of
 from .blame import Blame
 from .claims import Claim
 from .diagnosis import Diagnosis
@@ -129,10 +129,16 @@ class Episodes:
         return self._ledger.clear((Slot.SILENCE, channel), t)
 
     def lapse(self, channel: str | None, onset_s: float, t: float, reason: str) -> list[Event]:
-        """Gauges that a trouble has driven to a new level may come to rest there without freezing."""
-        if reason == LAPSE_REASONS[Doubt.FROZEN] and self.blame.has_moved(channel):
-            return []
-        return self._begin_outage(Slot.LAPSE, channel, Diagnosis(UNCHECKED, onset_s, 1.0, reason=reason), t)
+        """Gauges that a trouble has driven to a new level may come to rest there without freezing.
+
+        Dead sensors read like a loss of power, so beside that their alarm is raised, in its episode.
+        """
+        found = Diagnosis(UNCHECKED, onset_s, 1.0, reason=reason)
+        troubles = self.blame.troubles_of(channel) if reason == LAPSE_REASONS[Doubt.FROZEN] else []
+        if not troubles:
+            return self._begin_outage(Slot.LAPSE, channel, found, t)
+        losses = [alarm.episode for alarm in troubles if alarm.cause == POWER_LOSS]
+        return self._ledger.put((Slot.LAPSE, channel), channel, found, t, losses) if losses else []
 
     def resume(self, channel: str | None, t: float) -> list[Event]:
         return self._ledger.clear((Slot.LAPSE, channel), t)
