@@ -93,10 +93,15 @@ class AircraftFile:
 
     def limit_of(self, names: Collection[str], gauge: str) -> Limit:
         """For a channel with these names. Each level is the channel's own, or else its kind of gauge's."""
-        known = set(map(plain_name, names))
+        known = spellings_of(names)
         given = [limit for kind, limit in self.gauges if kind == gauge]
         given += [limit for name, limit in self.channels if plain_name(name) in known]
         return Limit(**{key: level for limit in given for key, level in limit.levels.items()})
+
+
+def spellings_of(channels: Collection[str]) -> set[str]:
+    """The plain names by which a limit may call them: `CHT5` is `E1 CHT5` too, and `E2 CHT5`."""
+    return {spelling for name in map(plain_name, channels) for spelling in (name, re.sub(r"^e\d_", "", name))}
 
 
 def is_aircraft_file(path: Path) -> bool:

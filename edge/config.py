@@ -170,6 +170,10 @@ def command_words(command: str | Sequence[str]) -> tuple[str, ...]:
 def _config(document: dict[str, Any], path: str | Path) -> Config:
     if astray := [option.name for option in fields(RunOptions) if option.name in document]:
         raise ValueError(f"{astray[0]!r} belongs under [run]")
+    if document.keys() & {"limits", "work"}:
+        raise ValueError(
+            'limits and work belong in a file named aircraft.toml, or that `aircraft = "…"` names'
+        )
     tables = checked_fields(Config, document, path=None, channels=dict, sources=dict, run=dict, aircraft=str)
     own = {
         glob: checked_fields(_SourceTable, table, f"sources.{glob}")

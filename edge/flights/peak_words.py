@@ -22,5 +22,7 @@ def _peaks(engine: EnginePeaks) -> Iterator[str]:
         if peak:
             reading = f"{peak.value:.4g} {peak.unit}".strip()
             yield f"{words} {reading} on {peak.channel} at {elapsed(peak.t_s)}"
-    if (hot_s := engine.above_400f_s) is not None:
+    if engine.hottest_head and not engine.hottest_head.unit and not engine.above_400f_s:
+        yield "the heads' unit is not stated, so their limits were taken to be in °F"
+    elif (hot_s := engine.above_400f_s) is not None:
         yield f"a head above 400 °F for {elapsed(hot_s)}" if hot_s else "no head above 400 °F"

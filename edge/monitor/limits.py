@@ -70,7 +70,7 @@ TURBINE = "a turbine"
 # lie, and ends at the most lenient. The turbine's suit any engine, and so serve where the kind is not known.
 _ANY_ENGINE = {"volts": (None, None, None, 17, 18)}  # twice that on a bus of 28 V
 _PISTON = _ANY_ENGINE | {
-    "cht": (None, None, None, 460, 500),
+    "cht": (None, None, None, 460, 480),
     "coolant": (None, None, None, 248, 275),
     "tit": (None, None, None, 1750, 1850),
     "oil_pressure": (7, 15, 25, None, None),

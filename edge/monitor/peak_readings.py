@@ -26,7 +26,11 @@ class EnginePeaks:
 
 @dataclass(frozen=True)
 class Peaks:
-    """`limits` has a sentence for each limit that applied, with its origin, and for each that could not."""
+    """`limits` has a sentence for each limit that applied, with its origin, and for each that could not.
+
+    The latter are `unapplied` too.
+    """
 
     engines: tuple[EnginePeaks, ...] = ()
     limits: tuple[str, ...] = ()
+    unapplied: tuple[str, ...] = ()

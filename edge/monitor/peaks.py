@@ -14,7 +14,7 @@ from ...stream.block import Block
 from ...stream.channels.abbreviations import spelled_out
 from ...stream.channels.naming import plain_name
 from ...stream.log import Log
-from ..aircraft_file import Level, Limit
+from ..aircraft_file import Level, Limit, spellings_of
 from ..config import Config
 from ..words import listed
 from .episodes import Episodes
@@ -41,7 +41,7 @@ def peaks_of(log: Log, config: Config | None = None) -> Peaks:
     names = {engine.number: engine.name for engine in own if engine}
     engines = tuple(_engine_peaks(watches, number, name) for number, name in sorted(names.items()))
     notes = [*(f"{note}." for watch in watches for note in watch.plan.notes), *_unmatched(blocks, config)]
-    return Peaks(engines, (*_sentences(watches), *notes))
+    return Peaks(engines, (*_sentences(watches), *notes), tuple(notes))
 
 
 def _engine_peaks(watches: Sequence[LimitWatch], number: int, name: str) -> EnginePeaks:
@@ -138,6 +138,6 @@ def _unmatched(blocks: Sequence[Block], config: Config) -> Iterator[str]:
             *(m.name for m in mappings),
             *spelled_out([m.name for m in mappings]),
         ]
-        known = set(map(plain_name, names))
+        known = spellings_of(names)
         if absent := [name for name, _ in aircraft.channels if plain_name(name) not in known]:
             yield f"{aircraft.path} has limits for {listed(absent)}, but no such channel is monitored."

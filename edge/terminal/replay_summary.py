@@ -44,6 +44,7 @@ def flight_summary(flight: Flight, briefly: bool = False) -> Iterator[Renderable
     if peaks := peak_sentences(flight):
         yield from map(text, peaks)
         yield ""
+    yield from (text(sentence, "yellow") for sentence in flight.peaks.unapplied)
     shown = [s for s in flight.sampled if s.checked < WELL_CHECKED] if briefly else flight.channels
     if shown and flight.has_samples:
         yield from (_coverage(shown, flight.unread), "")

@@ -1,5 +1,6 @@
 """What an owner is told of the engine itself, on real flights and on the made-up cases beside them."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +9,9 @@ import pytest
 from aeromon.edge.catalog import Catalog
 from aeromon.edge.events import Alarm
 from aeromon.edge.faults import CAUSES
+from aeromon.edge.flights.advice import actions
 from aeromon.edge.monitor import Monitor
-from aeromon.edge.replay import replay_file
+from aeromon.edge.replay import diagnose, replay_file
 from aeromon.stream.injection import FAULTS
 from aeromon.stream.readers.detect import read_log
 from aeromon.stream.troubles import CYLINDER_CAUSES, Trouble, put_in
@@ -139,3 +141,40 @@ def test_speed_pressures_and_fuel_flow_that_fall_to_zero_in_cruise_are_no_shutdo
         -np.arange(len(data) - 2000) / 4
     )[:, None]
     assert "power_loss" in {alarm.cause for alarm in raised(catalog, [replace(block, data=data)], 2000, 2120)}
+
+
+def test_every_head_at_499_is_a_warning_even_if_they_jump_there(catalog, cruise):
+    (block,) = cruise
+    data = block.data.copy()
+    data[2000:, ["CHT" in name for name in block.channels]] = 499
+    assert "warning" in {alarm.level for alarm in raised(catalog, [replace(block, data=data)], 2000, 2030)}
+
+
+def test_an_overheating_is_told_from_what_the_head_read_before_to_its_hottest(catalog, cruise):
+    (block,) = put_in(cruise, Trouble("overheating", 2000, 0.5))
+    monitor, heads = Monitor(catalog), block.data[:, ["CHT" in name for name in block.channels]]
+    monitor.feed(replace(block, data=block.data[:2600]))
+    (alarm,) = (alarm for alarm in monitor.checkpoint(block.source)[1] if alarm.cause)
+    before, worst = map(int, re.findall(r"\d+", alarm.summary))
+    assert abs(before - heads[1990].max()) < 20 and abs(worst - heads[2000:2600].max()) < 10
+
+
+def test_a_dead_alternator_is_one_episode_on_both_buses(catalog, cruise):
+    alarms = raised(catalog, put_in(cruise, Trouble("charging", 2000, 0.9, 1)), 2000, 2600)
+    assert {alarm.channel for alarm in alarms} == {"volt1", "volt2"} and len({a.episode for a in alarms}) == 1
+
+
+def test_the_advice_for_a_head_past_its_limit_comes_before_that_for_a_lesser_cause(catalog, recordings):
+    first, *_ = actions(replay_file(recordings / "dynon/d180.csv.xz", catalog, flight=4))
+    assert first.startswith("Cool the engine")
+
+
+def test_an_owners_limit_finds_its_channel_without_the_engines_number_or_says_that_it_has_none(
+    recordings, tmp_path
+):
+    (tmp_path / "aircraft.toml").write_text(
+        '[limits.channels]\nCHT5 = { max = "360 F" }\nCHT9 = { max = "360 F" }'
+    )
+    flight = diagnose(recordings / "garmin-g1000/log_220417_135002.csv.xz", config=tmp_path / "aircraft.toml")
+    assert {(alarm.channel, alarm.fault) for alarm in flight.alarms} == {("E1 CHT5", "limit")}
+    assert len(flight.peaks.unapplied) == 1 and "CHT9" in flight.peaks.unapplied[0]

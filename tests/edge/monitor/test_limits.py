@@ -69,7 +69,7 @@ def test_passing_a_limit_gives_its_peak_and_the_time_above_it(dt):
     assert alarm.onset_s == 120 and alarm.raised_s <= 126 and 400 < alarm.cleared_s <= 420
     assert alarm.summary == (
         "The head temperature of cylinder 2 (CHT2) reached 577 °F, "
-        "and was above its limit of 500 °F for 3 min."
+        "and was above its limit of 480 °F for 3 min."
     )
     assert "borescope" in advice_for(alarm, tuple(HEALTHY))
 
@@ -80,7 +80,7 @@ def test_an_alarm_that_is_open_at_the_end_has_its_last_peak_and_time():
 
 
 def test_a_caution_band_is_an_advisory_that_rises_to_a_warning_past_the_limit():
-    events = monitor_with().feed(flight(("CHT1", 100, 700, 499), ("CHT1", 400, 460, 510)))
+    events = monitor_with().feed(flight(("CHT1", 100, 700, 475), ("CHT1", 400, 460, 510)))
     raised = next(event for event in events if isinstance(event, Alarm) and event.fault == "limit")
     (last,) = said(events)
     assert (raised.level, last.id, last.level, last.beyond_s) == ("advisory", raised.id, "warning", 60)
@@ -170,7 +170,7 @@ def test_celsius_and_metric_pressures_are_judged_alike_stated_or_not(is_stated, 
 def test_a_cool_exhaust_in_fahrenheit_is_not_taken_for_celsius():
     gliding = flight(("EGT1", 0, 600, 700), ("EGT2", 0, 600, 720), units=None)
     assert not limits(gliding)
-    assert brief(limits(flight(("CHT1", 99, 300, 499), units=None))) == [("CHT1", "advisory", 499, "°F")]
+    assert brief(limits(flight(("CHT1", 99, 300, 475), units=None))) == [("CHT1", "advisory", 475, "°F")]
 
 
 @pytest.mark.parametrize(("bus", "wanted"), [(14, [20]), (28, [])])
@@ -279,4 +279,4 @@ def test_a_flights_peaks_have_their_channel_time_and_unit():
     )
     assert engine.lowest_oil_pressure == Peak("OilP", 64, "psi", 500)
     assert engine.above_400f_s == pytest.approx(160, abs=1)
-    assert found.limits[0].startswith("CHT1 and CHT2: caution above 460 °F, at most 500 °F (the default for")
+    assert found.limits[0].startswith("CHT1 and CHT2: caution above 460 °F, at most 480 °F (the default for")
