@@ -21,7 +21,7 @@ _CAUSES = {
         "preignition": (1, 14, 20),
     },
     "powerplant": {
-        "power_loss": (-1, 5, 5),
+        "power_loss": (-0.4, 5, 5),
         "magneto": (0.3, 16, 20),
         "overheating": (1.8, 12, 50),
         "oil_loss": (-0.5, 12, 15),
