@@ -105,13 +105,10 @@ def replay_log(
 
 def _notes_on_columns(log: Log, config: Config, were_chosen: bool) -> Iterator[str]:
     """A plain table's roles rest on its names alone, so its owner is told what they leave out."""
-    read = {name for block in log.with_context() for name in block.channels}
-    passed_over = [
-        name for name, column in log.columns.items() if column.role != Role.MONITORED and name not in read
-    ]
+    passed_over = [name for name, column in log.columns.items() if column.role != Role.MONITORED]
     if passed_over and log.format in _PLAIN_TABLES and not were_chosen:
         yield (
-            f"Not checked, since they were taken for context or ignored: {listed(passed_over)}. "
+            f"Not checked as sensors, since they were taken for context or ignored: {listed(passed_over)}. "
             "--channels or the config can choose them."
         )
     if absent := config.unmatched(log.path.name, list(log.columns) or log.channels):
