@@ -26,7 +26,7 @@ def tiny(recipe, rounds=2):
 @pytest.mark.parametrize("name", ["eha", "generic"])
 def test_the_monitor_gives_what_the_network_gave_in_training(name, request):
     flights = request.getfixturevalue("recordings") if name == "generic" else None
-    recipe = tiny(shipped_task(name, flights).recipe(1))
+    recipe = replace(tiny(shipped_task(name, flights).recipe(1)), rarity=())
     model = training.train(recipe)
     drawn = recipe.draw(np.random.default_rng(2))
     example = Example(drawn.channels, drawn.samples, drawn.labels, dt=0.01)
