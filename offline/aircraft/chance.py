@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...stream.simulators.compiled import compiled
+from ...stream.simulators.signals import log_uniform
 
 Signal = NDArray[np.float64]  # its last axis is time
 _Option = TypeVar("_Option")
@@ -26,7 +27,7 @@ class Chance:
 
     def size(self, low: float, high: float) -> float:
         """Even in its logarithm."""
-        return float(low * (high / low) ** self.rng.random())
+        return log_uniform(self.rng, low, high)
 
     def count(self, low: int, high: int) -> int:
         return int(self.between(low, high + 1))

@@ -7,10 +7,6 @@ from ...stream.simulators.compiled import compiled
 from ...stream.simulators.signals import turbulence
 
 
-def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return float(low * (high / low) ** rng.random())
-
-
 def fidgeting(rng: np.random.Generator, times: NDArray, pause: float, move: float) -> NDArray[np.float64]:
     """A lever's pauses, moves and spells of fidgeting, from 0 to 1."""
     moves = 2 + int(3 * times[-1] / (pause + move))

@@ -9,10 +9,10 @@ from ...edge.conditioners.protocol import BRIDGED_ROWS
 from ...stream.channels.layout import Layout
 from ...stream.channels.quantities import TEMPERATURES, Quantity
 from ...stream.injection import flight_range
-from ...stream.simulators.signals import lag, turbulence
+from ...stream.simulators.signals import lag, log_uniform, turbulence
 from ..aircraft.machine import Run
 from .labels import HARMLESS
-from .machine import held, log_uniform
+from .machine import held
 
 _STANDING_GAPS = {Quantity.HEAD_TEMPERATURE: 0.22, Quantity.GAS_TEMPERATURE: 0.1}  # of the peak, at most
 _HELD = {Quantity.FUEL_PRESSURE: 0.2, Quantity.GAS_TEMPERATURE: 0.15, Quantity.OIL_PRESSURE: 0.03}  # chances

@@ -6,9 +6,9 @@ Time is in samples. This is the variety of lags, noises, resolutions and relatio
 import numpy as np
 from numpy.typing import NDArray
 
-from ...stream.simulators.signals import lag, turbulence
+from ...stream.simulators.signals import lag, log_uniform, turbulence
 from ..aircraft.machine import Machine, Run
-from .machine import fidgeting, log_uniform, recorded
+from .machine import fidgeting, recorded
 
 _WORDS = ("alfa", "bravo", "delta", "echo", "golf", "hotel", "india", "kilo", "lima", "mike")
 _INTERVALS_S = (1.0, 1.0, 1.0, 6.0, 0.25, 0.1, 0.04, 0.01, 0.01)

@@ -11,12 +11,11 @@ from ...stream.channels.engines import Engine, engines_of
 from ...stream.channels.layout import Layout
 from ...stream.channels.quantities import Quantity
 from ...stream.injection import flight_range, inject
-from ...stream.simulators.signals import lag
+from ...stream.simulators.signals import lag, log_uniform
 from ...stream.troubles import CYLINDER_CAUSES, Trouble, put_in, showing
 from ..aircraft.machine import Run
 from ..design import IGNORED
 from .labels import CLASSES, SLOW, Setting, fault_labels, trouble_labels
-from .machine import log_uniform
 
 _SHARES = (0.06, 0.04, 0.23, 0.07, 0.19, 0.09, 0.28, 0.04)  # of the classes after `normal`
 _TROUBLED_SHARE = 0.3  # of the runs of engines

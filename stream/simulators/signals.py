@@ -31,6 +31,10 @@ def spread(rng: np.random.Generator, share: float) -> float:
     return 1 + rng.uniform(-share, share)
 
 
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(low * (high / low) ** rng.random())
+
+
 @compiled()
 def lag(values: NDArray, rate: float) -> NDArray[np.float64]:
     """A first-order lag that starts settled and closes `rate` of its gap in each sample."""
