@@ -52,9 +52,9 @@ class PartConditioner(Conditioner):
     LANES: ClassVar[int]
     gauges: Gauges
     lane_values: Floats2  # each row's own
-    shown: (
-        Doubles3  # for each hop of a round and each channel: its reading, what would be usual, and one more
-    )
+    # For each hop of a round and each channel: its reading, what would be usual, and then a cylinder's swing
+    # or an engine's reading before its trouble.
+    shown: Doubles3
 
     def __init__(
         self,

@@ -26,6 +26,7 @@ from .conditioner import (
 )
 from .gauges import (
     HOP_S,
+    NOISE,
     NOW,
     QUICK,
     SLOW,
@@ -41,7 +42,6 @@ from .gauges import (
 )
 from .traces import Key, Traces, follow, start_over, swing_of
 
-_UNIT = 0.005  # of a temperature's peak, about its noise
 _GAS_KEYS = (
     Key(Gauge.SPEED, QUICK, 0.04), Key(Gauge.FUEL_FLOW, QUICK, 0.04), Key(Gauge.POWER, QUICK, 0.04),
     Key(Gauge.GAS, NOW, 0.035),
@@ -219,19 +219,19 @@ def _follow(family: _Family, gauges: Gauges, e: int, count: int) -> None:
         c = family.columns[e, k]
         family.traces.traces[e, k].value = gauges.probes[c].value - middle if c >= 0 else math.nan
     follow(family.traces, e, gauges, e)
-    unit = _UNIT * peak_of(gauges, e, family.gauge)
+    unit = NOISE * peak_of(gauges, e, family.gauge)
     for k in range(count):
         trace, measures = family.traces.traces[e, k], family.measures[k]
         measures[_RESIDUAL], measures[_TREND] = trace.residual / unit, (trace.value - trace.quick) / unit
         measures[_SLOW_TREND], known = (trace.value - trace.slow) / unit, 0 * trace.value
         measures[_SHIFT] = trace.shift / unit + known
-        measures[_JUMPED] = gauges.probes[family.columns[e, k]].jumped / (4 * _UNIT) + known
+        measures[_JUMPED] = gauges.probes[family.columns[e, k]].jumped / (4 * NOISE) + known
 
 
 @part
 def _compare(family: _Family, gauges: Gauges, e: int, count: int, shown: NDArray[np.float64]) -> None:
     """A failing cylinder moves the engine's median too, so each measure is taken from its siblings'."""
-    scratch, centred, unit = gauges.scratch, family.centred, _UNIT * peak_of(gauges, e, family.gauge)
+    scratch, centred, unit = gauges.scratch, family.centred, NOISE * peak_of(gauges, e, family.gauge)
     for k in range(count):
         siblings = 0
         for m in range(centred.shape[1]):
@@ -244,7 +244,7 @@ def _compare(family: _Family, gauges: Gauges, e: int, count: int, shown: NDArray
         probe, is_heard = gauges.probes[c], trace.value == trace.value
         lanes.siblings = min(siblings, 4) / 2 if is_heard else -1.0
         lanes.step, lanes.gap = (
-            soft(probe.step / _UNIT) * is_heard,
+            soft(probe.step / NOISE) * is_heard,
             soft(trace.value / unit / 4) * (siblings > 0),
         )
         lanes.spread, lanes.familiarity = soft(trace.spread / unit), trace.familiarity
@@ -271,7 +271,7 @@ def _compare(family: _Family, gauges: Gauges, e: int, count: int, shown: NDArray
 def _trace_signals(parts: CylinderConditioner, h: int, e: int, count: int) -> None:
     """Each exhaust's gap to its siblings' median, sample by sample."""
     gauges, columns = parts.gauges, parts.gas.columns[e]
-    unit = _UNIT * peak_of(gauges, e, Gauge.GAS.value)
+    unit = NOISE * peak_of(gauges, e, Gauge.GAS.value)
     for t in range(parts.hop):
         heard = 0
         for k in range(count):

@@ -18,6 +18,7 @@ from ....stream.channels.units import Conversion, conversion
 from ..protocol import AIRSPEED, Hops
 
 HOP_S = 6.0
+NOISE = 0.005  # about a gauge's noise, as a share of its peak; it is the unit of most lanes
 NOW, QUICK, MEDIUM, SLOW = range(4)  # a gauge's reading, and its lags
 _RATES = (1.0, *(-math.expm1(-HOP_S / lag_s) for lag_s in (8, 25, 90)))
 _HELD_HOPS = 2  # a missing reading is the last one for so long

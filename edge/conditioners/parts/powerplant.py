@@ -29,6 +29,7 @@ from .conditioner import (
 )
 from .gauges import (
     HOP_S,
+    NOISE,
     Gauges,
     absolute,
     gather,
@@ -43,7 +44,6 @@ from .gauges import (
 from .systems import OUTPUTS, PARTNERS, RELATIONS, VOLTS, Relation, System, plan_systems, readings_of
 from .traces import Traces, departure_of, follow, start_over
 
-_UNIT = 0.005  # of a gauge's peak, about its noise
 _LEAST_VOLTS = 5.0  # an input that has never read more is not connected
 _MEASURES = {
     Gauge.SPEED: "speed", Gauge.FAN: "speed", Gauge.FUEL_FLOW: "fuel flow", Gauge.POWER: "power",
@@ -225,11 +225,8 @@ def _follow(parts: PowerplantConditioner, readings: _Readings, h: int, e: int, e
     for i in range(readings.columns.shape[1]):
         trace, c = traces.traces[e, i], readings.columns[e, i]
         if c >= 0:
-            shown, departure = (
-                parts.shown[h % ROUND_HOPS, c],
-                departure_of(trace, trace.residual, trace.shift),
-            )
-            shown[0], shown[1], shown[2] = trace.value, trace.value - departure, trace.before
+            shown = parts.shown[h % ROUND_HOPS, c]
+            shown[0], shown[1], shown[2] = trace.value, trace.value - departure_of(trace), trace.before
 
 
 @part
@@ -241,17 +238,17 @@ def _condition(parts: PowerplantConditioner, h: int, row: int, engine: int) -> N
     peak = peak_of(gauges, engine, place.gauge)
     if system == System.BUS.value:
         peak = max(gauges.probes[columns[0]].peak, 1e-9)
-    level = _describe(parts, row, columns, _UNIT * peak)
+    level = _describe(parts, row, columns, NOISE * peak)
     lanes.share, lanes.versus = (
         min(max(level / peak, -0.25), 2.0) if level == level else -0.5,
-        soft(gauges.scales[engine, place.gauge].versus / _UNIT / 2),
+        soft(gauges.scales[engine, place.gauge].versus / NOISE / 2),
     )
     lanes.absolute = _absolute(gauges, engine, place.gauge, level, peak)
     for t in range(parts.hop):
         count = 0
         for c in columns:
             count = gather(gauges.scratch, count, sample_of(gauges, parts.hops, h * parts.hop + t, c))
-        parts.signal[t] = bounded((median(gauges.scratch, count) if count else level) / (_UNIT * peak))
+        parts.signal[t] = bounded((median(gauges.scratch, count) if count else level) / (NOISE * peak))
     for k in range(PARTNERS):
         _describe_partner(parts, parts.places[row, 1 + k], parts.systems[row].engine)
         for lane in range(_EACH):
@@ -281,7 +278,7 @@ def _describe(parts: PowerplantConditioner, row: int, columns: NDArray[np.int64]
             value = (
                 trace.value, trace.residual / unit, trace.shift / unit, (trace.value - trace.quick) / unit,
                 (trace.value - trace.slow) / unit, trace.spread / unit, trace.familiarity,
-                probe.jumped / (4 * _UNIT), probe.step / _UNIT, probe.still, trace.fastest / unit,
+                probe.jumped / (4 * NOISE), probe.step / NOISE, probe.still, trace.fastest / unit,
             )[measure]  # fmt: skip
             count = gather(ranked, count, value + 0 * trace.value)
         middle = median(ranked, count)
@@ -323,10 +320,10 @@ def _describe_partner(parts: PowerplantConditioner, place: _Place, e: int) -> No
         lanes.residual = lanes.shift = lanes.versus = lanes.jumped = 0
         lanes.still = -1
         return
-    unit = 2 * _UNIT * peak_of(gauges, e, place.gauge)
+    unit = 2 * NOISE * peak_of(gauges, e, place.gauge)
     lanes.residual, lanes.shift = soft(trace.residual / unit), soft(trace.shift / unit)
     lanes.versus, lanes.jumped = (
-        soft(gauges.scales[e, place.gauge].versus / _UNIT / 2),
-        soft(probe.jumped / _UNIT / 8),
+        soft(gauges.scales[e, place.gauge].versus / NOISE / 2),
+        soft(probe.jumped / NOISE / 8),
     )
     lanes.still = math.log1p(min(probe.still, 100.0)) / 2

@@ -97,9 +97,9 @@ class Traces(Struct):
 
 
 @part
-def departure_of(trace: Followed, residual: float, shift: float) -> float:
+def departure_of(trace: Followed) -> float:
     """For people. At a setting that has not been flown before, a residual is mostly that setting's doing."""
-    return residual if trace.familiarity > _FAMILIAR else shift
+    return trace.residual if trace.familiarity > _FAMILIAR else trace.shift
 
 
 @part
