@@ -38,6 +38,18 @@ class Envelope:
         low, high = (np.insert(values, gaps, np.nan, axis=0) for values in (thin.low, thin.high))
         return Envelope(t, end, low, high)
 
+    def as_line(self) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
+        """Times and values of a line through both extremes of each run. A run of one sample is one point.
+
+        The extreme that is nearer to the run before comes first, so that a slope is not drawn as a saw.
+        """
+        middle = self.low / 2 + self.high / 2
+        falls = np.diff(middle, axis=0, prepend=middle[:1]) < 0
+        values = np.stack(np.where(falls, (self.high, self.low), (self.low, self.high)), axis=1)
+        spreads = (self.high > self.low).any(axis=tuple(range(1, self.low.ndim)))
+        kept = np.column_stack((np.ones(len(self.t), bool), spreads | (self.end > self.t)))
+        return np.column_stack((self.t, self.end))[kept], values[kept]
+
     def _joined(self, starts: NDArray[np.intp]) -> "Envelope":
         low, high = np.fmin.reduceat(self.low, starts), np.fmax.reduceat(self.high, starts)
         return Envelope(self.t[starts], np.maximum.reduceat(self.end, starts), low, high)

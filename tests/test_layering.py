@@ -24,6 +24,7 @@ EDGE_LAYERS = """
     daemon handling
     flights follow startup
     fleet batch
+    charts
     report dashboard terminal
     replay
     demo

@@ -20,7 +20,7 @@ from .view import view_of
 _HERE = Path(__file__).parent
 _FILES = {
     "/": _HERE / "page.html",
-    "/palette.css": _HERE.parent / "report" / "palette.css",
+    "/palette.css": _HERE.parent / "charts" / "palette.css",
     "/plotly.min.js": Path(str(files("plotly") / "package_data" / "plotly.min.js")),
 } | {f"/{path.name}": path for path in _HERE.iterdir() if path.suffix in (".css", ".js", ".svg")}
 _PACE_S = 0.4  # kept here, because browsers slow the timers of a hidden tab to one a minute

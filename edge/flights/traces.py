@@ -40,10 +40,4 @@ def thinned(name: str, times: NDArray[np.float64], values: NDArray, start_s: flo
     if not len(times):
         return Curve(name, times, values)
     width_s = max(end_s - start_s, 1e-9) / _COLUMNS
-    drawn = Envelope.of_samples(times, values).in_columns(width_s, 1.5 * step)
-    # The line passes through both extremes of each column, in the direction that the signal went.
-    at = np.column_stack((drawn.t, drawn.end))
-    first, last = values[np.searchsorted(times, at)].T
-    kept = np.where(last >= first, (drawn.low, drawn.high), (drawn.high, drawn.low)).T.astype(np.float32)
-    once = np.column_stack((np.ones(len(at), bool), ~np.isnan(drawn.low)))  # one NaN is enough for a gap
-    return Curve(name, at[once], kept[once])
+    return Curve(name, *Envelope.of_samples(times, values).in_columns(width_s, 1.5 * step).as_line())

@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...stream.overwriting import Output, begins, require_writable, writing
 from .. import words
+from ..charts import STYLES
 from ..fleet import fleet_of
 from ..flights import findings
 from ..flights.advice import advice
@@ -69,7 +70,7 @@ def _page(flights: Sequence[Flight], failures: Sequence[Failure]) -> str:
     closeups = ([(n, id) for id in drawn.closeups] for n in shown if (drawn := ordered[n].illustrations))
     in_turn = (closeup for turn in zip_longest(*closeups) for closeup in turn if closeup)
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
+        loader=FileSystemLoader([Path(__file__).parent, STYLES[0].parent]),
         autoescape=True,
         finalize=_as_text,
         undefined=StrictUndefined,

@@ -27,3 +27,10 @@ def test_a_column_stays_as_it_is_while_the_trace_moves_on():
     times, values = np.arange(100) * 0.25, np.random.default_rng(0).normal(size=100).astype(np.float32)
     whole, later = (Envelope.of_samples(times[n:], values[n:]).in_columns(2, 1) for n in (0, 3))
     np.testing.assert_array_equal(whole.high[1:], later.high[1:])
+
+
+def test_a_line_follows_a_slope_through_every_extreme_and_a_lone_sample_is_one_point():
+    times, values = np.float64([0, 1, 2, 3, 4, 5, 20]), np.float32([1, 2, 8, 9, 5, 4, 7])
+    t, y = Envelope.of_samples(times, values).in_columns(2, 3).as_line()
+    assert t.tolist() == [0, 1, 2, 3, 4, 5, 20, 20]
+    np.testing.assert_array_equal(y, [1, 2, 8, 9, 5, 4, np.nan, 7])
