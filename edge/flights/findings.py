@@ -4,10 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import PurePath
 from statistics import fmean
-from typing import Literal
 
 from ..events import NORMAL, UNKNOWN, ChannelStatus, PartStatus
-from ..faults import ADVISORY, FAULTS
+from ..faults import ADVISORY, CAUTION, FAULTS, WARNING
 from ..store.episode import Episode, finding_of, urgency
 from ..words import counted, elapsed, listed, share
 from .flight import Flight, LoggedAlarm
@@ -22,7 +21,8 @@ BRIEF_S = 300  # a recorder makes a flight of every start, taxi and check of the
 _ASPECTS = ("power", "heat", "oil")  # in which every engine is judged, if it has the gauges
 _CYLINDER, _BUS = "cylinder", "bus"
 
-Tone = Literal["alarm", "advisory", "unchecked", "clear"]
+UNCHECKED, CLEAR = "unchecked", "clear"
+TONES = (WARNING, CAUTION, UNCHECKED, ADVISORY, CLEAR)  # a flight's colours, the worst first
 
 
 def meanings(flights: Sequence[Flight]) -> dict[str, str]:
@@ -87,12 +87,19 @@ def brief_runs(flights: Sequence[Flight]) -> list[str]:
     ]
 
 
-def tone(flight: Flight) -> Tone:
-    if any(episode.level != ADVISORY for episode in episodes_of(flight.alarms)):
-        return "alarm"
-    if checked(flight) < WELL_CHECKED or not _are_engines_checked(flight):
-        return "unchecked"
-    return "advisory" if flight.alarms else "clear"
+def tone(flight: Flight) -> str:
+    """The flight's colour wherever it is shown: the worst of `TONES` that applies."""
+    is_checked = checked(flight) >= WELL_CHECKED and _are_engines_checked(flight)
+    return min((*_levels(flight), CLEAR if is_checked else UNCHECKED), key=TONES.index)
+
+
+def is_alarming(flight: Flight) -> bool:
+    return tone(flight) in (WARNING, CAUTION)
+
+
+def _levels(flight: Flight) -> list[str]:
+    episodes = episodes_of(flight.alarms)
+    return [*(episode.level for episode in episodes), *(remark.level for remark in flight.remarks)]
 
 
 def _are_engines_checked(flight: Flight) -> bool:
@@ -117,9 +124,9 @@ def headline(flight: Flight) -> str:
 
 
 def _count(flight: Flight) -> str:
-    levels = Counter(episode.level for episode in episodes_of(flight.alarms))
+    levels = Counter(_levels(flight))
     counts = [counted(levels[level], level) for level in sorted(levels, key=urgency)]
-    if tone(flight) == "alarm":
+    if is_alarming(flight):
         return f"{listed(counts)}."
     found = f"{listed(counts)}, and no warnings or cautions" if counts else "no alarms"
     if checked(flight) < WELL_CHECKED:

@@ -37,6 +37,16 @@ class LoggedAlarm(Alarm):
 
 
 @dataclass(frozen=True)
+class Remark:
+    """A finding that is no alarm, such as one that takes several flights to see."""
+
+    level: str
+    summary: str
+    advice: str
+    channels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Flight:
     """Each alarm appears once, as it stood at the end.
 
@@ -79,6 +89,7 @@ class Flight:
     part_statuses: tuple[PartStatus, ...] = field(default=(), repr=False)
     engine_unchecked: str | None = None
     peaks: Peaks = field(default=Peaks(), repr=False)
+    remarks: tuple[Remark, ...] = field(default=(), repr=False)
 
     @property
     def flights(self) -> "tuple[Flight, ...]":

@@ -24,8 +24,6 @@ from .charts import chart_of, history_chart
 # These hold a fleet's page to a few megabytes. Every flight still has its row in the fleet table.
 _MOST_FLIGHTS, _MOST_CLOSEUPS = 100, 120
 
-_TONES = ("alarm", "unchecked", "advisory", "clear")
-
 # The mark is the line that every release's page opens with.
 _MARK = rb'<!doctype html>.*?</head>\s*<body>\s*<main>\s*<p class="brand"><b>aeromon</b> \w+ report</p>'
 REPORT = Output("the report", begins(_MARK))
@@ -55,7 +53,8 @@ def make_room(flights: list[Flight]) -> None:
 def _ranked(flights: Sequence[Flight]) -> list[int]:
     """Those with something to say come first, and of those the latest that have their traces."""
     claims = [
-        (findings.is_brief(f), _TONES.index(findings.tone(f)), f.illustrations is None) for f in flights
+        (findings.is_brief(f), findings.TONES.index(findings.tone(f)), f.illustrations is None)
+        for f in flights
     ]
     return sorted(range(len(flights)), key=lambda n: (claims[n], -n))
 
@@ -89,7 +88,7 @@ def _page(flights: Sequence[Flight], failures: Sequence[Failure]) -> str:
     )
     environment.globals |= {function.__name__: function for function in functions} | {"findings": findings}
     environment.filters |= {f.__name__: f for f in (words.elapsed, words.share, words.counted, words.signed)}
-    environment.tests["alarming"] = lambda flight: findings.tone(flight) == "alarm"
+    environment.tests["alarming"] = findings.is_alarming
     return environment.get_template("page.html").render(
         fleet=fleet,
         flights=ordered,

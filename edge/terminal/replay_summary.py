@@ -19,7 +19,7 @@ from ..words import counted, elapsed, listed, share, signed
 from .console import LEVEL_STYLES, table, text
 from .wide_table import WideTable
 
-_STYLES = {"alarm": "bold red", "advisory": "bold cyan", "unchecked": "bold yellow", "clear": "bold green"}
+_STYLES = LEVEL_STYLES | {findings.UNCHECKED: "bold yellow", findings.CLEAR: "bold green"}
 _MOST_REPEATS = 12  # of one series; --json has them all
 _MOST_WORST = 10  # episodes below a fleet table
 _MOST_GAPS = 4  # columns of a fleet table
