@@ -52,7 +52,7 @@ def test_beside_an_engine_the_flight_is_context_and_an_unknown_column_is_monitor
         "position,current,speed,load,pressure",
         "rpm,torque,voltage,amps,oil temp,coolant temp",
         "roll,pitch,altitude",
-        "roll_cmd,roll,airspeed,altitude,throttle,voltage",
+        "roll,airspeed,altitude,throttle,voltage",
         "AIL_1,AIL_2,ELEV_1,RUDD,FLAP,N1C,PTCH,ROLL,CAS,BAL1",
         "voltage",
         "Line (psi),Frame (g),Sample (degC)",
