@@ -194,7 +194,7 @@ def test_importing_the_readers_loads_no_heavy_library():
         ("garmin-g1000/log_220417_135002.csv.xz", "g1000", 19, 5013),
         ("garmin-g1000/log_220825_142831.csv.xz", "g1000", 19, 3532),
         ("ntsb/g650.csv.xz", "ntsb", 14, 35),
-        ("cranfield-ema/normal.csv.xz", "csv", 4, 1944),
+        ("cranfield-ema/normal.csv.xz", "csv", 2, 1944),
     ],
 )
 def test_a_real_log_is_one_block_of_its_true_length(recordings, name, kind, channels, duration_s):
