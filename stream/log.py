@@ -91,7 +91,7 @@ class Log:
         return replace(self, blocks=_only(self.blocks, set(self.channels) - set(channels)), tape=None)
 
     def with_context(self) -> tuple[Block, ...]:
-        """The blocks as the monitor is fed them: with the context that the models of an engine's parts use.
+        """The blocks as the monitor is fed them: with the context that the models of parts use.
 
         It is further columns of the rate group that has the same times, or else blocks of its own.
         """

@@ -23,8 +23,9 @@ QUALIFIER = r"(?:[lrn]|left|right|[lr][imo]b)?\d*(?:(?:fcc|ads|adc|irs|lgcu|hscu
 
 # Counters, labels and clocks, which are ignored in any table.
 COUNTERS = (
-    r"index|(?:row|record|sample|frame|line|run|trial|group)(?:no|num|number|id|index|count)?|counter"
-    r"|seq|sequence|label|faulttype"
+    r"index|(?:row|record|sample|frame|line|run|trial|group|test|rep|repeat|repetition|cycle|experiment|batch)"
+    r"(?:no|nr|num|number|id|idx|index|count)?|counter|seq|sequence"
+    r"|(?:fault|class)?label|fault(?:type|class|id)|class|(?:is)?anomaly|changepoint"
     r"|unnamed\d+|(?:lcl|local|utc|gps|gmt|zulu|system|session|elapsed|unix)?(?:date|time|datetime|timestamp)"
     r"|time(?:s|ms|us|ns|usec|bootms)|timestampsample|utcof(?:fse|s)t|gps(?:timeofweek|week)"
     r"|(?:gmt|utc|zulu|date)(?:hour|min|minute|sec|second|day|mo|month|year|valid|isgps)"

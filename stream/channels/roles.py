@@ -19,14 +19,17 @@ from .flight_names import (
 )
 from .naming import key_of, unit_of
 from .quantities import is_engine_sensor
+from .servos import commands_in, loads_in, servos_of
 from .units import is_unit, measure_of
 
 _SENSOR = FlightName("", role=Role.MONITORED, on_rigs=True)
 _NOTHING = FlightName("", role=Role.IGNORED, on_rigs=True)
+COMMAND = FlightName("", "servo command", on_rigs=True)
+LOAD = FlightName("", "load", on_rigs=True)
 
 
 def roles_of(written: Sequence[str], units: Sequence[str], by_recorder: bool = False) -> list[FlightName]:
-    """A rig's or a drone's `roll` and `voltage` are its sensors, so only an aircraft's log has context.
+    """A rig's or a drone's `roll` and `voltage` are sensors. Its only context is commands and their load.
 
     `by_recorder` says that the reader knew the log for a recorder's, and not a plain table.
     """
@@ -44,8 +47,11 @@ def roles_of(written: Sequence[str], units: Sequence[str], by_recorder: bool = F
     ]
     rest = [entry for entry, counts in zip(found, is_counter, strict=True) if not counts]
     if (by_recorder and has_engine(written)) or _is_aircraft(written, keys, rest):
-        return found
-    return [_NOTHING if counts else _SENSOR for counts in is_counter]
+        paired = {c for servo in servos_of(written, units) for c in servo.commands}
+        return [COMMAND if c in paired and entry is _SENSOR else entry for c, entry in enumerate(found)]
+    context = dict.fromkeys(commands_in(written, units), COMMAND)
+    context |= dict.fromkeys(loads_in(written, units) if context else (), LOAD)
+    return [_NOTHING if counts else context.get(c, _SENSOR) for c, counts in enumerate(is_counter)]
 
 
 def is_known(name: str) -> bool:

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from ..channels.abbreviations import spelled_out
+from ..channels.abbreviations import has_engine, spelled_out
 from ..channels.corrections import Correction, Corrections, Role
 from ..channels.engines import Engine, engines_of
 from ..channels.layout import SHARED, cylinder_of, layout_of
 from ..channels.quantities import description_of, is_engine_sensor
-from ..channels.roles import roles_of
+from ..channels.roles import COMMAND, LOAD, roles_of
+from ..channels.servos import servos_of
 from .placeholders import Placeholders
 from .recording import Channel, Group, Recording
 
@@ -42,11 +43,14 @@ def columns_of(
     names = spelled_out(written)
     units = [fix.unit or channel.unit for fix, channel in zip(fixes, channels, strict=True)]
     by_recorder = not all(channel.monitored for channel in channels)
+    watched = (servo for servo in servos_of(written, units) if channels[servo.response].monitored)
+    served = {channels[c].name for servo in watched for c in (*servo.commands, *servo.context)}
     columns = {}
     for channel, fix, name, unit, known in zip(
         channels, fixes, names, units, roles_of(written, units, by_recorder), strict=True
     ):
-        is_passed_over = known.role == Role.MONITORED and not (channel.monitored or fix.stands_for)
+        is_spare = known.role == Role.MONITORED or (known in (COMMAND, LOAD) and channel.name not in served)
+        is_passed_over = is_spare and not (channel.monitored or fix.stands_for)
         role = fix.role or (Role.IGNORED if is_passed_over else known.role)
         columns[channel.name] = ColumnMeaning(channel.name, unit, role, name, known.quantity)
     sensors = [c for c in columns.values() if c.role == Role.MONITORED or is_engine_sensor(c.stands_for)]
@@ -70,8 +74,26 @@ def _placed(sensors: Sequence[ColumnMeaning]) -> list[ColumnMeaning]:
 
 
 def context_used(columns: Sequence[ColumnMeaning], monitored: Collection[str]) -> set[str]:
-    """Those of the columns that are not monitored, and have a role in an engine that is."""
+    """Those of the columns that are not monitored, and that the models of parts may need.
 
+    That is all of a rig's context. Of an aircraft's it is what has a role in an engine or a servo.
+    """
+    names, units = [column.stands_for for column in columns], [column.unit for column in columns]
+    context = {column.name for column in columns if column.role == Role.CONTEXT} - set(monitored)
+    told = {column.quantity for column in columns if column.name in context}
+    if told <= {"", COMMAND.quantity, LOAD.quantity} and not has_engine(names):
+        return context
+    is_whole = all(column.name in monitored for column in columns if column.role == Role.MONITORED)
+    served = {
+        columns[c].name
+        for servo in servos_of(names, units)
+        if columns[servo.response].name in monitored or (servo.is_surface and is_whole)
+        for c in servo.columns()
+    }
+    return (served & context) | _engine_context(columns, monitored)
+
+
+def _engine_context(columns: Sequence[ColumnMeaning], monitored: Collection[str]) -> set[str]:
     def engines(among: Sequence[ColumnMeaning]) -> tuple[Engine, ...]:
         return engines_of([column.stands_for for column in among], [column.unit for column in among])
 
