@@ -32,3 +32,9 @@ Speed = Annotated[
     Option(metavar="X", help="With --to: times real time, or 0 for as fast as it is taken. [default: 1]"),
 ]
 Wait = Annotated[float, Option(metavar="S", min=0.1, help="Seconds to wait for the daemon to answer.")]
+Hardware = Annotated[
+    int,
+    Option(metavar="N", min=0, help="For eha: the Nth design of another size, motor and oil; 0 is its own."),
+]
+Six = Annotated[bool, Option("--six", help="For eha: the paper's six channels, without current and voltage.")]
+Rate = Annotated[float, Option(metavar="HZ", help="For eha: the rate at which it is sampled.")]

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from ...stream.errors import InputError
 from ...stream.transport.endpoints import DEFAULT_WAIT_S, Endpoint
 from ..faults import choices
-from .options import Force, Key, Speed, To, Wait
+from .options import Force, Hardware, Key, Rate, Six, Speed, To, Wait
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +25,9 @@ def simulate(
     onset: Annotated[float | None, Option(metavar="S", help="When the fault begins.")] = None,
     channel: Annotated[str | None, Option(metavar="C", help="Its sensor. [default: a seeded draw]")] = None,
     severity: Annotated[float | None, Option(metavar="0..1", help="Its size. [default: 0.5]")] = None,
+    hardware: Hardware = 0,
+    six: Six = False,
+    rate: Rate = 100.0,
     out: Annotated[Path | None, Option(metavar="F.csv", help="Write the samples to this file.")] = None,
     force: Force = False,
     to: To = None,
@@ -48,14 +51,15 @@ def simulate(
     from ...stream.keys import load_client_key
     from ...stream.overwriting import require_writable
     from ...stream.sender import send_blocks
-    from ...stream.simulators import scenario
+    from ...stream.simulators import actuator, scenario
 
     if out is not None:
         require_writable(out, CSV, force=force)
     faults = []
     if fault is not None and onset is not None:
         faults.append(scenario.Fault(fault, onset, 0.5 if severity is None else severity, channel))
-    run = scenario.simulate(plant, seconds, seed, faults)
+    bench = actuator.Bench(actuator.other_hardware(hardware), six, rate)
+    run = scenario.simulate(plant, seconds, seed, faults, bench=bench)
     if out is not None:
         write_csv(run.block, out, force)
     elif endpoint is not None:

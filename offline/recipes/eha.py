@@ -52,8 +52,8 @@ def recipe(seed: int) -> Recipe:
     )
     unit = actuator.Actuator()
     nominal = (
-        actuator.AREA, unit.pump_displacement, unit.resistance, unit.motor_constant, unit.inertia,
-        actuator.MOTOR_DRAG, unit.mass, actuator.PISTON_DRAG, unit.friction, unit.stiffness,
+        unit.area, unit.pump_displacement, unit.resistance, unit.motor_constant, unit.inertia,
+        unit.motor_drag, unit.mass, unit.piston_drag, unit.friction, unit.stiffness,
         unit.precharge / 1e6,
     )  # fmt: skip
     constants = {

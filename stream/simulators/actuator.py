@@ -5,13 +5,14 @@ docs/simulators.md has the equations. Everything is in SI units until the sensor
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .compiled import compiled
-from .signals import DT, Sensor, spread, turbulence
+from .signals import DT, RATE_HZ, Sensor, log_uniform, spread, turbulence
 
 NOISE = 0.005  # of full scale
 CHANNELS = tuple(
@@ -28,21 +29,14 @@ CHANNELS = tuple(
     )
 )
 _FROM_SI = np.array([1, 1, 1e-6, 1e-6, 60_000, 30 / math.pi, 1, 1])
+PAPER_CHANNELS = 6  # the first; the paper has no current or voltage
 
-AREA = 1.5e-3
-INDUCTANCE = 1.7e-3
-MOTOR_DRAG = 2e-3
-PISTON_DRAG = 1000.0
-_BULK_MODULUS = 1.4e9
-_CHAMBER_VOLUME = 0.5e-3
-_GAS_VOLUME = 0.1e-3
 _CHECK_VALVE = 2e-9
-_STROKE = 0.27
-_SUBSTEPS = 200  # 50 µs; the oil spring is unstable at 500 µs
+_STEP_S = 50e-6  # the oil spring is unstable at 500 µs
 
 
 class Actuator(NamedTuple):
-    """What differs between units, days and faults. The defaults are the nominal healthy unit."""
+    """What differs between designs, units, days and faults. The defaults are the nominal healthy unit."""
 
     viscosity: float = 0.04
     resistance: float = 2.6
@@ -58,7 +52,30 @@ class Actuator(NamedTuple):
     air: float = 0.001
     stiffness: float = 20e3
     sensor_gain: float = 1.0
+    area: float = 1.5e-3
+    stroke: float = 0.27  # to either end stop
+    load: float = 1500.0  # the largest steady one
+    piston_drag: float = 1000.0
+    chamber_volume: float = 0.5e-3
+    gas_volume: float = 0.1e-3
+    bulk_modulus: float = 1.4e9
+    inductance: float = 1.7e-3
+    motor_drag: float = 2e-3
 
+
+NOMINAL = Actuator()
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Which design of actuator is run, and how it is recorded: with `six`, on the paper's channels only."""
+
+    hardware: Actuator = NOMINAL
+    six: bool = False
+    rate_hz: float = RATE_HZ
+
+
+USUAL_BENCH = Bench()
 
 _SPREADS = {
     "resistance": 0.1,
@@ -75,7 +92,7 @@ _SPREADS = {
 }
 
 # Each fault moves one parameter, linearly between these values at severities 0 and 1.
-# Friction's are factors on the unit's own.
+# Friction's are factors on the unit's own, and the winding's are in proportion to the design's.
 FAULTS = {
     "pump_leak": ("pump_gap", 0.1e-3, 0.4e-3),
     "air": ("air", 0.02, 0.05),
@@ -86,19 +103,58 @@ FAULTS = {
 }
 
 
-def draw_unit(rng: np.random.Generator) -> Actuator:
-    nominal = Actuator()
-    return nominal._replace(
-        viscosity=nominal.viscosity * 2 ** rng.uniform(-1, 1),
-        stiffness=rng.uniform(5e3, 30e3),
-        **{name: getattr(nominal, name) * spread(rng, share) for name, share in _SPREADS.items()},
+def other_hardware(number: int) -> Actuator:
+    """A design of another size, motor and oil, whose parts suit each other only roughly. 0 is the nominal."""
+    if not number:
+        return NOMINAL
+    rng = np.random.default_rng(number)
+
+    def about(factor: float) -> float:
+        return log_uniform(rng, 1 / factor, factor)
+
+    force, stroke, constant = log_uniform(rng, 0.6, 2), about(1.6), about(1.4)
+    area = force * about(1.33)
+    volume, pump = area * stroke * log_uniform(rng, 0.9, 1.4), area * stroke * about(1.35)
+    torque = pump * force / area
+    resistance = constant**2 / torque * about(1.6)
+    factors = {
+        "area": area, "stroke": stroke, "load": force, "stiffness": force / stroke,
+        "mass": force * about(1.6), "friction": force * about(1.33), "piston_drag": force / stroke * about(2),
+        "chamber_volume": volume, "gas_volume": volume * about(1.4), "pump_displacement": pump,
+        "precharge": about(1.5), "viscosity": about(2.5), "bulk_modulus": about(1.2),
+        "motor_constant": constant, "supply": constant * log_uniform(rng, 0.9, 1.3), "resistance": resistance,
+        "inductance": resistance, "inertia": torque * about(1.6), "motor_drag": torque * about(2),
+    }  # fmt: skip
+    return scaled(**factors)
+
+
+def scaled(**factors: float) -> Actuator:
+    """The nominal design with these of its constants multiplied: `scaled(area=1.1)`."""
+    return NOMINAL._replace(**{name: getattr(NOMINAL, name) * factor for name, factor in factors.items()})
+
+
+def full_scales(hardware: Actuator) -> NDArray[np.float64]:
+    """Of its sensors, which are chosen to suit it."""
+    own = Actuator(*np.divide(hardware, NOMINAL))
+    shares = (
+        own.stroke, own.pump_displacement / own.area, own.load / own.area, own.precharge,
+        own.pump_displacement, 1, own.supply / own.resistance, own.supply,
+    )  # fmt: skip
+    return np.array([channel.high for channel in CHANNELS]) * shares
+
+
+def draw_unit(rng: np.random.Generator, hardware: Actuator = NOMINAL) -> Actuator:
+    return hardware._replace(
+        viscosity=hardware.viscosity * 2 ** rng.uniform(-1, 1),
+        stiffness=hardware.stiffness / NOMINAL.stiffness * rng.uniform(5e3, 30e3),
+        **{name: getattr(hardware, name) * spread(rng, share) for name, share in _SPREADS.items()},
     )
 
 
-def with_fault(unit: Actuator, fault: str, severity: float) -> Actuator:
+def with_fault(unit: Actuator, fault: str, severity: float, hardware: Actuator = NOMINAL) -> Actuator:
     parameter, mildest, worst = FAULTS[fault]
-    value = mildest + severity * (worst - mildest)
-    return unit._replace(**{parameter: value * unit.friction if fault == "friction" else value})
+    factor = {"friction": unit.friction, "winding": hardware.resistance / NOMINAL.resistance}.get(fault, 1)
+    return unit._replace(**{parameter: factor * (mildest + severity * (worst - mildest))})
 
 
 def draw_commands(rng: np.random.Generator, rows: int) -> NDArray[np.float64]:
@@ -130,26 +186,32 @@ def run(
     rows: int,
     faults: Sequence[tuple[str, int, float]] = (),
     commands: NDArray[np.float64] | None = None,
+    hardware: Actuator = NOMINAL,
+    rate_hz: float = RATE_HZ,
 ) -> NDArray[np.float64]:
     """The sensors' readings, rows × CHANNELS. A fault is its name, first row and severity."""
     unit_rng, command_rng, gust_rng, noise_rng = map(np.random.default_rng, seed.spawn(4))
-    unit = draw_unit(unit_rng)
+    unit = draw_unit(unit_rng, hardware)
     if commands is None:
-        commands = draw_commands(command_rng, rows)
+        places = (np.arange(rows) * (RATE_HZ / rate_hz)).astype(int)
+        commands = hardware.stroke / NOMINAL.stroke * draw_commands(command_rng, places[-1] + 1)[places]
     # Gusts are a tenth of the largest steady load, and last about 2 s.
-    load = unit_rng.uniform(-1500, 1500) + 150 * turbulence(gust_rng, rows, 2 / DT)
+    steady = unit_rng.uniform(-hardware.load, hardware.load)
+    load = steady + hardware.load / 10 * turbulence(gust_rng, rows, 2 * rate_hz)
     changes = [(0, unit)]
     for fault, row, severity in sorted(faults, key=lambda fault: fault[1]):
-        changes.append((row, with_fault(changes[-1][1], fault, severity)))
-    truth = respond(changes, commands, load)
-    full_scale = np.array([channel.high for channel in CHANNELS])
+        changes.append((row, with_fault(changes[-1][1], fault, severity, hardware)))
+    truth = respond(changes, commands, load, rate_hz)
     gain = 1 + unit_rng.uniform(-0.005, 0.005, len(CHANNELS))
     offset = unit_rng.uniform(-0.001, 0.001, len(CHANNELS))
-    return truth * gain + full_scale * (offset + NOISE * noise_rng.standard_normal(truth.shape))
+    return truth * gain + full_scales(hardware) * (offset + NOISE * noise_rng.standard_normal(truth.shape))
 
 
 def respond(
-    changes: Sequence[tuple[int, Actuator]], commands: NDArray[np.float64], load: NDArray[np.float64]
+    changes: Sequence[tuple[int, Actuator]],
+    commands: NDArray[np.float64],
+    load: NDArray[np.float64],
+    rate_hz: float = RATE_HZ,
 ) -> NDArray[np.float64]:
     """What perfect sensors would read, as the unit changes at the given rows (the first at row 0)."""
     out = np.empty((len(commands), len(CHANNELS)))
@@ -157,7 +219,7 @@ def respond(
     state[5:] = changes[0][1].precharge
     stops = [row for row, _ in changes[1:]] + [len(commands)]
     for (start, unit), stop in zip(changes, stops, strict=True):
-        _integrate(unit, state, commands[start:stop], load[start:stop], out[start:stop])
+        _integrate(unit, state, commands[start:stop], load[start:stop], out[start:stop], 1 / rate_hz)
     return out * _FROM_SI
 
 
@@ -168,46 +230,50 @@ def _integrate(
     commands: NDArray[np.float64],
     load: NDArray[np.float64],
     out: NDArray[np.float64],
+    dt: float,
 ) -> None:
     """Semi-implicit Euler. The state holds pressures rather than oil, so air arrives without a jolt."""
     x, v, speed, current, integral, p1, p2, pa = state
-    h = DT / _SUBSTEPS
+    substeps = round(dt / _STEP_S)
+    h, area, volume, bulk = dt / substeps, unit.area, unit.chamber_volume, unit.bulk_modulus
+    gain = 6700 * NOMINAL.stroke / unit.stroke
     pump_leak = 3.3 * unit.pump_gap**3 / (12 * unit.viscosity)
     piston_leak = 3.14 * unit.piston_gap**3 / (12 * unit.viscosity)
     gas = unit.air * 1e5
-    softening = 4 * gas / _BULK_MODULUS
-    oil1 = (_CHAMBER_VOLUME + AREA * x) / (1 - p1 / _BULK_MODULUS + gas / p1)
-    oil2 = (_CHAMBER_VOLUME - AREA * x) / (1 - p2 / _BULK_MODULUS + gas / p2)
-    charge = unit.precharge * _GAS_VOLUME
+    softening = 4 * gas / bulk
+    oil1 = (volume + area * x) / (1 - p1 / bulk + gas / p1)
+    oil2 = (volume - area * x) / (1 - p2 / bulk + gas / p2)
+    charge = unit.precharge * unit.gas_volume
     gas_without_oil = charge / pa - oil1 - oil2
     voltage = q1 = q2 = 0.0
     for row in range(len(commands)):
-        for _ in range(_SUBSTEPS):
-            error = min(max(6700 * (commands[row] - unit.sensor_gain * x), -1050.0), 1050.0) - speed
+        for _ in range(substeps):
+            error = min(max(gain * (commands[row] - unit.sensor_gain * x), -1050.0), 1050.0) - speed
             wanted = error + 10 * integral
             voltage = min(max(wanted, -unit.supply), unit.supply)
             if voltage == wanted:
                 integral += h * error
             dp = p1 - p2
-            current += h / INDUCTANCE * (voltage - unit.resistance * current - unit.motor_constant * speed)
-            torque = unit.motor_constant * current - MOTOR_DRAG * speed - unit.pump_displacement * dp
+            surplus = voltage - unit.resistance * current - unit.motor_constant * speed
+            current += h / unit.inductance * surplus
+            torque = unit.motor_constant * current - unit.motor_drag * speed - unit.pump_displacement * dp
             speed += h / unit.inertia * torque
             slip = v / 0.005
             # Beyond 10, tanh is ±1 to nine places, and costs more than the rest of the step.
             grip = math.tanh(slip) if abs(slip) < 10 else math.copysign(1.0, slip)
-            force = AREA * dp - PISTON_DRAG * v - unit.friction * grip - unit.stiffness * x - load[row]
-            if abs(x) > _STROKE:
-                force -= 1e7 * (x - math.copysign(_STROKE, x)) + 2e4 * v
+            force = area * dp - unit.piston_drag * v - unit.friction * grip - unit.stiffness * x - load[row]
+            if abs(x) > unit.stroke:
+                force -= 1e7 * (x - math.copysign(unit.stroke, x)) + 2e4 * v
             v += h / unit.mass * force
             x += h * v
             q1 = unit.pump_displacement * speed - pump_leak * (p1 - pa)
             q2 = unit.pump_displacement * speed + pump_leak * (p2 - pa)
             oil1 += h * (q1 - piston_leak * dp + _CHECK_VALVE * max(pa - p1 - 30e3, 0.0))
             oil2 += h * (piston_leak * dp - q2 + _CHECK_VALVE * max(pa - p2 - 30e3, 0.0))
-            z1 = 1 - (_CHAMBER_VOLUME + AREA * x) / oil1
-            z2 = 1 - (_CHAMBER_VOLUME - AREA * x) / oil2
-            p1 = _BULK_MODULUS / 2 * (z1 + math.sqrt(z1 * z1 + softening))
-            p2 = _BULK_MODULUS / 2 * (z2 + math.sqrt(z2 * z2 + softening))
+            z1 = 1 - (volume + area * x) / oil1
+            z2 = 1 - (volume - area * x) / oil2
+            p1 = bulk / 2 * (z1 + math.sqrt(z1 * z1 + softening))
+            p2 = bulk / 2 * (z2 + math.sqrt(z2 * z2 + softening))
             pa = charge / (gas_without_oil + oil1 + oil2)
         flow = q1 if p1 >= p2 else q2
         for column, value in enumerate((unit.sensor_gain * x, v, p1 - p2, pa, flow, speed, current, voltage)):

@@ -117,3 +117,36 @@ def test_an_injected_fault_is_sized_by_the_channels_own_range(fault, share):
     values = np.tile(np.float32([100, 300]), 400)
     error = injection.inject(values, 1.0, fault, 500, 0.5, np.random.default_rng(0)) - values
     assert not error[:500].any() and np.abs(error).max() == pytest.approx(200 * share, rel=0.02)
+
+
+@pytest.mark.parametrize("rate_hz", [50, 64, 250])
+def test_another_rate_samples_the_same_run_and_six_channels_are_its_first(rate_hz):
+    faults = [Fault("sensor_gain", 10, 1)]
+    usual = simulate("eha", 20, 3, faults).block
+    block = simulate("eha", 20, 3, faults, bench=actuator.Bench(six=True, rate_hz=rate_hz)).block
+    assert (block.channels, block.dt, block.rows) == (usual.channels[:6], 1 / rate_hz, 20 * rate_hz)
+    expected = np.interp((np.arange(block.rows) + 1) / rate_hz, np.arange(1, 2001) / 100, usual.data[:, 0])
+    assert np.std(block.data[:, 0] - expected) < 0.003
+
+
+@pytest.mark.parametrize("number", range(1, 7))
+def test_other_hardware_follows_its_commands_with_its_own_piston_and_is_stable_in_every_fault(number):
+    bench = actuator.Bench(hardware := actuator.other_hardware(number))
+    data = simulate("eha", 10, 3, commands=0.08 * np.sin(np.arange(1000) / 50), bench=bench).block.data
+    assert np.ptp(data[200:, 0]) == pytest.approx(0.16, rel=0.2)
+    assert np.polyfit(data[:, 1], data[:, 4], 1)[0] / 60_000 == pytest.approx(hardware.area, rel=0.03)
+    for fault in FAULTS["eha"]:
+        data = simulate("eha", 10, 3, [Fault(fault, 2, 1)], bench=bench).block.data
+        assert (np.abs(data) < 2 * actuator.full_scales(hardware)).all()
+
+
+@pytest.mark.parametrize(
+    ("plant", "bench", "cause"),
+    [
+        ("engine", actuator.Bench(six=True), "are for eha"),
+        ("eha", actuator.Bench(rate_hz=0), "the rate runs"),
+    ],
+)
+def test_a_bench_that_cannot_be_is_refused(plant, bench, cause):
+    with pytest.raises(InputError, match=cause):
+        simulate(plant, 10, 0, bench=bench)
