@@ -13,7 +13,7 @@ from ..edge.batch.folders import listing_of, meant_as_log
 from ..stream.block import Block
 from ..stream.errors import InputError
 from ..stream.fingerprint import Fingerprint, copies
-from ..stream.log import Log, beside
+from ..stream.log import Log, beside, in_runs
 from ..stream.readers.detect import LogFile, read_log
 from .progress import counting
 
@@ -42,7 +42,8 @@ class HealthyFlight:
         lively = (c for c in longest.data.T if len(np.unique(c[:: 1 + len(c) // 5000])) > 20)
         marks = frozenset(f"{zlib.crc32(column[np.isfinite(column)].tobytes()):08x}" for column in lively)
         context = tuple(block.only(block.context) for block in recording.with_context() if block.context)
-        return cls(recording.title, recording.format, recording.blocks, marks, context=context)
+        blocks = in_runs(recording.blocks, recording.restarts)
+        return cls(recording.title, recording.format, blocks, marks, context=context)
 
     @property
     def joined(self) -> tuple[Block, ...]:

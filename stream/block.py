@@ -20,7 +20,8 @@ class Block:
     Row i of `data` (float32, rows × channels, NaN for missing) was taken at `t0 + i * dt` seconds.
     `units` has one entry a channel, "" where unknown. `seq` is the number of the message that
     carried the block, or None when it did not travel. A block `after_gap` follows rows that were never
-    taken, and one that `is_last` says that its source has finished; that one may have no rows or channels.
+    taken, or begins another run. One that `is_last` says that its source has finished, and may have no rows
+    or channels.
 
     `context` names those of `channels`, such as airspeed, that help to judge an engine and are not judged
     as sensors. None leaves it to the monitor to tell them by their names. `limits` are the levels at which

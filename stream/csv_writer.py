@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import TextIO
 
@@ -27,7 +28,8 @@ def write_csv(
     """Write `time` in seconds, then the channels, whole or not at all.
 
     Each value has the fewest digits that read back as the same float32; NaN is an empty cell. Where
-    rates differ, each channel is filled at its own times. A gap has no rows. A file with other content
+    rates differ, each channel is filled at its own times. A gap has no rows, and the clock starts again
+    for a run. A file with other content
     is replaced only with `force`. `with_units` puts a row of units under the names, if those leave any out.
     """
     with writing(path, CSV, force) as partial, partial.open("w", encoding="utf-8", newline="") as file:
@@ -49,6 +51,7 @@ def _write(blocks: Sequence[Block], file: TextIO, with_units: bool) -> None:
     times = np.sort(np.concatenate(own_times))
     times = times[np.diff(times, prepend=-np.inf) > _SAME_TIME * dt]
     own_rows = [np.searchsorted(times, own, "right") - 1 for own in own_times]
+    origins = _run_starts(blocks)
     at_once = max(1, _CELLS_AT_ONCE // len(names))
     for start in range(0, len(times), at_once):
         part = times[start : start + at_once]
@@ -56,11 +59,19 @@ def _write(blocks: Sequence[Block], file: TextIO, with_units: bool) -> None:
         for block, rows in zip(blocks, own_rows, strict=True):
             own = slice(*np.searchsorted(rows, (start, start + at_once)))
             data[rows[own, None] - start, [columns[name] for name in block.channels]] = block.data[own]
-        _write_rows(part, data, file)
+        origin = origins[np.searchsorted(origins, part + _SAME_TIME * dt) - 1]
+        _write_rows(part - np.where(np.isfinite(origin), origin, 0), data, file)
+
+
+def _run_starts(blocks: Sequence[Block]) -> NDArray[np.float64]:
+    """Minus infinity, and the times of the fastest blocks that follow a gap in which no time passed."""
+    fastest = min(blocks, key=lambda block: block.dt)
+    own = pairwise(block for block in blocks if block.channels == fastest.channels)
+    return np.array([-np.inf, *(b.t0 for a, b in own if b.after_gap and abs(b.t0 - a.end_s) < b.dt / 2)])
 
 
 def _write_rows(times: NDArray[np.float64], data: NDArray[np.float32], file: TextIO) -> None:
     cells = data.astype(str)
     cells[np.isnan(data)] = ""
     for time, row in zip(times.astype(float).tolist(), cells.tolist(), strict=True):
-        file.write(f"{round(time, 9)},{','.join(row)}\n")
+        file.write(f"{round(time, 9) + 0.0},{','.join(row)}\n")

@@ -1,5 +1,7 @@
 """A recorded flight, as the monitor is fed it."""
 
+import math
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -36,6 +38,7 @@ class Log:
     `columns` says what each of the file's columns was taken for. `context` has altitude, airspeed and the
     like, whichever channels were chosen: they are for the models, and are never blamed.
     `left_out` has each channel's readings in rows that were thinned out, which count for its extremes.
+    `restarts` are the times at which its clock started again, each of which begins another run.
 
     `flight` is the recorder's own number for it, or else its place in the file, from 1. `flights_in_file`
     counts them. `in_download` says that the recorder writes the same flight into more than one file.
@@ -58,6 +61,7 @@ class Log:
     flights_in_file: int = 1
     in_download: bool = False
     numbered: bool = False
+    restarts: tuple[float, ...] = field(default=(), repr=False)
 
     @property
     def title(self) -> str:
@@ -93,16 +97,18 @@ class Log:
     def with_context(self) -> tuple[Block, ...]:
         """The blocks as the monitor is fed them: with the context that the models of parts use.
 
-        It is further columns of the rate group that has the same times, or else blocks of its own.
+        It is further columns of the rate group that has the same times, or else blocks of its own. Each run
+        has blocks of its own too.
         """
         if not (self.context or self.columns):
-            return self.blocks
+            return in_runs(self.blocks, self.restarts)
         columns = {
             name: self.columns.get(name) or ColumnMeaning(name, unit, Role.CONTEXT, name)
             for block in (*self.blocks, *self.context)
             for name, unit in zip_longest(block.channels, block.units or (), fillvalue="")
         }
-        return beside(self.blocks, _only(self.context, context_used(list(columns.values()), self.channels)))
+        context = _only(self.context, context_used(list(columns.values()), self.channels))
+        return in_runs(beside(self.blocks, context), self.restarts)
 
     def locate(self, channel: str | None, t_s: float) -> Origin:
         """Where the file has the sample nearest to `t_s`, of this channel or, with None, of any."""
@@ -116,6 +122,22 @@ class Log:
 
 def _only(blocks: Iterable[Block], channels: Collection[str]) -> tuple[Block, ...]:
     return tuple(block.only(channels) for block in blocks if any(name in channels for name in block.channels))
+
+
+def in_runs(blocks: Sequence[Block], restarts: Sequence[float]) -> tuple[Block, ...]:
+    """Cut at these rising times. The block that begins a run is `after_gap`, though time runs on."""
+    if not len(restarts):
+        return tuple(blocks)
+    cut = []
+    for block in blocks:
+        near = restarts[bisect_right(restarts, block.t0 - block.dt) : bisect_right(restarts, block.end_s)]
+        rows = {math.ceil((t - block.t0) / block.dt - 1e-3) for t in near} - {-1}
+        for first, end in pairwise(sorted({0, *rows, block.rows})):
+            t0, is_first = round(block.t0 + first * block.dt, 9), first in rows
+            cut.append(
+                replace(block, t0=t0, data=block.data[first:end], after_gap=block.after_gap or is_first)
+            )
+    return tuple(sorted(cut, key=lambda block: (block.t0, block.dt)))
 
 
 def beside(blocks: Sequence[Block], context: Sequence[Block]) -> tuple[Block, ...]:
@@ -197,4 +219,5 @@ def joined(logs: Sequence[Log]) -> Log:
         origins=replace(logs[0].origins, later=tuple((start, log.origins) for start, log in timed[1:])),
         unread={c: why for log in logs for c, why in log.unread.items() if c.name not in sampled},
         flights_in_file=1,
+        restarts=tuple(start + t for start, log in timed for t in log.restarts),
     )

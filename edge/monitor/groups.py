@@ -45,6 +45,7 @@ class RateGroup(Struct):
     losses: int  # the source's, as of this group's last block
     epoch: int  # and likewise
     is_finished: bool  # its source has said so, and its next block begins another run
+    has_gap: bool  # its source has said that the next block does not continue the last
     recent: RecentRows
     last_piece: int
     members: Annotated[NDArray, Track, 1]
@@ -117,6 +118,9 @@ def put(
     missing = round(min(late_s / dt, 2.0**53)) if late_s > 0 and not is_punctual else 0
     piece.bridged = missing if missing <= BRIDGED_ROWS else 0
     piece.follows, piece.stepped_s = is_punctual or piece.bridged > 0, 0.0
+    if group.has_gap and not first and abs(late_s) < dt / 2:  # another run, on a time line that runs on
+        piece.follows = False
+    group.has_gap = False
     has_stepped = is_unbroken and not first and (stands or not piece.follows)
     has_restarted = breaks_seq and not first and late_s < -dt / 4
     if has_stepped or (has_restarted and not piece.follows):

@@ -122,7 +122,7 @@ class Monitor:
         group = self._groups.get((block.source, block.channels))
         if group and (block.units == group.units or not group.clashes_with(block)):
             if block.after_gap:
-                group.after_loss = True
+                group.after_loss = group.has_gap = True
             joint = put(group, *piece, seq)
             if joint == RESENT and self.watched[block.source].starts_over(block):
                 joint = put(group, *piece, seq)

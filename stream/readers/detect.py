@@ -215,6 +215,7 @@ def _log(
         columns=columns,
         context=context,
         left_out=left_out,
+        restarts=recording.restarts,
     )
 
 

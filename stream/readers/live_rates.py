@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..block import Block
+from ..log import in_runs
 from .detect import blocks_of
 from .limits import MAX_MISSING_ROWS
 from .recording import Channel, Group, Unreadable
-from .tables.clock import ClockFit, Times, fit_of, recorder_fit_of
+from .tables.clock import ClockFit, Times, fit_of, recorder_fit_of, restarts
 from .tables.rates import rate_groups, skips_rows
 
 Samples = NDArray[np.float32]
@@ -45,7 +46,7 @@ class _LiveGroup:
         self._start_s, self._count = start_s, 0
         self._past, self._stamps, self._data = stamps[:0], stamps[:0], data[:0]
         self._fitted, self._refit_in = len(stamps), len(stamps) + min(len(stamps), _KEPT_ROWS)
-        self._doubted_at = math.inf
+        self._doubted_at, self._first_s = math.inf, stamps[0]
 
     @property
     def due_s(self) -> float:
@@ -69,27 +70,30 @@ class _LiveGroup:
                     self._start_s, self._count = self.due_s, 0
                 self.fit, self._fitted = fit, len(stamps)
 
-    def take(self, now: float) -> tuple[Times, Samples]:
-        """The times and rows that are no longer in doubt. A `now` of infinity takes all."""
+    def take(self, now: float) -> tuple[Times, Samples, list[float]]:
+        """The times and rows that are no longer in doubt, and when runs begin. A `now` of ∞ takes all."""
         if not len(self._stamps):
-            return self._stamps, self._data
+            return self._stamps, self._data, []
         before = self._past[-2 * self.fit.reach :]
         stamps = np.concatenate([before, self._stamps])
         missing = self.fit.missing_rows(stamps - stamps[0])[len(before) :]
         skips = np.flatnonzero(missing)
-        doubted = skips[skips > len(missing) - self.fit.reach]
+        runs = restarts(stamps, self._first_s, self.fit.dt) - len(before)
+        runs = runs[(runs >= 0) & (not self.fit.in_whole_seconds)]
+        doubted = np.union1d(skips[skips > len(missing) - self.fit.reach], runs[runs == len(missing) - 1])
         rows = doubted[0] if len(doubted) and now < self._doubted_at + _DOUBT_S else len(missing)
         if rows:
             self._doubted_at = math.inf
         if rows < len(missing):
             self._doubted_at = min(self._doubted_at, now)
         slots, data = self._count + np.arange(rows) + missing[:rows].cumsum(), self._data[:rows]
+        begun_s = self._start_s + slots[runs[runs < rows]] * self.fit.dt
         if rows and 0 < missing[0] <= MAX_MISSING_ROWS:
             slots, data = np.r_[self._count, slots], np.vstack([np.full_like(data[:1], np.nan), data])
         self._count = int(slots[-1]) + 1 if rows else self._count
         self._past = np.concatenate([self._past, self._stamps[:rows]])[-_KEPT_ROWS:]
         self._stamps, self._data = self._stamps[rows:], self._data[rows:]
-        return self._start_s + slots * self.fit.dt, data
+        return self._start_s + slots * self.fit.dt, data, begun_s.tolist()
 
 
 class _Turns:
@@ -155,12 +159,11 @@ class LiveRates:
             else:
                 own |= ~present.any(axis=1) & (group is self._groups[0])
                 group.add(stamps[own], data[own])
-            times, rows = group.take(now)
+            times, rows, runs = group.take(now)
             if len(times):
                 channels = tuple(self._channels[column] for column in group.columns)
-                blocks += blocks_of(
-                    source, Group(group.fit.dt, times, channels, rows[:, group.columns]), chosen
-                )
+                taken = Group(group.fit.dt, times, channels, rows[:, group.columns])
+                blocks += in_runs(list(blocks_of(source, taken, chosen)), runs)
         if self._unseen.any() and len(stamps):
             self._find_slower(stamps, data)
         return blocks

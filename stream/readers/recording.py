@@ -61,7 +61,7 @@ class Recording:
     `time_cells` are those of `Origins`. `started` is for a format that gives its date elsewhere.
     `unread` are the channels that the file names and no group has, each with the reason.
     `flight` is the recorder's own number for it, where it has one. `limits` are the levels at which it was
-    set to alarm.
+    set to alarm. `restarts` are the times at which a clock that started again began another run.
     """
 
     groups: tuple[Group, ...]
@@ -71,6 +71,7 @@ class Recording:
     unread: Mapping[Channel, str] = field(default_factory=dict)
     flight: int | None = None
     limits: tuple[AlarmLevel, ...] = ()
+    restarts: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

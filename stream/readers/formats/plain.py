@@ -11,6 +11,7 @@ from ...channels.headings import name_of
 from ...channels.naming import key_of, unit_of
 from ..recording import Channel, Group, Recording, Unreadable
 from ..source import Source
+from ..tables.clock import restarts
 from ..tables.heading import Heading
 from ..tables.numerals import NUMBER
 from ..tables.rate_changes import steady_groups
@@ -52,6 +53,17 @@ class TimedTable:
         except Unreadable as error:
             raise Unreadable(f"by column {self.time.heading!r}, {error}") from None
 
+    def restarts(self, group: Group) -> tuple[float, ...]:
+        """When each run after the first begins, on the time line of the table's fastest group."""
+        if self.rows[0] > self.rows[-1]:
+            return ()
+        stamps = self.stamps if len(self.rows) == len(self.stamps) else self.stamps[self.rows]
+        lines, trail = (
+            self.table.first_line + self.rows[restarts(stamps, stamps[0], group.dt)],
+            group.trails[0],
+        )
+        return tuple(np.interp(lines, trail.rows, trail.times).round(9).tolist())
+
 
 def read_plain(source: Source) -> Recording:
     names = header(source.sheet)
@@ -65,7 +77,10 @@ def recording_of(timed: TimedTable, names: Row) -> Recording:
     left_out = ", ".join(channel.name for channel in unsteady)
     notes += (f"Columns left out for want of a steady rate: {left_out}.",) if unsteady else ()
     unread = {**timed.unread, **unsteady}
-    return Recording(groups, timed.notes + notes, time_cells(timed.table, timed.time), unread=unread)
+    runs = timed.restarts(groups[0])
+    notes += (f"Its clock starts again for each run, and it has {len(runs) + 1} runs.",) if runs else ()
+    cells = time_cells(timed.table, timed.time)
+    return Recording(groups, timed.notes + notes, cells, unread=unread, restarts=runs)
 
 
 def recording_of_export(timed: TimedTable, heading: Heading, instances: Collection[str] = ()) -> Recording:

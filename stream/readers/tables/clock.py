@@ -21,6 +21,7 @@ _UNSEEN_LOSS = 2e-3  # the share of rows that may go missing unnoticed among jit
 _CLOCK_WAS_SET_S = 365 * 86400  # no log pauses for a year, but a clock may start in 1970
 _RECORDER_REACH = 64  # rows; a G3X's clock is back in step within 15, and a spreadsheet drops seconds
 _LAGGING_S = 1.15  # a recorder that takes less for a row is aiming at one a second
+_LEAST_RUN_ROWS = 8  # a clock that goes back by fewer has only jittered
 _SAMPLE_ROWS = 1 << 16  # show a clock's pace and noise as well as millions do
 _PIECE_ROWS = 1 << 16  # half a megabyte of stamps, which stays in the processor's cache
 
@@ -149,6 +150,15 @@ def run_on(stamps: Times) -> Times:
     lost = np.zeros(len(stamps))
     lost[starts[~ahead]] = dt - steps[starts[~ahead] - 1]
     return stamps + lost.cumsum()
+
+
+def restarts(stamps: Times, first_s: float, dt: float) -> NDArray[np.intp]:
+    """The rows that begin a run: the clock goes back to zero or to `first_s`, and stays back."""
+    rows = np.flatnonzero(stamps[1:] < stamps[:-1]) + 1
+    before, after = stamps[np.maximum(rows - 2, 0)], stamps[np.minimum(rows + 1, len(stamps) - 1)]
+    back_s = np.minimum(before, stamps[rows - 1]) - np.maximum(after, stamps[rows])
+    off_s = np.minimum(np.abs(stamps[rows]), np.abs(stamps[rows] - first_s))
+    return rows[(back_s > _LEAST_RUN_ROWS * dt) & (off_s < 0.1 * back_s)]
 
 
 def _first_guess(steps: Times) -> tuple[float, int, float]:
