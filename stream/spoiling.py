@@ -1,4 +1,4 @@
-"""A recorded flight with a fault put into one of its sensors, or a trouble into one of its engines."""
+"""A recorded flight with a fault put into one of its sensors or servos, or a trouble into an engine."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from .block import Block
 from .channels.corrections import Role
 from .channels.engines import Engine, Gauge, engines_of
 from .channels.naming import key_of, unit_of
+from .channels.servos import Servo, commands_in, servos_of
 from .csv_writer import CSV, write_csv
 from .errors import InputError
 from .injection import FAULTS, flight_range, inject
@@ -19,6 +20,7 @@ from .overwriting import require_writable
 from .readers.columns import columns_of
 from .readers.detect import listed, read_log
 from .readers.recording import Channel
+from .servo_injection import SERVO_FAULTS, put_into_servo
 from .troubles import CAUSES, CYLINDER_CAUSES, Trouble, put_in, showing
 
 _MAX_GAP_ROWS = 20_000_000  # a fault is worked out through the gaps too; this is two days at 100 Hz
@@ -29,7 +31,8 @@ _RUNNING = {Gauge.SPEED: 0.2, Gauge.GAS: 0.4, Gauge.FUEL_FLOW: 0.02}  # least sh
 class Spoiled:
     """`onset_s` is the time of the first sample under the fault. `largest` is the largest change made.
 
-    An engine's trouble has a `part`, and its `channel` is the one that shows it best.
+    The trouble of an engine or a servo has a `part`, and its `channel` is the one that shows it best.
+    A servo's has its `size` in words.
     """
 
     log: Log
@@ -38,6 +41,7 @@ class Spoiled:
     changed: int
     largest: float
     part: str | None = None
+    size: str = ""
 
 
 def spoil_file(
@@ -60,6 +64,9 @@ def spoil_file(
     log = read_log(path, ["*"], flight)
     channel = channel and _channel(log, channel)
     kept = {*log.monitored, channel} if fault in FAULTS else set(log.monitored)
+    if fault in SERVO_FAULTS:
+        names, servo = _servo(log, fault, channel)
+        channel, kept = names[servo.response], kept | {names[c] for c in servo.columns()}
     log = replace(log.without(set(log.channels) - kept), context=log.context)
     spoiled = spoil(log, fault, channel, onset_s, severity, seed, engine=engine, cylinder=cylinder)
     blocks = _as_table(spoiled)
@@ -101,10 +108,13 @@ def spoil(
 
     It runs on through gaps, and missing samples stay missing. A trouble goes to the `engine` and `cylinder`
     with those numbers, or to those that `channel` belongs to, or else to the first that can show it.
+    A servo's fault goes to the response that `channel` is or commands, or else to the first servo.
     """
     _check(fault, channel, severity, seed, engine, cylinder)
     if channel and fault in FAULTS:
         return _with_fault(log, fault, _channel(log, channel), onset_s, severity, seed)
+    if fault in SERVO_FAULTS:
+        return _with_servo_fault(log, fault, channel, onset_s, severity, seed)
     blocks = log.with_context()
     units = _units(blocks)
     names, engines = list(units), engines_of(list(units), list(units.values()))
@@ -119,6 +129,50 @@ def spoil(
             changed = int(np.count_nonzero(change))
             return Spoiled(_with_blocks(log, faulty), name, onset_s, changed, float(change.max()), part)
     raise InputError(f"{log.path}: {fault} from {onset_s:g} s would change no reading of {part}")
+
+
+def _servo(log: Log, fault: str, channel: str | None) -> tuple[tuple[str, ...], Servo]:
+    """Its rate group's channels, and the servo. Any channel that is named may be a response."""
+    blocks = log.with_context()
+    chosen = channel and _channel(replace(log, blocks=blocks), channel)
+    for names, units in {block.channels: block.units for block in blocks}.items():
+        servos = servos_of(names, units)
+        if not chosen:
+            found = [servo for servo in servos if names[servo.response] in log.monitored] or list(servos)
+        elif chosen in names:
+            c = names.index(chosen)
+            found = [servo for servo in servos if c == servo.response or c in servo.commands]
+            unpaired = set(commands_in(names, units)).difference(*(servo.commands for servo in servos), [c])
+            found = found or [
+                s for s in servos_of(names, units, pairs={c: sorted(unpaired)}) if s.response == c
+            ]
+        else:
+            continue
+        if found:
+            return names, found[0]
+    raise InputError(
+        f"{log.path}: its names show no servo for {fault}; name the response as --channel, "
+        f"among {listed(log.monitored or log.channels)}"
+    )
+
+
+def _with_servo_fault(
+    log: Log, fault: str, channel: str | None, onset_s: float, severity: float, seed: int
+) -> Spoiled:
+    (names, servo), blocks = _servo(log, fault, channel), log.with_context()
+    own, name = [block for block in blocks if block.channels == names], names[servo.response]
+    times, healthy = _readings(own, name)
+    onset_s = float(times[_first_from(log, name, times, onset_s)])
+    try:
+        faulty, size = put_into_servo(own, servo, fault, onset_s, severity, seed)
+    except ValueError as error:
+        raise InputError(f"{log.path}: {name!r} {error}") from None
+    if not (change := np.abs(_readings(faulty, name)[1] - healthy)).any():
+        raise InputError(f"{log.path}: {fault} from {onset_s:g} s would change no sample of {name!r}")
+    spoiled, unit = dict(zip(own, faulty, strict=True)), _units(own)[name] or unit_of(name)
+    log = _with_blocks(log, [spoiled.get(block, block) for block in blocks])
+    size = size.format(unit=f" {unit}".rstrip())
+    return Spoiled(log, name, onset_s, int(np.count_nonzero(change)), float(change.max()), servo.name, size)
 
 
 def _part(
@@ -230,11 +284,14 @@ def _with_fault(log: Log, fault: str, name: str, onset_s: float, severity: float
 def _check(
     fault: str, channel: str | None, severity: float, seed: int, engine: int | None, cylinder: int | None
 ) -> None:
-    if fault not in (*FAULTS, *CAUSES):
+    if fault not in (*FAULTS, *CAUSES, *SERVO_FAULTS):
         raise InputError(
             f"no sensor fault is called {fault!r}; choose among {', '.join(FAULTS)}, "
-            f"or among the troubles of an engine: {', '.join(CAUSES)}"
+            f"or among the troubles of an engine: {', '.join(CAUSES)}; "
+            f"or of a servo: {', '.join(SERVO_FAULTS)}"
         )
+    if fault in SERVO_FAULTS and engine is not None:
+        raise InputError(f"{fault} is a servo's fault, so it takes no --engine")
     if fault in FAULTS and not (channel and engine is None and cylinder is None):
         raise InputError(f"{fault} is a sensor's fault, so name its --channel, and no --engine or --cylinder")
     if cylinder is not None and fault not in CYLINDER_CAUSES:

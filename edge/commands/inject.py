@@ -1,4 +1,4 @@
-"""`aeromon inject`: a recorded flight with a sensor fault or an engine trouble put into it."""
+"""`aeromon inject`: a recorded flight with a fault of a sensor, an engine or a servo put into it."""
 
 import logging
 from pathlib import Path
@@ -11,8 +11,10 @@ from .options import FlightNumber, Force
 
 log = logging.getLogger(__name__)
 
-_FAULTS = f"Of a sensor: {choices(lambda kind: kind.injectable)}. Of an engine: {', '.join(CAUSES)}."
-_CHANNEL = "Its name, in any case, with or without its unit. For an engine's trouble it may pick the part."
+_FAULTS = (
+    f"Of a sensor: {choices(lambda kind: kind.injectable)}. Of an engine or a servo: {', '.join(CAUSES)}."
+)
+_CHANNEL = "Its name, in any case, with or without its unit. It may pick the engine's part or the servo."
 
 
 def inject(
@@ -28,12 +30,13 @@ def inject(
     flight: FlightNumber = None,
     force: Force = False,
 ) -> None:
-    """Put a sensor fault or an engine trouble into a recorded flight."""
+    """Put a fault of a sensor, an engine or a servo into a recorded flight."""
     from ...stream.spoiling import spoil_file
 
     made = spoil_file(
         file, out, fault, channel, onset, severity, seed, force, flight, engine=engine, cylinder=cylinder
     )
     what = f"{fault} on {made.part or made.channel} from {made.onset_s:.10g} s, severity {severity:g}"
+    what += f" ({made.size})" if made.size else ""
     samples = f"samples of {made.channel}" if made.part else "samples"
     log.info("%s has %s: %d %s changed, by up to %.4g", out, what, made.changed, samples, made.largest)

@@ -42,7 +42,7 @@ def test_no_window_reaches_from_one_run_into_the_next():
     def judged_s(times):
         table = np.c_[times, np.random.default_rng(0).normal(50, 0.2, (1200, 2))]
         events = Monitor(Catalog()).feed(*read_table(table, names=["time", "a", "b"]).with_context())
-        return [e.t for e in events if isinstance(e, Verdict) and "normal" in e.states and 600 <= e.t < 620]
+        return [e.t for e in events if isinstance(e, Verdict) and "normal" in e.classes and 600 <= e.t < 620]
 
     assert judged_s(np.arange(1200))
     assert not judged_s(np.arange(1200) % 600)
