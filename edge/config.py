@@ -4,19 +4,20 @@ import math
 import os
 import shlex
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from ..stream.channels.abbreviations import spelled_out
 from ..stream.channels.corrections import Correction, Role
 from ..stream.channels.naming import plain_name
 from ..stream.channels.units import Conversion, conversion, differ
 from ..stream.decoding import checked, checked_fields
 from ..stream.errors import InputError, trying
 from ..stream.transport.endpoints import DEFAULT_LISTEN, DEFAULT_PUBLISH, Endpoint
-from .aircraft_file import AircraftFile, is_aircraft_file, load_aircraft, load_beside
+from .aircraft_file import AircraftFile, is_aircraft_file, load_aircraft, load_beside, spellings_of
 
 DEFAULT_RECORD_MIB = 1024
 _NO_AIRCRAFT = AircraftFile()
@@ -120,6 +121,13 @@ class Config:
         names = set(map(plain_name, channels))
         absent = (m.channel for m in self._given_for(source) if plain_name(m.channel) not in names)
         return list(dict.fromkeys(absent))
+
+    def unmatched_limits(self, source: str, groups: Iterable[Sequence[str]]) -> list[str]:
+        """The names in the source's `aircraft.toml` that have limits, and are of no channel in its groups."""
+        mappings = [mapping for channels in groups for mapping in self.mappings(source, channels)]
+        names = [mapping.name for mapping in mappings]
+        known = spellings_of([*(mapping.channel for mapping in mappings), *names, *spelled_out(names)])
+        return [name for name, _ in self.aircraft_for(source).channels if plain_name(name) not in known]
 
     def _given_for(self, source: str) -> list[Mapping]:
         tables = [*(own for glob, own in self.sources.items() if fnmatchcase(source, glob)), self.channels]

@@ -35,6 +35,10 @@ _ACKNOWLEDGE_EARLIER = """
 UPDATE alarms SET acknowledged_utc = ?, unannounced = 1
 WHERE episode = ? AND id < ? AND acknowledged_utc IS NULL AND cleared_s IS NOT NULL
 """
+_UNACKNOWLEDGE = """
+UPDATE alarms SET acknowledged_utc = NULL, false_alarm = 0, unannounced = 1
+WHERE episode = ? AND acknowledged_utc = ?
+"""
 _SHELVE = (
     "UPDATE alarms SET shelved_until_utc = ?1, unannounced = 1 WHERE id = ?2 AND shelved_until_utc IS NOT ?1"
 )
@@ -51,16 +55,29 @@ def acknowledge(
     A `note` replaces the last one, and "" removes it. None leaves either as it is.
     """
     with changing(state) as database:
-        records = _acknowledge(database, state, _named(database, state, ids), false_alarm, note)
+        now = stamp()
+        records = _acknowledge(database, state, _named(database, state, ids), now, false_alarm, note)
         latest = {record.alarm.episode: record.alarm.id for record in sorted(records, key=_number)}
-        database.executemany(_ACKNOWLEDGE_EARLIER, [(stamp(), *pair) for pair in latest.items()])
+        database.executemany(_ACKNOWLEDGE_EARLIER, [(now, *pair) for pair in latest.items()])
         return records
 
 
 def acknowledge_all(state: Path, false_alarm: bool | None = None, note: str | None = None) -> list[Record]:
     """Every alarm that has not been acknowledged."""
     with changing(state) as database:
-        return _acknowledge(database, state, select(database, "acknowledged_utc IS NULL"), false_alarm, note)
+        unseen = select(database, "acknowledged_utc IS NULL")
+        return _acknowledge(database, state, unseen, stamp(), false_alarm, note)
+
+
+def unacknowledge(state: Path, ids: Iterable[int]) -> list[Record]:
+    """Take back each alarm's acknowledgement, from every alarm of its episode that shares it.
+
+    They are no longer marked as false. Their notes stay.
+    """
+    with changing(state) as database:
+        records = _named(database, state, ids)
+        database.executemany(_UNACKNOWLEDGE, {(r.alarm.episode, r.acknowledged_utc) for r in records})
+        return _named(database, state, map(_number, records))
 
 
 def shelve(state: Path, ids: Iterable[int], span: timedelta) -> list[Record]:
@@ -121,6 +138,7 @@ def _acknowledge(
     database: sqlite3.Connection,
     state: Path,
     records: Sequence[Record],
+    now: str,
     false_alarm: bool | None,
     note: str | None,
 ) -> list[Record]:
@@ -128,7 +146,6 @@ def _acknowledge(
         raise InputError(f"the note has {len(note):,} characters, and may have {MAX_NOTE:,}")
     if note and re.search(r"[\ud800-\udfff]", note):  # which stand for bytes that could not be decoded
         raise InputError("the note is not text in this terminal's encoding")
-    now = stamp()
     for record in records:
         is_false = record.false_alarm if false_alarm is None else false_alarm
         remark = record.note if note is None else note or None

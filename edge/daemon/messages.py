@@ -18,7 +18,10 @@ TRACE, PICTURE, UPDATE = b"trace/", b"picture/", b"update/"
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """A rate group's latest samples, in runs that begin at `t`. `low` and `high` are runs × channels."""
+    """A rate group's latest samples, in runs that begin at `t`. `low` and `high` are runs × channels.
+
+    `unix_s` is the daemon's time as it made the message, and None from a daemon of release 0.2.0.
+    """
 
     source: str
     channels: tuple[str, ...]
@@ -27,6 +30,7 @@ class Trace:
     t: tuple[float, ...]
     low: NDArray[np.float32]
     high: NDArray[np.float32]
+    unix_s: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,12 +21,14 @@ from ..store.addresses import Addresses, leave_addresses
 from ..store.database import Store
 from . import heap, systemd
 from .alarm_command import AlarmCommand
+from .channel_lister import ChannelLister
 from .health_monitor import HEALTH_EVERY_S, HealthMonitor
 from .loop import Daemon
 from .messages import PICTURE, TRACE
 from .outbox import Outbox
 from .recorder import FLUSH_EVERY_S, Recorder
 from .store_writer import StoreWriter
+from .unmatched_limits import UnmatchedLimits
 from .views import PICTURE_EVERY_S, TRACE_EVERY_S, Views
 
 _MOST_THREADS = 4  # a turn has too few tracks for more
@@ -82,7 +84,9 @@ def serve(
         stack.enter_context(writer)
         inbox = Inbox(stack.enter_context(sockets.listener(at.listen, keys)))
         views = Views(publisher, monitor)
-        daemon = Daemon(inbox, publisher, outbox, monitor, [views.witness], recorder, store.heard())
+        unmatched = UnmatchedLimits(monitor, catalog.config)
+        witnesses = [views.witness, unmatched.witness, ChannelLister(monitor, catalog.config, writer).witness]
+        daemon = Daemon(inbox, publisher, outbox, monitor, witnesses, recorder, store.heard())
         health_monitor = HealthMonitor(
             inbox, outbox, monitor, catalog, daemon.liveness, recorder, bool(at.metrics)
         )
@@ -90,6 +94,7 @@ def serve(
             daemon.tasks.every(FLUSH_EVERY_S, recorder.flush)
             stack.callback(recorder.finish)
         daemon.tasks.every(HEALTH_EVERY_S, health_monitor.report)
+        daemon.tasks.every(HEALTH_EVERY_S, unmatched.check)
         daemon.tasks.every(TRACE_EVERY_S, views.send_traces)
         daemon.tasks.every(PICTURE_EVERY_S, views.send_pictures)
         daemon.tasks.every(systemd.WATCHDOG_EVERY_S, lambda: systemd.notify("WATCHDOG=1"))

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from ..monitor.capacity import MAX_MEMORIES, MAX_MEMORY_BYTES
+from ..store.channel_lists import KnownChannel, as_stored
 from ..store.database import Record, Store
 from .alarm_command import AlarmCommand
 from .messages import alarm_fields
@@ -32,6 +33,7 @@ class Receipt:
 class _Unwritten:
     records: dict[int, Record] = field(default_factory=dict)
     heard: dict[str, float] = field(default_factory=dict)
+    channel_lists: dict[str, str] = field(default_factory=dict)
     undelivered: dict[int, str] = field(default_factory=dict)
     delivered: list[int] = field(default_factory=list)
 
@@ -51,6 +53,7 @@ class StoreWriter:
         self.busy_since = math.inf
         self.command, self._store, self._on_mended = command, store, on_mended
         self._submitted: list[tuple[list[Record], Mapping[str, bytes], Mapping[str, float], bool]] = []
+        self._channel_lists: dict[str, str] = {}  # submitted too
         self._unwritten = _Unwritten()
         self._memories: dict[str, bytes] = {}  # unwritten too, the oldest first
         self._ticket = self._tried = 0
@@ -80,6 +83,12 @@ class StoreWriter:
             if records:
                 self._wake.set()
             return self._ticket
+
+    def list_channels(self, source: str, channels: Iterable[KnownChannel]) -> None:
+        """It is written with the next submission, if not before."""
+        stored = as_stored(channels)
+        with self._lock:
+            self._channel_lists[source] = stored
 
     def __enter__(self) -> "StoreWriter":
         self._store.ids.reserve()
@@ -127,6 +136,8 @@ class StoreWriter:
         """Add what has come since the last turn to what is unwritten. Gives the alarms' changes among it."""
         with self._lock:
             ticket, submitted, self._submitted = self._ticket, self._submitted, []
+            self._unwritten.channel_lists |= self._channel_lists
+            self._channel_lists.clear()
         fresh, unwritten = list[Record](), self._unwritten
         for records, memories, heard, is_news in submitted:
             fresh += records if is_news else ()
@@ -138,6 +149,7 @@ class StoreWriter:
         excess = sum(map(len, self._memories.values())) - MAX_MEMORY_BYTES
         while excess > 0 or len(self._memories) > MAX_MEMORIES:  # the store would not keep these either
             unwritten.heard.pop(oldest := next(iter(self._memories)), None)
+            unwritten.channel_lists.pop(oldest, None)
             excess -= len(self._memories.pop(oldest))
         while self.command and self.command.done:
             unwritten.delivered.append(number := self.command.done.popleft())
@@ -155,6 +167,7 @@ class StoreWriter:
                     self.error = error
                     return {}, [], {}
                 with store.transaction():
+                    store.list_channels(unwritten.channel_lists)
                     written = store.write(unwritten.records.values(), memories, unwritten.heard)
                     stored, news = {record.alarm.id: record for record in written}, store.take_news()
                     changes = self._numbered([*(r.handled_as(stored[r.alarm.id]) for r in fresh), *news])

@@ -1,5 +1,6 @@
 """Traces and pictures for a screen, made only while someone subscribes to them."""
 
+import time
 from collections.abc import Sequence
 from itertools import islice
 
@@ -60,4 +61,5 @@ def _trace(blocks: Sequence[Block]) -> Trace:
     data = np.concatenate([block.data for block in blocks])
     times = np.concatenate([block.t0 + block.dt * np.arange(block.rows) for block in blocks])
     runs, last = Envelope.of_samples(times, data).in_runs(TRACE_POINTS), blocks[-1]
-    return Trace(last.source, last.channels, last.units, last.dt, tuple(runs.t.tolist()), runs.low, runs.high)
+    t = tuple(runs.t.tolist())
+    return Trace(last.source, last.channels, last.units, last.dt, t, runs.low, runs.high, time.time())

@@ -18,7 +18,7 @@ import platformdirs
 
 from ...stream.errors import InputError
 from ..events import Alarm
-from ..faults import LEVELS, NO_DATA, STORE_LOST
+from ..faults import CAUTION, LEVELS, NO_DATA, STORE_LOST
 from ..monitor.capacity import MAX_MEMORIES, MAX_MEMORY_BYTES
 from ..words import counted, printable
 from .addresses import ADDRESSES
@@ -44,16 +44,23 @@ _LISTED = """
 (cleared_s IS NULL OR acknowledged_utc IS NULL) AND (ended_utc IS NULL OR acknowledged_utc IS NULL)
 """
 _URGENCY = f"instr('{' '.join(reversed(LEVELS))}', {{}})".format
+_AS_URGENT = f"{_URGENCY(f'coalesce(level, {CAUTION!r})')} >= {_URGENCY(':level')}"
+_INHERITED = f"""
+SELECT {{}} FROM alarms WHERE episode = :episode AND source = :source AND acknowledged_utc IS NOT NULL
+    AND {_AS_URGENT} AND (cleared_s IS NULL OR (cleared_s >= :raised_s AND cleared_utc >= :raised_utc))
+ORDER BY id DESC LIMIT 1
+""".format
 _UNLESS_ESCALATED = "{0} = CASE WHEN excluded.escalated_utc IS escalated_utc THEN {0} ELSE {1} END".format
 # A new alarm lands on the shelf of the same finding on the same channel, unless it is more urgent.
+# It shares the acknowledgement of an alarm of its episode that is as urgent, and stood as it was raised.
 # One whose level has risen has to be seen again.
 _SAVE = f"""
-INSERT INTO alarms ({", ".join(_COLUMNS)}, shelved_until_utc)
+INSERT INTO alarms ({", ".join(_COLUMNS)}, shelved_until_utc, acknowledged_utc, note)
 VALUES ({", ".join(f":{column}" for column in _COLUMNS)}, (
     SELECT max(shelved_until_utc) FROM alarms
     WHERE shelved_until_utc > :now AND source = :source AND channel IS :channel AND fault = :fault
-        AND cause IS :cause AND {_URGENCY("coalesce(level, :level)")} >= {_URGENCY(":level")}
-))
+        AND cause IS :cause AND {_AS_URGENT}
+), ({_INHERITED("acknowledged_utc")}), ({_INHERITED("note")}))
 ON CONFLICT (id) DO UPDATE SET
     cleared_s = excluded.cleared_s, confidence = excluded.confidence, cleared_utc = excluded.cleared_utc,
     ended_utc = excluded.ended_utc, size = excluded.size, size_unit = excluded.size_unit,
@@ -71,6 +78,7 @@ SELECT source, (max(julianday(raised_utc)) - 2440587.5) * 86400 AS unix_s FROM a
 WHERE cleared_s IS NULL AND fault = ? GROUP BY source HAVING unix_s IS NOT NULL
 UNION ALL SELECT source, unix_s FROM heard
 """
+_FORGET = "DELETE FROM {} WHERE source NOT IN (SELECT source FROM memories)"
 # A replaced row gets a new, highest rowid, so this drops those saved longest ago.
 _PRUNE = """
 DELETE FROM memories WHERE rowid <= (SELECT max(place) FROM (
@@ -216,11 +224,16 @@ class Store:
             if memories:
                 database.executemany("INSERT OR REPLACE INTO memories VALUES (?, ?)", memories.items())
                 if database.execute(_PRUNE, (MAX_MEMORIES, MAX_MEMORY_BYTES)).rowcount:
-                    database.execute("DELETE FROM heard WHERE source NOT IN (SELECT source FROM memories)")
+                    for table in ("heard", "channel_lists"):
+                        database.execute(_FORGET.format(table))
             stored = [select(database, "id = :id", id=record.alarm.id)[0] for record in records]
             self._changed += stored
             self._remembered |= memories
         return stored
+
+    def list_channels(self, lists: Mapping[str, str]) -> None:
+        with self.transaction() as database:
+            database.executemany("INSERT OR REPLACE INTO channel_lists VALUES (?, ?)", lists.items())
 
     def queue(self, undelivered: Mapping[int, str], done: Iterable[int]) -> None:
         with self.transaction() as database:
@@ -331,7 +344,8 @@ class Store:
         highest, missing = 0, {(r.alarm.id, r.raised_utc) for r in self._open.values()}
         try:
             with self._file.checked() as database:
-                for record in _read(database, self._file.path, "TRUE"):
+                _as_current(database, self._file.path)
+                for record in _selected(database, "TRUE", {}):
                     highest = record.alarm.id
                     missing.discard((highest, record.raised_utc))
                 if columns_of(database, "undelivered"):
@@ -394,14 +408,22 @@ def is_own(alarm: Alarm) -> bool:
 
 def read_alarms(folder: Path, listed_only: bool = False) -> list[Record]:
     """Every stored alarm or only those still listed, oldest first. A daemon may be running."""
-    with _existing(folder, "ro") as database:
-        return list(_read(database, folder / DATABASE, _LISTED if listed_only else "TRUE"))
+    with reading(folder) as database:
+        return select(database, _LISTED if listed_only else "TRUE")
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[sqlite3.Connection]:
+    """A store of any format, for `select`. A daemon may be running."""
+    with existing(folder, "ro") as database:
+        _as_current(database, folder / DATABASE)
+        yield database
 
 
 @contextmanager
 def changing(folder: Path) -> Iterator[sqlite3.Connection]:
     """An operator's transaction. A daemon may be running."""
-    with _existing(folder, "rw") as database:
+    with existing(folder, "rw") as database:
         prepare(database, folder / DATABASE)
         with transaction(database):
             yield database
@@ -416,13 +438,9 @@ def _selected(database: sqlite3.Connection, where: str, values: Row) -> Iterator
     return (_record(dict(zip(_SELECTED, row, strict=True))) for row in rows)
 
 
-def _read(database: sqlite3.Connection, path: Path, where: str) -> Iterator[Record]:
-    """From a store of any format."""
-    if not (version := format_of(database, path)):
-        return iter(())
-    if version < FORMAT_VERSION:
+def _as_current(database: sqlite3.Connection, path: Path) -> None:
+    if (version := format_of(database, path)) < FORMAT_VERSION:
         view_as_current(database, version, _SELECTED)
-    return _selected(database, where, {})
 
 
 def _record(row: Row) -> Record:
@@ -457,7 +475,7 @@ def _words(error: Exception) -> str:
 
 
 @contextmanager
-def _existing(folder: Path, mode: str) -> Iterator[sqlite3.Connection]:
+def existing(folder: Path, mode: str) -> Iterator[sqlite3.Connection]:
     path = folder / DATABASE
     try:
         if not path.is_file():

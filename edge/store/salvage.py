@@ -23,13 +23,14 @@ _PAIRS: dict[tuple[type, ...], tuple[str, str, str]] = {
     (str, bytes): ("memories", "source", "memory"),
     (str, float): ("heard", "source", "unix_s"),
     (str, int): ("heard", "source", "unix_s"),
+    (str, str): ("channel_lists", "source", "channels"),
     (type(None), str): ("undelivered", "number", "change"),
 }
 
 
 def rows_through(database: sqlite3.Connection) -> Iterator[tuple[str, Row]]:
     """Each table's rows up to its first error. An open connection can read files that have been deleted."""
-    for table in ("alarms", "memories", "heard", "undelivered"):
+    for table in ("alarms", "memories", "heard", "channel_lists", "undelivered"):
         with suppress(sqlite3.Error, UnicodeDecodeError):
             rows = database.execute(f"SELECT * FROM {table} ORDER BY rowid")
             names = [column[0] for column in rows.description]

@@ -36,6 +36,7 @@ _MIGRATIONS = (
         "ALTER TABLE alarms ADD COLUMN false_alarm INTEGER NOT NULL DEFAULT 0",
         "ALTER TABLE alarms ADD COLUMN note TEXT",
         "CREATE TABLE heard (source TEXT PRIMARY KEY, unix_s REAL NOT NULL)",
+        "CREATE TABLE channel_lists (source TEXT PRIMARY KEY, channels TEXT NOT NULL)",
         "CREATE TABLE undelivered (number INTEGER PRIMARY KEY, change TEXT NOT NULL)",
         # An old alarm has no level or summary here, and gets those of its fault as it is read.
         *(f"ALTER TABLE alarms ADD COLUMN {name} TEXT" for name in ("cause", "part", "level", "summary")),
@@ -75,10 +76,12 @@ def prepare(database: sqlite3.Connection, path: Path) -> None:
 def view_as_current(database: sqlite3.Connection, version: int, columns: Iterable[str]) -> None:
     """Give an older store these columns of `alarms` in a view in memory, and leave its file as it is."""
     _define_old_episode(database, version)
-    present = {"episode": "old_episode(id)"} | {name: name for name in columns_of(database, "alarms")}
+    present = {name: name for name in columns_of(database, "alarms")}
+    present["episode"] = "old_episode(id)" if version else "NULL"
     selected = ", ".join(f"{present.get(name, 'NULL')} AS {name}" for name in columns)
     database.execute("PRAGMA temp_store = MEMORY")
-    database.execute(f"CREATE TEMP VIEW alarms AS SELECT {selected} FROM main.alarms")
+    rows = "FROM main.alarms" if version else "WHERE FALSE"  # an empty file has no table yet
+    database.execute(f"CREATE TEMP VIEW alarms AS SELECT {selected} {rows}")
 
 
 def _define_old_episode(database: sqlite3.Connection, version: int) -> None:

@@ -140,7 +140,7 @@ def garble_text(path):
 
 
 def blank_a_page_of_alarms(path):
-    overwrite(path, path.read_bytes().rindex(b"t45", 0, 12 * PAGE) & -PAGE, bytes(PAGE))
+    overwrite(path, path.read_bytes().rindex(b"t45", 0, 14 * PAGE) & -PAGE, bytes(PAGE))
 
 
 DAMAGE = {
