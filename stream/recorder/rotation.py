@@ -7,6 +7,7 @@ import shutil
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from ..readers.limits import MAX_BYTES
@@ -16,7 +17,7 @@ from .container import DAMAGE, MAGIC, READABLE_FORMATS, Index, about, sound_leng
 ALARMS, SILENCES = "alarms", "silences"  # the topics that make a file worth keeping
 SPARE_BYTES = 32 << 20  # of the disk are left free, for the alarm store
 _WORTH = {"": 0, f"-{SILENCES}": 1, f"-{ALARMS}": 2}
-_NAME = re.compile(rf"([0-9]{{6,18}})-[0-9]{{8}}T[0-9]{{6}}Z({'|'.join(_WORTH)})\.mcap")
+_NAME = re.compile(rf"([0-9]{{6,18}})-([0-9]{{8}}T[0-9]{{6}}Z)({'|'.join(_WORTH)})\.mcap")
 _BLOCK_BYTES = 4096
 
 
@@ -120,12 +121,11 @@ class Rotation:
         """Files may have been moved away. Those with other names are the user's."""
         for path in list(self._due):
             self._rename(path)
-        names = os.listdir(self._folder) if self._folder.is_dir() else []  # noqa: PTH208
         self._closed = {}
-        for match in filter(None, map(_NAME.fullmatch, names)):
+        for match in _names_in(self._folder):
             if (number := int(match[1])) not in self._open:
                 path = self._folder / match[0]
-                worth = _WORTH[(_NAME.fullmatch(self._due.get(path, path).name) or match)[2]]
+                worth = _WORTH[(_NAME.fullmatch(self._due.get(path, path).name) or match)[3]]
                 self._closed[number] = _Closed(path, _blocks(path.stat().st_size), worth)
         self._closed_bytes = sum(file.size for file in self._closed.values())
 
@@ -159,6 +159,20 @@ class Rotation:
         with suppress(PermissionError):
             file.path.unlink(missing_ok=True)
             self._closed_bytes -= file.size
+
+
+def recordings_in(folder: Path) -> list[tuple[float, int, Path]]:
+    """For each file, the Unix time at which it began, its number and its path. The earliest is first."""
+    files = []
+    for match in _names_in(folder):
+        with suppress(ValueError):  # its name only looks like a time
+            files.append((datetime.fromisoformat(match[2]).timestamp(), int(match[1]), folder / match[0]))
+    return sorted(files)
+
+
+def _names_in(folder: Path) -> list[re.Match[str]]:
+    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
+    return list(filter(None, map(_NAME.fullmatch, names)))
 
 
 def _blocks(size: int) -> int:

@@ -1,6 +1,5 @@
 """The daemon's own recordings, whole or cut off."""
 
-import json
 import math
 import re
 from collections.abc import Iterator
@@ -8,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-import msgpack
 import numpy as np
 from mcap.opcode import Opcode
 from mcap.records import Channel
@@ -16,15 +14,12 @@ from mcap.records import Channel
 from ...block import CLOCK_TOLERANCE_S, RATE_TOLERANCE, Block
 from ...log import Log, apart
 from ...recorder import container
-from ...recorder.container import DAMAGE, FORMAT_VERSION, HEAD, MAGIC, MESSAGE, READABLE_FORMATS
+from ...recorder.chunks import Groups, Stretch, define, stretches_in
+from ...recorder.container import DAMAGE, FORMAT_VERSION, MAGIC, READABLE_FORMATS
 from ...recorder.tape import Tape
-from ...recorder.topics import HEADING, REPLAY, row_type
-from ...transport.wire import decode_samples, pack
 from .. import limits
 from ..recording import Unreadable
 from ..source import Source
-
-_Stretch = tuple[bytes, list[Block]]
 
 
 @dataclass(eq=False)
@@ -33,7 +28,7 @@ class Part:
 
     path: Path
     about: dict[str, str]
-    stretches: dict[str, list[_Stretch]] = field(default_factory=dict)
+    stretches: dict[str, list[Stretch]] = field(default_factory=dict)
     size: int = 0  # unpacked
     ending: str | None = None
 
@@ -97,15 +92,15 @@ def read_part(source: Source) -> Part:
             f"recording format {part.about['format'][:20]} is newer than this aeromon, "
             f"which reads up to {FORMAT_VERSION}; upgrade it"
         )
-    groups: dict[int, Block | None] = {}  # by channel; None is the one for replay
+    groups = Groups()
     part.ending = "The recording was cut off, or is still being written; it is read as far as it goes."
     for opcode, at, record in container.walk(source.content, len(MAGIC)):
         try:
             if opcode == Opcode.CHANNEL:
-                _define(container.parsed(Channel, record), groups)
+                define(container.parsed(Channel, record), groups)
             elif opcode == Opcode.CHUNK:
                 content = container.unpacked(record, limits.MAX_BYTES - part.size)
-                for name, stretch in list(_stretches(content, groups)):
+                for name, stretch in list(stretches_in(content, groups)):
                     part.stretches.setdefault(name, []).append(stretch)
                 part.size += len(content)
             elif opcode == Opcode.DATA_END:
@@ -117,39 +112,6 @@ def read_part(source: Source) -> Part:
     if not part.stretches:
         raise Unreadable("the recording is cut off or damaged before its first samples")
     return part
-
-
-def _define(channel: Channel, groups: dict[int, Block | None]) -> None:
-    if channel.topic == REPLAY:
-        groups[channel.id] = None
-    elif "channels" in channel.metadata:  # its names are held to the rules of the wire
-        fields = {key: json.loads(channel.metadata[key]) for key in HEADING if key in channel.metadata}
-        topic = f"samples/{channel.metadata['source']}"
-        groups[channel.id] = decode_samples(pack(topic, {"seq": 0, "t0": 0, "dt": 1, "data": b"", **fields}))
-
-
-def _stretches(content: bytes, groups: dict[int, Block | None]) -> Iterator[tuple[str, _Stretch]]:
-    at = 0
-    while at < len(content):
-        _, length, channel, *_ = MESSAGE.unpack_from(content, at)
-        message, at = content[at + MESSAGE.size : at + HEAD.size + length], at + HEAD.size + length
-        if groups.get(channel, True) is not None:
-            continue
-        body = next(place for place in range(1, 11) if message[place] < 128 or place == 10) + 1
-        source, counts, steps = msgpack.unpackb(message[body:])
-        taken = []
-        for channel, rows in counts:
-            group = groups[channel]
-            if group is None or group.source != source or rows < 1:
-                raise ValueError("rows of another topic")
-            messages = np.frombuffer(content, row_type(len(group.channels)), rows, at)
-            taken.append(replace(group, data=messages["cells"]["value"].astype(np.float32)))
-            at += messages.nbytes
-        if not isinstance(source, str):
-            raise ValueError("a source has no name")
-        for _ in Tape(source, 0.0, [(steps, taken)]):  # so that it raises now or never
-            pass
-        yield source, (steps, taken)
 
 
 def _log_of(path: Path, tape: Tape) -> Log:
