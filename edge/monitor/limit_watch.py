@@ -11,6 +11,7 @@ from ...stream.block import Block
 from ..conditioners.memory import capture, restore
 from ..events import Event, Size
 from ..faults import ADVISORY, LIMIT, WARNING
+from ..words import duration, figure
 from .diagnosis import Diagnosis
 from .episodes import Episodes
 from .intake import Piece, Pieces
@@ -18,7 +19,7 @@ from .limit_plan import Limited, LimitPlan
 from .limits import BEHAVIOURS, CELSIUS, DEGREES, ENDED, HIGH, IN_BAND, LOW, PAST_LIMIT, Watched, watch_pieces
 from .ordering import TimedFinding
 from .speeds import Speeds
-from .summaries import figure, label_of
+from .summaries import label_of
 
 
 class LimitWatch:
@@ -121,7 +122,7 @@ class LimitWatch:
         summary = (
             f"{_subject(limited)} {'fell to' if side == LOW else 'reached'} {figure(peak, unit)}, and was "
             f"{'below' if side == LOW else 'above'} its {'limit' if is_past_limit else 'caution level'} of "
-            f"{figure(level, unit)} for {_duration(beyond_s)}."
+            f"{figure(level, unit)} for {duration(round(beyond_s))}."
         )
         return Diagnosis(
             LIMIT, gauges.t - float(passage["since_s"]), 1.0, Size(peak, unit), part=limited.part,
@@ -174,8 +175,3 @@ def _subject(limited: Limited) -> str:
     if not limited.part or limited.part == "engine":
         return f"The {words} ({name})" if words else name
     return f"The {words} of {'the ' * limited.part.startswith(('left', 'right'))}{limited.part} ({name})"
-
-
-def _duration(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes} min {rest} s".removesuffix(" 0 s") if minutes else f"{rest} s"

@@ -6,16 +6,8 @@ import re
 from ...stream.channels.naming import unit_of
 from ...stream.channels.units import is_unit
 from ..faults import cause_of, kind_of, meaning_of
+from ..words import figure
 from .diagnosis import Diagnosis
-
-_DEGREES = re.compile(r"(?:deg ?|°|\*)?([CF])", re.IGNORECASE)
-
-
-def figure(value: float, unit: str = "") -> str:
-    """As a gauge shows it: "1,310 °F", "13.8 V"."""
-    number = f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value + 0.0:.3g}"
-    degrees = _DEGREES.fullmatch(unit)
-    return f"{number} {f'°{degrees[1].upper()}' if degrees else unit}".strip()
 
 
 def label_of(channel: str | None) -> str:
