@@ -25,6 +25,16 @@ class EnginePeaks:
 
 
 @dataclass(frozen=True)
+class LimitLine:
+    """A limit or a caution level, to draw. `value` is as the channel is logged."""
+
+    channel: str
+    value: float
+    words: str
+    level: str
+
+
+@dataclass(frozen=True)
 class Peaks:
     """`limits` has a sentence for each limit that applied, with its origin, and for each that could not.
 
@@ -34,3 +44,4 @@ class Peaks:
     engines: tuple[EnginePeaks, ...] = ()
     limits: tuple[str, ...] = ()
     unapplied: tuple[str, ...] = ()
+    lines: tuple[LimitLine, ...] = ()

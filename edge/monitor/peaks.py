@@ -16,14 +16,15 @@ from ...stream.channels.naming import plain_name
 from ...stream.log import Log
 from ..aircraft_file import Level, Limit, spellings_of
 from ..config import Config
-from ..words import listed
+from ..faults import CAUTION, WARNING
+from ..words import figure, listed
 from .episodes import Episodes
 from .intake import Piece
 from .limit_plan import plan_of
 from .limit_watch import LimitQueue, LimitWatch
-from .peak_readings import EnginePeaks, Peak, Peaks
+from .limits import NOWHERE
+from .peak_readings import EnginePeaks, LimitLine, Peak, Peaks
 from .speeds import Speeds, told_columns
-from .summaries import figure
 
 _LEVELS = {
     "min_at_idle": "at least {} at idle",
@@ -35,13 +36,17 @@ _LEVELS = {
 
 
 def peaks_of(log: Log, config: Config | None = None) -> Peaks:
-    config, blocks = config or Config(), log.with_context()
+    return peaks_in(log.with_context(), config or Config())
+
+
+def peaks_in(blocks: Sequence[Block], config: Config) -> Peaks:
+    """For a log's blocks as the monitor is fed them."""
     watches = _watched(blocks, config)
     own = (each.engine for watch in watches for each in watch.plan.channels if each.gauge != "volts")
     names = {engine.number: engine.name for engine in own if engine}
     engines = tuple(_engine_peaks(watches, number, name) for number, name in sorted(names.items()))
     notes = [*(f"{note}." for watch in watches for note in watch.plan.notes), *_unmatched(blocks, config)]
-    return Peaks(engines, (*_sentences(watches), *notes), tuple(notes))
+    return Peaks(engines, (*_sentences(watches), *notes), tuple(notes), tuple(_lines(watches)))
 
 
 def _engine_peaks(watches: Sequence[LimitWatch], number: int, name: str) -> EnginePeaks:
@@ -63,7 +68,7 @@ def _engine_peaks(watches: Sequence[LimitWatch], number: int, name: str) -> Engi
 
 
 def _watched(blocks: Sequence[Block], config: Config) -> list[LimitWatch]:
-    """The blocks are read twice, so that "at power" is measured by the whole flight's highest speed."""
+    """They have read the blocks, with "at power" measured by the whole flight's highest speed."""
     speeds, pieces, queue = Speeds(), Piece.zeros(len(blocks)), LimitQueue()
     data = [np.ascontiguousarray(block.data, np.float32) for block in blocks]
     groups: dict[tuple[str, ...], LimitWatch] = {}
@@ -76,7 +81,22 @@ def _watched(blocks: Sequence[Block], config: Config) -> list[LimitWatch]:
         piece["address"], (piece["rows"], piece["width"]) = samples.ctypes.data, samples.shape
         piece["t0"], piece["dt"] = block.t0, block.dt
     watches = list(groups.values())
-    for _ in range(2):
+    for channels, watch in groups.items():
+        own = [block.data for block in blocks if block.channels == channels]
+        for engine, shaft, running in zip(
+            watch.plan.engines, watch.plan.shafts, watch.gauges.engines, strict=True
+        ):
+            if shaft["column"] == NOWHERE:
+                speed = speeds.histories[engine.number].told[1]
+            else:
+                speed = (
+                    np.concatenate([rows[:, shaft["column"]] for rows in own]) * shaft["scale"]
+                    + shaft["offset"]
+                )
+            held = np.minimum(speed[1:], speed[:-1])  # one wrong sample is not the highest speed
+            running["top_speed"] = held[np.isfinite(held)].max(initial=0)
+
+    def read() -> None:
         for watch in watches:
             watch.gauges.engines["hot_s"] = 0
             watch.gauges.readings[["highest", "lowest"]] = math.nan
@@ -84,7 +104,26 @@ def _watched(blocks: Sequence[Block], config: Config) -> list[LimitWatch]:
             if groups[block.channels].plan.channels:
                 queue.add(groups[block.channels], number)
         queue.run(pieces, [])
+
+    presumed = _units(watches)
+    read()
+    if _units(watches) != presumed:  # the first rows were read in the wrong unit
+        read()
     return watches
+
+
+def _units(watches: Sequence[LimitWatch]) -> list[int]:
+    return [w.unit_of(k) for w in watches for k, each in enumerate(w.plan.channels) if each.gauge != "volts"]
+
+
+def _lines(watches: Sequence[LimitWatch]) -> Iterator[LimitLine]:
+    for watch in watches:
+        for k, (each, probe) in enumerate(zip(watch.plan.channels, watch.plan.probes, strict=True)):
+            limit, unit = each.limits[watch.unit_of(k)], each.units[watch.unit_of(k)]
+            for key, value in _in_force(limit, unit).items():
+                logged = float((value - probe["offset"]) / probe["scale"])
+                level = CAUTION if key.startswith("caution") else WARNING
+                yield LimitLine(each.channel, logged, _LEVELS[key].format(figure(value, unit)), level)
 
 
 def _peaks(watches: Sequence[LimitWatch], number: int, gauge: str, field: str) -> Iterator[Peak]:
@@ -115,15 +154,17 @@ def _sentences(watches: Sequence[LimitWatch]) -> Iterator[str]:
     return (f"{listed(names)}: {words}." for words, names in channels.items())
 
 
-def _described(limit: Limit, unit: str) -> str:
+def _in_force(limit: Limit, unit: str) -> dict[str, float]:
     """A caution level that lies beyond its limit is never reached."""
     values = {key: level.to(unit) for key, level in limit.levels.items()}
+    low, high = values.get("min", -math.inf), values.get("max", math.inf)
+    return {key: v for key, v in values.items() if not key.startswith("caution") or low < v < high}
+
+
+def _described(limit: Limit, unit: str) -> str:
     by_origin = defaultdict[str, list[str]](list)
-    for key, level in limit.levels.items():
-        if not key.startswith("caution") or values.get("min", -math.inf) < values[key] < values.get(
-            "max", math.inf
-        ):
-            by_origin[level.origin].append(_LEVELS[key].format(figure(values[key], unit)))
+    for key, value in _in_force(limit, unit).items():
+        by_origin[limit.levels[key].origin].append(_LEVELS[key].format(figure(value, unit)))
     return "; ".join(f"{', '.join(levels)} ({origin})" for origin, levels in by_origin.items())
 
 
