@@ -1,110 +1,139 @@
-"""Many flights side by side: faults that come back, and gaps between siblings that widen."""
+"""Many flights side by side: which are one aircraft's, and what came, stayed or went over them."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import PurePath
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from .faults import ADVISORY, LIMIT
+from .flights.alarm_history import alarm_findings
 from .flights.downloads import distinct
-from .flights.findings import MOST_UNREAD, is_brief, times
-from .flights.flight import Flight, LoggedAlarm
-from .flights.series import Series, series_of
-from .flights.sibling_offsets import AT_POWER, Gap
-from .store.episode import Episode, urgency
-from .words import channel_names, listed, signed
+from .flights.findings import MOST_UNREAD, TONES, UNCHECKED, is_brief, times, tone
+from .flights.flight import Flight
+from .flights.logbook import GONE, STATES, FleetFinding, Logbook
+from .flights.series import series_of
+from .flights.trend_history import (
+    TrendRemark,
+    WorkEffect,
+    conditions_of,
+    remarks_of,
+    title_of,
+    trend_findings,
+    work_effects,
+)
+from .flights.trends import Trend, trends_of
+from .store.episode import urgency
+from .words import counted, listed
 
-# A gap is news beyond both of these. They are set so that on the Garmin flights of docs/flights.md, whose
-# healthy gaps move with mixture and cooling, only the cylinder that failed is news.
-_SCATTERS = 4
-_WIDE, _GROWN = 0.05, 0.02  # of the siblings' reading; less is asked of a gap that keeps growing
+MOST_FINDINGS = 40  # of one aircraft, on a page or at a terminal
 _DATED_FOLDERS = re.compile(r"(^|/)(19|20)\d\d([-_./]?\d\d){0,2}([-_ T]\d{4,6})?(?=/|$)")
 _MOST_ALARMS = 6  # in one row of the table
 _DEAD_PROBES = 2  # so many may have no reading on a flight, and the aircraft is still the same
 
 
 @dataclass(frozen=True)
-class Recurrence:
-    """`flights` are places among the aircraft's. `faults` count the flights of each finding.
+class Aircraft(Logbook):
+    """Each of its `flights` has a remark for every trend that stood on it, which counts for its colour."""
 
-    `channel` is a part's name for its trouble, and the words for all those that fell silent at once.
-    """
-
-    channel: str | None
-    flights: tuple[int, ...]
-    faults: tuple[tuple[str, int], ...]
-
-
-@dataclass(frozen=True)
-class Trend:
-    """A channel's gap on each flight, None where it was not measured at power.
-
-    `wide` are the flights on which it was news. `growing` says that it still is, and has kept widening.
-    """
-
-    channel: str
-    siblings: tuple[str, ...]
-    unit: str
-    gaps: tuple[float | None, ...]
-    usual: float
-    wide: tuple[int, ...]
-    growing: bool
-
-
-@dataclass(frozen=True)
-class Aircraft:
-    """`flights` are in date order if all have a date, else as they were given."""
-
-    folder: str
-    flights: tuple[Flight, ...]
-    recurrences: tuple[Recurrence, ...]
     trends: tuple[Trend, ...]
 
-    @property
-    def widened(self) -> list[Trend]:
-        return sorted((t for t in self.trends if t.wide), key=lambda t: (not t.growing, -len(t.wide)))
+    @cached_property
+    def findings(self) -> list[FleetFinding]:
+        """Those that have not gone come first, and then the worst and the latest."""
+        every = [*alarm_findings(self), *trend_findings(self, self.trends)]
+        return sorted(every, key=lambda f: (f.state == GONE, urgency(f.level), bool(f.trend), -f.places[-1]))
 
-    def name_of(self, flight: Flight) -> str:
-        path = PurePath(flight.file)
-        return flight.called(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
+    @cached_property
+    def work_effects(self) -> list[WorkEffect]:
+        return list(work_effects(self, self.trends))
+
+    @cached_property
+    def compared(self) -> list[int]:
+        """The places of the flights that have a value on some trend."""
+        return sorted(
+            {n for trend in self.trends for n, value in enumerate(trend.values) if value is not None}
+        )
+
+    def tone(self) -> str:
+        """Its colour today: the worst of what has not gone, and of its last flight's."""
+        last = next((flight for flight in reversed(self.flights) if not is_brief(flight)), None)
+        standing = [finding.level for finding in self.findings if finding.state != GONE]
+        return min((*standing, tone(last) if last else UNCHECKED), key=TONES.index)
+
+    def verdict(self) -> str:
+        """It never says that nothing has moved where nothing could be compared."""
+        states = Counter(finding.state for finding in self.findings)
+        counts = [f"{states[state]} {state}" for state in STATES if states[state]]
+        found = f"{counted(len(self.findings), 'finding')}: {listed(counts)}." if states else "No findings."
+        if not self.trends:
+            return f"{found} No two flights were alike enough to follow a trend."
+        followed, moved = ({title_of(t) for t in self.trends if t.moves or every} for every in (True, False))
+        return (
+            f"{found} Of {counted(len(followed), 'trend')} followed over {len(self.compared)} of the "
+            f"{len(self.flights)} flights, {len(moved) or 'none'} moved."
+        )
 
     def alarms(self, place: int) -> list[tuple[str, str, bool]]:
-        """A flight's episodes, the worst first: a few words, the level, and whether it recurs."""
-        again = {(r.channel, fault) for r in self.recurrences for fault, _ in r.faults}
+        """A flight's episodes and trends, the worst first: a few words, the level, and whether it is news."""
+        news = self._news_by_flight[place]
+        again = {channel for finding in news if not finding.trend for channel in finding.channels or [None]}
+        again |= {finding.subject for finding in news if not finding.trend}
         told = []
         for series in series_of(self.flights[place].alarms):
             episode = series.worst
             words = (
                 f"{episode.subject if any(episode.channels) else ''} {episode.finding}{times(series)}".strip()
             )
-            recurs = any((where, episode.finding) in again for where in _where(episode))
+            recurs = not again.isdisjoint((episode.subject, *episode.channels))
             told.append((words + " (already open)" * series.carried, episode.level, recurs))
+        told += dict.fromkeys((f.title, f.level, True) for f in news if f.trend)
+        told.sort(key=lambda each: urgency(each[1]))
         rest = told[_MOST_ALARMS:]
         more = [(f"{len(rest)} more", rest[0][1], any(recurs for *_, recurs in rest))] if rest else []
         return [*told[:_MOST_ALARMS], *more]
 
-    def worst(self) -> list[tuple[int, Series]]:
-        """Its warnings and then its cautions, the latest first, each with its flight's place."""
-        flights = reversed(list(enumerate(self.flights)))
-        every = [(place, series) for place, flight in flights for series in series_of(flight.alarms)]
-        serious = [(place, series) for place, series in every if series.worst.level != ADVISORY]
-        return sorted(serious, key=lambda found: urgency(found[1].worst.level))
+    @cached_property
+    def _news_by_flight(self) -> dict[int, list[FleetFinding]]:
+        news = defaultdict(list)
+        for finding in self.findings:
+            for place in finding.places * finding.is_news:
+                news[place].append(finding)
+        return news
 
     def news(self) -> list[tuple[str, str]]:
-        """What stands out: a channel, and the rest of a sentence about it. A channel's news is together."""
-        news = [(t.channel, self._told(t)) for t in self.widened if t.growing]
-        alike: dict[tuple[str, object], list[str | None]] = defaultdict(list)
-        for r in self.recurrences:  # the heads of a hot engine all pass their limit on the same flights
-            is_limit = [fault for fault, _ in r.faults] == [LIMIT]
-            alike[self._recounted(r), r.flights if is_limit else r].append(r.channel)
-        news += [(listed([channel_names([c]) for c in own]), words) for (words, _), own in alike.items()]
-        news += [(t.channel, self._told(t)) for t in self.widened if not t.growing]
-        channels = [channel for channel, _ in news]
-        return sorted(news, key=lambda item: channels.index(item[0]))
+        """What takes several flights to see: a channel or part, and the rest of the sentences about it."""
+        return [(f.subject, f"{f.words} {self.span_of(f)}") for f in self.findings if f.is_news]
+
+    def to_json(self) -> dict[str, Any]:
+        """A flight is referred to by its place in `flights`."""
+        flights = [
+            {"file": f.path or f.file, "flight": f.flight, "started": f.started and f.started.isoformat(),
+             "result": tone(f), "remarks": [remark.summary for remark in f.remarks]}
+            for f in self.flights
+        ]  # fmt: skip
+        findings = [
+            {"subject": f.subject, "channels": list(f.channels), "level": f.level, "state": f.state,
+             "summary": f"{f.subject} {f.words}", "advice": f.advice, "trend": f.trend and title_of(f.trend),
+             "flights": list(f.places), "gone_by": next(iter(f.cleared), None),
+             "milestones": [{"label": m.label, "flight": m.place, "date": m.day and m.day.isoformat(),
+                             "summary": m.words} for m in f.milestones]}
+            for f in self.findings
+        ]  # fmt: skip
+        trends = [
+            {"name": title_of(t), "channels": list(t.followed.channels), "unit": t.followed.unit,
+             "conditions": conditions_of(t), "values": list(t.values), "moved": bool(t.moves)}
+            for t in self.trends
+        ]  # fmt: skip
+        work = [
+            {"date": e.work.date.isoformat(), "note": e.work.note, "summary": e.words,
+             "changes": [{"name": title_of(t), "conditions": conditions_of(t), "before": was, "after": now}
+                         for t, was, now in e.changes]}
+            for e in self.work_effects
+        ]  # fmt: skip
+        parts = {"flights": flights, "findings": findings, "trends": trends, "work": work}
+        return {"folder": self.folder, "summary": self.verdict(), **parts, "not_checked": self.unread()}
 
     def unread(self) -> list[str]:
         """A sentence for each set of channels that had no readings, and for an engine not checked."""
@@ -131,24 +160,6 @@ class Aircraft:
             return f"in {each} flight"
         last = self.name_of(self.flights[places[-1]])
         return f"in {len(places)} of {len(self.flights)} flights (last in {last})"
-
-    def _recounted(self, recurrence: Recurrence) -> str:
-        faults = ", ".join(f"{fault} in {count}" for fault, count in recurrence.faults)
-        return (
-            f"had alarms in {len(recurrence.flights)} of {len(self.flights)} flights ({faults}), "
-            f"last in {self.name_of(self.flights[recurrence.flights[-1]])}."
-        )
-
-    def _told(self, trend: Trend) -> str:
-        gaps = {place: gap for place, gap in enumerate(trend.gaps) if gap is not None}
-        others = trend.siblings[0] if len(trend.siblings) == 1 else "its siblings"
-        usual, latest = signed(trend.usual), signed(gaps[max(gaps)], trend.unit)
-        if trend.growing:
-            return f"is moving away from {others}, flight by flight: from {usual} to {latest}."
-        wide = f"{listed([signed(gaps[place]) for place in trend.wide])} {trend.unit}".strip()
-        since = self.name_of(self.flights[trend.wide[0]])
-        end = "it is still wide" if trend.wide[-1] == max(gaps) else f"is now {latest}"
-        return f"stood {wide} from {others}, first in {since}. The gap was {usual} before, and {end}."
 
 
 def fleet_of(flights: Sequence[Flight]) -> list[Aircraft]:
@@ -186,76 +197,12 @@ def _alike(one: Flight, other: Flight) -> bool:
 def _aircraft(folder: str, flights: list[Flight]) -> Aircraft:
     if all(flight.started for flight in flights):
         flights.sort(key=lambda flight: str(flight.started))  # as text, since only some may state a zone
-    return Aircraft(folder, tuple(flights), tuple(_recurrences(flights)), tuple(_trends(flights)))
-
-
-def _where(episode: Episode[LoggedAlarm]) -> Sequence[str | None]:
-    return [episode.subject] if episode.is_silence or episode.lead.cause else episode.channels
-
-
-def _recurrences(flights: Sequence[Flight]) -> list[Recurrence]:
-    """Advisories recur by their nature, and are no news."""
-    seen: dict[tuple[str | None, str], list[tuple[int, str]]] = defaultdict(list)
-    for place, flight in enumerate(flights):
-        for series in (series for series in series_of(flight.alarms) if series.worst.level != ADVISORY):
-            episode = series.worst
-            for where in _where(episode):
-                # A failing sensor or part shows in several ways, but two faults of a machine are two stories.
-                met = seen[where, "" if where and not episode.is_silence else episode.finding]
-                if not (series.carried and met):  # or it is the same alarm, going on
-                    met.append((place, episode.finding))
-    found = [
-        Recurrence(channel, places, tuple(Counter(fault for _, fault in met).most_common()))
-        for (channel, _), met in seen.items()
-        if len(places := tuple(dict.fromkeys(place for place, _ in met))) > 1
+    trends = trends_of([flight.points for flight in flights])
+    # A flight may have been in another fleet already, and what was said of it there no longer holds.
+    remarks = [
+        [remark for remark in flight.remarks if not isinstance(remark, TrendRemark)] for flight in flights
     ]
-    return sorted(found, key=lambda recurrence: -len(recurrence.flights))
-
-
-def _trends(flights: Sequence[Flight]) -> Iterator[Trend]:
-    # On the ground the gaps are other ones, so a flight counts only if it reached the usual power.
-    powers = [flight.gaps.power for flight in flights if flight.gaps.power is not None]
-    least = AT_POWER * float(np.percentile(powers, 90)) if powers else 0
-    measured: dict[str, dict[int, Gap]] = defaultdict(dict)
-    for place, flight in enumerate(flights):
-        if flight.gaps.power is None or flight.gaps.power >= least:
-            for gap in flight.gaps.channels:
-                measured[gap.channel][place] = gap
-    histories = {name: np.array([gap.gap for gap in gaps.values()]) for name, gaps in measured.items()}
-    mirrored = set()
-    for channel, gaps in measured.items():
-        history, places, siblings = histories[channel], list(gaps), gaps[min(gaps)].siblings
-        if len(history) < 2 or channel in mirrored:
-            continue
-        if len(siblings) == 1:  # the gap of a pair is one number
-            mirrored.add(siblings[0])
-        noise = _SCATTERS * _scatter([histories[name] for name in (channel, *siblings) if name in histories])
-        usual = float(np.median(history[: 3 if len(history) > 4 else 1]))
-        wide, growing = _judge(history, usual, noise, float(np.median([gap.level for gap in gaps.values()])))
-        yield Trend(
-            channel, siblings, flights[places[0]].units.get(channel, ""),
-            tuple(gaps[place].gap if place in gaps else None for place in range(len(flights))),
-            usual, tuple(places[i] for i in np.flatnonzero(wide)), growing,
-        )  # fmt: skip
-
-
-def _scatter(histories: Sequence[NDArray[np.float64]]) -> float:
-    """How much a family's gaps move from one flight to the next, steady growth aside."""
-    steps = [np.diff(history) for history in histories if len(history) > 1]
-    moves = np.concatenate([np.abs(step - np.median(step)) for step in steps])
-    # In a pair or a trio, one channel's trouble is a large share of all the moves.
-    return float(np.percentile(moves, 75 if len(steps) > 3 else 50))
-
-
-def _judge(
-    history: NDArray[np.float64], usual: float, noise: float, level: float
-) -> tuple[NDArray[np.bool_], bool]:
-    """On which flights the gap was wide, and whether it is growing. One that closes is no news."""
-    away = np.where(np.abs(history) > abs(usual), np.abs(history - usual), 0)
-    limit = max(noise, _GROWN * level)
-    behind = (away <= limit / 4) | (np.sign(history - usual) != np.sign(history[-1] - usual))
-    since = away[np.flatnonzero(behind).max(initial=-1) + 1 :]
-    growing = len(since) > 1 and bool(
-        since[-1] > max(limit, 0.8 * since.max()) and since[-1] - since[0] > max(limit / 2, since[-1] / 4)
-    )
-    return away > (limit if growing else max(noise, _WIDE * level)), growing
+    for place, remark in remarks_of(trends):
+        remarks[place].append(remark)
+    remarked = (replace(flight, remarks=tuple(own)) for flight, own in zip(flights, remarks, strict=True))
+    return Aircraft(folder, tuple(remarked), tuple(trends))

@@ -13,7 +13,8 @@
 //
 // A series' times never fall, and a null among its values is a gap. It may also have a `role` (reading, sibling
 // or expected), `points` to draw each sample as a dot, and `line: false`. A band with no end runs to the edge.
-// A chart may have a `span`, [from, to], to show when it is not zoomed, instead of all its samples.
+// A chart may have a `span`, [from, to], to show when it is not zoomed, instead of all its samples,
+// and a `leastRange` for its values.
 
 globalThis.Charts = (() => {
   "use strict";
@@ -262,7 +263,7 @@ globalThis.Charts = (() => {
       const reach = Math.max(0.5 * (high - low), 0.05 * Math.abs(high));
       const values = [low, high, ...this.spec.limits.map(({ value }) => value).filter((value) => low - reach <= value && value <= high + reach)];
       const [min, max] = [Math.min(...values), Math.max(...values)];
-      const margin = Math.max(0.07 * (max - min), 1e-4 * Math.abs(max)) || 1;
+      const margin = Math.max(0.07 * (max - min), ((this.spec.leastRange ?? 0) - (max - min)) / 2, 1e-4 * Math.abs(max)) || 1;
       return [min - margin, max + margin];
     }
 

@@ -29,6 +29,9 @@ def replay(
     ] = None,
     flight: FlightNumber = None,
     as_json: Annotated[bool, Option("--json", help="One object a line, one for each flight.")] = False,
+    fleet: Annotated[
+        bool, Option("--fleet", help="Only each aircraft's findings; with --json, one object for each.")
+    ] = False,
     report: Annotated[
         Path | None,
         Option(metavar="F.html", help="Also write one page that shows it all, and works offline."),
@@ -49,7 +52,7 @@ def replay(
     """Say what went wrong in recorded flights."""
     globs = None if channels is None else tuple(channels.split(","))
     if to is not None:
-        if len(files) > 1 or models or backend != "auto" or as_json or report or jobs or cluster:
+        if len(files) > 1 or models or backend != "auto" or as_json or fleet or report or jobs or cluster:
             raise InputError(
                 "--to sends one file to the daemon, and takes only --channels, --config, --flight, "
                 "--source, --speed, --key and --wait"
@@ -86,12 +89,13 @@ def replay(
         require_writable(report, REPORT, [*files, *chosen, config], possible_logs(files), force)
     job = Job(chosen, backend, loaded, globs, illustrated=report is not None, flight=flight)
     outcomes = replay_all(listing, job, jobs, cluster, source)
-    _show(outcomes, as_json, bool(listing.folders), flight is None, report, force)
+    _show(outcomes, as_json, fleet, bool(listing.folders), flight is None, report, force)
 
 
 def _show(
     outcomes: "Iterator[Outcome]",
     as_json: bool,
+    only_fleet: bool,
     briefly: bool,
     is_whole: bool,
     report: Path | None,
@@ -101,7 +105,8 @@ def _show(
     from ..flights.findings import is_brief
     from ..flights.flight import Failure
     from ..terminal.console import console
-    from ..terminal.replay_summary import fleet_summary, flight_summary
+    from ..terminal.fleet_summary import fleet_summary
+    from ..terminal.replay_summary import flight_summary
 
     if report is not None:
         from ..report.page import make_room, write_report
@@ -114,6 +119,8 @@ def _show(
         flights.append(outcome)
         if report is not None:
             make_room(flights)
+        if only_fleet:
+            continue
         if as_json:
             print(json.dumps(outcome.to_json()))
         elif not (is_whole and is_brief(outcome)):
@@ -122,10 +129,13 @@ def _show(
     if report is not None and flights:
         write_report(flights, report, failures, force)
         log.info("wrote %s", report)
-    if as_json:
+    if as_json and only_fleet:
+        for aircraft in fleet_of(flights):
+            print(json.dumps(aircraft.to_json()))
+    elif as_json:
         for channel, words in (news for aircraft in fleet_of(flights) for news in aircraft.news()):
             log.info("%s %s", channel, words)
-    elif len(flights) > 1 or (flights and (briefly or (is_whole and is_brief(flights[0])))):
+    elif only_fleet or len(flights) > 1 or (flights and (briefly or (is_whole and is_brief(flights[0])))):
         console().print(fleet_summary(fleet_of(flights), [failure.title for failure in failures]))
     if not all(failure.is_partial for failure in failures):
         raise Exit(2)

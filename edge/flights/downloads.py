@@ -11,7 +11,6 @@ from ...stream.log import starts_of
 from ..events import ChannelStatus, PartStatus
 from ..monitor.peak_readings import EnginePeaks, Peak, Peaks
 from .flight import Flight, LoggedAlarm
-from .sibling_offsets import StandingGaps
 
 _S = TypeVar("_S", ChannelStatus, PartStatus)
 
@@ -53,7 +52,7 @@ def combined(flights: Sequence[Flight]) -> Flight:
         alarms=tuple(alarms),
         units={name: unit for flight in flights for name, unit in flight.units.items()},
         notes=tuple(dict.fromkeys(note for flight in flights for note in flight.notes)),
-        gaps=next((flight.gaps for flight in reversed(flights) if flight.gaps.channels), StandingGaps()),
+        points=next((f.points for f in reversed(flights) if f.points.gaps), flights[0].points),
         illustrations=None,
         unread=tuple(status.channel for status in statuses if status.channel not in extremes),
         flights_in_file=1,

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from ...stream.fingerprint import Fingerprint
 from ...stream.log import title_of
+from ..aircraft_file import Work
 from ..events import Alarm, ChannelStatus, PartStatus
 from ..monitor.peak_readings import Peaks
 from .illustrations import Illustrations
-from .sibling_offsets import StandingGaps
+from .operating_points import OperatingPoints
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,7 +59,7 @@ class Flight:
     channel's lowest and highest reading. One that stands for a file of several flights has them as `parts`.
     `part_statuses` say how much of each engine and cylinder was checked. `engine_unchecked` says why, if
     the log is of an engine and only its sensors were. `peaks` has each engine's hottest head and the like,
-    and the limits that applied.
+    and the limits that applied. `points` are for the trends, and `work` is that of its `aircraft.toml`.
     """
 
     file: str
@@ -72,7 +73,8 @@ class Flight:
     units: Mapping[str, str] = field(default_factory=dict, hash=False, repr=False)
     left_out: Mapping[str, str] = field(default_factory=dict, hash=False, repr=False)
     notes: tuple[str, ...] = field(default=(), repr=False)
-    gaps: StandingGaps = field(default=StandingGaps(), repr=False)
+    points: OperatingPoints = field(default=OperatingPoints(), compare=False, repr=False)
+    work: tuple[Work, ...] = field(default=(), repr=False)
     illustrations: Illustrations | None = field(default=None, compare=False, repr=False)
     source: str | None = None
     origin_s: float = 0.0
@@ -131,7 +133,7 @@ class Flight:
             "models": {status.channel: status.model for status in self.channels},
             "not_checked": {status.channel: status.reason for status in self.channels if status.reason},
             "started": self.started.isoformat() if self.started else None,
-            "sibling_gaps": {gap.channel: gap.gap for gap in self.gaps.channels},
+            "sibling_gaps": {gap.channel: gap.gap for gap in self.points.gaps},
             "extremes": {name: {"min": low, "max": high} for name, (low, high) in self.extremes.items()},
             "parts": [{key: getattr(status, key) for key in _PART_KEYS} for status in self.part_statuses],
             "engine_unchecked": self.engine_unchecked,

@@ -11,8 +11,8 @@ from ..events import Event, Exhibit, Verdict
 from .flight import Flight, LoggedAlarm
 from .illustrations import Closeup, Illustrations, Plot
 from .images import images_of
+from .operating_points import drive_channels
 from .series import drawn_of, series_of
-from .sibling_offsets import drive_channels
 from .traces import Curve, thinned, trace_of
 
 _MOST_ALARMS = 60  # drawn for one flight; each takes some 15 kB of the page

@@ -26,8 +26,8 @@ from ..monitor.peaks import peaks_of
 from ..monitor.source_memory import UNUSABLE
 from .flight import Flight, LoggedAlarm
 from .illustrator import Illustrator
+from .operating_points import operating_points
 from .playback import Playback
-from .sibling_offsets import standing_gaps
 
 _DISAGREES = "The daemon raised other alarms than these; give the --model and --config that it had."
 _PLAIN_TABLES = ("csv", "workbook", "parquet", "table")
@@ -185,7 +185,8 @@ def flight_of(
         started=log.started,
         units=units,
         notes=tuple(notes),
-        gaps=standing_gaps(log, siblings),
+        points=operating_points(log, siblings),
+        work=catalog.config.aircraft_for(source).work,
         unread=tuple(status.channel for status in unread),
         flight=log.flight,
         flights_in_file=log.flights_in_file,

@@ -58,14 +58,6 @@ def chart_of(plot: Plot) -> Chart:
     return _chart(Axis(plot.start_s, plot.end_s), [*traces, ("reading", plot.reading)])
 
 
-def history_chart(gaps: Sequence[float | None]) -> Chart:
-    """One point for each flight that has a gap, beside the line of none."""
-    x, places = Axis(-0.5, len(gaps) - 0.5), [place for place, gap in enumerate(gaps) if gap is not None]
-    history = Curve("gap", np.array(places, float), np.array([gaps[place] for place in places], np.float32))
-    none = Curve("no gap", np.array([x.low, x.high]), np.zeros(2, np.float32))
-    return _chart(x, [("sibling", none), ("reading", history)])
-
-
 def _chart(x: Axis, traces: Sequence[tuple[str, Curve]]) -> Chart:
     values = np.concatenate([trace.values for _, trace in traces])
     low, high = (float(np.nanmin(values)), float(np.nanmax(values))) if len(values) else (0, 0)

@@ -12,14 +12,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ...stream.overwriting import Output, begins, require_writable, writing
 from .. import words
 from ..charts import STYLES
-from ..fleet import fleet_of
-from ..flights import findings
+from ..fleet import MOST_FINDINGS, fleet_of
+from ..flights import findings, trend_history
 from ..flights.advice import advice
 from ..flights.flight import Failure, Flight
 from ..flights.peak_words import peak_sentences
 from ..flights.series import drawn_of, series_of
 from ..words import printable
-from .charts import chart_of, history_chart
+from .charts import chart_of
+from .trend_charts import MOST_CHARTS, trend_charts, trend_data
 
 # These hold a fleet's page to a few megabytes. Every flight still has its row in the fleet table.
 _MOST_FLIGHTS, _MOST_CLOSEUPS = 100, 120
@@ -82,11 +83,18 @@ def _page(flights: Sequence[Flight], failures: Sequence[Failure]) -> str:
         drawn_of,
         series_of,
         chart_of,
-        history_chart,
+        trend_charts,
+        trend_data,
         words.listed,
         words.channel_names,
     )
     environment.globals |= {function.__name__: function for function in functions} | {"findings": findings}
+    environment.globals |= {
+        "trend_words": trend_history,
+        "MOST_CHARTS": MOST_CHARTS,
+        "MOST_FINDINGS": MOST_FINDINGS,
+    }
+    environment.filters["duration"] = words.duration
     environment.filters |= {f.__name__: f for f in (words.elapsed, words.share, words.counted, words.signed)}
     environment.tests["alarming"] = findings.is_alarming
     return environment.get_template("page.html").render(

@@ -7,7 +7,6 @@ from rich.table import Table
 from rich.text import Text
 
 from ..events import ChannelStatus, PartStatus
-from ..fleet import Aircraft, Trend
 from ..flights import findings
 from ..flights.advice import actions
 from ..flights.findings import WELL_CHECKED, repeats
@@ -15,14 +14,12 @@ from ..flights.flight import Flight, LoggedAlarm
 from ..flights.peak_words import peak_sentences
 from ..flights.series import Series, series_of
 from ..store.episode import Episode
-from ..words import counted, elapsed, listed, share, signed
+from ..words import elapsed, listed, share, signed
 from .console import LEVEL_STYLES, table, text
 from .wide_table import WideTable
 
 _STYLES = LEVEL_STYLES | {findings.UNCHECKED: "bold yellow", findings.CLEAR: "bold green"}
 _MOST_REPEATS = 12  # of one series; --json has them all
-_MOST_WORST = 10  # episodes below a fleet table
-_MOST_GAPS = 4  # columns of a fleet table
 
 
 @group()
@@ -101,58 +98,3 @@ def _coverage(
         style = "dim" if name in unread else "yellow" if status.checked < WELL_CHECKED else ""
         rows.add_row(text(name), text(checked, style), text(status.reason or ""))
     return rows
-
-
-@group()
-def fleet_summary(fleet: Sequence[Aircraft], not_replayed: Sequence[str] = ()) -> Iterator[RenderableType]:
-    for aircraft in fleet:
-        yield from _aircraft(aircraft)
-    if not_replayed:
-        yield text(f"Not replayed: {listed(not_replayed, 12)}.", "bold yellow")
-
-
-def _aircraft(aircraft: Aircraft) -> Iterator[RenderableType]:
-    yield text(f"Fleet table: {counted(len(aircraft.flights), 'flight')} in {aircraft.folder}", "bold")
-    trends, dated = aircraft.widened[:_MOST_GAPS], any(flight.started for flight in aircraft.flights)
-    gaps = (f">{trend.channel} gap" for trend in trends)
-    rows = WideTable(
-        (*["Date"] * dated, "File", ">Length", ">Checked", *gaps, "Alarms"), titles=("Date", "File")
-    )
-    for place, flight in enumerate(aircraft.flights):
-        if findings.is_brief(flight):
-            continue
-        alarms = [
-            text(f"{words}{' !' * again}", LEVEL_STYLES.get(level, ""))
-            for words, level, again in aircraft.alarms(place)
-        ]
-        rows.add(
-            *[findings.date(flight)] * dated,
-            aircraft.name_of(flight),
-            elapsed(flight.duration_s),
-            text(share(findings.checked(flight)), "yellow" * (findings.checked(flight) < WELL_CHECKED)),
-            *(_gap(trend, place) for trend in trends),
-            Text(", ").join(alarms),
-        )
-    yield rows
-    yield from map(text, [*findings.brief_runs(aircraft.flights), *aircraft.unread()])
-    if (worst := aircraft.worst()) and aircraft.flights[1:]:
-        yield ""
-        for place, series in worst[:_MOST_WORST]:
-            episode, file = series.worst, aircraft.name_of(aircraft.flights[place])
-            yield _led(episode.level, LEVEL_STYLES.get(episode.level, ""), f"in {file}: {episode.summary}")
-        yield text(f"And {len(worst) - _MOST_WORST} more, no worse." if worst[_MOST_WORST:] else "", "dim")
-    if news := aircraft.news():
-        yield text(
-            "! marks a channel or part with alarms in several flights, and a widened gap to its siblings.",
-            "dim",
-        )
-        yield ""
-        yield from (_led(channel, "bold red", words) for channel, words in news)
-    elif aircraft.flights[1:]:
-        yield text("No fault recurs, and no gap between siblings has widened.")
-    yield ""
-
-
-def _gap(trend: Trend, place: int) -> Text:
-    gap = signed(trend.gaps[place])
-    return text(f"! {gap}", "bold red") if place in trend.wide else text(gap)

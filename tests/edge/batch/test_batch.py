@@ -103,7 +103,7 @@ def test_what_would_stop_every_file_is_one_error_and_leaves_no_process():
 
 
 def test_a_fault_of_ours_in_one_file_stops_no_other(folder, monkeypatch):
-    monkeypatch.setattr("aeromon.edge.flights.replaying.standing_gaps", lambda *_: 1 / 0)
+    monkeypatch.setattr("aeromon.edge.flights.replaying.operating_points", lambda *_: 1 / 0)
     outcomes = replay_all(listing_of([str(folder / "2025"), str(folder / LOGS[1])]), Job())
     assert ["ZeroDivisionError" in outcome.message for outcome in outcomes] == [True, True]
 

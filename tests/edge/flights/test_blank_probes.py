@@ -13,7 +13,8 @@ from aeromon.edge.fleet import fleet_of
 from aeromon.edge.flights import findings
 from aeromon.edge.replay import diagnose, replay_file
 from aeromon.edge.report.page import write_report
-from aeromon.edge.terminal.replay_summary import fleet_summary, flight_summary
+from aeromon.edge.terminal.fleet_summary import fleet_summary
+from aeromon.edge.terminal.replay_summary import flight_summary
 from aeromon.stream.errors import InputError
 from aeromon.stream.readers.recording import BLANK, UNSTEADY
 from tests.edge.made_flights import piston, without_oil_pressure
@@ -100,7 +101,7 @@ def test_blank_probes_change_nothing_that_is_found_of_the_other_channels():
         diagnose(table.assign(**dict.fromkeys(SPARE, np.nan))),
         diagnose(table.drop(columns=SPARE)),
     )
-    assert blank.alarms == absent.alarms != () and blank.gaps == absent.gaps
+    assert blank.alarms == absent.alarms != () and blank.points.gaps == absent.points.gaps
     assert blank.channels[:-4] == absent.channels and findings.checked(blank) == findings.checked(absent)
 
 

@@ -15,7 +15,7 @@ from aeromon.edge.flights.downloads import combined
 from aeromon.edge.flights.series import episodes_of
 from aeromon.edge.report.page import write_report
 from aeromon.edge.store.database import Record
-from aeromon.edge.terminal.replay_summary import fleet_summary
+from aeromon.edge.terminal.fleet_summary import fleet_summary
 from tests.edge.dashboard.dashboards import health_of, record, source
 from tests.edge.dashboard.test_dashboard import seen, stored
 from tests.edge.flights.test_advice import JET

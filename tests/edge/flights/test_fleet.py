@@ -7,9 +7,10 @@ import pytest
 
 from aeromon.edge.fleet import fleet_of
 from aeromon.edge.flights.advice import actions
-from aeromon.edge.flights.sibling_offsets import standing_gaps
+from aeromon.edge.flights.operating_points import operating_points
 from aeromon.edge.terminal.console import console
-from aeromon.edge.terminal.replay_summary import fleet_summary, flight_summary
+from aeromon.edge.terminal.fleet_summary import fleet_summary
+from aeromon.edge.terminal.replay_summary import flight_summary
 from aeromon.stream.channels.naming import families
 from aeromon.stream.readers.detect import read_log, read_table
 from tests.edge.made_flights import PISTON, alarm, found, piston
@@ -18,7 +19,9 @@ from tests.edge.made_flights import PISTON, alarm, found, piston
 def measured(log, file):
     family = dict(zip(log.channels, families(log.channels)[0], strict=True))
     siblings = {c: [o for o in family if o != c and family[o] == family[c] >= 0] for c in family}
-    return found(channels=log.channels, file=file, started=log.started, gaps=standing_gaps(log, siblings))
+    return found(
+        channels=log.channels, file=file, started=log.started, points=operating_points(log, siblings)
+    )
 
 
 @cache
@@ -35,7 +38,7 @@ def with_egt6(gaps):
 def test_a_gap_is_measured_at_power_alone():
     table = piston(EGT6=100)
     table.loc[table["RPM"] < 1900, "EGT6 (degF)"] -= 500
-    gaps = {gap.channel: gap.gap for gap in measured(read_table(table[:170]), "a.csv").gaps.channels}
+    gaps = {gap.channel: gap.gap for gap in measured(read_table(table[:170]), "a.csv").points.gaps}
     assert gaps["EGT6 (degF)"] == pytest.approx(118, abs=10) and "RPM" not in gaps
 
 
@@ -46,7 +49,7 @@ def test_a_gap_that_grows_from_flight_to_flight_stands_out(gaps):
     aircraft = with_egt6(gaps)
     ((channel, words),) = aircraft.news()
     assert channel == "EGT6 (degF)" and "moving away from its siblings" in words
-    assert aircraft.widened[0].wide[-1] == len(gaps) - 1 and 0 not in aircraft.widened[0].wide
+    assert aircraft.findings[0].places[-1] == len(gaps) - 1 and 0 not in aircraft.findings[0].places
 
 
 @pytest.mark.parametrize(
@@ -65,7 +68,7 @@ def test_a_steady_or_closing_gap_is_no_news(gaps):
 
 def test_a_run_on_the_ground_is_not_compared():
     (aircraft,) = fleet_of([flown(1), flown(2), flown(3, rpm=1400, EGT6=200), flown(4)])
-    assert aircraft.news() == [] and {trend.gaps[2] for trend in aircraft.trends} == {None}
+    assert aircraft.news() == [] and {trend.values[2] for trend in aircraft.trends} == {None}
 
 
 def test_a_pair_of_siblings_has_one_gap():
@@ -104,7 +107,7 @@ def test_the_table_marks_what_recurs_and_what_has_widened(capsys):
 def test_of_the_real_aircraft_cylinder_6_stands_out_from_the_flight_before_it_died(recordings):
     paths = sorted((recordings / "garmin-g3x").iterdir())[:8]
     (aircraft,) = fleet_of([measured(read_log(path), str(path)) for path in paths])
-    wide = {trend.channel: [paths[place].name[4:19] for place in trend.wide] for trend in aircraft.widened}
+    wide = {each.subject: [paths[place].name[4:19] for place in each.places] for each in aircraft.findings}
     assert wide == {
         "EGT6 (deg F)": ["20240314_102156", "20240314_123311"],
         "CHT6 (deg F)": ["20240314_123311"],
