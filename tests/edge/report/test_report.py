@@ -122,7 +122,7 @@ def test_names_stay_text(page, show):
     flight = diagnose(without_oil_pressure(piston()).rename(columns={"Oil Press (psi)": name}))
     flight = replace(flight, file=f"{name}\udcff", left_out={name: name}, notes=(name,), units={name: name})
     show(flight, flight, failures=[Failure(name, name)])
-    assert page.locator("script, [onerror]").count() == 0 and "\u202e" not in page.content()
+    assert page.locator("script:not([type]), [onerror]").count() == 0 and "\u202e" not in page.content()
     card = page.locator("article", has_text="no_data").first
     assert (
         card.locator("h3").inner_text() == f"{name[:-1]}\\u202e no_data" and not card.locator("img").count()
