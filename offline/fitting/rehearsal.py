@@ -17,6 +17,7 @@ from ..healthy import HealthyFlight
 class Rehearsal:
     """`errors` are each channel's readings less their expected values, one for each verdict."""
 
+    bundle: Bundle
     flight: HealthyFlight
     alarms: tuple[Alarm, ...]
     checked: dict[str, float]
@@ -62,4 +63,4 @@ def rehearse(catalog: Catalog, bundle: Bundle, flight: HealthyFlight, with_parts
             errors[channel] = read[:, blocks[0].channels.index(channel)] - expected[:, c]
     statuses = monitor.status(flight.blocks[0].source)
     checked = {status.channel: status.checked for status in statuses if status.model not in of_parts}
-    return Rehearsal(flight, tuple(alarms.values()), checked, errors)
+    return Rehearsal(bundle, flight, tuple(alarms.values()), checked, errors)

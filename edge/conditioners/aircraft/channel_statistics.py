@@ -27,6 +27,7 @@ MOST_SIBLINGS = 11  # the nearest columns, so that cost grows in step with the c
 _MOST_COMPANIONS = 32
 _FORGETTING = 0.002  # a sample
 _UNLEARNED_GAP = 0.06  # of scale; the least fault is 10% of range, and must not be learned as normal
+AT_REST = 0.1  # of the range: standing this low is a stopped engine, and says nothing of a running one
 _LARGEST = 1e30  # beyond this a reading is only "huge"
 
 
@@ -226,8 +227,7 @@ def _learn_own(sample: float, own: _Channel, recent: NDArray, scratch: NDArray) 
 def _learn_noise_and_range(own: _Channel, size: float) -> None:
     seen = own.seen + own.known
     young = 1 / seen
-    # Standing still at the bottom of the range is a stopped engine, and says nothing of a running one.
-    if size and own.held - own.step > 0.9 * own.low + 0.1 * own.high:
+    if size and own.held - own.step > (1 - AT_REST) * own.low + AT_REST * own.high:
         own.longest = max(own.longest, own.run)
     own.restless += max(young, 5 * _FORGETTING) * ((size > 0) - own.restless)
     if size and (own.quantum == 0 or size < own.quantum):

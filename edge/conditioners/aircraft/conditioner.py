@@ -131,8 +131,8 @@ class AircraftConditioner(Conditioner):
         if experience:
             self.statistics.assume(experience.habits)
             self.relations.assume(experience.moments)
-            self.patience = experience.patience[columns]
-            self.stillness = Stillness(self.patience, manifest.hop)
+            self.patience, self.suspicion = experience.patience[columns], experience.suspicion[columns]
+            self.stillness = Stillness(self.patience, self.layout.quantities, manifest.hop)
         lanes = self.row.lanes
         lanes["rate"], lanes["fitted"] = 0.5 * math.log(max(self._dt, 0.01)), bool(experience)
         for c, quantity in enumerate(self._named.quantities):
@@ -181,9 +181,8 @@ class AircraftConditioner(Conditioner):
 
     def experience(self) -> Experience:
         """What this flight has taught, which ends it."""
-        return Experience(
-            self.family, self.statistics.lasting, self.relations.finish(), np.ones(len(self.family))
-        )
+        patience, suspicion = np.ones(len(self.family)), np.zeros(len(self.family))
+        return Experience(self.family, self.statistics.lasting, self.relations.finish(), patience, suspicion)
 
     def inherit(self, earlier: Self) -> set[str]:
         names = self._columns, earlier._columns

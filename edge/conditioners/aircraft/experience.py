@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,22 +11,26 @@ from .channel_statistics import LASTING
 from .relations import Moments
 
 _WEIGHT_S = 5400.0  # what all of it counts for, beside the flight in hand
+_MOST_SUSPICION = 30.0  # nats, which is far more than a fit ever tries
 
 
 @dataclass(frozen=True, eq=False)
 class Experience:
-    """`habits` is `ChannelStatistics.lasting`. An alarm takes `patience` times the usual evidence."""
+    """`habits` is `ChannelStatistics.lasting`. An alarm takes `patience` times the usual evidence, and each
+    verdict gives `suspicion` nats more of it."""
 
     family: tuple[int, ...]
     habits: NDArray[np.float64]
     moments: Moments
     patience: NDArray[np.float64]
+    suspicion: NDArray[np.float64]
 
     def to_constants(self, group: int) -> dict[str, NDArray[np.float64]]:
         arrays = {
             "family": self.family,
             "habits": self.habits,
             "patience": self.patience,
+            "suspicion": self.suspicion,
             **vars(self.moments),
         }
         return {f"{name}_{group}": np.asarray(values, np.float64) for name, values in arrays.items()}
@@ -36,11 +40,14 @@ class Experience:
         """Raises KeyError or ValueError if they are not there."""
         seconds, *arrays = (constants[f"{field.name}_{group}"] for field in fields(Moments))
         family, patience = constants[f"family_{group}"].ravel(), constants[f"patience_{group}"]
+        suspicion = constants.get(f"suspicion_{group}", np.zeros(len(family)))  # release 0.2.0 had none
         in_range = ((family >= -1) & (family < 2 * len(family))).all() and (patience >= 1).all()
-        if not (in_range and patience.shape == family.shape and seconds.size == 1 and seconds >= 0):
+        in_range &= ((suspicion >= 0) & (suspicion <= _MOST_SUSPICION)).all()
+        has_each = patience.shape == suspicion.shape == family.shape
+        if not (in_range and has_each and seconds.size == 1 and seconds >= 0):
             raise ValueError("its experience is out of range")
         moments = Moments(seconds.item(), *arrays)
-        return cls(tuple(map(int, family)), constants[f"habits_{group}"], moments, patience)
+        return cls(tuple(map(int, family)), constants[f"habits_{group}"], moments, patience, suspicion)
 
 
 def pooled(flights: Sequence[Experience], regression_of: NDArray[np.int64]) -> Experience:
@@ -62,7 +69,7 @@ def pooled(flights: Sequence[Experience], regression_of: NDArray[np.int64]) -> E
         (gap_shares * (np.array([m.gap_variance for m in moments]) + gap_shifts**2)).sum(axis=0),
         np.einsum("fc,fci,fci->ci", gap_roots, crossed, roots[:, regression_of]),
     )
-    return Experience(flights[0].family, _usual_habits(flights, seconds), whole, flights[0].patience)
+    return replace(flights[0], habits=_usual_habits(flights, seconds), moments=whole)
 
 
 def _centred(means: NDArray, seconds: NDArray) -> tuple[NDArray, NDArray, NDArray]:
