@@ -45,7 +45,7 @@ class Envelope:
         """
         middle = self.low / 2 + self.high / 2
         falls = np.diff(middle, axis=0, prepend=middle[:1]) < 0
-        values = np.stack(np.where(falls, (self.high, self.low), (self.low, self.high)), axis=1)
+        values = np.where(falls, (self.high, self.low), (self.low, self.high)).swapaxes(0, 1)
         spreads = (self.high > self.low).any(axis=tuple(range(1, self.low.ndim)))
         kept = np.column_stack((np.ones(len(self.t), bool), spreads | (self.end > self.t)))
         return np.column_stack((self.t, self.end))[kept], values[kept]

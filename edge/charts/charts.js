@@ -12,9 +12,9 @@
 //   chart.update(spec); chart.remove(); group.zoom(from, to); group.reset();
 //
 // A series' times never fall, and a null among its values is a gap. It may also have a `role` (reading, sibling
-// or expected), `points` to draw each sample as a dot, and `line: false`. A band with no end runs to the edge.
-// A chart may have a `span`, [from, to], to show when it is not zoomed, instead of all its samples,
-// and a `leastRange` for its values.
+// or expected), a `colour` named in palette.css, `points` to draw each sample as a dot, and `line: false`.
+// A band with no end runs to the edge. A chart may have a `span`, [from, to], to show when it is not zoomed,
+// instead of all its samples, and a `leastRange` for its values.
 
 globalThis.Charts = (() => {
   "use strict";
@@ -75,8 +75,8 @@ globalThis.Charts = (() => {
   // Joining series on their times would keep only one of two points that share a time.
   const distinct = (times, last = -Infinity) => Array.from(times, (t) => (last = Math.max(t, last + 1e-6)));
 
-  const colourName = ({ cylinder, role }, place) =>
-    cylinder || !role ? `line-${((cylinder ? cylinder - 1 : place) % LINE_COLOURS) + 1}` : ROLE_COLOURS[role];
+  const colourName = ({ colour, cylinder, role }, place) =>
+    colour ?? (cylinder || !role ? `line-${((cylinder ? cylinder - 1 : place) % LINE_COLOURS) + 1}` : ROLE_COLOURS[role]);
 
   class Group {
     charts = new Set();
@@ -219,7 +219,7 @@ globalThis.Charts = (() => {
         scales: { x: { time: false, range: () => group.shown }, y: { range: (_, low, high) => this.valueRange(low, high) } },
         axes: [
           { ...axis, size: 22, space: 84, incrs: group.axis.steps ?? STEPS_S, values: (_, ticks, _axis, _space, step) => ticks.map((t) => group.axis.tick(t, step)) },
-          { ...axis, size: 52, space: 26, values: (_, ticks) => ticks.map((value) => figure(value, 8)) },
+          { ...axis, size: 52, space: 22, values: (_, ticks) => ticks.map((value) => figure(value, 8)) },
         ],
         series: [{}, ...series.map((one, place) => this.looks(one, place))],
         hooks: {
@@ -246,7 +246,7 @@ globalThis.Charts = (() => {
     }
 
     keyButton(one, place) {
-      const button = make("button", { type: "button", className: one.role ?? "", ariaPressed: !this.hidden.has(one.name) }, one.name, make("data", {}));
+      const button = make("button", { type: "button", className: one.role ?? "", ariaLabel: one.name ? null : this.spec.title, ariaPressed: !this.hidden.has(one.name) }, one.name, make("data", {}));
       button.style.setProperty("--line", `var(--${colourName(one, place)})`);
       button.onclick = () => {
         const show = this.hidden.delete(one.name);
@@ -283,17 +283,27 @@ globalThis.Charts = (() => {
       const { ctx, bbox: { left, top, width, height } } = this.plot;
       const pixel = devicePixelRatio;
       const written = [];
+      // A label that would cover another moves along its own line.
       const rule = (colour, [x0, y0, x1, y1], label, x, y) => {
         ctx.strokeStyle = ctx.fillStyle = this.colour(colour);
         ctx.stroke(new Path2D(`M${x0} ${y0}L${x1} ${y1}`));
         const size = ctx.measureText(label).width;
         x = Math.max(left, Math.min(x, left + width - size));
-        while (written.some(([from, to, at]) => from < x + size && x < to && Math.abs(at - y) < 12 * pixel)) y += 12 * pixel;
-        written.push([x, x + size, y]);
+        while (written.some(([from, to, at]) => from < x + size && x < to && Math.abs(at - y) < 12 * pixel)) {
+          if (y0 === y1) x += 8 * pixel;
+          else y += 12 * pixel;
+        }
+        written.push([x, x + size + 8 * pixel, y]);
+        ctx.strokeStyle = this.colour("paper");
+        ctx.save();
+        ctx.setLineDash([]);
+        ctx.lineWidth = 3 * pixel;
+        ctx.strokeText(label, x, y);
+        ctx.restore();
         ctx.fillText(label, x, y);
       };
       ctx.save();
-      Object.assign(ctx, { lineWidth: pixel, font: `${11 * pixel}px system-ui, sans-serif`, textAlign: "left", textBaseline: "bottom" });
+      Object.assign(ctx, { lineWidth: pixel, lineJoin: "round", font: `${11 * pixel}px system-ui, sans-serif`, textAlign: "left", textBaseline: "bottom" });
       ctx.setLineDash([6 * pixel, 4 * pixel]);
       for (const { value, label = "", level } of this.spec.limits) {
         const y = this.plot.valToPos(value, "y", true);
@@ -311,10 +321,10 @@ globalThis.Charts = (() => {
       const seen = cursor !== null && from <= cursor && cursor <= to;
       if (!this.hovered) plot.setCursor({ left: seen ? plot.valToPos(cursor, "x") : -10, top: seen ? 0 : -10 });
       const cells = this.key.querySelectorAll("data");
-      this.spec.series.forEach(({ t, y }, place) => {
+      this.spec.series.forEach(({ t, y, role }, place) => {
         const near = 0.01 * (to - from);
         const value = seen && t[0] - near <= cursor && cursor <= t.at(-1) + near ? y[nearest(t, cursor)] : null;
-        cells[place].textContent = !seen ? "" : value == null ? "–" : figure(value);
+        cells[place].textContent = !seen ? "" : value == null ? "–" : figure(value, role === "expected" ? 4 : 6);
       });
       this.key.lastChild.textContent = seen ? axis.cursor(cursor, this.group.step) : "";
     }

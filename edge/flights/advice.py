@@ -15,7 +15,7 @@ from ..limit_advice import advice_for
 from ..store.episode import Episode
 from ..words import listed
 from .flight import Flight
-from .series import Series, series_of
+from .series import Series
 
 # Where to look if the reading is true. The most urgent comes first.
 _CAUSES = {
@@ -40,18 +40,6 @@ _TRUE_HEAT = (
     "since a hot section or a lean cylinder can read the same."
 )
 _VITAL = (Quantity.OIL_PRESSURE, Quantity.FUEL_PRESSURE)
-
-
-def actions(flight: Flight) -> dict[str, list[str]]:
-    """Each thing to do, the most urgent first, and the parts and channels that call for it."""
-    needs: dict[str, list[str]] = {}
-    for series in series_of(flight.alarms):
-        episode, names = series.worst, needs.setdefault(advice(flight, series), [])
-        is_one = episode.is_silence or episode.lead.cause or None in episode.channels
-        names += [
-            name for name in ([episode.subject] if is_one else episode.channels) if name and name not in names
-        ]
-    return needs
 
 
 def advice(flight: Flight, series: Series) -> str:

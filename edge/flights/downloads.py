@@ -54,6 +54,8 @@ def combined(flights: Sequence[Flight]) -> Flight:
         notes=tuple(dict.fromkeys(note for flight in flights for note in flight.notes)),
         points=next((f.points for f in reversed(flights) if f.points.gaps), flights[0].points),
         illustrations=None,
+        engine_tests=(),
+        remarks=tuple(replace(remark, span_s=None) for flight in flights for remark in flight.remarks),
         unread=tuple(status.channel for status in statuses if status.channel not in extremes),
         flights_in_file=1,
         extremes=extremes,

@@ -8,7 +8,7 @@ from statistics import fmean
 from ..events import NORMAL, UNKNOWN, ChannelStatus, PartStatus
 from ..faults import ADVISORY, CAUTION, FAULTS, WARNING
 from ..store.episode import Episode, finding_of, urgency
-from ..words import counted, elapsed, listed, share
+from ..words import counted, duration, listed, share
 from .flight import Flight, LoggedAlarm
 from .series import Series, episodes_of, series_of
 
@@ -52,15 +52,18 @@ def times(series: Series) -> str:
 
 def repeats(series: Series) -> str:
     """Empty for a single episode."""
-    every = f", about every {elapsed(series.period_s)}" if series.period_s else ""
+    every = f", about every {duration(series.period_s)}" if series.period_s else ""
     return f"{len(series.episodes)} times{every}" if series.others else ""
 
 
 def description(flight: Flight) -> str:
+    """Its day, its start and its length, and what judged it."""
     models = list(dict.fromkeys((*flight.models, *(part.model for part in flight.part_statuses))))
-    length = f"{elapsed(flight.duration_s)} long" if flight.has_samples else "No samples"
+    day = f"{flight.started.day} {flight.started:%B %Y}, " if flight.started else ""
+    start = f" from {flight.clock.reading(0)} {flight.clock.name}" if flight.clock.steps else " long"
+    length = f"{duration(flight.duration_s)}{start}" if flight.has_samples else "No samples"
     return (
-        f"{length}, {counted(len(flight.sampled), 'channel')}, "
+        f"{day}{length}, {counted(len(flight.sampled), 'channel')}, "
         f"model{'s' * (len(models) > 1)} {listed(models)} on {flight.backend}"
     )
 

@@ -11,6 +11,8 @@ from ...stream.log import title_of
 from ..aircraft_file import Work
 from ..events import Alarm, ChannelStatus, PartStatus
 from ..monitor.peak_readings import Peaks
+from .clock import LogClock
+from .engine_tests import EngineTest
 from .illustrations import Illustrations
 from .operating_points import OperatingPoints
 
@@ -45,6 +47,7 @@ class Remark:
     summary: str
     advice: str
     channels: tuple[str, ...] = ()
+    span_s: tuple[float, float] | None = None  # where the log shows it
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class Flight:
     `part_statuses` say how much of each engine and cylinder was checked. `engine_unchecked` says why, if
     the log is of an engine and only its sensors were. `peaks` has each engine's hottest head and the like,
     and the limits that applied. `points` are for the trends, and `work` is that of its `aircraft.toml`.
+    `engine_tests` are its magneto checks and lean sweeps.
     """
 
     file: str
@@ -91,6 +95,8 @@ class Flight:
     part_statuses: tuple[PartStatus, ...] = field(default=(), repr=False)
     engine_unchecked: str | None = None
     peaks: Peaks = field(default=Peaks(), repr=False)
+    clock: LogClock = field(default=LogClock(), repr=False)
+    engine_tests: tuple[EngineTest, ...] = field(default=(), repr=False)
     remarks: tuple[Remark, ...] = field(default=(), repr=False)
 
     @property

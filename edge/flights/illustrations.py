@@ -1,33 +1,35 @@
 """What a report shows of a flight's samples: small enough to keep for a whole fleet."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .images import Image
-from .traces import Curve
+from .panels import Panel
+from .traces import PackedSamples, packed, size_of
+
+EXPECTED = "\0expected "  # before a channel's name, it names the trace of that channel's expected values
 
 
 @dataclass(frozen=True, eq=False)
-class Plot:
-    start_s: float
-    end_s: float
-    reading: Curve
-    siblings: tuple[Curve, ...] = ()
-    expected: Curve | None = None
+class NetworkView:
+    """What the network saw of one alarm."""
 
-
-@dataclass(frozen=True, eq=False)
-class Closeup:
-    """One alarm: its channel, or each channel of a machine, and the `encoding`'s images if it has any."""
-
-    plots: tuple[Plot, ...]
-    encoding: str | None
+    encoding: str
     images: tuple[Image, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Illustrations:
-    """`timeline` has whole-flight plots, and `closeups` go by alarm id."""
+    """`views` go by alarm id. Thinning keeps every sample near the `moments_s`."""
 
-    timeline: tuple[Plot, ...]
-    closeups: Mapping[int, Closeup]
+    panels: tuple[Panel, ...]
+    traces: tuple[PackedSamples, ...]
+    moments_s: tuple[float, ...]
+    views: Mapping[int, NetworkView]
+
+    def within(self, most_bytes: float) -> "Illustrations":
+        if size_of(self.traces) <= most_bytes:
+            return self
+        return replace(
+            self, traces=packed([own.unpacked() for own in self.traces], most_bytes, self.moments_s)
+        )

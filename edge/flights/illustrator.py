@@ -1,88 +1,70 @@
-"""Chooses and draws the illustrations of a flight, from its log and its events."""
+"""Makes the illustrations of a flight, from its log and its events."""
 
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
 import numpy as np
 
+from ...stream.block import Block
 from ...stream.log import Log
 from ..events import Event, Exhibit, Verdict
-from .flight import Flight, LoggedAlarm
-from .illustrations import Closeup, Illustrations, Plot
+from .flight import Flight
+from .illustrations import EXPECTED, Illustrations, NetworkView
 from .images import images_of
-from .operating_points import drive_channels
-from .series import drawn_of, series_of
-from .traces import Curve, thinned, trace_of
+from .panels import SENSORS, panels_of
+from .series import series_of
+from .traces import Samples, packed, samples_of
 
-_MOST_ALARMS = 60  # drawn for one flight; each takes some 15 kB of the page
-_MOST_LANES = 12
-_MOST_TRACES = 8  # siblings in one plot, or plots of one machine
-_MARGIN_ROWS, _MARGIN_S = 130, 5.0  # before and after an alarm: a window of `generic`, and a stroke
+_MOST_FINDINGS, _MOST_IMAGES = 12, 8  # with images, expected values and every sample; the images of each
+# The traces of two hours take 1.6 MB as text, which leaves room for the rest in a page of 2 MB.
+_BYTES_AN_HOUR, _FEWEST_HOURS, _MOST_HOURS = 560_000, 2, 12
 
 
 class Illustrator:
-    """Takes one source's events as they come, and keeps 4 bytes of each expected value."""
+    """Takes one source's events as they come, and keeps 4 bytes of each expected value.
 
-    def __init__(self) -> None:
+    `every` has the blocks of all of a file's channels, if the log that is replayed has only some.
+    """
+
+    def __init__(self, every: Sequence[Block] = ()) -> None:
+        self._every = every
         self._expected: dict[tuple[str | None, ...], tuple[array, array]] = {}
-        self._machine_models: set[str] = set()
         self._exhibits: dict[int, Exhibit] = {}
 
     def take(self, event: Event) -> None:
         if isinstance(event, Exhibit):
             self._exhibits[event.alarm_id] = event
-        elif isinstance(event, Verdict) and None in event.channels:
-            self._machine_models.add(event.model)
         elif isinstance(event, Verdict) and len(event.reconstructed) == len(event.channels):
             times, values = self._expected.setdefault(event.channels, (array("d"), array("f")))
             times.append(event.t)
             values.extend([np.nan if value is None else value for value in event.reconstructed])
 
     def illustrate(self, log: Log, flight: Flight, siblings: Mapping[str, Sequence[str]]) -> Illustrations:
-        """Every series has its worst episode drawn before any has another."""
-        turns = zip_longest(*((series.worst, *series.others) for series in series_of(flight.alarms)))
-        in_turn = [alarm for turn in turns for episode in turn if episode for alarm in drawn_of(episode)]
-        closeups = {a.id: self._closeup(log, flight, a, siblings) for a in in_turn[:_MOST_ALARMS]}
-        context = (drive_channels(log.channels) or log.channels)[0]
-        lanes = list(dict.fromkeys([context, *(a.channel for a in in_turn if a.channel is not None)]))
-        end_s = max(log.duration_s, log.blocks[0].dt)
-        timeline = (Plot(0, end_s, trace_of(log, name, 0, end_s)) for name in lanes[:_MOST_LANES])
-        return Illustrations(tuple(timeline), closeups)
+        blocks = self._every or (*log.blocks, *log.context)
+        units = {
+            name: unit for b in blocks for name, unit in zip_longest(b.channels, b.units or (), fillvalue="")
+        }
+        worst = [series.worst for series in series_of(flight.alarms)[:_MOST_FINDINGS]]
+        alarmed = [alarm.channel for episode in worst for alarm in episode.standing if alarm.channel]
+        moments_s = (*(episode.first.onset_s for episode in worst), *(t.start_s for t in flight.engine_tests))
+        hours = min(max(log.duration_s / 3600, _FEWEST_HOURS), _MOST_HOURS)
+        panels = panels_of(log, units, siblings, alarmed)
+        major = {line.channel for p in panels if p.is_open or p.kind == SENSORS for line in p.lines}
+        groups = [*samples_of(blocks, major), *self._expected_of(alarmed[:_MOST_FINDINGS])]
+        views = {}
+        for episode in worst:
+            for alarm in [a for a in (*episode.standing, *episode.alarms) if a.id in self._exhibits][:1]:
+                picture = self._exhibits[alarm.id].picture
+                views[alarm.id] = NetworkView(picture.kind, images_of(picture)[:_MOST_IMAGES])
+        traces = packed(groups, _BYTES_AN_HOUR * hours, moments_s)
+        return Illustrations(panels, traces, moments_s, views)
 
-    def _closeup(
-        self, log: Log, flight: Flight, alarm: LoggedAlarm, siblings: Mapping[str, Sequence[str]]
-    ) -> Closeup:
-        exhibit = self._exhibits.get(alarm.id)
-        channels = self._machine_channels(flight) if alarm.channel is None else [alarm.channel]
-        dt = next(block.dt for block in log.blocks if channels[0] in block.channels)
-        # Those of an episode that were raised together share their time axis.
-        together = (a for a in flight.alarms if (a.episode, a.raised_s) == (alarm.episode, alarm.raised_s))
-        onset_s = min(a.onset_s for a in together)
-        margin_s = max(_MARGIN_ROWS * dt, _MARGIN_S, 2 * (alarm.raised_s - onset_s))
-        span = max(0, onset_s - margin_s), min(alarm.raised_s + margin_s, log.duration_s + dt)
-        plots = tuple(
-            Plot(
-                *span,
-                trace_of(log, name, *span),
-                tuple(trace_of(log, other, *span) for other in siblings.get(name, ())[:_MOST_TRACES]),
-                self._expected_trace(name, *span),
-            )
-            for name in channels[:_MOST_TRACES]
-        )
-        if exhibit is None:
-            return Closeup(plots, None, ())
-        return Closeup(plots, exhibit.picture.kind, images_of(exhibit.picture)[:_MOST_TRACES])
-
-    def _expected_trace(self, channel: str, start_s: float, end_s: float) -> Curve | None:
+    def _expected_of(self, wanted: Sequence[str]) -> Iterator[Samples]:
         for channels, (times, values) in self._expected.items():
-            if channel in channels:
-                column = np.asarray(values)[channels.index(channel) :: len(channels)]
-                trace = thinned("expected", np.asarray(times), column, start_s, end_s)
-                return trace if len(trace.times) else None
-        return None
-
-    def _machine_channels(self, flight: Flight) -> list[str]:
-        """Those of the first model that gave verdicts on a whole machine."""
-        model = min(flight.sampled, key=lambda status: status.model not in self._machine_models).model
-        return [status.channel for status in flight.channels if status.model == model]
+            rows = np.asarray(values).reshape(len(times), -1)
+            if known := [
+                c for c, name in enumerate(channels) if name in wanted and np.isfinite(rows[:, c]).any()
+            ]:
+                names = tuple(f"{EXPECTED}{channels[c]}" for c in known)
+                yield Samples(names, np.maximum.accumulate(times), rows[:, known])

@@ -3,26 +3,30 @@
 from collections.abc import Iterator
 
 from ..monitor.peak_readings import EnginePeaks
-from ..words import elapsed
+from ..monitor.summaries import label_of
+from ..words import duration, figure
+from .clock import LogClock
 from .flight import Flight
 
 
-def peak_sentences(flight: Flight) -> list[str]:
-    """One for each engine that has a gauge for any of them."""
-    told = ((engine.name.capitalize(), list(_peaks(engine))) for engine in flight.peaks.engines)
-    return [f"{name}: {'; '.join(peaks)}." for name, peaks in told if peaks]
+def peak_sentences(flight: Flight) -> Iterator[str]:
+    for engine in flight.peaks.engines:
+        whose = f"{engine.name.capitalize()}: " if flight.peaks.engines[1:] else ""
+        if sentences := list(_peaks(engine, flight.clock)):
+            yield whose + " ".join(sentences)
 
 
-def _peaks(engine: EnginePeaks) -> Iterator[str]:
+def _peaks(engine: EnginePeaks, clock: LogClock) -> Iterator[str]:
+    if head := engine.hottest_head:
+        reading = figure(head.value, head.unit)
+        yield f"The hottest head was {label_of(head.channel)}, with {reading} ({clock.at(head.t_s)})."
+    if head and not head.unit and not engine.above_400f_s:
+        yield "The heads' unit is not stated, so their limits were taken to be in °F."
+    elif (hot_s := engine.above_400f_s) is not None:
+        yield f"A head was above 400 °F for {duration(hot_s)}." if hot_s else "No head passed 400 °F."
     for words, peak in (
-        ("hottest head", engine.hottest_head),
-        ("hottest oil", engine.hottest_oil),
-        ("lowest oil pressure at power", engine.lowest_oil_pressure),
+        ("The oil reached", engine.hottest_oil),
+        ("The lowest oil pressure at power was", engine.lowest_oil_pressure),
     ):
         if peak:
-            reading = f"{peak.value:.4g} {peak.unit}".strip()
-            yield f"{words} {reading} on {peak.channel} at {elapsed(peak.t_s)}"
-    if engine.hottest_head and not engine.hottest_head.unit and not engine.above_400f_s:
-        yield "the heads' unit is not stated, so their limits were taken to be in °F"
-    elif (hot_s := engine.above_400f_s) is not None:
-        yield f"a head above 400 °F for {elapsed(hot_s)}" if hot_s else "no head above 400 °F"
+            yield f"{words} {figure(peak.value, peak.unit)} ({clock.at(peak.t_s)})."

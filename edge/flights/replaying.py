@@ -22,8 +22,11 @@ from ..catalog import SLOWEST_PARTS_S, Catalog
 from ..config import Config
 from ..events import UNKNOWN, Alarm, ChannelStatus, Event, Notice, PartStatus, Refusal, Update
 from ..monitor import Monitor
-from ..monitor.peaks import peaks_of
+from ..monitor.peaks import peaks_in
 from ..monitor.source_memory import UNUSABLE
+from .clock import clock_of
+from .engine_test_words import remarks_on
+from .engine_tests import engine_tests
 from .flight import Flight, LoggedAlarm
 from .illustrator import Illustrator
 from .operating_points import operating_points
@@ -31,6 +34,7 @@ from .playback import Playback
 
 _DISAGREES = "The daemon raised other alarms than these; give the --model and --config that it had."
 _PLAIN_TABLES = ("csv", "workbook", "parquet", "table")
+_MOST_EXACT = 200  # onsets whose time of day is read from their own rows
 _PIECES_AT_ONCE = 256  # of 1,024 values each: some 20 MB of verdicts at most
 
 
@@ -86,10 +90,11 @@ def _played_back(log: Log, tape: Tape, catalog: Catalog, illustrated: bool) -> F
 def replay_log(
     read: Callable[..., Log], catalog: Catalog, channels: Sequence[str] | None, illustrated: bool
 ) -> Flight:
-    log, left_out = _read_all(read, channels) if illustrated else (read(channels=channels), {})
+    whole = read(channels=["*"]) if illustrated else None
+    log = narrowed(whole, channels) if whole else read(channels=channels)
     if log.tape:
         return _played_back(log, log.tape, catalog, illustrated)
-    groups = _groups(log)
+    groups, left_out = _groups(log), _left_out(whole or log, log, bool(channels))
     if causes := catalog.misfits(groups):
         raise InputError(f"{log.title}: {'. And '.join(causes)}")
     log = replace(log, notes=(*log.notes, *_notes_on_columns(log, catalog.config, bool(channels))))
@@ -98,8 +103,8 @@ def replay_log(
         log = replace(log.without(unused), notes=(*log.notes, note))
         left_out |= dict.fromkeys(unused, "not signals in the model's training")
     monitor = Monitor(catalog, verdicts=illustrated, exhibits=illustrated, long_steps=True)
-    illustrator = Illustrator() if illustrated else None
-    flight = flight_of(log, _events(monitor, log.with_context(), illustrated), monitor, catalog, illustrator)
+    illustrator, fed = Illustrator(whole.blocks) if whole else None, log.with_context()
+    flight = flight_of(log, _events(monitor, fed, illustrated), monitor, catalog, illustrator, fed=fed)
     return replace(flight, left_out=left_out)
 
 
@@ -136,11 +141,12 @@ def flight_of(
     catalog: Catalog,
     illustrator: Illustrator | None = None,
     source: str | None = None,
+    fed: Sequence[Block] = (),
 ) -> Flight:
     """From the events of the log's one source, however the monitor was driven.
 
     The monitor is asked about the source once the events have run out. For an `illustrator` they
-    include verdicts and exhibits.
+    include verdicts and exhibits. `fed` is `log.with_context()`, if the caller has it already.
     """
     alarms: dict[int, Alarm] = {}
     notes = list(log.notes)
@@ -155,25 +161,16 @@ def flight_of(
             raise InputError(f"{log.title}: {event.text}; choose fewer with --channels")
         elif illustrator:
             illustrator.take(event)
-    source, groups, fed = (
-        source or log.blocks[0].source,
-        _groups(log),
-        replace(log, blocks=log.with_context()),
-    )
+    source, groups, fed = source or log.blocks[0].source, _groups(log), fed or log.with_context()
     statuses = {status.channel: status for status in monitor.status(source)}
     # A recording may begin after some channels have gone.
     siblings = {c: alike for c, alike in monitor.siblings(source).items() if {c, *alike} <= {*log.channels}}
-    units = {
-        name: unit
-        for b in _groups(fed)
-        for name, unit in zip(b.channels, b.units or (), strict=False)
-        if unit
-    }
+    units = {name: unit for b in fed for name, unit in zip(b.channels, b.units or (), strict=False) if unit}
     places: dict[str | None, int] = {name: place for place, name in enumerate(log.channels)}
     in_order = sorted(alarms.values(), key=lambda a: (a.raised_s, places.get(a.channel, -1), a.id))
     manifests = [m.bundle.manifest for b in groups for m, _ in catalog.route(b.channels, b.dt, source)]
     unread = [ChannelStatus(channel.name, "none", UNKNOWN, 0.0, why) for channel, why in log.unread.items()]
-    parts = monitor.part_status(source)
+    parts, tests = monitor.part_status(source), engine_tests(fed, log.columns)
     flight = Flight(
         file=str(log.path),
         format=log.format,
@@ -195,14 +192,14 @@ def flight_of(
         columns=frozenset(log.columns),
         fingerprint=None if log.format == "table" else Fingerprint.of(log),  # only files have copies
         part_statuses=parts,
-        peaks=peaks_of(log, catalog.config),
+        peaks=peaks_in(fed, catalog.config),
+        clock=clock_of(log, [alarm.onset_s for alarm in in_order[:_MOST_EXACT]]),
+        engine_tests=tests,
+        remarks=tuple(remarks_on(tests)),
         engine_unchecked=_why_engine_unchecked(log, parts, manifests),
     )
-    if illustrator is None:
-        return flight
-    within = tuple(a for a in flight.alarms if a.raised_s > 0 and a.channel in (None, *fed.channels))
     return replace(
-        flight, illustrations=illustrator.illustrate(fed, replace(flight, alarms=within), siblings)
+        flight, illustrations=illustrator.illustrate(log, flight, siblings) if illustrator else None
     )
 
 
@@ -232,13 +229,11 @@ def _groups(log: Log) -> list[Block]:
     return list({block.channels: block for block in log.blocks}.values())
 
 
-def _read_all(read: Callable[..., Log], channels: Sequence[str] | None) -> tuple[Log, dict[str, str]]:
-    """What `read` would give for these channels, and the numeric channels that it would leave out."""
-    whole = read(channels=["*"])
-    log = narrowed(whole, channels)
-    reason = "not among --channels" if channels else "not monitored by default; --channels can name them"
+def _left_out(whole: Log, log: Log, were_chosen: bool) -> dict[str, str]:
+    """The numeric channels of the `whole` log that are not in `log`, with the reason."""
+    reason = "not among --channels" if were_chosen else "not monitored by default; --channels can name them"
     kept = set(log.channels)
-    return log, {name: reason for name in whole.channels if name not in kept}
+    return {name: reason for name in whole.channels if name not in kept}
 
 
 def _not_signals(groups: Sequence[Block], catalog: Catalog) -> list[str]:

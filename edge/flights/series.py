@@ -7,12 +7,11 @@ from functools import cached_property
 from itertools import pairwise
 from statistics import median
 
-from ..faults import ABNORMAL, ADVISORY, PLANT
+from ..faults import ABNORMAL, PLANT
 from ..store.episode import Episode, in_episodes, urgency
 from .flight import LoggedAlarm
 
 _REGULAR = 0.05  # of the period
-_MOST_DRAWN = 3
 _AT_ONCE_S = 2.0  # a source's rate groups stop, and come back, up to a sample apart
 
 
@@ -63,11 +62,3 @@ def series_of(alarms: Sequence[LoggedAlarm]) -> list[Series]:
         return urgency(lead.level), not lead.cause, lead.fault != PLANT, lead.fault != ABNORMAL
 
     return sorted((Series(tuple(episodes)) for episodes in alike.values()), key=gravity)
-
-
-def drawn_of(episode: Episode[LoggedAlarm]) -> list[LoggedAlarm]:
-    """The alarms whose traces show the episode: the worst on each of a few channels."""
-    worst: dict[str | None, LoggedAlarm] = {}
-    for alarm in (*episode.told, *episode.standing):
-        worst.setdefault(alarm.channel, alarm)
-    return list(worst.values())[: 1 if episode.is_silence or episode.level == ADVISORY else _MOST_DRAWN]

@@ -1,29 +1,31 @@
 """The report's page, from flights."""
 
+import base64
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
-from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 
 from ...stream.overwriting import Output, begins, require_writable, writing
 from .. import words
-from ..charts import STYLES
+from ..charts import LICENCE, SCRIPTS, STYLES
 from ..fleet import MOST_FINDINGS, fleet_of
 from ..flights import findings, trend_history
-from ..flights.advice import advice
 from ..flights.flight import Failure, Flight
-from ..flights.peak_words import peak_sentences
-from ..flights.series import drawn_of, series_of
+from ..flights.story import story_of
 from ..words import printable
-from .charts import chart_of
+from .chart_data import chart_data, panels_showing
 from .trend_charts import MOST_CHARTS, trend_charts, trend_data
 
-# These hold a fleet's page to a few megabytes. Every flight still has its row in the fleet table.
-_MOST_FLIGHTS, _MOST_CLOSEUPS = 100, 120
+_HERE = Path(__file__).parent
+
+# These hold a fleet's page to some 20 MB. Every flight still has its row in the fleet table.
+_MOST_FLIGHTS, _MOST_WITH_IMAGES, _TRACE_BYTES = 100, 30, 12e6
 
 # The mark is the line that every release's page opens with.
 _MARK = rb'<!doctype html>.*?</head>\s*<body>\s*<main>\s*<p class="brand"><b>aeromon</b> \w+ report</p>'
@@ -67,45 +69,46 @@ def _page(flights: Sequence[Flight], failures: Sequence[Failure]) -> str:
     shown = [n for n in _ranked(ordered) if len(ordered) == 1 or not findings.is_brief(ordered[n])][
         :_MOST_FLIGHTS
     ]
-    closeups = ([(n, id) for id in drawn.closeups] for n in shown if (drawn := ordered[n].illustrations))
-    in_turn = (closeup for turn in zip_longest(*closeups) for closeup in turn if closeup)
+    for rank, n in enumerate(shown):
+        if drawn := ordered[n].illustrations:
+            drawn = replace(
+                drawn.within(_TRACE_BYTES / len(shown)), views=drawn.views if rank < _MOST_WITH_IMAGES else {}
+            )
+            ordered[n] = replace(ordered[n], illustrations=drawn)
+    style = _joined(*STYLES, _HERE / "page.css", _HERE / "fleet.css")
+    script = f"/* uPlot: {_joined(LICENCE)} */\n{_joined(*SCRIPTS, _HERE / 'flight.js', _HERE / 'fleet.js')}"
     environment = Environment(
-        loader=FileSystemLoader([Path(__file__).parent, STYLES[0].parent]),
+        loader=FileSystemLoader(_HERE),
         autoescape=True,
         finalize=_as_text,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    functions = (
-        advice,
-        peak_sentences,
-        drawn_of,
-        series_of,
-        chart_of,
-        trend_charts,
-        trend_data,
-        words.listed,
-        words.channel_names,
-    )
+    functions = story_of, chart_data, panels_showing, trend_charts, trend_data, words.listed
     environment.globals |= {function.__name__: function for function in functions} | {"findings": findings}
     environment.globals |= {
         "trend_words": trend_history,
         "MOST_CHARTS": MOST_CHARTS,
         "MOST_FINDINGS": MOST_FINDINGS,
     }
-    environment.filters["duration"] = words.duration
-    environment.filters |= {f.__name__: f for f in (words.elapsed, words.share, words.counted, words.signed)}
+    environment.filters |= {f.__name__: f for f in (words.duration, words.share, words.counted, words.signed)}
     environment.tests["alarming"] = findings.is_alarming
     return environment.get_template("page.html").render(
         fleet=fleet,
         flights=ordered,
         failures=failures,
         shown=set(shown),
-        drawn=set(islice(in_turn, _MOST_CLOSEUPS)),
+        style=Markup(style),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         version=version("aeromon"),
         name=lambda flight: flight.called(Path(flight.file).name),
     )
+
+
+def _joined(*paths: Path) -> str:
+    return "\n".join(path.read_text(encoding="utf-8") for path in paths)
 
 
 def _as_text(value: Any) -> Any:

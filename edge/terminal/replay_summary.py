@@ -3,81 +3,104 @@
 from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType, group
-from rich.table import Table
+from rich.padding import Padding
 from rich.text import Text
 
-from ..events import ChannelStatus, PartStatus
 from ..flights import findings
-from ..flights.advice import actions
-from ..flights.findings import WELL_CHECKED, repeats
+from ..flights.clock import LogClock
+from ..flights.engine_test_words import ToldTest
+from ..flights.findings import repeats
 from ..flights.flight import Flight, LoggedAlarm
-from ..flights.peak_words import peak_sentences
 from ..flights.series import Series, series_of
+from ..flights.story import ToldFinding, story_of
+from ..monitor.summaries import label_of
 from ..store.episode import Episode
-from ..words import elapsed, listed, share, signed
-from .console import LEVEL_STYLES, table, text
+from ..words import listed, share, signed
+from .console import LEVEL_STYLES, text
 from .wide_table import WideTable
 
 _STYLES = LEVEL_STYLES | {findings.UNCHECKED: "bold yellow", findings.CLEAR: "bold green"}
+_MOST_SHARES = 100
 _MOST_REPEATS = 12  # of one series; --json has them all
 
 
 @group()
 def flight_summary(flight: Flight, briefly: bool = False) -> Iterator[RenderableType]:
-    """`briefly` lists only the channels that were mostly not checked."""
-    when = f"{findings.date(flight)}, " if flight.started and flight.flights_in_file > 1 else ""
-    space = () if briefly else ("",)
-    yield from (text(flight.title, "bold"), text(f"{when}{findings.description(flight)}"), *space)
-    yield from (text(findings.headline(flight), _STYLES[findings.tone(flight)]), "")
-    if flight.alarms:
-        every = series_of(flight.alarms)
-        yield _alarms(every)
-        yield from (text(_repeated(series)) for series in every if series.others)
-        yield text("Times count from the start of the log. Row and timestamp are the file's own.", "dim")
+    """The first screen of its report. `briefly` leaves out the shares checked and the tables of tests."""
+    story = story_of(flight)
+    yield from (text(flight.title, "bold"), text(findings.description(flight)), "")
+    yield from (text(story.headline, _STYLES[findings.tone(flight)]), "")
+    yield from map(finding_lines, story.findings)
+    yield from (text("Limits and peaks", "bold"), *map(text, story.limits), "")
+    yield from map(finding_lines, story.near_limits)
+    yield from (text("What was not checked", "bold"), *map(text, story.not_checked))
+    if flight.has_samples and not briefly:
+        yield text(_shares(flight), "dim")
+    yield ""
+    for told in story.tests:
+        yield from (text(told.title, "bold"), text(told.summary), *(() if briefly else [_table_of(told)]), "")
+    if every := series_of(flight.alarms):
+        yield _alarms(every, flight.clock)
+        yield from (text(_repeated(series, flight.clock)) for series in every if series.others)
         yield from (text(f"{fault}: {words}.") for fault, words in findings.meanings([flight]).items())
         yield ""
-        yield from (_led(f"{listed(names, 12)}:", "bold", act) for act, names in actions(flight).items())
-        yield ""
-    if peaks := peak_sentences(flight):
-        yield from map(text, peaks)
-        yield ""
-    yield from (text(sentence, "yellow") for sentence in flight.peaks.unapplied)
-    shown = [s for s in flight.sampled if s.checked < WELL_CHECKED] if briefly else flight.channels
-    if shown and flight.has_samples:
-        yield from (_coverage(shown, flight.unread), "")
-    if flight.part_statuses and not briefly:
-        yield from (_coverage(flight.part_statuses, heading="Part"), "")
-    if caution := findings.caution(flight):
-        yield from (text(caution, "yellow"), "")
 
 
-def _alarms(every: Sequence[Series]) -> WideTable:
+@group()
+def finding_lines(finding: ToldFinding) -> Iterator[RenderableType]:
+    yield Text(" ").join(
+        (
+            text(f"{finding.level.capitalize()}:", LEVEL_STYLES.get(finding.level, "")),
+            text(finding.summary, "bold"),
+        )
+    )
+    for line in filter(None, (text(finding.when), _led("What to do:", "bold", finding.advice))):
+        yield Padding(line, (0, 0, 0, 2), expand=False)
+    yield ""
+
+
+def _shares(flight: Flight) -> str:
+    shares = [
+        f"{label_of(findings.name_of(status))} {share(status.checked)}"
+        for statuses in (flight.sampled, flight.part_statuses)
+        for status in statuses
+    ]
+    return f"The share of the time that each was checked: {listed(shares, _MOST_SHARES)}."
+
+
+def _table_of(told: ToldTest) -> WideTable:
+    rows = WideTable(("Cylinder", *(f">{number}" for number in told.cylinders)))
+    for heading, cells in told.rows:
+        rows.add(heading, *(text(cell.text, "bold red" * cell.stands_out) for cell in cells))
+    return rows
+
+
+def _alarms(every: Sequence[Series], clock: LogClock) -> WideTable:
     times, figures = (">Began", ">Raised", ">Cleared"), (">Size", ">Confidence", ">Row", "Timestamp")
     rows = WideTable(("Level", *times, "Channel", "Finding", *figures), ("Level", "Channel", "Finding"))
     for series in every:
         episode, style = series.worst, LEVEL_STYLES.get(series.worst.level, "")
         rows.add(
             text(episode.level, style),
-            elapsed(episode.first.onset_s),
-            elapsed(episode.raised_s),
-            "still open" if episode.cleared_s is None else elapsed(episode.cleared_s),
+            clock.reading(episode.first.onset_s),
+            clock.reading(episode.raised_s),
+            "still open" if episode.cleared_s is None else clock.reading(episode.cleared_s),
             episode.named_channels,
             text(f"{findings.finding(episode)}{findings.times(series)}", style),
             signed(episode.lead.size, episode.lead.size_unit),
             share(episode.lead.confidence),
             "" if episode.first.row is None else str(episode.first.row),
             episode.first.timestamp or "",
-            below=episode.summary,
         )
     return rows
 
 
-def _repeated(series: Series) -> str:
+def _repeated(series: Series, clock: LogClock) -> str:
     def when(episode: Episode[LoggedAlarm]) -> str:
         alarm = episode.first
         row, state = alarm.row is not None and f"row {alarm.row}", episode.cleared_s is None and "still open"
-        details = ", ".join(detail for detail in (row, alarm.timestamp, state) if detail)
-        return f"{elapsed(alarm.onset_s)} ({details})" if details else elapsed(alarm.onset_s)
+        details = ", ".join(detail for detail in (row, state) if detail)
+        return clock.reading(alarm.onset_s) + (f" ({details})" if details else "")
 
     worst, others = series.worst, listed(list(map(when, series.others)), _MOST_REPEATS)
     again = "again" if worst is series.episodes[0] else "also"
@@ -86,15 +109,3 @@ def _repeated(series: Series) -> str:
 
 def _led(lead: str, style: str, words: str) -> Text:
     return Text(" ").join((text(lead, style), text(words)))
-
-
-def _coverage(
-    statuses: Sequence[ChannelStatus | PartStatus], unread: Sequence[str] = (), heading: str = "Channel"
-) -> Table:
-    rows = table(heading, ">Checked", "Why not the rest")
-    for status in statuses:
-        name = findings.name_of(status)
-        checked = share(status.checked) if status.checked else "not checked"
-        style = "dim" if name in unread else "yellow" if status.checked < WELL_CHECKED else ""
-        rows.add_row(text(name), text(checked, style), text(status.reason or ""))
-    return rows

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.padding import Padding
 from rich.segment import Segment
 from rich.text import Text
 
@@ -17,18 +16,15 @@ class WideTable:
     def __init__(self, headings: Sequence[str], titles: Collection[str] = ()) -> None:
         self._headings, self._titles = [printable(heading) for heading in headings], titles
         self._rows: list[list[Text]] = []
-        self._below: list[str] = []
 
-    def add(self, *cells: str | Text, below: str = "") -> None:
-        """`below` is a sentence under the row, for a table that has titles."""
-        self._below.append(below)
+    def add(self, *cells: str | Text) -> None:
         self._rows.append([text(cell) if isinstance(cell, str) else cell for cell in cells])
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         lines = [[text(heading.lstrip(">"), HEADING_STYLE) for heading in self._headings], *self._rows]
         widths = [max(cell.cell_len for cell in column) for column in zip(*lines, strict=True)]
         if sum(widths) + 2 * len(widths) <= options.max_width:  # Rich's table takes ten times as long
-            for line, below in zip(lines, ("", *self._below), strict=True):
+            for line in lines:
                 for place, (cell, width, heading) in enumerate(
                     zip(line, widths, self._headings, strict=True)
                 ):
@@ -37,16 +33,14 @@ class WideTable:
                     yield Segment("  " * bool(place))
                     yield Segment(words, console.get_style(cell.style))
                 yield Segment.line()
-                yield from _under(below)
         elif not self._titles:
             rows = table(*self._headings)
             for row in self._rows:
                 rows.add_row(*row)
             yield rows
         else:
-            for row, below in zip(self._rows, self._below, strict=True):
+            for row in self._rows:
                 yield from self._stacked(row, options.max_width)
-                yield from _under(below)
 
     def _stacked(self, row: Sequence[Text], width: int) -> Iterator[Text]:
         cells = [(name.lstrip(">"), cell) for name, cell in zip(self._headings, row, strict=True) if cell]
@@ -60,7 +54,3 @@ class WideTable:
                 line = Text()
             line += part
         yield line
-
-
-def _under(sentence: str) -> list[Padding]:
-    return [Padding(text(sentence), (0, 0, 0, 2), expand=False)] if sentence else []

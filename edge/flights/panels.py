@@ -1,0 +1,121 @@
+"""Which of a log's channels are drawn together, and which charts a report opens with."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ...stream.channels.corrections import Role
+from ...stream.channels.engines import Gauge, engines_of
+from ...stream.channels.naming import unit_of
+from ...stream.channels.servos import servos_of
+from ...stream.channels.units import is_unit
+from ...stream.log import Log
+from ..monitor.summaries import label_of
+from ..words import listed, unit_name
+
+SENSORS, CONTEXT, OTHERS = KINDS = ("Sensors", "Context", "Other columns")
+_MOST_OPEN, _MOST_LINES = 8, 9
+# In the order of the page.
+_TITLES = {
+    Gauge.GAS: "Exhaust gas",
+    Gauge.HEAD: "Cylinder heads",
+    Gauge.SPEED: "Speed",
+    Gauge.POWER: "Power",
+    Gauge.FUEL_FLOW: "Fuel flow",
+    Gauge.OIL_PRESSURE: "Oil pressure",
+    Gauge.OIL_TEMPERATURE: "Oil temperature",
+    Gauge.AIRSPEED: "Airspeed",
+    Gauge.FAN: "Fan or propeller",
+    Gauge.LEVER: "Lever",
+    Gauge.TURBINE_INLET: "Turbine inlet",
+    Gauge.FUEL_PRESSURE: "Fuel pressure",
+    Gauge.VOLTS: "Bus voltage",
+}
+
+
+@dataclass(frozen=True)
+class ChartLine:
+    channel: str
+    label: str
+    cylinder: int | None = None
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One chart. Its `kind` is one of `KINDS`."""
+
+    title: str
+    unit: str
+    kind: str
+    lines: tuple[ChartLine, ...]
+    is_open: bool = False
+
+
+def panels_of(
+    log: Log, units: Mapping[str, str], siblings: Mapping[str, Sequence[str]], in_findings: Sequence[str]
+) -> tuple[Panel, ...]:
+    """Every channel of `units` is in one. Those `in_findings` come first, in their order."""
+    monitored, placed, panels = set(log.channels), set[str](), []
+    context = {name for block in log.context for name in block.channels}
+    context |= {name for name, column in log.columns.items() if column.role == Role.CONTEXT}
+    kinds = {n: SENSORS if n in monitored else CONTEXT if n in context else OTHERS for n in units}
+    known = [name for name in units if kinds[name] != OTHERS]
+    for title, lines in (
+        *_of_parts(log, known, units),
+        *(
+            ("", [_line(name) for name in (one, *siblings.get(one, ()))])
+            for one in sorted(units, key=lambda n: KINDS.index(kinds[n]))
+        ),
+    ):
+        alike = defaultdict[str, list[ChartLine]](list)
+        for line in lines:
+            if (
+                line.channel in units
+                and line.channel not in placed
+                and len(alike[unit := _unit(line.channel, units)]) < _MOST_LINES
+            ):
+                alike[unit].append(line)
+                placed.add(line.channel)
+        for unit, own in alike.items():
+            named = title if title and own[1:] else listed([line.label for line in own], 3)
+            kind = min((kinds[line.channel] for line in own), key=KINDS.index)
+            panels.append(Panel(named, unit, kind, tuple(own), is_open=bool(title) or kind == SENSORS))
+    ranks = {name: rank for rank, name in enumerate(dict.fromkeys(in_findings))}
+    panels.sort(key=lambda panel: min(ranks.get(line.channel, len(ranks)) for line in panel.lines))
+    return tuple(
+        replace(panel, is_open=place < _MOST_OPEN and (panel.is_open or _shows(panel, ranks)))
+        for place, panel in enumerate(panels)
+    )
+
+
+def _of_parts(
+    log: Log, channels: Sequence[str], units: Mapping[str, str]
+) -> Iterator[tuple[str, list[ChartLine]]]:
+    """An engine's cylinders go together, so do the like gauges of engines, and so does a servo's travel."""
+    names = [log.columns[name].stands_for if name in log.columns else name for name in channels]
+    stated = [units[name] for name in channels]
+    engines = engines_of(names, stated)
+    for gauge, title in _TITLES.items():
+        for engine in engines:
+            numbers = {c: own.number for own in engine.cylinders for c in (own.gas, own.head)}
+            if probes := sorted((c for c in engine.columns(gauge) if c in numbers), key=numbers.__getitem__):
+                whose = f" of {engine.named}" if engines[1:] else ""
+                yield f"{title}{whose}", [_line(channels[c], numbers[c]) for c in probes]
+        yield title, [_line(channels[c]) for engine in engines for c in engine.columns(gauge)]
+    for servo in servos_of(names, stated):
+        travel = (*(() if servo.is_error else servo.commands), servo.response, servo.twin)
+        yield servo.name.capitalize(), [_line(channels[c]) for c in travel if c is not None]
+        yield from ((channels[c], [_line(channels[c])]) for c in servo.columns())
+
+
+def _line(channel: str, cylinder: int | None = None) -> ChartLine:
+    return ChartLine(channel, label_of(channel), cylinder)
+
+
+def _unit(channel: str, units: Mapping[str, str]) -> str:
+    in_name = unit_of(channel) if is_unit(unit_of(channel)) else ""
+    return unit_name(units[channel] or in_name)
+
+
+def _shows(panel: Panel, channels: Collection[str]) -> bool:
+    return any(line.channel in channels for line in panel.lines)

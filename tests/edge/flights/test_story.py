@@ -1,0 +1,66 @@
+"""What the first screen says, and on which clock."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from aeromon.edge.flights.clock import clock_of
+from aeromon.edge.flights.flight import Remark
+from aeromon.edge.flights.story import story_of
+from aeromon.stream.readers.detect import read_log
+from tests.edge.made_flights import alarm, found
+
+
+def log_with(times, tmp_path):
+    pd.DataFrame({"time": times, "load": np.arange(len(times))}).to_csv(tmp_path / "log.csv", index=False)
+    return read_log(tmp_path / "log.csv")
+
+
+def stamps(start, form):
+    return pd.date_range(start, periods=900, freq="s").strftime(form)
+
+
+@pytest.mark.parametrize(
+    ("times", "words"),
+    [
+        (np.arange(900.0), "12 min 17 s into the log"),
+        (stamps("2025-05-01", "%H:%M:%S"), "12 min 17 s into the log"),
+        (stamps("2025-05-01 09:00", "%H:%M:%S"), "at 09:12:17 by the recorder's clock"),
+        (stamps("2025-05-01 23:55", "%Y-%m-%d %H:%M:%S"), "at 00:07:17 by the recorder's clock"),
+        (stamps("2025-05-01 09:00", "%Y-%m-%dT%H:%M:%SZ"), "at 09:12:17 UTC"),
+        (1_746_090_000 + np.arange(900), "at 09:12:17 UTC"),
+    ],
+)
+def test_a_time_names_its_clock_or_cannot_be_taken_for_one(times, words, tmp_path):
+    assert clock_of(log_with(times, tmp_path)).at(737, named=True) == words
+
+
+def test_the_time_of_day_follows_a_clock_that_steps_back(recordings):
+    log = read_log(recordings / "garmin-g3x/log_20240314_123311.csv.xz")
+    clock = clock_of(log)
+    for t_s in (0, 30, 31, 743):
+        assert log.locate(None, t_s).timestamp == f"2024-03-14 {clock.reading(t_s)}"
+    assert clock.at(743, named=True) == "at 12:42:27 local time"
+
+
+def test_the_worst_comes_first_be_it_a_limit_or_a_remark_and_a_caution_band_comes_with_the_limits():
+    flight = found(
+        alarm("RPM", "spike", 50, cleared_s=80, level="advisory", summary="Dropouts."),
+        alarm("CHT1", "limit", 100, level="advisory", summary="Warm."),
+        alarm("CHT2", "limit", 4000, summary="Hot."),
+    )
+    story = story_of(replace(flight, remarks=(Remark("caution", "A plug.", "Change it."),)))
+    assert [finding.summary for finding in story.findings] == ["Hot.", "A plug.", "Dropouts."]
+    assert [finding.summary for finding in story.near_limits] == ["Warm."]
+    assert story.limits == ("Past a limit: CHT2.", "In a caution band: CHT1.")
+    assert [finding.when for finding in story.findings] == [
+        "It began 1 h 6 min 40 s into the log, and was still there when the log ended, 1 h 23 min later.",
+        "",
+        "It began 50 s into the log, and its alarm cleared 30 s later, 1 min 20 s into the log.",
+    ]
+
+
+def test_a_log_without_limits_is_not_said_to_be_within_them():
+    assert story_of(found(channels=["load"])).limits == ("No limits are known for these channels.",)
