@@ -1,13 +1,18 @@
-"""Both simulators, a daemon and its dashboard as real processes, a fault in each, and what came of it."""
+"""Both simulators, a daemon and its dashboard as real processes, a fault in each, and what came of it.
+
+It also replays a made-up flight on which a cylinder stops firing.
+"""
 
 import itertools
 import math
 import socket
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
+from typing import TYPE_CHECKING
 
 from rich.console import Console, RenderableType, group
 
@@ -19,14 +24,20 @@ from .daemon.signals import on_stop
 from .dashboard.access import dashboard_token, link_with
 from .events import Alarm, Verdict
 from .faults import FAULTS
+from .flights.flight import Flight
+from .flights.story import story_of
 from .follow import Heard, follow
 from .store import read_alarms
 from .store.database import Record
 from .terminal.console import table, text
 from .terminal.live_table import LiveTable, showing
+from .terminal.replay_summary import finding_lines
 from .words import counted
 
-_REPORT = "aeromon-demo"
+if TYPE_CHECKING:
+    from .catalog import Catalog
+
+_REPORT, _FLIGHT_REPORT = "aeromon-demo", "aeromon-demo-flight"
 _STAND_S = 5.0  # of a source's time after its first alarm, to see it stand
 _MAX_STAY_S = 600
 _GIVE_UP_S = 30.0  # after the onset
@@ -46,11 +57,16 @@ INJECTIONS = (Injection("eha", "cylinder_leak", None, 12.0), Injection("engine",
 
 @dataclass(frozen=True)
 class Outcome:
-    """Every alarm of the run, from the daemon's store, and its last word on its health."""
+    """Every alarm of the run, from the daemon's store, and its last word on its health.
+
+    `flight` is the made-up one, as it was replayed.
+    """
 
     alarms: tuple[Alarm, ...]
     health: Health
     report: Path | None = None
+    flight: Flight | None = None
+    flight_report: Path | None = None
 
     def diagnosis(self, injection: Injection) -> Alarm | None:
         """The source's first alarm after the onset, right or wrong."""
@@ -88,9 +104,9 @@ def run_demo(
     report_in: Path | None = None,
     force: bool = False,
 ) -> Outcome:
-    """Show the run on `console` as it goes, and leave a report in the folder `report_in`.
+    """Show the run on `console` as it goes, and leave its reports in the folder `report_in`.
 
-    The report gets a number if its name is taken, unless `force` lets it replace that file.
+    A report gets a number if its name is taken, unless `force` lets it replace that file.
     Once the faults are judged it streams for `stay_s` more of the sources' time, which a signal cuts short.
     Before that, a signal ends it with SystemExit, once the children are gone.
     """
@@ -129,8 +145,14 @@ def run_demo(
                 console, follow(publish, ("", "update/")), require_running, stay_s, speed
             )
         alarms = tuple(record.alarm for record in read_alarms(state))
-        report = report_in and _report(report_in, state, reached_s, seconds, seed, health.backend, force)
-        return Outcome(alarms, health, report)
+        if report_in is None:
+            return Outcome(alarms, health)
+        from .catalog import Catalog
+
+        catalog = Catalog(backend=health.backend)
+        report = _write(_streamed(catalog, state, reached_s, seconds, seed), report_in, _REPORT, force)
+        flight = made_up_flight(catalog, seed)
+        return Outcome(alarms, health, report, flight, _write([flight], report_in, _FLIGHT_REPORT, force))
 
 
 def _simulate(
@@ -179,29 +201,43 @@ def _show(
                 return judged, progress.now_s
 
 
-def _report(
-    folder: Path,
-    scratch: Path,
-    reached_s: dict[str, float],
-    seconds: int,
-    seed: int,
-    backend: str,
-    force: bool,
-) -> Path:
+def _streamed(
+    catalog: "Catalog", scratch: Path, reached_s: dict[str, float], seconds: int, seed: int
+) -> list[Flight]:
     """The samples that were streamed are made again from their seed, and replayed."""
     from ..stream.csv_writer import write_csv
     from ..stream.simulators.scenario import Fault, simulate
-    from .catalog import Catalog
     from .replay import replay_file
-    from .report.page import write_report
 
-    catalog, flights = Catalog(backend=backend), []
+    flights: list[Flight] = []
     for i in INJECTIONS:
         block = simulate(i.plant, seconds, seed, [Fault(i.fault, i.onset_s, channel=i.channel)]).block
         log = scratch / f"{i.plant}.csv"
         write_csv(next(block.split(round(reached_s[i.plant] / block.dt) + 1)), log)
         flights.append(replace(replay_file(log, catalog, illustrated=True), file=f"demo/{i.plant}"))
-    path = (folder / f"{_REPORT}.html").absolute() if force else claim_report(folder)
+    return flights
+
+
+def made_up_flight(catalog: "Catalog", seed: int = 1) -> Flight:
+    """The replay of a flight that began at 10:00, on which cylinder 3 stopped firing at 10:25."""
+    import pandas as pd
+
+    from ..stream.readers.detect import read_table
+    from ..stream.simulators.piston_flight import piston_flight
+    from ..stream.troubles import Trouble, put_in
+    from .flights.replaying import replay_log
+
+    (block,) = put_in([piston_flight(seed)], Trouble("cylinder_out", 1500, seed=seed, cylinder=3))
+    names = [f"{name} ({unit})" for name, unit in zip(block.channels, block.units or (), strict=True)]
+    times = pd.date_range("2025-05-01 10:00", periods=block.rows, freq="s", name="time")
+    table = pd.DataFrame(block.data.round(1), times, names)
+    return replace(replay_log(partial(read_table, table), catalog, None, True), file="A made-up flight")
+
+
+def _write(flights: Sequence[Flight], folder: Path, name: str, force: bool) -> Path:
+    from .report.page import write_report
+
+    path = (folder / f"{name}.html").absolute() if force else claim_report(folder, name)
     try:
         write_report(flights, path, force=force)
     except InputError:
@@ -211,11 +247,11 @@ def _report(
     return path
 
 
-def claim_report(folder: Path) -> Path:
+def claim_report(folder: Path, name: str = _REPORT) -> Path:
     """A new, empty file in `folder`, or in the temporary folder if that cannot be written."""
     for place in (folder, Path(gettempdir())):
         for number in itertools.count(1):
-            path = place / f"{_REPORT}{f'-{number}' if number > 1 else ''}.html"
+            path = place / f"{name}{f'-{number}' if number > 1 else ''}.html"
             try:
                 path.touch(exist_ok=False)
             except FileExistsError:
@@ -258,5 +294,12 @@ def summary(outcome: Outcome) -> Iterator[RenderableType]:
         figures = f"median {latency.p50 / 1000:.2f} ms, 99th percentile {latency.p99 / 1000:.2f} ms"
         yield text(f"Latency from message to verdict on {health.backend}: {figures}.")
     yield text(f"{counted(health.received, 'message')}, {health.lost} lost, {health.rejected} rejected.")
+    if outcome.flight:
+        yield from (
+            "",
+            text("A made-up flight, on which cylinder 3 stops firing at 10:25, was replayed too:"),
+        )
+        yield from map(finding_lines, story_of(outcome.flight).findings)
+        yield text(f"The flight's report: {outcome.flight_report}", "bold")
     if outcome.report:
         yield text(f"Report: {outcome.report}", "bold")

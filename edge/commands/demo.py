@@ -17,10 +17,10 @@ def demo(
         Option(metavar="S", help=f"Stream this much longer. [default: {_STAY_S} on a terminal, else 0]"),
     ] = None,
     force: Annotated[
-        bool, Option("--force", help="Replace aeromon-demo.html, instead of numbering the report.")
+        bool, Option("--force", help="Replace the last reports, instead of numbering new ones.")
     ] = False,
 ) -> None:
-    """See two simulated faults diagnosed live, in the terminal and a browser."""
+    """See two simulated faults diagnosed live, and a made-up flight's report."""
     from ..demo import run_demo, summary
     from ..terminal.console import console
 

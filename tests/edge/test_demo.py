@@ -41,6 +41,9 @@ def test_the_demo_diagnoses_both_faults_ends_by_itself_and_leaves_a_report(tmp_p
     report = tmp_path / "aeromon-demo-2.html"
     assert output.endswith(f"Report: {report}\n") and (tmp_path / "aeromon-demo.html").read_text() == "mine"
     assert all(words in report.read_text() for words in ("cylinder_leak", "t45", "(GADF)", "(PGSE)"))
+    flight = tmp_path / "aeromon-demo-flight.html"
+    assert f"The flight's report: {flight}" in output and "Lean sweep at 10:1" in flight.read_text()
+    assert all("Cylinder 3 stopped firing: its exhaust" in said for said in (output, flight.read_text()))
     assert (process.returncode, errors) == (0, "")
     assert re.search(r"ALARM \d+ +engine, t45: bias", output) and "engine: normal" in output
     assert re.search(r"eha +cylinder_leak +12.0 s +cylinder_leak +[\d.]+ s +correct", output)
