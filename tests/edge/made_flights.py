@@ -7,6 +7,7 @@ import pandas as pd
 
 from aeromon.edge.events import ChannelStatus
 from aeromon.edge.flights.flight import LoggedAlarm
+from aeromon.edge.flights.story import story_of
 from aeromon.edge.replay import DiagnosedFlight
 
 PISTON = ("RPM", "Oil Press", "Oil Temp", *(f"{kind}{n}" for kind in ("EGT", "CHT") for n in range(1, 7)))
@@ -49,3 +50,9 @@ def alarm(channel, fault, onset_s=100, raised_s=None, cleared_s=None, id=None, *
 def found(*alarms, channels=PISTON, file="a.csv", **more):
     statuses = tuple(ChannelStatus(name, "generic", "normal", 1, None) for name in channels)
     return DiagnosedFlight(file, "csv", 9000, "cpu", statuses, alarms, **more)
+
+
+def actions(flight):
+    """Each thing to do, the most urgent first, and the channels that call for it."""
+    story = story_of(flight)
+    return {finding.advice: list(finding.channels) for finding in (*story.findings, *story.near_limits)}

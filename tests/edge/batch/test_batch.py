@@ -133,7 +133,7 @@ def test_a_cluster_gives_the_same_results_as_this_process(folder, tmp_path):
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
     with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **loopback) as cluster:
         there = list(replay_all(listing, job, cluster=cluster.scheduler_address))
-        assert there == here and there[0].illustrations.closeups
+        assert there == here and there[0].illustrations.traces
         assert "_replay" in repr(cluster.workers[0].state.log)
     assert [type(outcome) for outcome in here] == [*[Flight] * 4, Failure]
     assert "limit" in {alarm.fault for alarm in there[3].alarms}

@@ -385,4 +385,4 @@ def test_restarts_make_no_recurrence_of_an_open_alarm_and_no_flight_of_a_silence
     assert (len(flights), len(rigs.flights)) == (3, 2)
     write_report(flights, tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
-    assert "<h1>2 flights" in page and "No samples" in page and "<h3>9 channels" in page
+    assert "<h1>2 flights" in page and "No samples" in page and "</span> 9 channels: " in page

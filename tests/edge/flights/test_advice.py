@@ -1,8 +1,7 @@
 import pytest
 
 from aeromon.edge.faults import FAULTS
-from aeromon.edge.flights.advice import actions
-from tests.edge.made_flights import PISTON, alarm, found
+from tests.edge.made_flights import PISTON, actions, alarm, found
 
 JET = [f"{kind}_{n}" for kind in ("N1", "EGT", "FF", "OIP") for n in range(1, 5)]
 AVIDYNE = ["RPM", *(f"{kind}{n}" for kind in "EC" for n in range(1, 7))]

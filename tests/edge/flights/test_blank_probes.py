@@ -114,10 +114,10 @@ def test_a_four_cylinder_engines_spare_columns_are_listed_calmly_wherever_it_is_
     assert findings.tone(flights[0]) == "clear" and findings.headline(flights[0]).startswith("No alarms.")
     spare = "for want of readings: EGT5 (degF), EGT6 (degF), CHT5 (degF) and CHT6 (degF)."
     assert spare in words_of(flight_summary(flights[0], briefly=True))
-    assert "EGT5 (degF) not checked no reading" in words_of(flight_summary(flights[0]))
+    assert "EGT5, EGT6, CHT5 and CHT6 were not checked (no reading" in words_of(flight_summary(flights[0]))
     write_report(flights, tmp_path / "fleet.html")
     page = re.sub("<[^>]*>", "", (tmp_path / "fleet.html").read_text())
-    assert f"4 channels: {BLANK}" in page and not fleet_of(flights)[0].news()
+    assert f"CHT5 and CHT6 were not checked ({BLANK})" in page and not fleet_of(flights)[0].news()
     for shown in (page, words_of(fleet_summary(fleet_of(flights)))):
         assert f"Not checked in any flight, {spare}" in shown
         assert "in 1 of 2 flights (last in 2.csv), for want of readings: EGT2 (degF)." in shown

@@ -9,12 +9,12 @@ import pytest
 from aeromon.edge.catalog import Catalog
 from aeromon.edge.events import Alarm
 from aeromon.edge.faults import CAUSES
-from aeromon.edge.flights.advice import actions
 from aeromon.edge.monitor import Monitor
 from aeromon.edge.replay import diagnose, replay_file
 from aeromon.stream.injection import FAULTS
 from aeromon.stream.readers.detect import read_log
 from aeromon.stream.troubles import CYLINDER_CAUSES, Trouble, put_in
+from tests.edge.made_flights import actions
 
 HEALTHY_CASES = (
     "carburetted_egt_reshuffle.csv.xz",

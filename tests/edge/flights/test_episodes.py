@@ -10,7 +10,6 @@ from aeromon.edge.events import PartStatus
 from aeromon.edge.faults import CAUSES
 from aeromon.edge.fleet import fleet_of
 from aeromon.edge.flights import findings
-from aeromon.edge.flights.advice import actions
 from aeromon.edge.flights.downloads import combined
 from aeromon.edge.flights.series import episodes_of
 from aeromon.edge.report.page import write_report
@@ -20,7 +19,7 @@ from tests.edge.dashboard.dashboards import health_of, record, source
 from tests.edge.dashboard.test_dashboard import seen, stored
 from tests.edge.flights.test_advice import JET
 from tests.edge.flights.test_replay import told
-from tests.edge.made_flights import alarm, found
+from tests.edge.made_flights import actions, alarm, found
 from tests.edge.store.test_alarm_list import shown
 from tests.edge.terminal.test_live_table import drawn
 
@@ -51,7 +50,7 @@ def test_every_screen_has_a_row_for_each_episode_the_worst_first_and_advises_on_
         ("3", "caution"),
         ("1-2", "advisory"),
     ]
-    page = re.search(r'class="verdict.*?</div>', (tmp_path / "flight.html").read_text(), re.DOTALL)[0]
+    page = re.search(r'class="verdict.*?<h2>', (tmp_path / "flight.html").read_text(), re.DOTALL)[0]
     for output in (told(flight), page, watched, str(dashboard)):
         assert re.findall(f"{STOPPED}|EGT1 is off|{DROPS}", output) == [STOPPED, "EGT1 is off", DROPS]
         assert "Land as soon as practical" in output and "Swap this probe" not in output
@@ -73,7 +72,7 @@ def test_a_fleet_lists_its_worst_first_and_a_part_that_keeps_failing_stands_out(
 def test_an_engines_trouble_gets_the_advice_of_its_cause_and_kind_of_engine(cause, fault):
     for channels, is_turbine in ((found().to_json()["channels"], False), (JET, True)):
         flight = found(alarm("Volts", fault, cause=cause, part="engine"), channels=channels)
-        assert actions(flight) == {CAUSES[cause].advice(is_turbine): ["engine"]}
+        assert actions(flight) == {CAUSES[cause].advice(is_turbine): ["Volts"]}
 
 
 def test_a_limit_and_its_cause_are_one_row_that_tells_both():

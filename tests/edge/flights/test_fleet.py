@@ -6,14 +6,13 @@ from functools import cache
 import pytest
 
 from aeromon.edge.fleet import fleet_of
-from aeromon.edge.flights.advice import actions
 from aeromon.edge.flights.operating_points import operating_points
 from aeromon.edge.terminal.console import console
 from aeromon.edge.terminal.fleet_summary import fleet_summary
 from aeromon.edge.terminal.replay_summary import flight_summary
 from aeromon.stream.channels.naming import families
 from aeromon.stream.readers.detect import read_log, read_table
-from tests.edge.made_flights import PISTON, alarm, found, piston
+from tests.edge.made_flights import PISTON, actions, alarm, found, piston
 
 
 def measured(log, file):
@@ -120,6 +119,6 @@ def test_a_silence_is_one_row_that_blames_no_probe_and_a_probe_that_stays_dead_h
     console().print(flight_summary(flight))
     assert capsys.readouterr().out.count("no_data") == 3  # two rows, and its meaning
     (probe, dead), (link, silent) = actions(flight).items()
-    assert (dead, silent) == (["CHT6"], ["14 channels"]) and "probe" in probe and "probe" not in link
+    assert (dead, len(silent)) == (["CHT6"], 14) and "probe" in probe and "probe" not in link
     (aircraft,) = fleet_of([flight, flight, found(alarm("EGT1", "bias"))])
     assert [channel for channel, _ in aircraft.news()] == ["CHT6", "14 channels"]

@@ -22,7 +22,10 @@ def test_the_terminal_the_report_and_json_give_the_peaks_and_the_worst_of_a_limi
     hot.write_report(tmp_path / "hot.html")
     page, result = (tmp_path / "hot.html").read_text(), json.loads(json.dumps(hot.to_json()))
     for output in (told(hot), page):
-        assert "hottest head 560 °F on CHT2 (degF) at 5:00" in output and "above 400 °F for 4:0" in output
+        assert (
+            "hottest head was CHT2, with 560 °F (at 10:05:00)" in output
+            and "above 400 °F for 4 min" in output
+        )
         assert "lowest oil pressure at power" in output and "reached 560 °F" in output
     assert result["peaks"][0]["hottest_head"]["value"] == 560 and result["limits"][0] in page
     (limit,) = (alarm for alarm in result["alarms"] if alarm["fault"] == "limit")

@@ -83,7 +83,9 @@ def test_json_is_one_object_a_file_and_a_bad_file_stops_no_other(faulty):
 
 def test_a_person_is_told_when_what_and_how_much_was_checked(faulty):
     output = aeromon("replay", faulty, check=True).stdout
-    assert re.search(r"1:(09|10) +1:1\d +still open +t45 +open +\+\d+ K +\d+% +\d{4} +(69|70)\.\d", output)
+    assert re.search(
+        r"1 min (9|10) s +1 min 1\d s +still open +t45 +open +\+\d+ K +\d+% +\d{4} +(69|70)\.\d", output
+    )
     assert FAULTS["open"].meaning in output and re.search(r"n1 +\d+%", output)
 
 
@@ -131,7 +133,7 @@ def test_names_from_a_file_become_neither_markup_nor_control_codes():
     name = "[/b]\x1b[2J"
     alarm = LoggedAlarm(1, name, name, "bias", 3725, 3726, None, 1)
     output = told(Flight(name, "csv", 4000, "cpu", (ChannelStatus(name, "m", "bias", 1, None),), (alarm,)))
-    assert output.count(r"[/b]\x1b[2J") == 5 and "\x1b" not in output and "1:02:05" in output
+    assert output.count(r"[/b]\x1b[2J") == 4 and "\x1b" not in output and "1 h 2 min 5 s" in output
 
 
 def test_every_shipped_fault_is_explained(catalog):
@@ -177,8 +179,12 @@ def test_repeats_are_one_row_for_people_and_stay_apart_in_json():
     onsets = (300, 1410, 2525, 3630)
     flight = found(*(made_alarm("Oil Press", "spike", t, cleared_s=t + 60, row=t + 2) for t in onsets))
     output = told(flight)
-    assert "spike ×4" in output and len(re.findall(r"Oil Press +spike", output.partition("90%")[0])) == 1
-    assert "4 times, about every 18:30: again at 23:30 (row 1412), 42:05 (row 2527) and 1:00:30" in output
+    assert (
+        "spike ×4" in output
+        and len(re.findall(r"Oil Press +spike", output.partition("Confidence")[2].partition("90%")[0])) == 1
+    )
+    assert "It happened 4 times, about every 18 min 30 s. The worst began 5 min into the log" in output
+    assert "again at 23 min 30 s (row 1412), 42 min 5 s (row 2527) and 1 h 30 s" in output
     assert [alarm["row"] for alarm in flight.to_json()["alarms"]] == [t + 2 for t in onsets]
 
 
@@ -186,8 +192,8 @@ def test_on_a_narrow_terminal_an_alarm_is_a_few_lines_and_nothing_is_split():
     flight = found(made_alarm("Manifold Press (inch Hg)", "spike", row=225, timestamp="2024-03-22 10:22:43"))
     assert (
         "Manifold Press (inch Hg)  spike\n"
-        "  Began 1:40  Raised 1:50  Cleared still open  Confidence 90%  Row 225\n"
-        "  Timestamp 2024-03-22 10:22:43\n"
+        "  Began 1 min 40 s  Raised 1 min 50 s  Cleared still open  Confidence 90%\n"
+        "  Row 225  Timestamp 2024-03-22 10:22:43\n"
     ) in told(flight, width=80)
 
 

@@ -1,27 +1,31 @@
 """The report, in a real browser."""
 
 import base64
+import json
 import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
+from playwright.sync_api import expect
 
 from aeromon.edge import diagnose
 from aeromon.edge.catalog import Catalog
+from aeromon.edge.demo import made_up_flight
 from aeromon.edge.events import Alarm, Picture, Update
 from aeromon.edge.flights.flight import Failure
 from aeromon.edge.flights.illustrator import Illustrator
 from aeromon.edge.flights.images import images_of
 from aeromon.edge.flights.replaying import flight_of
-from aeromon.edge.flights.traces import thinned
 from aeromon.edge.monitor import Monitor
 from aeromon.edge.report import page as pages
 from aeromon.stream.errors import InputError
 from aeromon.stream.overwriting import require_writable
 from aeromon.stream.readers.detect import read_table
 from aeromon.stream.simulators.scenario import Fault, simulate
-from tests.edge.made_flights import alarm, found, piston, without_oil_pressure
+from tests.edge.flights.test_replay import told
+from tests.edge.made_flights import alarm, found, overheated, piston, without_oil_pressure
 from tests.edge.processes import aeromon, assert_refused
 
 
@@ -36,6 +40,7 @@ def show(page, tmp_path):
         page.goto(path.as_uri())
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         assert page.evaluate("[...document.links].every(link => document.querySelector(link.hash))")
+        expect(page.locator(".panel:not(:has(canvas))")).to_have_count(0)
         return path
 
     yield opened
@@ -56,33 +61,117 @@ def with_alarms(table, *alarms, **shared):
     return flight_of(log, events + given, monitor, catalog, Illustrator())
 
 
-def test_a_sensor_fault_has_its_trace_expected_value_image_and_action(page, show):
-    path = show(simulated("engine", Fault("open", 25, 0.5, "t45")))
+def titles(page):
+    return page.locator(".panel .chart-key > b").all_inner_texts()
+
+
+def readings(page, place=0):
+    """A chart's lines, and their values at the cursor."""
+    return (
+        page.locator(".panel")
+        .nth(place)
+        .evaluate(
+            """panel => Object.fromEntries([...panel.querySelectorAll(".chart-key button")].map(
+            b => [b.ariaLabel ?? b.firstChild.data, +b.lastChild.textContent.replace(",", "")]))"""
+        )
+    )
+
+
+def choose(page, button, time):
+    button.press("Enter")
+    expect(page.locator(".panel time").first).to_have_text(time)
+
+
+def test_the_first_screen_says_which_cylinder_failed_when_and_how_cold_it_got(page, show, recordings):
+    flight = diagnose(recordings / "garmin-g3x/log_20240314_123311.csv.xz")
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert show(flight).stat().st_size < 2e6
+    said = page.locator("article.finding > :is(h3, p)")
+    what, when, action = said.all_inner_texts()
+    assert re.search(r"Cylinder 6 stopped firing: its exhaust fell.* to 13\d °F", what)
+    assert re.match(r"It began at 12:42:\d\d local time", when) and "injector" in action
+    assert all(words in told(flight) for words in (what.removeprefix("warning "), when, action))
+    expect(said.last).to_be_in_viewport(ratio=1)
+    assert titles(page)[:3] == ["Exhaust gas, °F", "Cylinder heads, °F", "RPM"]
+    assert re.search(r"not monitored by default.*\s*.*Pressure Altitude", page.text_content(".not-checked"))
+
+    choose(page, page.locator("[data-show]").first, re.search(r"[\d:]{8}", when)[0])
+    expect(page.locator(".panel").first).to_be_in_viewport()
+    page.select_option("select", label="Pressure Altitude")
+    page.click("text=Add chart")
+    expect(page.locator(".panel b").first).to_have_text("Pressure Altitude, ft")
+    assert 2000 < readings(page)["Pressure Altitude"] < 2400
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_finding_zooms_every_chart_and_the_keyboard_goes_on_to_single_samples(page, show):
+    table = piston()
+    egt, cht = "EGT6 (degF)", "CHT6 (degF)"
+    alarms = (egt, "bias", 200, 210, 220), (egt, "plant", 200, 220, None), (cht, "plant", 215, 220, None)
+    show(with_alarms(table, *alarms, episode=1))
     card = page.locator("article")
-    assert card.locator("h3").inner_text() == "t45 open" and "wiring" in card.locator(".action").inner_text()
-    reading, expected = (card.locator(f"path.{role}").bounding_box() for role in ("reading", "expected"))
-    assert reading["y"] < expected["y"] - 50 and reading["width"] > 300
-    assert card.locator("img").count() == 3 and "PGSE" in card.locator("figcaption").inner_text()
-    assert path.stat().st_size < 100_000
+    assert "cylinder 6 itself" in card.inner_text() and "probe" not in page.inner_text("main")
+    page.click("text=Details")
+    assert re.search(
+        r"machine itself did this(?s:.*)bias, then plant.*201\s+2025-05-01 10:03:20", card.inner_text()
+    )
+    choose(page, page.locator("[data-show]"), "10:03:20")
+    expect(page.get_by_role("button", name="Show all")).to_be_enabled()
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".panel time").last).to_have_text("10:03:22")
+    for key in (*"+++++", "ArrowRight"):
+        page.keyboard.press(key)
+    for place, kind in enumerate(("EGT", "CHT")):
+        logged = {f"{kind}{n}": table.loc[203, f"{kind}{n} (degF)"] for n in range(1, 7)}
+        assert readings(page, place).items() >= logged.items()
+    colours = page.locator(".chart-key button").evaluate_all(
+        "all => all.map(b => [b.firstChild.data, b.style.cssText])"
+    )
+    assert dict(colours)["EGT6"] == dict(colours)["CHT6"] != dict(colours)["CHT5"]
+
+
+def test_limits_and_alarms_go_on_the_charts_of_their_channels(page, show):
+    show(diagnose(overheated(piston())))
+    heads, exhausts, *_ = json.loads(page.text_content(".charts script"))["panels"]
+    assert [(line["value"], line["level"]) for line in heads["limits"]] == [
+        (460, "caution"),
+        (480, "warning"),
+    ]
+    assert "warning" in {band["level"] for band in heads["bands"]} and not exhausts["bands"]
+    assert "Past a limit: CHT2." in page.inner_text(".limits")
+
+
+def test_a_sensor_fault_has_its_expected_value_and_its_image_one_click_away(page, show):
+    show(simulated("engine", Fault("open", 25, 0.5, "t45")))
+    card = page.locator("article")
+    assert "t45 reads" in card.inner_text() and "wiring" in card.locator(".action").inner_text()
+    assert re.search(r"It began 2[45][.\d]* s into the log", card.inner_text())
+    assert card.locator("img:visible").count() == 0
+    page.click("text=What the network saw")
+    assert card.locator("img:visible").count() == 3 and "PGSE" in card.locator("figcaption").inner_text()
+    choose(page, page.locator("[data-show]"), re.compile(r"2[45][.\d]* s"))
+    for _ in range(10):
+        page.keyboard.press("ArrowRight")
+    assert readings(page)["t45"] > 1.2 * readings(page)["t45 expected"] > 0
 
 
 def test_an_actuator_fault_shows_every_channel_and_its_gadf(page, show):
     show(simulated("eha", Fault("cylinder_leak", 15, 0.9)))
     card = page.locator("article")
-    assert card.locator("h3").inner_text() == "Whole machine cylinder_leak"
-    assert card.locator("path.reading").count() == card.locator("img").count() == 8
-    assert "GADF" in card.locator("figcaption").inner_text() and page.locator("a.tag").count() == 1
+    assert "Oil leaks past the actuator's piston" in card.locator("h3").inner_text()
+    assert page.locator(".chart-key button").count() == card.locator("img").count() == 8
+    assert "GADF" in card.locator("figcaption").text_content() and "Magneto" not in page.inner_text("main")
 
 
-def test_a_dead_cylinder_is_one_card_with_both_sensors_beside_their_siblings(page, show):
-    egt, cht = "EGT6 (degF)", "CHT6 (degF)"
-    alarms = (egt, "bias", 200, 210, 220), (egt, "plant", 200, 220, None), (cht, "plant", 215, 220, None)
-    show(with_alarms(piston(), *alarms, episode=1))
-    card = page.locator("article")
-    assert (card.locator("path.reading").count(), card.locator("path.sibling").count()) == (2, 10)
-    assert "cylinder 6 itself" in card.inner_text() and "machine itself did this" in card.inner_text()
-    assert "row 201, timestamp 2025-05-01 10:03:20" in card.inner_text()
-    assert "probe" not in page.inner_text("main") and "bias, then plant" in page.inner_text("table")
+def test_a_servos_command_and_response_share_a_chart(page, show):
+    command = 20 * np.sin(np.arange(500) / 20)
+    table = {
+        "aileron_cmd (deg)": command,
+        "aileron_pos (deg)": np.roll(command, 2),
+        "current (A)": command**2,
+    }
+    show(diagnose(pd.DataFrame(table), rate_hz=50))
+    assert list(readings(page)) == ["aileron_cmd", "aileron_pos"] and titles(page)[1:] == ["current, A"]
 
 
 def test_an_alarm_on_a_context_channel_is_drawn(page, show):
@@ -90,31 +179,40 @@ def test_an_alarm_on_a_context_channel_is_drawn(page, show):
     flight = with_alarms(table, ("Volts (V)", "plant", 200, 220, None), cause="charging", part="bus")
     show(flight)
     assert "Volts (V)" not in flight.to_json()["channels"] and flight.alarms[0].row == 201
-    card = page.locator("article")
-    assert card.locator("h3").inner_text() == "bus charging" and "alternator" in card.inner_text()
-    assert card.locator("path.reading").bounding_box()["height"] > 50
-    assert page.locator("a.tag").inner_text() == "charging"
+    assert "alternator" in page.inner_text("article") and titles(page)[0] == "Volts, V"
+    page.locator(".close").first.click()
+    choose(page, page.locator("[data-show]"), "10:03:20")
+    assert readings(page) == {"Volts": pytest.approx(12.5, abs=0.01)}
 
 
 def test_repeats_share_a_card_that_has_each_of_them(page, show):
     show(with_alarms(piston(), *(("RPM", "spike", t, t + 5, t + 20) for t in (100, 200, 300))))
-    assert "3 times, about every 1:40" in page.locator("article").inner_text()
+    assert "3 times, about every 1 min 40 s" in page.locator("article").inner_text()
     page.click("text=All 3 alarms")
-    assert page.locator("article path.reading:visible").count() == 3
     assert "2025-05-01 10:05:00" in page.inner_text("article table")
+
+
+def test_the_findings_and_tables_read_and_print_without_scripts(browser, tmp_path):
+    pages.write_report([made_up_flight(Catalog(backend="cpu"))], tmp_path / "flight.html")
+    with browser.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto((tmp_path / "flight.html").as_uri())
+        for media in ("screen", "print"):
+            page.emulate_media(media=media)
+            text = page.inner_text("main")
+            assert re.search(r"Cylinder 3 stopped firing.*\s+It began at 10:2[45]", text)
+            assert "peaked in the order 3, 1, 4, 2" in text and re.search(
+                r"on the first, °F(\s+\+\d\d){4}", text
+            )
+            assert page.locator("button:visible, .charts:visible").count() == 0
 
 
 def test_no_alarms_comes_with_what_was_not_checked_and_why(page, show):
     show(diagnose(piston(seconds=20), channels=["EGT*"]))
     text = page.inner_text("main")
     assert "Not checked: too few samples" in text and "No alarms" not in text
-    assert re.search(r"EGT1 \(degF\)\s+not checked\s+too few samples", text)
-    assert re.search(r"8 other channels: not among --channels\s+RPM, Oil Press", text)
-
-
-def test_a_recorders_other_channels_are_listed_as_not_monitored(page, show, recordings):
-    show(diagnose(recordings / "garmin-g3x/log_20230731_112125.csv"))
-    assert re.search(r"not monitored by default.*\s+.*Pressure Altitude", page.inner_text("main"))
+    assert re.search(r"EGT1, .* and EGT6 were not checked \(too few samples", text)
+    assert re.search(r"8 other channels: not among --channels\s+RPM, Oil Press", page.text_content("main"))
 
 
 def test_names_stay_text(page, show):
@@ -122,11 +220,12 @@ def test_names_stay_text(page, show):
     flight = diagnose(without_oil_pressure(piston()).rename(columns={"Oil Press (psi)": name}))
     flight = replace(flight, file=f"{name}\udcff", left_out={name: name}, notes=(name,), units={name: name})
     show(flight, flight, failures=[Failure(name, name)])
-    assert page.locator("script:not([type]), [onerror]").count() == 0 and "\u202e" not in page.content()
+    assert page.locator("[onerror]").count() == 0 and "alert(1)</script>" not in page.content()
     card = page.locator("article", has_text="no_data").first
-    assert (
-        card.locator("h3").inner_text() == f"{name[:-1]}\\u202e no_data" and not card.locator("img").count()
-    )
+    assert f"{name[:-1]}\\u202e" in card.locator("h3").inner_text() and not card.locator("img").count()
+    choose(page, card.locator("[data-show]"), "10:03:20")
+    assert titles(page)[0].startswith(name[:40]) and "\u202e" not in page.content()
+    assert page.locator("[onerror]").count() == 0
 
 
 def test_it_fits_a_phone_follows_a_dark_screen_and_prints_light(page, show):
@@ -142,7 +241,7 @@ def test_it_fits_a_phone_follows_a_dark_screen_and_prints_light(page, show):
 
 def test_a_fleets_page_has_every_row_and_a_bounded_number_of_flights(page, show, monkeypatch):
     monkeypatch.setattr(pages, "_MOST_FLIGHTS", 3)
-    monkeypatch.setattr(pages, "_MOST_CLOSEUPS", 2)
+    monkeypatch.setattr(pages, "_TRACE_BYTES", 12_000)
     faulty = with_alarms(piston(), ("RPM", "spike", 100, 105, 120))
     flights = [replace(faulty, file=f"{n}.csv", alarms=faulty.alarms * (n < 3)) for n in range(6)]
     pages.make_room(flights)
@@ -154,21 +253,14 @@ def test_a_fleets_page_has_every_row_and_a_bounded_number_of_flights(page, show,
         "1.csv",
         "2.csv",
     ]
-    assert page.locator(".fleet tbody tr").count() == 6 and page.locator(".closeup").count() == 2
+    assert page.locator(".fleet tbody tr").count() == 6
+    assert all(len(data) < 12_000 for data in page.locator(".charts script").all_text_contents())
+    assert not titles(page) and "Replay this flight alone" in page.text_content(".charts")
+    page.locator(".fleet a").nth(1).click()
+    expect(page.locator("#flight-1 .panel canvas")).to_have_count(4)
     assert all(
         words in page.inner_text("#fleet") for words in ("bad.csv: the file", "RPM had alarms in 3 of 6")
     )
-
-
-def test_a_long_trace_keeps_a_spike_of_one_sample_and_breaks_at_a_gap():
-    times = np.arange(200_000) * 0.01
-    values = np.zeros(len(times), np.float32)
-    values[[12_345, 12_346, 170_001]] = 7, -3, np.inf
-    values[100_000:120_000] = np.nan
-    trace = thinned("a", times, values, 0, 2000)
-    assert len(trace.values) < 1000 and (np.nanmin(trace.values), np.nanmax(trace.values)) == (-3, 7)
-    assert trace.times[np.nanargmax(trace.values)] == pytest.approx(123.45, abs=5)
-    assert trace.times[np.isnan(trace.values)] == pytest.approx([1200])
 
 
 def test_an_image_has_a_pixel_for_each_value(page):
