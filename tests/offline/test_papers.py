@@ -17,6 +17,7 @@ from aeromon.offline.papers.results import Figure, Row, findings, share_right
 from aeromon.offline.papers.splits import Cuts
 from aeromon.offline.scoring.accuracy import Share
 from aeromon.offline.seeds import FIRST_TRAINING_SEED
+from aeromon.offline.swarm.benchmark import OPTIMISERS
 from aeromon.stream.errors import InputError
 from tests.edge.processes import running
 
@@ -147,9 +148,10 @@ def test_a_killed_comparison_resumes_and_repeats_its_figures(tmp_path, caplog):
 
 def test_the_optimisers_race_over_the_budgets_share_of_seeds():
     races = json.loads(compare("optimisers", *SMALLEST, "--json"))["races"]
-    assert {name: len(errors) for name, errors in races[0]["errors"].items()} == dict.fromkeys(
-        ("MSPSO", "PSO", "random", "TPE"), 1
-    )
+    assert {(name, len(errors)) for race in races for name, errors in race["errors"].items()} == {
+        (name, 1) for name in OPTIMISERS
+    }
+    assert races[-1]["function"] == "digits" and races[-1]["errors"]["balanced"][0] < -80
 
 
 @pytest.mark.parametrize(

@@ -154,6 +154,7 @@ def test_every_optimiser_spends_the_same_budget_and_reports_the_least_it_saw(nam
 
 
 def test_the_comparison_names_a_clear_winner_and_calls_a_close_race_a_tie():
-    table, (race,) = compare_optimisers(8, [Budget(5, 10, 30, ("random", "PSO"))], ["sphere"])
-    assert (race.winners, race.evaluations, table.row_count) == (["PSO"], 300, 1)
+    table, (race,) = compare_optimisers(8, [Budget(5, 10, 30, ("random", "PSO"), ("sphere",))])
+    assert (race.winners, race.evaluations) == (["PSO"], 300)
+    assert [cell[-2:] for cell in table.columns[-1].cells] == ["- ", " *"]
     assert winners({"a": [1, 4, 5, 8, 9, 12], "b": [2, 3, 5.5, 7.7, 9.2, 11.9]}) == ["a", "b"]
