@@ -15,7 +15,13 @@ def search(
     data: Data,
     out: Annotated[Path, Option(metavar="DIR", help="For best.json, front.png and every trial.")],
     options: DataOptions,
-    swarm: Annotated[str, Option(metavar="mspso|pso", help="With MSPSO's strategies, or none.")] = "mspso",
+    swarm: Annotated[
+        str | None,
+        Option(
+            metavar="balanced|mspso|pso",
+            help="MSPSO with equal pulls, the paper's MSPSO, or standard PSO. [default: balanced]",
+        ),
+    ] = None,
     without: Annotated[
         list[str] | None,
         Option(metavar="STRATEGY", help="Leave out initialisation, inertia, hybrid or boundary. Repeatable."),
@@ -54,9 +60,11 @@ def search(
 ) -> None:
     """Search for a model's hyperparameters, for `train --params`. After a kill, the same command resumes."""
     require("train", "cluster")
+    from ..search.journal import default_swarm
     from ..swarm.pso import SwarmSettings, strategies_of
 
-    settings = SwarmSettings(particles, iterations, seed, strategies_of(swarm, without or ()), inertia_gain)
+    strategies = strategies_of(default_swarm(out) if swarm is None else swarm, without or ())
+    settings = SwarmSettings(particles, iterations, seed, strategies, inertia_gain)
     if workers and scheduler:
         raise InputError("--workers starts local processes, and --scheduler uses others: give only one")
     from ...edge.terminal.console import console

@@ -4,7 +4,7 @@ import json
 import math
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from ...stream.errors import InputError, trying
 from ...stream.overwriting import Output, begins, claim
 from ..result_files import MARKED, save_json
+from ..swarm.pso import EQUAL_PULLS
 from .results import Result
 
 _SETTINGS, _TRIALS = "settings.json", "trials.jsonl"
@@ -36,14 +37,18 @@ class Journal:
         self.folder = folder
         self._trials = folder / _TRIALS
 
+    def settings(self) -> dict[str, Any]:
+        path = self.folder / _SETTINGS
+        try:
+            return dict(json.loads(path.read_bytes())) if path.exists() else {}
+        except (OSError, TypeError, ValueError) as error:
+            raise InputError(f"{path}: damaged, or not a search's settings ({error})") from None
+
     def agree(self, settings: dict[str, Any]) -> None:
         """Keep these settings, and refuse them if the folder has trials that were made with others."""
         claim_search(self.folder)
         path, new = self.folder / _SETTINGS, json.loads(json.dumps(settings))
-        try:
-            old = dict(json.loads(path.read_bytes())) if path.exists() else {}
-        except (OSError, TypeError, ValueError) as error:
-            raise InputError(f"{path}: damaged, or not a search's settings ({error})") from None
+        old = self.settings()
         changed = [name for name in new if name in old and old[name] != new[name]]
         if changed and self._trials.exists():
             was = ", ".join(f"{name} {old[name]}" if len(str(old[name])) < 60 else name for name in changed)
@@ -89,6 +94,15 @@ def open_journal(folder: Path) -> Iterator[Journal]:
         yield Journal(folder)
     finally:
         lock.release()
+
+
+def default_swarm(folder: Path) -> str:
+    """`balanced`, unless the folder's search began with MSPSO, which was the default of release 0.2.0."""
+    with suppress(InputError):  # a file that is not a search's is refused, or replaced, when the search opens
+        begun = Journal(folder).settings().get("strategies")
+        if isinstance(begun, list) and EQUAL_PULLS not in begun:
+            return "mspso"
+    return "balanced"
 
 
 def _result(document: dict[str, Any]) -> Result:

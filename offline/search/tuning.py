@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...edge.bundle.encoders import Gadf
 from ...stream.errors import InputError
-from ..design import Recipe
+from ..design import Blueprint, Recipe
 from ..result_files import PICTURE, RESULTS, prepare_folder, save_json
 from ..swarm.pso import SwarmSettings
 from ..swarm.space import Space
@@ -65,7 +65,7 @@ def tune(
         journal.agree(asdict(swarm) | asdict(terms))
         recipe = task.recipe(swarm.seed)
         space, kind = _space(recipe, terms), kind_for(recipe.manifest.encoder)
-        journal.agree({"model": recipe.manifest.name, "design": repr(recipe.blueprint)})
+        journal.agree({"model": recipe.manifest.name, "design": design_text(recipe.blueprint)})
         with connect(workers, scheduler) as client:
             trial = _trial(task, recipe, terms)
             journal.agree({"data_checksum": fingerprint(trial.training, trial.validation)})
@@ -82,6 +82,11 @@ def tune(
         save_json(to_json(kind(**chosen.values)) | report, out / "best.json", force)
         draw_front(results, out / "front.png", force)
     return results
+
+
+def design_text(blueprint: Blueprint) -> str:
+    """What a resumed search must match. It omits unused fields that release 0.2.0 did not save."""
+    return repr(blueprint).replace(", unread=()", "")
 
 
 def _space(recipe: Recipe, terms: Terms) -> Space:

@@ -12,6 +12,10 @@ from . import strategies
 from .strategies import Array
 
 STRATEGIES = ("initialisation", "inertia", "hybrid", "boundary")
+# Our repair of MSPSO. Equation 13 makes the pull towards the swarm's best a third of standard PSO's, so the
+# particles slow down and gather before they reach the optimum. This keeps standard PSO's pulls instead.
+EQUAL_PULLS = "equal_pulls"
+SWARMS = {"balanced": (*STRATEGIES, EQUAL_PULLS), "mspso": STRATEGIES, "pso": ()}
 # Clerc and Kennedy's constriction, the usual constants of standard PSO; neither paper gives its own.
 INERTIA, PULL = 0.7298, 1.49618
 
@@ -29,19 +33,19 @@ class SwarmSettings:
     def __post_init__(self) -> None:
         if self.particles < 2 or self.iterations < 1:
             raise InputError("a swarm needs at least two particles and one iteration")
-        _check_names(self.strategies)
+        _check_names([name for name in self.strategies if name != EQUAL_PULLS])
         if not 0 <= self.inertia_gain < math.inf:
             raise InputError("the inertia gain must be finite and not negative")
 
 
 def strategies_of(swarm: str, without: Sequence[str] = ()) -> tuple[str, ...]:
-    """Those of `mspso` or `pso`, less the ones named."""
+    """Those of one of the `SWARMS`, less the ones named."""
     _check_names(without)
-    if swarm not in ("mspso", "pso"):
-        raise InputError(f"{swarm}: the swarm is mspso or pso")
+    if swarm not in SWARMS:
+        raise InputError(f"{swarm}: the swarm is balanced, mspso or pso")
     if swarm == "pso" and without:
-        raise InputError("standard PSO has no strategy to leave out; --without is for mspso")
-    return tuple(name for name in STRATEGIES if swarm == "mspso" and name not in without)
+        raise InputError("standard PSO has no strategy to leave out; --without is for the other swarms")
+    return tuple(name for name in SWARMS[swarm] if name not in without)
 
 
 def _check_names(names: Sequence[str]) -> None:
@@ -109,6 +113,8 @@ class Swarm:
         weights = np.array([[INERTIA], [PULL], [PULL]])
         if self._uses("inertia"):
             weights = np.array(strategies.adaptive(self._fitness, fitness_before, self.settings.inertia_gain))
+        if self._uses(EQUAL_PULLS):
+            weights[1:] = PULL
         leader = self.best_positions[self.best_fitness.argmax()]
         r1, r2 = self._rng.random((2, *self.positions.shape))
         pulls = (r1 * (self.best_positions - self.positions), r2 * (leader - self.positions))

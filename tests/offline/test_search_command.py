@@ -5,18 +5,24 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import psutil
 import pytest
 from distributed import Client
 
+from aeromon.edge.bundle import encoders
 from aeromon.edge.cli import build_app
+from aeromon.offline import design
 from aeromon.offline.recipes import eha
 from aeromon.offline.search.hyperparameters import apply, load_hyperparameters
+from aeromon.offline.search.tuning import design_text
+from aeromon.offline.swarm.pso import SWARMS
 from aeromon.stream.errors import InputError
 from tests.edge.processes import PATIENCE_S, read_until, running
 
 TINY = ("search", "eha", "--particles", "4", "--iterations", "2", "--windows", "64", "--samples", "512")
+RELEASED = Path(__file__).with_name("search-0.2.0-settings.json")
 
 
 def search(*arguments):
@@ -73,6 +79,7 @@ def test_a_search_killed_on_local_workers_resumes_on_a_cluster_and_ends_as_an_un
     assert not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in family)
 
     found = json.loads((tmp_path / "whole/best.json").read_text())
+    assert tuple(found["search"]["strategies"]) == SWARMS["balanced"]
     assert found["best"]["fitness"] >= found["recipe"]["fitness"]
     apply(load_hyperparameters("whole/best.json"), eha.recipe(0))
     assert (tmp_path / "whole/front.png").read_bytes().startswith(b"\x89PNG")
@@ -103,3 +110,17 @@ def test_a_scheduler_that_is_not_there_is_named(tmp_path, monkeypatch):
 def test_wrong_options_are_refused(tmp_path, options, words):
     with pytest.raises(InputError, match=words):
         search("--out", tmp_path, *options)
+
+
+def test_a_search_that_release_0_2_0_began_keeps_its_swarm_unless_another_is_named(tmp_path):
+    (tmp_path / "settings.json").write_bytes(RELEASED.read_bytes())
+    (tmp_path / "trials.jsonl").write_text('{"iteration": 0, "particle": 0, "values": {')
+    with pytest.raises(InputError, match=r"other settings \(samples 64\)"):
+        search("--out", tmp_path, "--particles", 2)
+    with pytest.raises(InputError, match=r"other settings \(strategies .*, samples 64\)"):
+        search("--out", tmp_path, "--particles", 2, "--swarm", "balanced")
+
+
+def test_a_design_that_release_0_2_0_saved_is_still_written_the_same_way():
+    saved = json.loads(RELEASED.read_text())["design"]
+    assert design_text(eval(saved, vars(design) | vars(encoders))) == saved

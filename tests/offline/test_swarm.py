@@ -158,3 +158,8 @@ def test_the_comparison_names_a_clear_winner_and_calls_a_close_race_a_tie():
     assert (race.winners, race.evaluations) == (["PSO"], 300)
     assert [cell[-2:] for cell in table.columns[-1].cells] == ["- ", " *"]
     assert winners({"a": [1, 4, 5, 8, 9, 12], "b": [2, 3, 5.5, 7.7, 9.2, 11.9]}) == ["a", "b"]
+
+
+def test_equal_pulls_beat_both_standard_pso_and_the_papers_swarm_over_a_long_search():
+    _, (race,) = compare_optimisers(12, [Budget(19, 30, 50, ("balanced", "MSPSO", "PSO"), ("sphere",))])
+    assert race.winners == ["balanced"]
