@@ -1,12 +1,9 @@
 """Keeps everything but the dashboard's own page, on this machine, from reading it or acting through it."""
 
-import base64
-import hashlib
 import hmac
 import re
 import socket
 from ipaddress import ip_address
-from pathlib import Path
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -14,10 +11,11 @@ from aiohttp.typedefs import Handler
 from ...stream.errors import InputError
 
 _POLICY = (
-    "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self' data:; style-src 'self' {}; "
+    "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self' data:; style-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
-_HEADERS = {
+SAFETY_HEADERS = {
+    "Content-Security-Policy": _POLICY,
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -62,13 +60,6 @@ async def own_page_only(request: web.Request, handler: Handler) -> web.StreamRes
 def has_token(request: web.Request, token: str) -> bool:
     given = request.headers.get("Authorization", "")
     return given.isascii() and hmac.compare_digest(given, f"Bearer {token}")
-
-
-def safety_headers(plotly: Path) -> dict[str, str]:
-    """Plotly adds two <style>s, which are allowed by their hashes: an empty one to fill, and its maps'."""
-    styles = (b"", *re.findall(rb"textContent=`(\.maplibregl-[^`]*)`", plotly.read_bytes()))
-    hashes = (f"'sha256-{base64.b64encode(hashlib.sha256(style).digest()).decode()}'" for style in styles)
-    return _HEADERS | {"Content-Security-Policy": _POLICY.format(" ".join(hashes))}
 
 
 def _is_loopback(host: str) -> bool:

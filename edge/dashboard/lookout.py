@@ -7,6 +7,9 @@ from collections.abc import Iterator, Sized
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ...stream.errors import InputError
 from ...stream.keys import ClientKey
 from ...stream.transport.endpoints import DEFAULT_PUBLISH, Endpoint
@@ -49,6 +52,10 @@ class Lookout:
         self.alarms.read(self.state)
 
     @property
+    def has_key(self) -> bool:
+        return self._key is not None
+
+    @property
     def quiet_s(self) -> float:
         return time.monotonic() - self._heard_at
 
@@ -65,6 +72,21 @@ class Lookout:
     @property
     def is_rejecting(self) -> bool:
         return time.monotonic() - self._rejected_at < _REJECTION_LASTS_S
+
+    @property
+    def folder(self) -> Path:
+        """The state folder, for what cannot be done without it."""
+        if self.state is None:
+            raise InputError("alarms are kept in the daemon's folder; start the dashboard with --state")
+        return self.state
+
+    def expected_around(self, record: Record, channel: str) -> NDArray[np.float64]:
+        """Rows of a time and what was expected of the channel, as far as the alarm's run is still traced."""
+        with self.lock:
+            for group in self.histories.get(record.alarm.source, History()).groups.values():
+                if channel in group.channels and group.is_run_of(record):
+                    return group.expected(group.channels.index(channel))
+        return np.empty((0, 2))
 
     def look_at(self, source: str, channel: str) -> None:
         """A page shows this channel, so its traces and picture are wanted."""
@@ -84,10 +106,10 @@ class Lookout:
 
     def take(self, message: Heard) -> None:
         now = time.monotonic()
-        if isinstance(message, Record):
-            self.alarms.hear(message)
-        elif isinstance(message, Revision):
-            self.alarms.hear(message.record)
+        if isinstance(message, Record | Revision):
+            self.alarms.hear(record := message.record if isinstance(message, Revision) else message)
+            if record.alarm.source in self.histories:
+                self.histories[record.alarm.source].note(record)
         elif isinstance(message, Parting):
             self._has_parted = True
         elif isinstance(message, Health):

@@ -1,8 +1,10 @@
 // Asks for one view after another, and says so unmistakably when there is none to be had.
 
-import { showAlarms, whenHandled } from "./alarms.js";
+import { showAlarms } from "./alarms.js";
 import { showDetail } from "./detail.js";
-import { $, counted, list, printable, say } from "./dom.js";
+import { $, chosen, counted, list, printable, say } from "./dom.js";
+import { showOnset } from "./onset.js";
+import { showHistory } from "./past_alarms.js";
 import { census, showSources } from "./sources.js";
 import { withToken } from "./token.js";
 
@@ -21,15 +23,17 @@ function show(view, lost = false) {
   $("#outage").hidden = !outage;
   say($("#outage h2"), outage?.[0]);
   say($("#outage p"), outage?.[1]);
-  const [words, tone] = outage ? ["Not watching", "alarm"] : headline(view);
+  const [words, tone] = outage ? ["Not watching", "warning"] : headline(view);
   say($("#headline"), words, tone);
   document.title = `${outage ? "NOT WATCHING" : words} · aeromon`;
-  say($("#where"), view.where && `Daemon: ${view.where}`);
-  list($("#warnings"), "warning", view.warnings, (_, place) => place, say);
+  say($("#now"), lost ? "–" : view.now);
+  say($("#where"), view.where && `Daemon: ${view.where}${view.has_key ? ", encrypted with CURVE keys" : ""}`);
+  list($("#warnings"), "line", view.warnings, (_, place) => place, say);
   showFigures(view.daemon);
   showAlarms(view, lost);
-  showSources(outage ? lastSources.map(unwatched) : view.sources, view.detail?.source, Boolean(outage));
-  showDetail(view.detail, view.sources.find((source) => source.name === view.detail?.source));
+  const detail = chosen().alarm ? null : view.detail;
+  showSources(outage ? lastSources.map(unwatched) : view.sources, detail?.source, Boolean(outage));
+  showDetail(detail, view.sources.find((source) => source.name === detail?.source));
 }
 
 const unwatched = ({ name, channels }) => ({
@@ -44,8 +48,9 @@ const dashboardOutage = () => [
     "Start `aeromon dashboard` again, or mend the tunnel; the page keeps trying.",
 ];
 
-function daemonOutage({ quiet_s, where }) {
-  if (quiet_s === null) return ["No daemon has answered", `${ADVICE} Waiting for \`aeromon run\` at ${where}.`];
+function daemonOutage({ quiet_s, where, has_key }) {
+  const doubt = has_key ? " If it is running, it may not allow this dashboard's key." : "";
+  if (quiet_s === null) return ["No daemon has answered", `${ADVICE} Waiting for \`aeromon run\` at ${where}.${doubt}`];
   return ["The daemon is not answering", `${ADVICE} It was last heard ${Math.round(quiet_s)} s ago.`];
 }
 
@@ -77,13 +82,13 @@ async function keepAsking() {
     asking = new AbortController();
     const { signal } = asking;
     const headers = withToken(); // first, since it takes the token out of the address
-    const query = new URLSearchParams(location.hash.slice(1));
+    const query = new URLSearchParams(chosen());
     if (paced) query.set("paced", "");
     try {
       const answer = await fetch(`view?${query}`, { headers, signal: AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]) });
       last = await answer.json();
       answeredAt = Date.now();
-      show(last);
+      if (!signal.aborted) show(last);
     } catch (error) {
       if (!signal.aborted) {
         console.warn(error);
@@ -96,11 +101,15 @@ async function keepAsking() {
 }
 
 const askNow = () => asking.abort();
+for (const event of ["hashchange", "handled", "paused"]) addEventListener(event, askNow);
+for (const event of ["hashchange", "handled", "listed"]) addEventListener(event, showOnset);
+for (const event of ["handled", "listed"]) addEventListener(event, showHistory);
 addEventListener("hashchange", () => {
-  askNow();
+  $("#detail").hidden = chosen().alarm || !last.detail;
   $("#plot").scrollIntoView({ block: "nearest" });
+  if (!document.activeElement.checkVisibility() || document.activeElement === document.body) $("#detail h2").focus();
 });
-whenHandled(askNow);
+$("#skip").onclick = () => $(chosen().alarm ? "#onset h2" : "#detail h2").focus();
 // A computer that wakes from sleep must not show what was true when it dozed off.
 setInterval(() => Date.now() - answeredAt > 2 * PATIENCE_MS && showLost(), 500);
 keepAsking();

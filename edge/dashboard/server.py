@@ -3,26 +3,27 @@
 import asyncio
 import socket
 from collections.abc import Callable
-from importlib.resources import files
 from pathlib import Path
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from ...stream.errors import InputError
 from .. import handling
+from ..charts import SCRIPTS, STYLES
 from ..daemon.signals import on_stop
 from ..store.database import default_state
 from .access import dashboard_token, link_with
-from .guard import has_token, loopback_socket, own_page_only, safety_headers
+from .guard import SAFETY_HEADERS, has_token, loopback_socket, own_page_only
 from .lookout import Lookout
+from .onset import onset_of
+from .past_alarms import past_alarms
+from .plots import Json
 from .view import view_of
 
 _HERE = Path(__file__).parent
-_FILES = {
-    "/": _HERE / "page.html",
-    "/palette.css": _HERE.parent / "charts" / "palette.css",
-    "/plotly.min.js": Path(str(files("plotly") / "package_data" / "plotly.min.js")),
-} | {f"/{path.name}": path for path in _HERE.iterdir() if path.suffix in (".css", ".js", ".svg")}
+_OWN = (path for path in _HERE.iterdir() if path.suffix in (".css", ".js", ".svg"))
+_FILES = {"/": _HERE / "page.html"} | {f"/{path.name}": path for path in (*STYLES, *SCRIPTS, *_OWN)}
 _PACE_S = 0.4  # kept here, because browsers slow the timers of a hidden tab to one a minute
 _FAREWELL_S = 0.5
 
@@ -55,50 +56,80 @@ async def _serve(application: web.Application, listener: socket.socket, work: Ca
 
 def _application(lookout: Lookout, token: str | None) -> web.Application:
     """Without a `token`, nobody can change anything."""
-    headers = safety_headers(_FILES["/plotly.min.js"])
+    searching = asyncio.Lock()  # one search of the disk at a time, however many pages ask
+
+    def refusal(request: web.Request) -> str | None:
+        """Why this page can change nothing."""
+        if token is None:
+            return "The dashboard was started with --read-only."
+        if not has_token(request, token):
+            return "To handle alarms, open the whole link that `aeromon dashboard` printed when it started."
+        if lookout.state is None:
+            return "To handle alarms, give the dashboard the daemon's folder with --state."
+        return None
 
     async def add_headers(_request: web.Request, response: web.StreamResponse) -> None:
-        response.headers.update(headers)
+        response.headers.update(SAFETY_HEADERS)
         response.headers.setdefault("Cache-Control", "no-store")
 
     async def file(request: web.Request) -> web.FileResponse:
         return web.FileResponse(_FILES[request.path], headers={"Cache-Control": "no-cache"})
 
     async def view(request: web.Request) -> web.Response:
-        query = request.query
+        query, why = request.query, refusal(request)
         await asyncio.sleep(_PACE_S if "paced" in query else 0)
-        read_only = token is None or not has_token(request, token)
-        seen = await asyncio.to_thread(view_of, lookout, query.get("source"), query.get("channel"), read_only)
-        response = web.json_response(seen | {"needs_token": read_only and token is not None})
-        response.enable_compression()  # for a tunnel: the states of thousands of channels are mostly alike
-        return response
+        seen = await asyncio.to_thread(view_of, lookout, query.get("source"), query.get("channel"), bool(why))
+        return _answer(seen | {"read_only": why})
+
+    async def history(request: web.Request) -> web.Response:
+        async with searching:
+            return _answer(
+                await asyncio.to_thread(past_alarms, lookout, request.query, bool(refusal(request)))
+            )
+
+    async def onset(request: web.Request) -> web.Response:
+        alarm_id, also = next(handling.parse_ids([request.query.get("alarm", "")])), request.query.get("also")
+        async with searching:
+            return _answer(await asyncio.to_thread(onset_of, lookout, alarm_id, also))
 
     async def act(request: web.Request) -> web.Response:
-        if token is None:
-            raise web.HTTPForbidden(text="This dashboard is read-only.")
-        if not has_token(request, token):
-            raise web.HTTPForbidden(text="Changes need the whole link that `aeromon dashboard` prints.")
+        if why := refusal(request):
+            raise web.HTTPForbidden(text=why)
         form = {name: str(value) for name, value in (await request.post()).items()}
-        try:
-            await asyncio.to_thread(_act, lookout, request.match_info["action"], form)
-        except InputError as error:
-            raise web.HTTPBadRequest(text=str(error)) from None
+        await asyncio.to_thread(_act, lookout, request.match_info["action"], form)
         return web.Response(status=204)
 
-    application = web.Application(middlewares=[own_page_only])
+    application = web.Application(middlewares=[own_page_only, _explaining])
     application.on_response_prepare.append(add_headers)
     application.add_routes(web.get(path, file) for path in _FILES)
-    application.add_routes([web.get("/view", view), web.post("/{action:acknowledge|shelve|unshelve}", act)])
+    application.add_routes([web.get("/view", view), web.get("/history", history), web.get("/onset", onset)])
+    application.add_routes([web.post("/{action:acknowledge|unacknowledge|shelve|unshelve}", act)])
     return application
 
 
+@web.middleware
+async def _explaining(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except InputError as error:
+        raise web.HTTPBadRequest(text=str(error)) from None
+
+
+def _answer(content: Json) -> web.Response:
+    response = web.json_response(content)
+    response.enable_compression()  # for a tunnel: the states of thousands of channels are mostly alike
+    return response
+
+
 def _act(lookout: Lookout, action: str, form: dict[str, str]) -> None:
-    if (state := lookout.state) is None:
-        raise InputError("alarms are handled in the daemon's folder; start the dashboard with --state")
-    ids = handling.parse_ids([form.get("ids", "")])
-    if action == "shelve":
+    state, ids = lookout.folder, handling.parse_ids([form.get("ids", "")])
+    if action == "acknowledge":
+        handling.acknowledge(
+            state, ids, form["false"] == "true" if "false" in form else None, form.get("note")
+        )
+    elif action == "shelve":
         handling.shelve(state, ids, handling.parse_span(form.get("for", "")))
     else:
-        (handling.acknowledge if action == "acknowledge" else handling.unshelve)(state, ids)
+        (handling.unacknowledge if action == "unacknowledge" else handling.unshelve)(state, ids)
     with lookout.lock:
         lookout.alarms.read(state)

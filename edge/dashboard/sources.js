@@ -6,12 +6,12 @@ const FEW = 6; // sources, for which there is room to name the channels
 const NAMED = 32; // channels of one of them
 // Worst first.
 const TONES = {
-  alarm: "in alarm", silent: "silent", suspect: "suspect", unchecked: "not checked", advisory: "with an advisory",
-  partly: "partly checked", unwatched: "not watched", normal: "normal", finished: "finished",
+  warning: "with a warning", caution: "with a caution", silent: "silent", suspect: "suspect", unchecked: "not checked",
+  advisory: "with an advisory", partly: "partly checked", unwatched: "not watched", normal: "normal", finished: "finished",
 };
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 // Only lasting trouble moves a tile to the front, so that the rest stay where the eye left them.
-const rank = ({ tone }) => ({ alarm: 0, silent: 1 })[tone] ?? 2;
+const rank = ({ tone }) => ({ warning: 0, caution: 1, silent: 2, advisory: 3 })[tone] ?? 4;
 
 export const census = (sources) =>
   Object.entries(TONES)

@@ -11,6 +11,7 @@ from .database import ACKNOWLEDGED, CLEARED, RAISED, SHELVED, Record, read_alarm
 
 MOST_SEARCHED = 10_000  # alarms for one page, which is about half a second's work
 _EPISODES_AT_ONCE = 100
+_LAST_ID = 2**63 - 1  # that SQLite holds
 _BEFORE = """
 episode IN (SELECT DISTINCT episode FROM alarms WHERE episode < :before ORDER BY episode DESC LIMIT :count)
 """
@@ -59,13 +60,13 @@ def status_test(status: str) -> Callable[[Record], bool]:
 
 
 def find_episodes(
-    state: Path, is_wanted: Callable[[Entry], bool], most: int, before: int = 2**63 - 1
+    state: Path, is_wanted: Callable[[Entry], bool], most: int, before: int | None = None
 ) -> tuple[list[Entry], int | None]:
     """The newest of the episodes numbered below `before`, and the `before` of the next page, if there is one.
 
     A page ends early once MOST_SEARCHED alarms have been looked at.
     """
-    found, searched = list[Entry](), 0
+    found, searched, before = list[Entry](), 0, min(before or _LAST_ID, _LAST_ID)
     with reading(state) as database:
         while records := select(database, _BEFORE, before=before, count=_EPISODES_AT_ONCE):
             if searched >= MOST_SEARCHED:
@@ -83,7 +84,9 @@ def find_episodes(
 def episode_of(state: Path, alarm_id: int) -> list[Record]:
     """Every alarm of the episode that this one is in; none if there is no such alarm."""
     with reading(state) as database:
-        return select(database, "episode = (SELECT episode FROM alarms WHERE id = :id)", id=alarm_id)
+        return select(
+            database, "episode = (SELECT episode FROM alarms WHERE id = :id)", id=min(alarm_id, _LAST_ID)
+        )
 
 
 def _episode_number(entry: Entry) -> int:
