@@ -43,6 +43,10 @@ def eventually(condition):
     return result
 
 
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
 class StandIn:
     """Publishes its `messages` ten times a second."""
 

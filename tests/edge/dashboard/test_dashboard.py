@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import socket
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +15,8 @@ from aeromon.edge.daemon.messages import Trace
 from aeromon.edge.dashboard.access import dashboard_token
 from aeromon.edge.dashboard.history import KEPT, History
 from aeromon.edge.dashboard.lookout import MAX_FOLLOWED, Lookout
+from aeromon.edge.dashboard.onset import onset_of
+from aeromon.edge.dashboard.past_alarms import past_alarms
 from aeromon.edge.dashboard.view import MAX_ENTRIES, view_of
 from aeromon.edge.events import ChannelStatus, Verdict
 from aeromon.edge.follow import Parting, await_daemon, follow
@@ -48,6 +52,10 @@ def seen(state, *messages, **chosen):
     return json.loads(json.dumps(view, allow_nan=False))
 
 
+def lines(view):
+    return {series["name"]: series["y"] for series in view["detail"]["charts"][0]["series"]}
+
+
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     state = stored(tmp_path_factory.mktemp("state"), record(1))
@@ -72,9 +80,9 @@ def served(tmp_path_factory):
 )
 def test_no_other_page_can_read_or_acknowledge(served, headers):
     headers = served.own | headers
-    answers = [served.ask(path, headers) for path in ("/", "/view", "/page.js")]
+    answers = [served.ask(path, headers) for path in ("/", "/view", "/history", "/onset?alarm=1", "/page.js")]
     answers.append(served.ask("/acknowledge", headers, ids=1))
-    assert [answer.status for answer in answers] == [403] * 4
+    assert [answer.status for answer in answers] == [403] * 6
     assert read_alarms(served.state)[0].state == "raised"
 
 
@@ -89,13 +97,13 @@ def test_without_the_token_alarms_can_be_read_and_not_changed(served, given):
     headers = {"Origin": served.origin}
     if given is not None:
         headers["Authorization"] = given.format(token=served.token, cut=served.token[:-1])
-    for action in ("acknowledge", "shelve", "unshelve"):
+    for action in ("acknowledge", "unacknowledge", "shelve", "unshelve"):
         answer = served.ask(f"/{action}", headers, ids=1, **{"for": "1h"})
         assert answer.status == 403 and "aeromon dashboard" in answer.text
     assert read_alarms(served.state)[0].state == "raised"
     text = served.ask("/view", headers).text
     (alarm,) = (view := json.loads(text))["alarms"]
-    assert view["needs_token"] and not (alarm["may_acknowledge"] or alarm["may_shelve"])
+    assert view["read_only"] and not (alarm["may_acknowledge"] or alarm["may_shelve"])
     assert served.token not in text + served.ask("/").text
 
 
@@ -137,6 +145,11 @@ def test_a_tunnel_and_a_link_reach_the_page_and_it_cannot_be_framed(served):
         ("acknowledge", {"ids": "all"}, "not an alarm's id"),
         ("shelve", {"ids": 1, "for": "99d"}, "at most 30 days"),
         ("shelve", {"ids": 1}, "not a length of time"),
+        ("acknowledge", {"ids": 1, "note": "x" * 2001}, "may have 2,000"),
+        ("onset?alarm=9999999999999999999", {}, "no alarm 9999"),
+        ("onset?alarm=first", {}, "not an alarm's id"),
+        ("history?status=lost", {}, "not a status"),
+        ("history?since=then", {}, "not a time"),
     ],
 )
 def test_a_bad_request_is_told_why_and_changes_nothing(served, action, form, cause):
@@ -144,9 +157,19 @@ def test_a_bad_request_is_told_why_and_changes_nothing(served, action, form, cau
     assert answer.status == 400 and cause in answer.text and read_alarms(served.state)[0].state == "raised"
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_history_of_an_older_store_is_read_as_it_is(tmp_path, version):
+    old = Path(__file__).parents[1] / "stored" / f"store-format-{version}.sqlite"
+    path, lookout = shutil.copy(old, tmp_path / "alarms.sqlite"), Lookout(state=tmp_path)
+    cards = past_alarms(lookout, {}, False)["alarms"]
+    assert [card["ids"] for card in cards] == [str(r.alarm.id) for r in reversed(read_alarms(tmp_path))] != []
+    assert not past_alarms(lookout, {"since": "2999-01-01"}, False)["alarms"]
+    assert "no recording" in onset_of(lookout, 1)["note"] and path.read_bytes() == old.read_bytes()
+
+
 def test_a_browser_that_stops_reading_holds_up_nobody(served):
     with socket.create_connection(("127.0.0.1", served.port)) as stalled:
-        stalled.sendall(b"GET /plotly.min.js HTTP/1.1\r\nHost: localhost\r\n\r\n" * 20)
+        stalled.sendall(b"GET /uPlot.iife.min.js HTTP/1.1\r\nHost: localhost\r\n\r\n" * 400)
         assert stalled.recv(12) == b"HTTP/1.1 200"
         assert served.until(lambda view: view["daemon"])["daemon"]["received"] == 1234
 
@@ -174,7 +197,8 @@ def test_read_only_it_waits_for_a_daemon_follows_it_elsewhere_and_ends_on_sigter
                 )
         assert not view["alarms"][0]["may_acknowledge"] and not view["warnings"]
         assert board.ask("/acknowledge", board.own, ids=1).status == 403
-        assert not (board.token or view["needs_token"] or (tmp_path / "dashboard.token").exists())
+        assert "--read-only" in view["read_only"]
+        assert not (board.token or (tmp_path / "dashboard.token").exists())
         board.process.terminate()
         assert board.process.wait(PATIENCE_S) == 0 and read_alarms(tmp_path)[0].state == "raised"
 
@@ -218,7 +242,7 @@ def test_only_what_is_fresh_and_checked_looks_normal(tmp_path):
         "overdue": ("unchecked", "unchecked"),
         "silent": ("silent", "silent"),
         "doubtful": ("suspect", "suspect"),
-        "rig": ("alarm", "alarm", "silent", "suspect"),
+        "rig": ("caution", "caution", "silent", "suspect"),
         "before the restart": ("silent",),
     }
     assert (view["detail"]["source"], view["detail"]["channel"]) == ("rig", "t45")
@@ -304,15 +328,25 @@ def test_history_is_bounded_and_keeps_a_spike_and_a_gap():
     assert len(history.groups) == 16
 
 
+def test_a_burst_that_catches_up_is_drawn_as_a_line():
+    history, burst = History(), trace(0, range(16))
+    history.add(replace(burst, t=tuple(range(0, 80, 5))))
+    for t in range(80, 120):
+        history.add(trace(t, [1] * 10))
+    (group,) = history.groups.values()
+    times, values = group.envelope(600).as_line()
+    assert times[0] == 0 and (np.diff(times) >= 0).all() and np.isfinite(values).all()
+
+
 @pytest.mark.parametrize("t0", [0, 1e9])
 def test_a_clock_that_restarts_or_leaps_starts_the_trace_afresh(tmp_path, t0):
     messages = [trace(t, [1] * 10) for t in (100, 101, 102)]
-    assert seen(stored(tmp_path), RIG, *messages, trace(t0, [2]))["detail"]["chart"]["low"] == [2]
+    assert lines(seen(stored(tmp_path), RIG, *messages, trace(t0, [2])))["reading"] == [2]
 
 
 def test_a_clock_that_creeps_backwards_is_still_drawn(tmp_path):
-    chart = seen(stored(tmp_path), RIG, *(trace(-0.1 * n, [n]) for n in range(3)))["detail"]["chart"]
-    assert (chart["low"], chart["high"]) == ([0], [2])
+    view = seen(stored(tmp_path), RIG, *(trace(-0.1 * n, [n]) for n in range(3)))
+    assert lines(view)["reading"] == [0, 2]
 
 
 def test_the_chart_has_the_expected_value_and_no_number_that_json_lacks(tmp_path):
@@ -320,5 +354,31 @@ def test_the_chart_has_the_expected_value_and_no_number_that_json_lacks(tmp_path
         return Verdict("rig", t, 0, "engine", "cpu", ("t45",), ("bias",), (1.0,), (value,))
 
     messages = [trace(0, [1, np.inf]), verdict(0.1, 5.0), trace(0.2, [np.nan, 3e38]), verdict(0.3, None)]
-    chart = seen(stored(tmp_path), RIG, *messages, trace(0.4, [-3e38, 2]))["detail"]["chart"]
-    assert chart["expected"] == [5, None] and chart["high"][:3] == [1, None, None]
+    drawn = lines(seen(stored(tmp_path), RIG, *messages, trace(0.4, [-3e38, 2])))
+    assert drawn["expected"] == [5, None] and drawn["reading"][:3] == [1, None, None]
+
+
+@pytest.mark.parametrize(
+    ("times", "is_drawn"),
+    [((1, 2, None), True), ((1, 2, 3), False), ((14, 15, None), False), ((14, 15, 1), False)],
+    ids=["it still stands", "it has cleared", "it is ahead of the clock", "it cleared on another clock"],
+)
+def test_an_alarm_from_before_the_trace_began_has_a_band_only_if_it_can_be_of_this_run(
+    tmp_path, times, is_drawn
+):
+    (onset_s, raised_s, cleared_s), old = times, record(1)
+    alarm = replace(old.alarm, onset_s=onset_s, raised_s=raised_s, cleared_s=cleared_s)
+    stored(tmp_path, replace(old, alarm=alarm, cleared_utc=cleared_s and old.raised_utc))
+    (chart,) = seen(tmp_path, RIG, *(trace(t, [1] * 10) for t in range(10, 20)))["detail"]["charts"]
+    assert len(chart["bands"]) == is_drawn
+
+
+def test_a_command_in_another_unit_is_drawn_on_a_chart_of_its_own(tmp_path):
+    names = ("motor_current (A)", "position_command (%)", "position_measured (mm)")
+    health = health_of({"rig": source(**{names[0]: "normal"})})
+    charts = seen(stored(tmp_path), health, trace(0, [1, 2], names))["detail"]["charts"]
+    assert [(chart["title"], chart["unit"]) for chart in charts] == [
+        ("motor_current", "A"),
+        ("position_command", "%"),
+        ("position_measured", "mm"),
+    ]

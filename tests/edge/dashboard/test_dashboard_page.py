@@ -7,26 +7,15 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
-import pytest
 from playwright.sync_api import expect
 
 from aeromon.edge.daemon.messages import Sight
 from aeromon.edge.store import read_alarms
-from tests.edge.dashboard.dashboards import dashboard, health_of, record, source, stand_in
+from tests.edge.dashboard.dashboards import dashboard, fits, health_of, record, source, stand_in
 from tests.edge.dashboard.test_dashboard import stored, trace
-from tests.edge.processes import PATIENCE_S, daemon_in, running
+from tests.edge.processes import daemon_in, running
 
 GREEN = "[data-tone=normal]:visible"
-
-
-@pytest.fixture(autouse=True)
-def patience(page):
-    expect.set_options(timeout=1000 * PATIENCE_S / 5)
-    page.set_default_timeout(1000 * PATIENCE_S / 5)
-
-
-def fits(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_an_operator_sees_a_real_fault_handles_it_and_sees_the_daemon_die(page, tmp_path):
@@ -42,9 +31,9 @@ def test_an_operator_sees_a_real_fault_handles_it_and_sees_the_daemon_die(page, 
         ):
             alarm = page.locator("#alarms li", has_text="engine · t45").first
             expect(alarm).to_contain_text("against a known good one")
-            expect(page.locator("#closeup h3").first).to_have_text("t45 (K)")
-            expect(page.locator(".lamp[data-tone=alarm]")).to_have_text("t45")
-            expect(page.locator("#chart .trace:has(.js-line)")).to_have_count(2)  # reading and expected
+            expect(page.locator("#charts .chart-key > b")).to_have_text("t45, K")
+            expect(page.locator(".lamp[data-tone=caution]")).to_have_text("t45")
+            expect(page.locator("#charts .chart-key > button")).to_have_text(["reading", "expected"])
             page.wait_for_selector("#seen.pgse_map img")
             assert (
                 page.locator("#seen img").first.evaluate("async i => (await i.decode(), i.naturalWidth)") > 1
@@ -55,7 +44,7 @@ def test_an_operator_sees_a_real_fault_handles_it_and_sees_the_daemon_die(page, 
             alarm.get_by_text("Shelve", exact=True).click()
             alarm.get_by_text("10 min").click()
             daemon.until("alarm/engine", lambda message: message["state"] == "shelved")
-            expect(page.locator("#headline")).to_have_text("1 source in alarm")
+            expect(page.locator("#headline")).to_have_text("1 source with a caution")
             alarm.get_by_text("Unshelve").click()
             expect(alarm).to_have_attribute("data-state", "raised")
 
@@ -71,10 +60,10 @@ def test_an_operator_sees_a_real_fault_handles_it_and_sees_the_daemon_die(page, 
 def test_the_page_is_read_only_until_it_gets_the_link_whose_token_it_then_hides(page, tmp_path):
     asked = []
     page.on("request", lambda request: asked.append(request.url + request.headers.get("referer", "")))
-    hint, button = page.locator("#needs-token"), page.locator("#alarms li").get_by_text("Acknowledge")
+    hint, button = page.locator("#why-read-only"), page.locator("#alarms li [name=acknowledge]")
     with dashboard("--state", stored(tmp_path, record(1))) as board:
         page.goto(f"{board.address}#token=wrong%0Aé")
-        expect(hint).to_be_visible()
+        expect(hint).to_contain_text("open the whole link")
         expect(page.locator("#alarms li")).to_have_count(1)
         expect(button).to_be_hidden()
         page.goto(board.link)
@@ -111,12 +100,14 @@ def test_names_from_the_wire_stay_text(page, tmp_path):
         page.set_viewport_size({"width": 360, "height": 700})
         page.goto(f"{board.address}#source=a")
         page.click("#alarms a")
+        expect(page.locator("#onset h2")).to_contain_text("<img src=x>")
+        page.click("#live")
         expect(page.locator("#detail h2")).to_have_text(name.replace("\u202e", r"\u{202e}"))
         shown = channel.replace("\x1b", r"\u{1b}")
-        expect(page.locator("#closeup h3").first).to_have_text(f"{shown} ({unit})")
+        expect(page.locator("#charts .chart-key > b")).to_have_text(f"{shown}, {unit}")
         expect(page.locator("#seen span")).to_have_text(shown)
-        expect(page.locator("#chart")).to_contain_text("UTC")
-        assert not page.locator("img[src=x], i, a[href='/x'], #chart a").count() and fits(page)
+        expect(page.locator("#closeup")).to_contain_text("Time, UTC")
+        assert not page.locator("img[src=x], i, a[href='/x'], #charts a").count() and fits(page)
 
 
 def test_what_a_browser_sends_for_another_local_page_is_refused(browser, tmp_path):
@@ -146,7 +137,7 @@ def test_among_200_sources_trouble_comes_first_and_only_alarms_shown_are_acknowl
     stored(tmp_path, *(record(n, "rig199") for n in range(1, 104)))
     with stand_in(tmp_path, health_of(sources)), dashboard("--state", tmp_path) as board:
         page.goto(board.link)
-        expect(page.locator("#census .pill")).to_have_text(["1 in alarm", "1 silent", "198 normal"])
+        expect(page.locator("#census .pill")).to_have_text(["1 with a caution", "1 silent", "198 normal"])
         first = page.locator(".tile:nth-child(-n+5) b")
         expect(first).to_have_text(["rig199", "rig150", "rig0", "rig1", "rig2"])
         assert page.locator(".lamp").count() == 398 and fits(page)
