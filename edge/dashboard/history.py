@@ -102,8 +102,8 @@ class History:
         restarts = np.flatnonzero(np.diff(t, prepend=group.pieces[-1].t[-1] if group else t[0]) < -0.2)
         if group is None or len(restarts):
             others = [item for item in self.groups.items() if set(item[0]).isdisjoint(trace.channels)]
-            is_within = restarts.max(initial=0) > 0
-            group = GroupHistory(trace, unix_s, unix_s if is_within else group and group.traced_s)
+            restarted_s = unix_s if restarts.max(initial=0) > 0 else group.traced_s if group else None
+            group = GroupHistory(trace, unix_s, restarted_s)
             self.groups = dict([*others[1 - MAX_GROUPS :], (trace.channels, group)])
             self._expected.clear()
         since = slice(restarts.max(initial=0), None)

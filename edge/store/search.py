@@ -9,7 +9,7 @@ from ...stream.errors import InputError
 from .alarm_list import Entry, grouped
 from .database import ACKNOWLEDGED, CLEARED, RAISED, SHELVED, Record, read_alarms, reading, select, stamp
 
-MOST_SEARCHED = 10_000  # alarms for one page, which is about half a second's work
+MOST_SEARCHED = 10_000  # alarms for one page, so that a search which finds nothing still ends soon
 _EPISODES_AT_ONCE = 100
 _LAST_ID = 2**63 - 1  # that SQLite holds
 _BEFORE = """
