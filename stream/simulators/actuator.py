@@ -32,7 +32,7 @@ _FROM_SI = np.array([1, 1, 1e-6, 1e-6, 60_000, 30 / math.pi, 1, 1])
 PAPER_CHANNELS = 6  # the first; the paper has no current or voltage
 
 _CHECK_VALVE = 2e-9
-_STEP_S = 50e-6  # the oil spring is unstable at 500 µs
+_SUBSTEPS = 200  # 50 µs; the oil spring is unstable at 500 µs
 
 
 class Actuator(NamedTuple):
@@ -189,15 +189,14 @@ def run(
     hardware: Actuator = NOMINAL,
     rate_hz: float = RATE_HZ,
 ) -> NDArray[np.float64]:
-    """The sensors' readings, rows × CHANNELS. A fault is its name, first row and severity."""
+    """The sensors' readings, as `respond` times them. A fault is its name, first row and severity."""
     unit_rng, command_rng, gust_rng, noise_rng = map(np.random.default_rng, seed.spawn(4))
     unit = draw_unit(unit_rng, hardware)
     if commands is None:
-        places = (np.arange(rows) * (RATE_HZ / rate_hz)).astype(int)
-        commands = hardware.stroke / NOMINAL.stroke * draw_commands(command_rng, places[-1] + 1)[places]
+        commands = hardware.stroke / NOMINAL.stroke * draw_commands(command_rng, rows)
     # Gusts are a tenth of the largest steady load, and last about 2 s.
     steady = unit_rng.uniform(-hardware.load, hardware.load)
-    load = steady + hardware.load / 10 * turbulence(gust_rng, rows, 2 * rate_hz)
+    load = steady + hardware.load / 10 * turbulence(gust_rng, rows, 2 / DT)
     changes = [(0, unit)]
     for fault, row, severity in sorted(faults, key=lambda fault: fault[1]):
         changes.append((row, with_fault(changes[-1][1], fault, severity, hardware)))
@@ -213,13 +212,21 @@ def respond(
     load: NDArray[np.float64],
     rate_hz: float = RATE_HZ,
 ) -> NDArray[np.float64]:
-    """What perfect sensors would read, as the unit changes at the given rows (the first at row 0)."""
-    out = np.empty((len(commands), len(CHANNELS)))
+    """What perfect sensors would read at `rate_hz`, as the unit changes at the given rows (the first at 0).
+
+    Those rows, the commands and the load are the controller's, at 100 Hz whatever the sensors' rate.
+    """
+    readings = int(len(commands) * rate_hz / RATE_HZ + 1e-6)
+    steps = np.round(np.arange(1, readings + 1) * (_SUBSTEPS * RATE_HZ / rate_hz)).astype(np.int64)
+    out = np.empty((readings, len(CHANNELS)))
     state = np.zeros(8)
     state[5:] = changes[0][1].precharge
     stops = [row for row, _ in changes[1:]] + [len(commands)]
     for (start, unit), stop in zip(changes, stops, strict=True):
-        _integrate(unit, state, commands[start:stop], load[start:stop], out[start:stop], 1 / rate_hz)
+        own = slice(*np.searchsorted(steps, (start * _SUBSTEPS, stop * _SUBSTEPS), "right"))
+        _integrate(
+            unit, state, commands[start:stop], load[start:stop], steps[own] - start * _SUBSTEPS, out[own]
+        )
     return out * _FROM_SI
 
 
@@ -229,13 +236,15 @@ def _integrate(
     state: NDArray[np.float64],
     commands: NDArray[np.float64],
     load: NDArray[np.float64],
+    steps: NDArray[np.int64],
     out: NDArray[np.float64],
-    dt: float,
 ) -> None:
-    """Semi-implicit Euler. The state holds pressures rather than oil, so air arrives without a jolt."""
+    """Semi-implicit Euler. The state holds pressures rather than oil, so air arrives without a jolt.
+
+    Each row of `out` is read after so many `steps`.
+    """
     x, v, speed, current, integral, p1, p2, pa = state
-    substeps = round(dt / _STEP_S)
-    h, area, volume, bulk = dt / substeps, unit.area, unit.chamber_volume, unit.bulk_modulus
+    h, area, volume, bulk = DT / _SUBSTEPS, unit.area, unit.chamber_volume, unit.bulk_modulus
     gain = 6700 * NOMINAL.stroke / unit.stroke
     pump_leak = 3.3 * unit.pump_gap**3 / (12 * unit.viscosity)
     piston_leak = 3.14 * unit.piston_gap**3 / (12 * unit.viscosity)
@@ -245,9 +254,9 @@ def _integrate(
     oil2 = (volume - area * x) / (1 - p2 / bulk + gas / p2)
     charge = unit.precharge * unit.gas_volume
     gas_without_oil = charge / pa - oil1 - oil2
-    voltage = q1 = q2 = 0.0
+    taken = 0
     for row in range(len(commands)):
-        for _ in range(substeps):
+        for step in range(row * _SUBSTEPS + 1, (row + 1) * _SUBSTEPS + 1):
             error = min(max(gain * (commands[row] - unit.sensor_gain * x), -1050.0), 1050.0) - speed
             wanted = error + 10 * integral
             voltage = min(max(wanted, -unit.supply), unit.supply)
@@ -275,8 +284,12 @@ def _integrate(
             p1 = bulk / 2 * (z1 + math.sqrt(z1 * z1 + softening))
             p2 = bulk / 2 * (z2 + math.sqrt(z2 * z2 + softening))
             pa = charge / (gas_without_oil + oil1 + oil2)
-        flow = q1 if p1 >= p2 else q2
-        for column, value in enumerate((unit.sensor_gain * x, v, p1 - p2, pa, flow, speed, current, voltage)):
-            out[row, column] = value
+            if taken < len(steps) and step == steps[taken]:
+                flow = q1 if p1 >= p2 else q2
+                for c, value in enumerate(
+                    (unit.sensor_gain * x, v, p1 - p2, pa, flow, speed, current, voltage)
+                ):
+                    out[taken, c] = value
+                taken += 1
     for index, value in enumerate((x, v, speed, current, integral, p1, p2, pa)):
         state[index] = value

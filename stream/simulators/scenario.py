@@ -30,10 +30,7 @@ class Fault:
 
     @property
     def row(self) -> int:
-        return self.row_at(RATE_HZ)
-
-    def row_at(self, rate_hz: float) -> int:
-        return math.ceil(self.onset_s * rate_hz - 1e-6)
+        return math.ceil(self.onset_s * RATE_HZ - 1e-6)
 
 
 @dataclass(frozen=True)
@@ -52,7 +49,7 @@ def simulate(
 ) -> Run:
     """Samples at 100 Hz from time 0. Until a fault begins, they are those of the healthy run.
 
-    `commands`, one for each sample, replace the seeded ones: metres, or the lever from 0 to 1.
+    `commands`, one for each 10 ms, replace the seeded ones: metres, or the lever from 0 to 1.
     A `bench` gives `eha` other hardware, fewer channels or another rate.
     """
     if plant not in FAULTS:
@@ -62,20 +59,20 @@ def simulate(
     if not RATES_HZ[0] <= (rate_hz := bench.rate_hz) <= RATES_HZ[1]:
         raise InputError(f"the rate runs from {RATES_HZ[0]} to {RATES_HZ[1]} Hz, and is {rate_hz:g}")
     dt, longest_s = 1 / rate_hz, MAX_SECONDS * min(RATE_HZ / rate_hz, 1)
-    if not dt <= seconds <= longest_s:
-        raise InputError(f"a run lasts from {dt:g} to {longest_s:g} seconds, not {seconds:g}")
+    if not (shortest_s := math.ceil(RATE_HZ / rate_hz) / RATE_HZ) <= seconds <= longest_s:
+        raise InputError(f"a run lasts from {shortest_s:g} to {longest_s:g} seconds, not {seconds:g}")
     if seed < 0:
         raise InputError(f"the seed must not be negative, and is {seed}")
-    rows = round(seconds * rate_hz)
+    rows = round(seconds * RATE_HZ)
     if commands is not None and len(commands) != rows:
         raise InputError(f"{len(commands)} commands for {rows} samples")
     channels = CHANNELS[plant][: PAPER_CHANNELS if bench.six else None]
     names = tuple(channel.name for channel in channels)
     for fault in faults:
-        _check(fault, plant, names, rows, rate_hz)
+        _check(fault, plant, names, rows)
     plant_seed, fault_seed = np.random.SeedSequence(seed).spawn(2)
     if plant == "eha":
-        changes = [(fault.name, fault.row_at(rate_hz), fault.severity) for fault in faults]
+        changes = [(fault.name, fault.row, fault.severity) for fault in faults]
         data = actuator.run(plant_seed, rows, changes, commands, bench.hardware, rate_hz)[:, : len(names)]
     else:
         data = turbofan.run(plant_seed, rows, commands)
@@ -90,13 +87,13 @@ def simulate(
     return Run(Block(plant, 0.0, dt, names, data.astype(np.float32), units), tuple(faults))
 
 
-def _check(fault: Fault, plant: str, channels: tuple[str, ...], rows: int, rate_hz: float) -> None:
+def _check(fault: Fault, plant: str, channels: tuple[str, ...], rows: int) -> None:
     if fault.name not in FAULTS[plant]:
         raise InputError(f"{plant} has no fault {fault.name!r}; choose from {', '.join(FAULTS[plant])}")
     if not 0 <= fault.severity <= 1:
         raise InputError(f"severity runs from 0 to 1, and is {fault.severity:g}")
-    if not (0 <= fault.onset_s < MAX_SECONDS and fault.row_at(rate_hz) < rows):
-        raise InputError(f"an onset at {fault.onset_s:g} s is outside the run of {rows / rate_hz:g} s")
+    if not (0 <= fault.onset_s < MAX_SECONDS and fault.row < rows):
+        raise InputError(f"an onset at {fault.onset_s:g} s is outside the run of {rows / RATE_HZ:g} s")
     if plant == "eha" and fault.channel is not None:
         raise InputError("an actuator fault belongs to the whole actuator, so it takes no channel")
     if fault.channel is not None and fault.channel not in channels:
