@@ -284,9 +284,9 @@ def test_a_stream_that_keeps_breaking_off_is_unchecked_however_it_is_fed(catalog
 
 def test_an_actuator_that_loses_its_model_is_unchecked(catalog):
     block = simulate("eha", 60, 2).block
-    slower = replace(rows(block, 3000), dt=0.02, data=block.data[3000::2])
+    slower = replace(rows(block, 3000), dt=0.04, data=block.data[3000::4])
     (alarm,) = (a for a in alarms(Monitor(catalog).feed(rows(block, 0, 3000), slower)) if a.channel is None)
-    assert alarm.fault == "unchecked" and "it needs 100 Hz" in alarm.reason
+    assert alarm.fault == "unchecked" and "it needs 50 Hz" in alarm.reason
 
 
 def retimed(sent, clock):

@@ -167,9 +167,9 @@ def test_a_stated_unit_of_another_dimension_is_named_and_nothing_is_checked(cata
 def test_a_source_that_nearly_fits_a_model_is_told_what_it_lacks(catalog):
     block = simulate("eha", 1, 0).block
     events = Monitor(catalog).feed(
-        replace(block, channels=block.channels[:7], data=block.data[:, :7], units=None)
+        replace(block, channels=block.channels[1:], data=block.data[:, 1:], units=None)
     )
-    assert "eha does not fit: no channel is named motor_voltage" in only(Notice, events)[0].text
+    assert "eha does not fit: no channel is named displacement" in only(Notice, events)[0].text
 
 
 @pytest.mark.parametrize("model", RUNS)
