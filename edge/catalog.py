@@ -36,6 +36,7 @@ class Model:
     def __init__(self, bundle: Bundle, backend: str) -> None:
         self.bundle, self.name, self._backend_name = bundle, bundle.manifest.name, backend
         self.plain_channels = frozenset(map(plain_name, bundle.manifest.channels))
+        self._needed = self.plain_channels - set(map(plain_name, bundle.manifest.optional))
         self.of_parts = bundle.manifest.of_parts
         self.names_its_channels = bool(bundle.manifest.channels or bundle.manifest.aircraft)
 
@@ -80,25 +81,27 @@ class Model:
         if aircraft := self.bundle.manifest.aircraft:
             return tuple(aircraft.match(channels, dt)[1])
         names, wanted = [plain_name(c) for c in channels], self.bundle.manifest.channels
-        return tuple(names.index(plain_name(c)) for c in wanted) if wanted else tuple(range(len(channels)))
+        found = (names.index(name) for name in map(plain_name, wanted) if name in names)
+        return tuple(found if wanted else range(len(channels)))
 
     def named_among(self, channels: Sequence[str]) -> set[str]:
         """The plain names of its own channels, if these have enough of them for it to fit at some rate."""
         names, aircraft = set(map(plain_name, channels)), self.bundle.manifest.aircraft
         groups = [set(map(plain_name, group.channels)) for group in aircraft.groups] if aircraft else []
         found = [group for group in groups if 2 * len(group & names) >= min(len(group), len(names))]
-        return set().union(*found, self.plain_channels if self.plain_channels <= names else ())
+        return set().union(*found, self.plain_channels & names if self._needed <= names else ())
 
     def misfit(self, channels: Sequence[str], dt: float) -> str | None:
-        """Why not, unless all the model's channels are there, once, at its rate or faster."""
+        """Why not, unless the channels that the model needs are there, once, and fast enough."""
         manifest, names = self.bundle.manifest, Counter(map(plain_name, channels))
         causes = [cause] if manifest.aircraft and (cause := manifest.aircraft.misfit(channels, dt)) else []
-        if missing := [c for c in manifest.channels if not names[plain_name(c)]]:
+        if missing := [c for c in manifest.channels if plain_name(c) in self._needed - names.keys()]:
             causes.append(f"no channel is named {', '.join(missing)} (a --config can map names)")
         if twice := [c for c in manifest.channels if names[plain_name(c)] > 1]:
             causes.append(f"more than one channel is named {', '.join(twice)}")
-        if not 1 <= self.ratio(dt) < math.inf:
-            causes.append(f"it needs {manifest.rate_hz:.4g} Hz or more, not {1 / dt:.4g} Hz")
+        least_hz = manifest.least_rate_hz or manifest.rate_hz
+        if least_hz and not (least_hz * dt <= 1 + RATE_TOLERANCE and self.ratio(dt) < math.inf):
+            causes.append(f"it needs {least_hz:.4g} Hz or more, not {1 / dt:.4g} Hz")
         return f"model {self.name} does not fit: {'; '.join(causes)}" if causes else None
 
 

@@ -8,7 +8,8 @@ from ...stream.decoding import Number, checked_fields
 from .airframe import Airframe
 from .encoders import ENCODERS, Encoder, Gadf
 
-# Format 2 has no `of_parts`, `succeeds` or fitted group's `stands_for`, and 1 no `aircraft` or `rate_power`.
+# Format 2 has none of these keys or a fitted group's `stands_for`, and 1 no `aircraft` or `rate_power`.
+_NEWEST_KEYS = ("of_parts", "succeeds", "optional", "least_rate_hz")
 FORMAT_VERSION = 3
 
 
@@ -74,7 +75,8 @@ class Manifest:
     A model that `fit` made has an `aircraft`, and takes those of its channels that a source has.
     A model `of_parts` judges the parts that it finds among any channels, and its classes are causes.
     `succeeds` are the fingerprints of earlier models, whose saved memory this one takes over. Their lanes
-    are its first ones.
+    are its first ones. A source may lack the `optional` channels, and one as slow as `least_rate_hz` has
+    its rows repeated.
     """
 
     name: str
@@ -95,6 +97,8 @@ class Manifest:
     aircraft: Airframe | None = None
     of_parts: bool = False
     succeeds: tuple[int, ...] = ()
+    optional: tuple[str, ...] = ()
+    least_rate_hz: Number | None = None
 
     def __post_init__(self) -> None:
         if self.aircraft:  # it began as a copy of another's manifest, and is not that one's successor
@@ -103,6 +107,8 @@ class Manifest:
             raise ValueError("there must be one unit for each channel")
         if self.rate_hz is not None and not 0 < self.rate_hz < math.inf:
             raise ValueError("rate_hz must be finite and positive")
+        if self.least_rate_hz is not None and not 1 <= self.least_rate_hz <= (self.rate_hz or 0):
+            raise ValueError("least_rate_hz must lie between 1 and rate_hz")
         if not all(0 < n <= self.encoder.span for n in (self.hop, self.warmup)):
             raise ValueError("hop and warmup must be whole samples within the window")
         if self.hop % self.encoder.stride:
@@ -132,9 +138,9 @@ class Manifest:
         groups = fields["aircraft"]["groups"] if self.aircraft else ()
         for group in (group for group in groups if not group["stands_for"]):
             del group["stands_for"]
-        for key in (key for key in ("of_parts", "succeeds") if not fields[key]):
+        for key in (key for key in _NEWEST_KEYS if not fields[key]):
             del fields[key]
-        is_new = self.of_parts or self.succeeds or any("stands_for" in group for group in groups)
+        is_new = any(key in fields for key in _NEWEST_KEYS) or any("stands_for" in group for group in groups)
         return {"format": FORMAT_VERSION if is_new else 2, **fields}
 
     @classmethod

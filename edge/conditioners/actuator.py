@@ -3,6 +3,9 @@
 One window seldom shows friction apart from load, or a small leak apart from a sensor's offset. So
 each physical balance of the actuator has a small Kalman filter, which regresses the imbalance on
 its possible causes and lets the coefficients wander. The network reads them beside the signals.
+
+The network knows one actuator, the reference. A fitted model scales another's signals until they look like
+the reference's, and without the motor's current and voltage the reference's motor stands in for them.
 """
 
 import math
@@ -15,10 +18,16 @@ from ...kernels.jit import part
 from ...kernels.structs import Doubles1, Doubles2, Record
 from ..bundle.manifest import Manifest
 from ..events import Size
+from . import actuator_survey
+from .actuator_survey import OF_THE_MOTOR, TESTED, WIDE, Survey
 from .kalman import Filters, restart, update
-from .protocol import BRIDGED_ROWS, FINEST_STEP, Conditioner, Doubt
+from .protocol import BRIDGED_ROWS, FINEST_STEP, Conditioner, Doubt, Standing
 
 SIGNALS, LANES = 8, 20  # the signals' lanes come first, and then the estimates
+HYDRAULIC_SIGNALS = 6  # the paper's; the motor's current and voltage follow them
+AIR_LANE = 13
+REACH = 1.6  # full scales; a reversal at speed draws 1.5 times full current
+HEALTHY_LEAK = 0.0264  # L/min/MPa, of the reference's pump and of its piston
 MIN_TRAVEL_M = 0.02  # with less in a window, only leaks can be seen
 
 # Each balance's filter, and how long its four coefficients take to forget, in seconds. Coefficients are
@@ -39,12 +48,16 @@ _GAUGES = {
     "winding": (9, 1.5, "ohm"),
     "pump_leak": (10, 1.0, "L/min/MPa"),
     "cylinder_leak": (11, 1.0, "L/min/MPa"),
-    "air": (13, 3.0, "%"),
+    "air": (AIR_LANE, 3.0, "%"),
     "friction": (14, 120.0, "N"),
 }
 _SMOOTHING = 0.25  # each of two lags; a balance is linear, so it holds between smoothed signals too
 _CHAMBER_ML, _GAS_ML, _BULK_MPA, _PUMP_LEAK = 500.0, 100.0, 1400.0, 0.44  # the last in mL/s for each MPa
 _AIR_SHARES = (0.001, 0.03)  # of healthy oil, and of the aerated oil that it is compared with
+_NOISIEST_ACCUMULATOR = 4.0  # times the reference's noise, beyond which air is lost in it
+_FLEX_LANE, _FLEX_BEYOND_AIR = 12, 0.2  # air by the oil's give counts only as far as the accumulator agrees
+_NOTHING = (0.0, 1.0, 0.0, 0.0, 0.0, 0.0)  # for a filter that is not used
+_TORQUE_LANE, _USUAL_TORQUE_LANE = 17, 1.5  # the second is its mean on the healthy reference
 
 
 class _Signals(Record):
@@ -58,7 +71,7 @@ class _Signals(Record):
     voltage: float
 
 
-class _Nominal(Record):
+class Nominal(Record):
     """The healthy actuator, in SI units but for the precharge, which is in MPa."""
 
     area: float
@@ -72,6 +85,17 @@ class _Nominal(Record):
     friction: float
     stiffness: float
     precharge: float
+
+
+class _Fitted(Record):
+    """What is left to tell a scaled actuator from the reference."""
+
+    pump_leak: float  # this and the next are beyond the reference's, in L/min/MPa
+    piston_leak: float
+    torque: float  # that a pressure puts on the motor, as a multiple of the reference's
+    pressure: float  # the scales of these two signals
+    accumulator: float
+    accumulator_noise: float  # once scaled, as a multiple of the reference's
 
 
 class _Motion(Record):
@@ -110,19 +134,33 @@ class _Oil(Record):
 
 
 class ActuatorConditioner(Conditioner):
-    """Constants: the `full_scale` of each channel, and `nominal`."""
+    """Constants: the `full_scale` of each channel, `nominal`, and the survey's `tolerances` if it has one.
+
+    A fitted model adds each channel's `zero`, its `scale` and the `reach` of the result, its two `leaks` and
+    the accumulator's `noise`. The motor's scales are 0 if it was fitted without them.
+    """
 
     REMEMBERED: ClassVar = {
         "_held": "held", "_smooth": "smooth", "_mean": "filters.means", "_covariance": "filters.covariances",
-        "_clock": "motion", "_chambers": "oils",
+        "_clock": "motion", "_chambers": "oils", "survey": "survey",
     }  # fmt: skip
+    ADDED: ClassVar = ("survey",)
     dt: float
+    source_dt: float  # between samples that are not repeats
+    has_motor: bool
+    is_reference: bool  # unfitted, with its own motor's signals, and at the network's rate
     full_scale: Doubles1
-    nominal: _Nominal
+    zero: Doubles1
+    scale: Doubles1
+    reach: Doubles1
+    fitted: _Fitted
+    survey: Survey
+    nominal: Nominal
     held: Doubles1  # each signal's last good sample
     smooth: Doubles2  # and after one lag, and after two
     rates: Doubles1
-    raw: _Signals  # this and the next three are those four rows, by name
+    aligned: Doubles1  # delayed as far as the rates are by repeated samples
+    raw: _Signals  # this and the next three are those rows, by name
     lagging: _Signals
     now: _Signals
     change: _Signals
@@ -133,37 +171,77 @@ class ActuatorConditioner(Conditioner):
     variances: _Balances  # of their first coefficients
 
     def __init__(self, manifest: Manifest, constants: dict[str, NDArray], channels: tuple[str, ...]) -> None:
-        if len(channels) != SIGNALS:
-            raise ValueError(f"an actuator has {SIGNALS} channels")
+        if not HYDRAULIC_SIGNALS <= len(channels) <= SIGNALS:
+            raise ValueError(f"an actuator has {HYDRAULIC_SIGNALS} to {SIGNALS} channels")
         super().__init__(manifest, channels, LANES)
-        self.dt, self.full_scale = 1 / manifest.fixed_rate_hz, constants["full_scale"].reshape(SIGNALS)
-        self.nominal = _Nominal.over(constants["nominal"].reshape(len(_Nominal.FIELDS)))
-        self.abrupt_shares[np.isin(_Signals.FIELDS, ("x", "accumulator"))] = FINEST_STEP  # the rest can stop
-        signals = np.zeros((4, SIGNALS))
-        self.held, self.smooth, self.rates = signals[0], signals[1:3], signals[3]
-        self.raw, self.lagging, self.now, self.change = map(_Signals.over, signals)
+        self.dt = self.source_dt = 1 / manifest.fixed_rate_hz
+        self._take_constants(constants)
+        self.is_reference = self.has_motor and "scale" not in constants
+        if not self.has_motor:
+            motor = " and ".join(manifest.channels[HYDRAULIC_SIGNALS:])
+            self.unseen["winding"] = (
+                f"it needs {motor}" if self.scale[-1] else f"it was fitted without {motor}"
+            )
+        if self.fitted["accumulator_noise"] > _NOISIEST_ACCUMULATOR:
+            self.unseen["air"] = "the accumulator's pressure does not follow the load"
+        if "tolerances" in constants:
+            self.when_foreign = "if it is another actuator, run `aeromon fit` on its healthy runs"
+        never_still = np.isin(_Signals.FIELDS[: len(channels)], ("x", "accumulator"))
+        self.abrupt_shares[never_still] = FINEST_STEP
+        signals = np.zeros((5, SIGNALS))
+        self.held, self.smooth, self.aligned, self.rates = signals[0], signals[1:3], signals[3], signals[4]
+        self.raw, self.lagging, _, self.now, self.change = map(_Signals.over, signals)
         self.motion, self.oils = _Motion.zeros(), _Oil.zeros(len(_AIR_SHARES))
         self.filters = Filters(np.exp(-self.dt / np.array(_MEMORY_S)))
         self.coefficients = _Balances.over(self.filters.mean)
         self.variances = _Balances.over(self.filters.covariance[0, 0])
 
+    def _take_constants(self, constants: dict[str, NDArray]) -> None:
+        self.full_scale = constants["full_scale"].reshape(SIGNALS)
+        self.nominal = Nominal.over(constants["nominal"].reshape(len(Nominal.FIELDS)))
+        unfitted = {"zero": np.zeros(SIGNALS), "scale": np.ones(SIGNALS), "reach": REACH * self.full_scale}
+        self.zero, self.scale, self.reach = (
+            constants.get(k, v).reshape(SIGNALS) for k, v in unfitted.items()
+        )
+        self.has_motor = len(self.channels) == SIGNALS and bool(self.scale[-1])
+        _, _, pressure, accumulator, flow, _, current, voltage = self.scale
+        leaks, noise = constants.get("leaks", np.zeros(2)), constants.get("noise", np.ones(1)).item()
+        torque = current * voltage / (pressure * flow) or 1.0
+        self.fitted = _Fitted.over(np.array([*leaks.reshape(2), torque, pressure, accumulator, noise]))
+        tolerances = constants.get("tolerances", np.full(len(TESTED), np.inf)).reshape(len(TESTED))
+        tolerances = np.where(np.isin(TESTED, () if self.has_motor else OF_THE_MOTOR), np.inf, tolerances)
+        self.survey = Survey(tolerances, self.dt)
+
+    def expect_repeated(self, ratio: float) -> None:
+        self.source_dt, self.is_reference = self.dt / ratio, False
+        self.patience /= math.sqrt(ratio)  # the estimates are that much noisier
+
     @staticmethod
     @part
     def condition(actuator: "ActuatorConditioner") -> bool:
-        hops, motion, window = actuator.hops, actuator.motion, actuator.window
+        hops, motion, window, survey = actuator.hops, actuator.motion, actuator.window, actuator.survey
         if hops.fresh:
             _resume(motion, window)
         for h in range(hops.count):
             for t in range(h * actuator.hop, (h + 1) * actuator.hop):
                 _condition(actuator, hops.samples[t], hops.lanes[hops.first_row + t])
-            if motion.since_foreign < window:
+            if not survey.is_over and motion.settled:
+                precharge = (
+                    actuator.now.accumulator / actuator.fitted.accumulator / actuator.nominal.precharge
+                )
+                travelled_s = actuator.hop * actuator.dt * (motion.since_travel < window)
+                actuator_survey.conclude(survey, precharge - 1, travelled_s)
+            found = actuator.coefficients[0]
+            is_confirmed = actuator_survey.confirms(survey, found.winding, found.friction, found.air)
+            hops.standings[h, 0] = 0 if is_confirmed else Standing.UNCONFIRMED.value
+            if motion.since_foreign < window or actuator_survey.has_failed(survey):
                 hops.doubts[h, 0] = Doubt.FOREIGN.value
             elif motion.since_missing < window:
                 hops.doubts[h, 0] = Doubt.MISSING.value
             elif motion.since_travel < window:
                 hops.doubts[h, 0] = Doubt.NONE.value
             else:
-                is_dead = _moves_unseen(hops.samples[h * actuator.hop : (h + 1) * actuator.hop], actuator.dt)
+                is_dead = _moves_unseen(actuator, hops.samples[h * actuator.hop : (h + 1) * actuator.hop])
                 hops.doubts[h, 0] = Doubt.FROZEN.value if is_dead else Doubt.AT_REST.value
         return True
 
@@ -172,16 +250,18 @@ class ActuatorConditioner(Conditioner):
         if fault not in _GAUGES:
             return None
         lane, scale, unit = _GAUGES[fault]
-        return Size(scale * math.sinh(np.median(lanes[len(lanes) // 2 :, lane])), unit)
+        _, v, pressure, _, flow, _, current, voltage = self.scale.tolist()
+        own = {"ohm": current / (voltage or 1), "L/min/MPa": pressure / flow, "N": v / (flow * pressure)}
+        return Size(own.get(unit, 1) * scale * math.sinh(np.median(lanes[len(lanes) // 2 :, lane])), unit)
 
 
 @part
-def _moves_unseen(samples: NDArray[np.float32], dt: float) -> bool:
+def _moves_unseen(actuator: ActuatorConditioner, samples: NDArray[np.float32]) -> bool:
     """Whether the velocity shows travel in these rows that the position does not."""
     travel = 0.0
     for row in range(1, len(samples)):
-        travel += dt * samples[row, 1]
-    return abs(travel) > max(0.5 * MIN_TRAVEL_M, 5 * abs(samples[-1, 0] - samples[0, 0]))
+        travel += actuator.dt * samples[row, 1]
+    return abs(travel) > max(0.5 * MIN_TRAVEL_M / actuator.scale[1], 5 * abs(samples[-1, 0] - samples[0, 0]))
 
 
 @part
@@ -198,13 +278,14 @@ def _condition(
     held, smooth, rates, full_scale = actuator.held, actuator.smooth, actuator.rates, actuator.full_scale
     raw, motion, dt = actuator.raw, actuator.motion, actuator.dt
     missing, foreign, before = False, False, raw.x
-    for c in range(SIGNALS):
-        if not math.isfinite(sample[c]):
+    for c in range(SIGNALS if actuator.has_motor else HYDRAULIC_SIGNALS):
+        value = (sample[c] - actuator.zero[c]) * actuator.scale[c]
+        if not math.isfinite(value):
             missing = True
-        elif abs(sample[c]) > 1.6 * full_scale[c]:  # a reversal at speed draws 1.5 times full current
+        elif abs(value) > actuator.reach[c]:
             foreign = True
         else:
-            held[c] = sample[c]
+            held[c] = value
     # In a smaller unit, the noise of a rod at rest would pass for travel.
     motion.jitter += 0.02 * (abs(raw.x - before - dt * raw.v) - motion.jitter)
     foreign |= motion.jitter > 0.6 * MIN_TRAVEL_M
@@ -216,6 +297,8 @@ def _condition(
         for lane in range(LANES):
             lanes[lane] = 0
         return
+    if not actuator.has_motor:
+        _stand_in_for_motor(actuator)
     if motion.settled == 0:
         _start(actuator)
     motion.settled += 1
@@ -223,6 +306,7 @@ def _condition(
         smooth[0, c] += _SMOOTHING * (held[c] - smooth[0, c])
         rates[c] = _SMOOTHING * (smooth[0, c] - smooth[1, c]) / dt
         smooth[1, c] += rates[c] * dt
+        actuator.aligned[c] = smooth[1, c] - 0.5 * (actuator.source_dt - dt) * rates[c]
         lanes[c] = held[c] / full_scale[c]
     lanes[3] = (
         10 * (raw.accumulator - motion.first_accumulator) / full_scale[3]
@@ -236,6 +320,16 @@ def _condition(
 
 
 @part
+def _stand_in_for_motor(actuator: ActuatorConditioner) -> None:
+    """The current and voltage that the nominal motor would need for this speed and load."""
+    raw, nominal = actuator.raw, actuator.nominal
+    gained = _SMOOTHING * (raw.rpm - actuator.lagging.rpm) / actuator.dt if actuator.motion.settled else 0.0
+    torque = (nominal.inertia * gained + nominal.motor_drag * raw.rpm) * math.pi / 30
+    raw.current = (torque + 1e6 * nominal.pump * raw.pressure) / nominal.constant
+    raw.voltage = nominal.resistance * raw.current + nominal.constant * raw.rpm * math.pi / 30
+
+
+@part
 def _start(actuator: ActuatorConditioner) -> None:
     motion = actuator.motion
     for c in range(SIGNALS):
@@ -243,6 +337,7 @@ def _start(actuator: ActuatorConditioner) -> None:
     for oil in range(len(_AIR_SHARES)):
         actuator.oils[oil].drawn, actuator.oils[oil].low = -math.inf, actuator.nominal.precharge
     restart(actuator.filters)
+    actuator_survey.begin(actuator.survey)
     motion.lowest = motion.highest = actuator.raw.x
     motion.first_accumulator = actuator.raw.accumulator
     motion.jolt = 30  # until the lags have caught up with a moving actuator
@@ -258,14 +353,16 @@ def _follow_travel(x: float, motion: _Motion) -> None:
 
 
 @part
-def _follow_oil(oil: _Oil, air: float, now: _Signals, nominal: _Nominal, dt: float) -> tuple[float, float]:
+def _follow_oil(actuator: ActuatorConditioner, oil: _Oil, air: float) -> tuple[float, float]:
     """What oil with this share of air would do under the measured load. In mL and MPa.
 
     Squeezing the oil draws more from the accumulator, through check valves, and only the pump's leak
     gives it back. The result is the change in the accumulator's pressure, and the oil that the high
     chamber takes for each MPa.
     """
-    area, precharge, load = nominal.area, nominal.precharge, abs(now.pressure)
+    now, fitted = actuator.now, actuator.fitted
+    area, precharge = actuator.nominal.area, actuator.nominal.precharge
+    load, leak = abs(now.pressure) / fitted.pressure, (_PUMP_LEAK + fitted.pump_leak / 0.06) * fitted.pressure
     swept = 1e6 * area * math.copysign(1.0, now.pressure) * min(max(now.x, -0.25), 0.25)
     high_ml, low_ml = _CHAMBER_ML + swept, _CHAMBER_ML - swept
     gas, least, low = 0.1 * air, precharge - 0.03, oil.low  # the valves open at 0.03 MPa
@@ -274,14 +371,14 @@ def _follow_oil(oil: _Oil, air: float, now: _Signals, nominal: _Nominal, dt: flo
         return volume * ((p - precharge) / _BULK_MPA + gas / precharge - gas / p)
 
     floor = squeezed(high_ml, least + load) + squeezed(low_ml, least)
-    oil.drawn = max(oil.drawn - dt * _PUMP_LEAK * (2 * (low - precharge) + load), floor)
+    oil.drawn = max(oil.drawn - actuator.dt * leak * (2 * (low - precharge) + load), floor)
     high_give = high_ml * (1 / _BULK_MPA + gas / (low + load) ** 2)
     low_give = low_ml * (1 / _BULK_MPA + gas / low**2)
     # One Newton step a sample keeps up with the pressure at which the chambers hold that oil.
     excess = squeezed(high_ml, low + load) + squeezed(low_ml, low) - oil.drawn
     oil.low = max(low - excess / (high_give + low_give), least)
     give = high_give if oil.drawn == floor else high_give * low_give / (high_give + low_give)
-    return -precharge * oil.drawn / _GAS_ML, give
+    return -precharge * oil.drawn / _GAS_ML, give / fitted.pressure
 
 
 @part
@@ -289,8 +386,8 @@ def _estimate(actuator: ActuatorConditioner, lanes: NDArray[np.float32]) -> None
     """One step of every filter. Each is given an imbalance, its noise and its four regressors."""
     now, change, nominal, motion = actuator.now, actuator.change, actuator.nominal, actuator.motion
     x, v, p, q, current, speed = now.x, now.v, now.pressure, now.flow, now.current, now.rpm * math.pi / 30
-    sag, give = _follow_oil(actuator.oils[0], _AIR_SHARES[0], now, nominal, actuator.dt)
-    aerated_sag, aerated_give = _follow_oil(actuator.oils[1], _AIR_SHARES[1], now, nominal, actuator.dt)
+    sag, give = _follow_oil(actuator, actuator.oils[0], _AIR_SHARES[0])
+    aerated_sag, aerated_give = _follow_oil(actuator, actuator.oils[1], _AIR_SHARES[1])
     # A regressor that is only noise would drag its coefficient, so it counts from about 3 sigma.
     # Motion is judged by the flow: picking samples by the velocity's own noise would read as low gain.
     # So would its offset, below 0.025 m/s.
@@ -298,12 +395,15 @@ def _estimate(actuator: ActuatorConditioner, lanes: NDArray[np.float32]) -> None
     loaded = p if abs(p) > 0.08 else 0.0
     driven = current if abs(current) > 0.8 else 0.0
     flexing = change.pressure if abs(change.pressure) > 1.0 else 0.0
-    trust = math.sqrt(1 + motion.jolt**2)
+    repeats, fitted = actuator.source_dt / actuator.dt, actuator.fitted
+    trust = math.sqrt(repeats * (1 + motion.jolt**2))
     volts = now.voltage - nominal.resistance * current - nominal.constant * speed
-    pump_loss = 60_000 * nominal.pump * speed - q
-    piston_loss = q - 60_000 * nominal.area * v - 0.06 * give * flexing
+    pump_loss = 60_000 * nominal.pump * speed - q - fitted.pump_leak * p
+    piston_loss = q - 60_000 * nominal.area * v - 0.06 * give * flexing - fitted.piston_leak * p
     torque = nominal.constant * current - nominal.inertia * change.rpm * math.pi / 30
-    torque = torque - nominal.motor_drag * speed - 1e6 * nominal.pump * p
+    torque = torque - nominal.motor_drag * speed - 1e6 * fitted.torque * nominal.pump * p
+    drawn = now.accumulator - motion.first_accumulator - sag
+    drawn_noise = 0.008 * fitted.accumulator_noise * math.sqrt(repeats)
 
     # Coulomb friction is known only once the rod has kept moving one way for a while.
     way = math.copysign(1.0, v) if abs(v) > 0.009 else 0.0
@@ -311,14 +411,8 @@ def _estimate(actuator: ActuatorConditioner, lanes: NDArray[np.float32]) -> None
     motion.way = way
     force = 1e6 * nominal.area * p - nominal.mass * change.v - nominal.drag * v - nominal.stiffness * x
     force_noise = 90 * trust if motion.steady_way > 8 else 1e6
-    friction = (
-        force - nominal.friction * motion.grip,
-        force_noise,
-        120 * motion.grip,
-        8000 * x,
-        3 * change.v,
-        1000.0,
-    )
+    force, aerated_flex = force - nominal.friction * motion.grip, 0.06 * (aerated_give - give) * flexing
+    friction = (force, force_noise, 120 * motion.grip, 8000 * x, 3 * change.v, 1000.0)
 
     update(
         actuator.filters,
@@ -326,13 +420,16 @@ def _estimate(actuator: ActuatorConditioner, lanes: NDArray[np.float32]) -> None
             (change.x - v, 0.015 * trust, 0.15 * moving, 0.0, 0.0, 0.001),
             (volts, 3 * trust, 1.5 * driven, 0.005 * speed, 0.0, 0.3),
             (pump_loss, 0.7 * trust, loaded, 0.01 * q, 0.0, 0.1),
-            (piston_loss, 0.7 * trust, loaded, 0.06 * (aerated_give - give) * flexing, 0.5 * v, 0.1),
-            (now.accumulator - motion.first_accumulator - sag, 0.008, aerated_sag - sag, 0.0, 0.0, 0.03),
+            (piston_loss, 0.7 * trust, loaded, aerated_flex, 0.5 * v, 0.1),
+            (drawn, drawn_noise, aerated_sag - sag, 0.0, 0.0, 0.03),
             friction,
             friction,
             (torque, 0.3 * trust, 0.1 * loaded, 4e-6 * change.rpm, 1e-4 * speed, 0.03),
         ),
     )
+    if not actuator.survey.is_over:
+        imbalances = volts, pump_loss, piston_loss, torque, force, drawn
+        _survey(actuator, imbalances, (driven, loaded, aerated_flex, aerated_sag - sag, sag), drawn_noise)
     first, second, third = actuator.coefficients[0], actuator.coefficients[1], actuator.coefficients[2]
     estimates = (
         first.gain, first.winding, first.pump, first.piston, second.piston, first.air, first.friction,
@@ -343,3 +440,44 @@ def _estimate(actuator: ActuatorConditioner, lanes: NDArray[np.float32]) -> None
     )  # fmt: skip
     for k in range(len(estimates)):
         lanes[SIGNALS + k] = math.asinh(estimates[k])
+    if not actuator.is_reference:
+        # These two depend on how ripple and ringing are sampled, and the network knows only the reference's.
+        lanes[_TORQUE_LANE] = _USUAL_TORQUE_LANE
+        lanes[_FLEX_LANE] = min(lanes[_FLEX_LANE], lanes[AIR_LANE] + _FLEX_BEYOND_AIR)
+
+
+@part
+def _survey(
+    actuator: ActuatorConditioner,
+    imbalances: tuple[float, ...],
+    causes: tuple[float, ...],
+    drawn_noise: float,
+) -> None:
+    """The same balances, each with a constant left free as its second term."""
+    now, change, nominal, motion = actuator.now, actuator.change, actuator.nominal, actuator.motion
+    volts, pump_loss, piston_loss, torque, force, drawn = imbalances
+    driven, loaded, aerated_flex, aerated_sag, sag = causes
+    speed, leaking, resisted = now.rpm * math.pi / 30, WIDE * loaded, WIDE * nominal.resistance * driven
+    induced = nominal.constant * speed * (abs(speed) > 15)
+    # The mean of two flows has no noise in common with their difference.
+    pumped, swept = now.flow + pump_loss / 2, now.flow - piston_loss / 2
+    pumped, swept = pumped * (abs(pumped) > 1), swept * (abs(swept) > 1)
+    torque -= 0.5 * actuator.dt * nominal.constant * change.current  # a rate is that of half a sample ago
+    speeding = torque + nominal.inertia * change.rpm * math.pi / 30  # by the current, which has less noise
+    speeding *= abs(speeding) > 0.25
+    # These estimates never forget, so a jolt must count for even less.
+    trust = math.sqrt(actuator.source_dt / actuator.dt) * (1 + (3 * motion.jolt) ** 2)
+    force_noise, grip = 90 * trust if motion.steady_way > 8 else 1e6, nominal.friction * motion.grip
+    actuator_survey.observe(
+        actuator.survey,
+        (
+            (volts, 3 * trust, resisted, induced, 0.0, 0.3),
+            (pump_loss, 0.7 * trust + 0.2 * abs(pump_loss), leaking, pumped, 0.0, 0.1),
+            (piston_loss, 0.7 * trust + 0.2 * abs(piston_loss), leaking, swept, 2 * aerated_flex, 0.1),
+            (torque, 0.3 * trust, loaded, speeding, nominal.motor_drag * speed, 0.03),
+            (force, force_noise, grip, nominal.drag * now.v, nominal.stiffness * now.x, 1000.0),
+            (drawn, drawn_noise, aerated_sag, sag, 0.0, 0.03),
+            _NOTHING,
+            _NOTHING,
+        ),
+    )

@@ -67,4 +67,6 @@ def make_conditioner(
         raise InputError(f"model {manifest.name} is damaged: its conditioner does not fit its encoder")
     if ratio > 1:
         conditioner.expect_filtered(ratio)
+    elif ratio < 1:
+        conditioner.expect_repeated(ratio)
     return conditioner

@@ -52,6 +52,7 @@ class Standing(IntEnum):
     LEFT_ALONE = 4
     IN_RANGE = 8
     SHUT_DOWN = 16  # it is unlike the training data because it has been turned off
+    UNCONFIRMED = 32  # it may yet prove to be another machine than the model's
 
 
 class Finding(IntEnum):
@@ -136,6 +137,8 @@ class Conditioner(Struct):
         # A healthy reading never steps by this share of itself and then stands dead still.
         self.abrupt_shares = np.full(len(channels), np.inf)
         self.patience = np.ones(len(self.subjects))  # an alarm takes this many times the usual evidence
+        self.unseen: dict[str, str] = {}  # the faults that it cannot see here, and why
+        self.when_foreign = ""  # what to do if units and signs are not the reason
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -194,6 +197,9 @@ class Conditioner(Struct):
 
     def expect_filtered(self, ratio: float) -> None:
         """Its samples are filtered down from a rate this many times as high."""
+
+    def expect_repeated(self, ratio: float) -> None:
+        """Its samples are repeated, from a rate that is this share of its own."""
 
     def size(self, fault: str, lanes: NDArray[np.float32]) -> Size | None:
         """A fault of the whole machine, from the ring rows since its onset, if the lanes measure it."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...kernels.structs import Doubles1, Ints1, Struct
 from ...stream.block import Block
 from ...stream.channels.abbreviations import spelled_out
-from ...stream.channels.naming import unit_of
+from ...stream.channels.naming import plain_name, unit_of
 from ...stream.channels.units import Conversion
 from ..catalog import Model, mapped_unit
 from ..config import Config
@@ -47,7 +47,9 @@ class Adapter(Struct):
     ) -> None:
         every, manifest = config.mappings(first.source, first.channels), model.bundle.manifest
         self.names = self.known_as = tuple(every[c].name for c in taken)
-        units = manifest.aircraft.units_of(self.names, first.dt) if manifest.aircraft else manifest.units
+        own = zip(map(plain_name, manifest.channels), manifest.units, strict=True)
+        units = tuple(unit for name, unit in own if name in map(plain_name, self.names))
+        units = manifest.aircraft.units_of(self.names, first.dt) if manifest.aircraft else units
         if not (manifest.aircraft or manifest.channels or manifest.of_parts):
             self.known_as = (
                 tuple(recalled[first.channels[c]] for c in taken) if recalled else spelled_out(self.names)
@@ -73,8 +75,8 @@ class Adapter(Struct):
             [[c.scale for c in conversions], [c.offset or -0.0 for c in conversions]], float
         )
         self.taken, self.ratio = np.array(taken), model.ratio(first.dt)
-        self.picks = self.ratio != 1 and manifest.of_parts
-        self.filters = self.ratio != 1 and not manifest.of_parts
+        self.picks = self.ratio < 1 or (self.ratio > 1 and manifest.of_parts)
+        self.filters = self.ratio > 1 and not manifest.of_parts
         self.picker = Picker(self.ratio) if self.picks else None
         self.resampler = Resampler(self.ratio, len(taken)) if self.filters else None
         self.has_clash = bool(self.clashes)

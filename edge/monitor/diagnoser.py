@@ -24,7 +24,7 @@ Telling = Callable[[], list[Event]]  # tells the source's episodes of one findin
 
 
 def foreign_notice(track: Track) -> Notice:
-    reason = "; ".join(track.adapter.clashes) or REASONS[Doubt.FOREIGN]
+    reason = "; ".join(track.adapter.clashes) or track.advised(REASONS[Doubt.FOREIGN])
     return Notice(track.source, f"some samples are not checked by {track.model.name}: {reason}")
 
 
@@ -59,7 +59,7 @@ def _plain_change(track: Track, change: Change, t: float) -> Telling:
     if change.fault == RESUMED:
         return partial(episodes.resume, subject, t)
     if change.fault < LAPSED:
-        reason = "; ".join(track.adapter.clashes) or LAPSE_REASONS[LAPSED - change.fault]
+        reason = "; ".join(track.adapter.clashes) or track.advised(LAPSE_REASONS[LAPSED - change.fault])
         return partial(episodes.lapse, subject, min(change.since_s, t), t, reason)
     if track.of_parts:
         return partial(episodes.blame.dismiss, str(subject), track.channels, t)

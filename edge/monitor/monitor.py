@@ -172,6 +172,11 @@ class Monitor:
         """Each part of the source that a model watches, once for each respect in which it is judged."""
         return tuple([status for track in self.watched[source].part_tracks for status in track.part_status()])
 
+    def unseen(self, source: str) -> dict[str, str]:
+        """The faults that the source's models know and cannot see in it, each with the reason."""
+        tracks = self.watched[source].tracks
+        return {fault: why for track in tracks for fault, why in track.conditioner.unseen.items()}
+
     def problem(self, source: str) -> str | None:
         """What is wrong with the way in which the source numbers and times its blocks, if anything is."""
         return self.watched[source].problem

@@ -1,4 +1,4 @@
-"""Brings any rate to a model of parts' by picking or repeating rows, with no filter and so no delay."""
+"""Brings a source to a model's rate by picking or repeating rows, with no filter and so no delay."""
 
 import math
 from typing import ClassVar

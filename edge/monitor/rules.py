@@ -31,7 +31,8 @@ _PROBATION = 8  # verdicts; a flipped sign does not show in the first moments of
 _FOREIGN_HOLD, _FOREIGN_MOST = 4, 160  # verdicts distrusted for each foreign one, and in all
 _TOGETHER_S = 300.0  # between onsets on one engine; a drift is dated no better
 
-# Rule 10: the standings in which these classes raise nothing. An offset raises none while STOPPED.
+# Rule 10: the standings in which these classes raise nothing. An offset raises none while STOPPED,
+# and no class does while UNCONFIRMED.
 _EXCUSES = {"stuck": Standing.STOPPED | Standing.LEFT_ALONE, "open": Standing.IN_RANGE}
 
 # Rule 11: the way in which these go when the engine fails, with no other gauge to show it.
@@ -84,6 +85,7 @@ class Evidence(Struct):
         self.is_offset = np.array([kind.offset for kind in kinds])
         self.is_lasting = np.array([kind.name != NORMAL and not kind.brief for kind in kinds])
         self.excuses = np.array([_EXCUSES.get(k.name, Standing.STOPPED * k.offset) for k in kinds], np.int64)
+        self.excuses |= Standing.UNCONFIRMED
 
     def _replacing_levels(self, kinds: Sequence[FaultKind], of_parts: bool) -> NDArray[np.float64]:
         """Rules 6 and 7."""

@@ -271,7 +271,7 @@ def _judge(step: Step, track: Track, where: tuple[int, int], p: NDArray[np.float
         doubt = Doubt.NONE.value
         for k in range(len(p)):
             p[k] = k == track.certain[finding]
-    if track.of_parts and doubt == Doubt.NONE.value:
+    if track.has_impossible and doubt == Doubt.NONE.value:
         _keep_possible(p, track.can_have[row])
     doubt = doubt_of(track.evidence, row, p, doubt, standing)
     shows_nothing = not track.of_parts and (doubt != Doubt.NONE.value or p[0] >= 0.5)

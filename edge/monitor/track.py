@@ -61,6 +61,7 @@ class Track(Struct):
     of_parts: bool
     certain: Ints1  # the class of each finding, or −1
     can_have: Bools2  # verdict rows × classes; a bus cannot lose its oil
+    has_impossible: bool
     evidence: Evidence
     reviews: Reviews
     absences: Absences
@@ -122,6 +123,8 @@ class Track(Struct):
         self.certain = np.array([manifest.classes.index(f) if f in manifest.classes else -1 for f in found])
         aspects = [cause_of(name).aspect if self.of_parts else "" for name in manifest.classes]
         self.can_have = np.array([[str(subject).endswith(a) for a in aspects] for subject in self.subjects])
+        self.can_have &= [name not in conditioner.unseen for name in manifest.classes]
+        self.has_impossible = self.of_parts or bool(conditioner.unseen)
         self.evidence = Evidence(manifest, len(self.subjects), self.dt, conditioner.patience)
         self.reviews = Reviews(manifest, len(self.subjects), self.dt)
         self.assume_diagnoses()
@@ -132,12 +135,15 @@ class Track(Struct):
         self.is_judged, self.latest = np.zeros(most_hops, bool), np.full(len(self.subjects), -1)
 
     def assume_diagnoses(self) -> None:
-        """Start with those that stand from before, to be cleared only on evidence of health."""
+        """Start with those that stand from before, to be cleared only on evidence of health.
+
+        One that it cannot see is left to stand.
+        """
         blame = self.episodes.blame
         for row, subject in enumerate(self.subjects):
             claim = blame.claims.standing.get(str(subject)) if self.of_parts else None
             found = claim.found if claim and claim.channel in self.channels else blame.sensors.get(subject)
-            if found:
+            if found and found.fault not in self.conditioner.unseen:
                 self.evidence.assume(row, claim.cause.name if claim else found.fault)
                 self.reviews.due[row] = self.reviews.period
             elif subject in self.episodes.dropouts:
@@ -155,6 +161,11 @@ class Track(Struct):
     def checked(self) -> list[str | None]:
         """The subjects that it has been checking."""
         return list(compress(self.subjects, self.lapses.is_checked))
+
+    def advised(self, reason: str) -> str:
+        """A reason for not checking, with what its conditioner advises."""
+        advice = self.conditioner.when_foreign
+        return f"{reason}; {advice}" if advice and reason.endswith(REASONS[Doubt.FOREIGN]) else reason
 
     def recent_readings(self, rows: int, rows_ago: int = 0) -> NDArray[np.float32]:
         end = self.reading_count - rows_ago
@@ -223,8 +234,8 @@ class Track(Struct):
         """`faults` are those of the source's channels that are in alarm."""
         silences = self.episodes.silences
         rows = [
-            (faults.get(subject) or self.names[latest], *share)
-            for subject, latest, share in zip(
+            (faults.get(subject) or self.names[latest], checked, reason and self.advised(reason))
+            for subject, latest, (checked, reason) in zip(
                 self.subjects, self.latest.tolist(), self.intake.coverage.shares(), strict=True
             )
         ]

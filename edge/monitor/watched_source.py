@@ -112,9 +112,10 @@ class WatchedSource:
             adapter = Adapter(model, columns, block, catalog.config, recalled)
             tracks.append(Track(model, block, adapter, self.episodes, self.speeds, long_steps))
             text = f"model {model.name} watches {len(columns)} channels at {1 / block.dt:.4g} Hz"
-            if adapter.ratio != 1:
+            if adapter.filters:
                 text += f", filtered down to {model.bundle.manifest.rate_hz:.4g} Hz"
-            notices.append(Notice(block.source, text))
+            unseen = (f"cannot see {fault}: {why}" for fault, why in tracks[-1].conditioner.unseen.items())
+            notices.append(Notice(block.source, ", but ".join((text, *unseen))))
         for model, columns in catalog.route_parts(block):
             adapter = Adapter(model, columns, block, catalog.config)
             tracks.append(Track(model, block, adapter, self.episodes, self.speeds, long_steps))

@@ -6,7 +6,8 @@ import numpy as np
 
 from ...edge.bundle.encoders import Gadf
 from ...edge.bundle.manifest import AlarmSettings, Manifest
-from ...edge.conditioners.actuator import LANES
+from ...edge.conditioners.actuator import HYDRAULIC_SIGNALS, LANES
+from ...edge.conditioners.actuator_survey import TESTED
 from ...edge.events import NORMAL, UNKNOWN
 from ...stream.simulators import actuator
 from ...stream.simulators.scenario import FAULTS, Fault, simulate
@@ -17,6 +18,12 @@ from ..seeds import training_seed
 
 CLASSES = (NORMAL, *FAULTS["eha"], UNKNOWN)
 _SHARES = (0.3, 0.08, 0.1, 0.08, 0.16, 0.07, 0.06, 0.15)  # of runs; the subtler faults get more
+
+# Just beyond what healthy units and their sensors' gains differ by.
+_TOLERANCES = {
+    "area": 0.02, "pump": 0.03, "constant": 0.05, "inertia": 0.28, "oil": 0.12, "precharge": 0.2,
+    "resistance": 0.25, "drag": 0.4, "sag": 0.3,
+}  # fmt: skip
 
 _ARCHITECTURE = Architecture(
     branches=(
@@ -49,6 +56,8 @@ def recipe(seed: int) -> Recipe:
             onset_lag_s=(0,) * 8,
         ),
         seed=seed,
+        optional=tuple(channel.name for channel in actuator.CHANNELS[HYDRAULIC_SIGNALS:]),
+        least_rate_hz=50.0,
     )
     unit = actuator.Actuator()
     nominal = (
@@ -59,6 +68,7 @@ def recipe(seed: int) -> Recipe:
     constants = {
         "full_scale": np.array([channel.high for channel in actuator.CHANNELS]),
         "nominal": np.array(nominal),
+        "tolerances": np.array([_TOLERANCES[name] for name in TESTED]),
     }
     schedule = Schedule(rounds=7, runs=900, ends=36, epochs=2, healthy_share=1.0, batch=128)
     found = load_hyperparameters(Path(__file__).with_suffix(".json"))
