@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ...edge.commands.options import Backend, Force
+from ...edge.commands.options import Backend, Force, Rate, Six
 from ...stream.errors import InputError
 from ..data_options import DataOptions
 from .options import AsJson, Seed, require, show, with_data_options
@@ -28,7 +28,7 @@ def evaluate(
     hours: Annotated[float, Option(metavar="H", min=0, max=10_000, help="Simulated healthy hours.")] = 2,
     seed: Seed = 0,
     fit: Annotated[
-        bool, Option("--fit", help="With --flights: score models fitted on each aircraft's other flights.")
+        bool, Option("--fit", help="Score models fitted on other flights, or on other runs of eha.")
     ] = False,
     split: Annotated[
         str | None,
@@ -36,6 +36,11 @@ def evaluate(
             metavar="NAME", help="For engines, among the public flights: validation, test, look or blind."
         ),
     ] = None,
+    designs: Annotated[
+        int, Option(metavar="N", min=0, help="For eha: score it on each of so many other actuators.")
+    ] = 0,
+    six: Six = False,
+    rate: Rate = 100.0,
     backend: Backend = "auto",
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Also write the scores and their pictures here.")
@@ -44,22 +49,28 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a model on runs that it has never seen."""
-    from rich.console import Group
+    from rich.console import Group, RenderableType
 
     from ...edge.bundle import load_bundle
     from ...edge.catalog import Catalog
     from ...edge.terminal.console import text
+    from ...stream.simulators.actuator import USUAL_BENCH, Bench
     from ..aircraft.flights import split_flights
     from ..labelled.study import unseen_trials
     from ..progress import counting
     from ..result_files import RESULTS, prepare_folder, save_json
     from ..scoring import evaluation, tables
+    from ..scoring.actuators import score_actuators
     from ..scoring.engine_tables import describe_engines
     from ..scoring.engines import CAUSES, flights_to_score, score_engines
     from ..scoring.flown import GARMIN_KINDS, score_flights
     from ..tasks import shipped_task
 
     bundle = None if model == _ENGINES else load_bundle(model)
+    bench, is_eha = Bench(six=six, rate_hz=rate), bundle and bundle.manifest.conditioner == "actuator"
+    on_bench = designs or bench != USUAL_BENCH or (fit and is_eha)
+    if on_bench and (data or not is_eha):
+        raise InputError(f"{model}: --designs, --six and --rate are for eha, on simulated runs")
     if bundle is None or bundle.manifest.of_parts:
         if not (folder := options.flights or data):
             raise InputError(f"{model}: is scored on healthy flights; name them with --flights")
@@ -83,7 +94,11 @@ def evaluate(
 
         prepare_folder(out, FILES, [model, data], force)
     more: dict[str, object]
-    if any_channels and flights:
+    shown: RenderableType
+    if on_bench:
+        scores = score_actuators(bundle, bench, designs, fit, runs, hours, seed, backend)
+        more, shown = {}, tables.describe(scores)
+    elif any_channels and flights:
         if fit and manifest.aircraft:
             raise InputError(f"{model}: is fitted already; --fit goes with generic")
         tested, seen = split_flights(flights, manifest, options.left_out, GARMIN_KINDS)

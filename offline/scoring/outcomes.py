@@ -60,10 +60,11 @@ def observe(catalog: Catalog, trial: Trial) -> Outcome:
     none = np.empty((0, len(subjects), len(manifest.classes)), np.float32)
     probabilities = np.concatenate([none, *(batch.probabilities for batch in scores)])
     truth, whole = np.zeros(probabilities.shape[:2], np.int8), np.ones(len(times), bool)
+    window_s = manifest.encoder.window * (1 / manifest.rate_hz if manifest.rate_hz else block.dt)
     for fault in (f for f in trial.faults if f.name in manifest.classes and f.channel in subjects):
         truth[times >= fault.onset_s, subjects.index(fault.channel)] = manifest.classes.index(fault.name)
         if fault.onset_s > block.t0:
-            whole &= (times < fault.onset_s) | (times >= fault.onset_s + manifest.encoder.window * block.dt)
+            whole &= (times < fault.onset_s) | (times >= fault.onset_s + window_s)
     return Outcome(
         trial.faults,
         sum(other.rows * other.dt for other in trial.blocks if other.channels == block.channels) / 3600,

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ...edge.faults import kind_of
 from ...stream.block import Block
+from ...stream.simulators.actuator import USUAL_BENCH, Bench
 from ...stream.simulators.scenario import CHANNELS, FAULTS, Fault, simulate
 from ..seeds import scoring_seed
 
@@ -36,11 +37,11 @@ class Trial:
         return sorted((self.block, *self.beside), key=lambda block: (block.t0, block.dt))
 
 
-def simulated_faults(plant: str, runs_each: int, seed: int) -> Iterator[Trial]:
+def simulated_faults(plant: str, runs_each: int, seed: int, bench: Bench = USUAL_BENCH) -> Iterator[Trial]:
     """Runs of each fault, at any severity."""
     rng = np.random.default_rng((seed, 0))
     for name in FAULTS[plant] * runs_each:
-        yield _simulated(plant, [Fault(name, round(rng.uniform(*_ONSET_S), 2), rng.random())], rng)
+        yield _simulated(plant, [Fault(name, round(rng.uniform(*_ONSET_S), 2), rng.random())], rng, bench)
 
 
 def simulated_pairs(plant: str, runs: int, seed: int) -> Iterator[Trial]:
@@ -55,16 +56,18 @@ def _has_sensor_faults(plant: str) -> bool:
     return not any(kind_of(name).of_machine for name in FAULTS[plant])
 
 
-def _simulated(plant: str, faults: list[Fault], rng: np.random.Generator) -> Trial:
+def _simulated(
+    plant: str, faults: list[Fault], rng: np.random.Generator, bench: Bench = USUAL_BENCH
+) -> Trial:
     seconds, seed = faults[0].onset_s + _SECONDS_AFTER_ONSET[plant], scoring_seed(rng)
-    run = simulate(plant, seconds, seed, faults)
+    run = simulate(plant, seconds, seed, faults, bench=bench)
     if not _has_sensor_faults(plant):
         return Trial(run.block, run.faults)
     ranges = tuple(channel.range for channel in CHANNELS[plant])
     return Trial(run.block, run.faults, simulate(plant, seconds, seed).block.data, ranges)
 
 
-def simulated_health(plant: str, hours: float, seed: int) -> Iterator[Trial]:
+def simulated_health(plant: str, hours: float, seed: int, bench: Bench = USUAL_BENCH) -> Iterator[Trial]:
     rng = np.random.default_rng((seed, 2))
     for _ in range(round(hours * 3600 / _HEALTHY_RUN_S)):
-        yield Trial(simulate(plant, _HEALTHY_RUN_S, scoring_seed(rng)).block)
+        yield Trial(simulate(plant, _HEALTHY_RUN_S, scoring_seed(rng), bench=bench).block)
