@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .faults import level_of, meaning_of
+from .faults import CAUSES, level_of, meaning_of
 
 NORMAL = "normal"
 UNKNOWN = "unknown"
@@ -171,3 +171,8 @@ class PartStatus:
     state: str
     checked: float
     reason: str | None
+
+    @property
+    def of_engine(self) -> bool:
+        """Otherwise it is an actuator or a rig."""
+        return any(cause.aspect == self.aspect for cause in CAUSES.values())

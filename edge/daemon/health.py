@@ -28,7 +28,7 @@ class SourceHealth:
     @property
     def is_engine_unchecked(self) -> bool:
         """Whether it has an engine, of which no part has a verdict now."""
-        return bool(self.parts) and all(part.state == UNKNOWN for part in self.parts)
+        return {part.state for part in self.parts if part.of_engine} == {UNKNOWN}
 
 
 @dataclass(frozen=True)

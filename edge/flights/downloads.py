@@ -63,7 +63,10 @@ def combined(flights: Sequence[Flight]) -> Flight:
         parts=tuple(flights),
         part_statuses=parts,
         peaks=_peaks(flights, starts),
-        engine_unchecked=None if any(part.checked for part in parts) else flights[0].engine_unchecked,
+        engine_unchecked=None
+        if any(p.checked for p in parts if p.of_engine)
+        else flights[0].engine_unchecked,
+        machine_checked=any(flight.machine_checked for flight in flights),
     )
 
 

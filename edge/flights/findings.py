@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import PurePath
 from statistics import fmean
 
@@ -20,6 +21,8 @@ BRIEF_S = 300  # a recorder makes a flight of every start, taxi and check of the
 
 _ASPECTS = ("power", "heat", "oil")  # in which every engine is judged, if it has the gauges
 _CYLINDER, _BUS = "cylinder", "bus"
+_ONLY_SENSORS = "Only the sensors were checked, and not the machine"
+_UNFITTED = ", but only for a jam or a runaway; `aeromon fit` on healthy runs would check the rest"
 
 UNCHECKED, CLEAR = "unchecked", "clear"
 TONES = (WARNING, CAUTION, UNCHECKED, ADVISORY, CLEAR)  # a flight's colours, the worst first
@@ -92,7 +95,7 @@ def brief_runs(flights: Sequence[Flight]) -> list[str]:
 
 def tone(flight: Flight) -> str:
     """The flight's colour wherever it is shown: the worst of `TONES` that applies."""
-    is_checked = checked(flight) >= WELL_CHECKED and _are_engines_checked(flight)
+    is_checked = checked(flight) >= WELL_CHECKED and flight.machine_checked and _are_engines_checked(flight)
     return min((*_levels(flight), CLEAR if is_checked else UNCHECKED), key=TONES.index)
 
 
@@ -123,7 +126,9 @@ def headline(flight: Flight) -> str:
     coverage += f", and {skipped} of {len(flight.sampled)} not at all." if skipped else "."
     if flight.unread:
         coverage += f" Not checked, for want of readings: {listed(flight.unread, MOST_UNREAD)}."
-    return " ".join(filter(None, (_count(flight), coverage, engine_coverage(flight))))
+    return " ".join(
+        filter(None, (_count(flight), coverage, engine_coverage(flight), machine_coverage(flight)))
+    )
 
 
 def _count(flight: Flight) -> str:
@@ -134,17 +139,33 @@ def _count(flight: Flight) -> str:
     found = f"{listed(counts)}, and no warnings or cautions" if counts else "no alarms"
     if checked(flight) < WELL_CHECKED:
         return f"Mostly not checked, and {found} in the rest."
-    return f"{found.capitalize()}{' from the sensors' if flight.engine_unchecked else ''}."
+    is_whole = flight.machine_checked and not flight.engine_unchecked
+    return f"{found.capitalize()}{'' if is_whole else ' from the sensors'}."
+
+
+def machine_coverage(flight: Flight) -> str:
+    """Of actuators and rigs, or of a machine in which no model found a part."""
+    parts = [status for status in flight.part_statuses if not status.of_engine]
+    if not (flight.machine_checked or flight.engine_unchecked):
+        reason = parts[0].reason if parts else "no model knows it, so run `aeromon fit` on its healthy runs"
+        return f"{'The machine itself was not checked' if parts else _ONLY_SENSORS}: {reason}."
+    sentences = []
+    for (aspect, model), own in groupby(parts, lambda status: (status.aspect, status.model)):
+        names, shares = zip(*((status.part, status.checked) for status in own), strict=True)
+        told = f"{listed(names)} {'were' if names[1:] else 'was'} checked {share(fmean(shares))} of the time"
+        is_unfitted = aspect == model  # the shipped model is named after what it judges
+        sentences.append(f"The {told}{_UNFITTED if is_unfitted else ''}.")
+    return " ".join(sentences)
 
 
 def engine_coverage(flight: Flight) -> str:
     """Empty for a machine that has no engine."""
     if flight.engine_unchecked:
         return f"Only the sensors were checked, and not the engine: {flight.engine_unchecked}."
-    if not flight.part_statuses:
+    if not (parts := [status for status in flight.part_statuses if status.of_engine]):
         return ""
     of: dict[str, list[PartStatus]] = defaultdict(list)
-    for status in flight.part_statuses:
+    for status in parts:
         of[status.aspect].append(status)
     names = {_CYLINDER: counted(len(of[_CYLINDER]), "cylinder"), _BUS: "charging"}
     shares = [
@@ -155,7 +176,7 @@ def engine_coverage(flight: Flight) -> str:
     engines = len({status.part for aspect in _ASPECTS for status in of[aspect]})
     told = f"The {'engine was' if engines < 2 else f'{engines} engines were'} checked too: {listed(shares)}."
     missed = [aspect for aspect in _ASPECTS if not of[aspect]]
-    missed += [name_of(status) for status in flight.part_statuses if not status.checked]
+    missed += [name_of(status) for status in parts if not status.checked]
     return f"{told} Not checked at all: {listed(missed, MOST_UNREAD)}." if missed else told
 
 

@@ -63,7 +63,7 @@ class Flight:
     `part_statuses` say how much of each engine and cylinder was checked. `engine_unchecked` says why, if
     the log is of an engine and only its sensors were. `peaks` has each engine's hottest head and the like,
     and the limits that applied. `points` are for the trends, and `work` is that of its `aircraft.toml`.
-    `engine_tests` are its magneto checks and lean sweeps.
+    `engine_tests` are its magneto checks and lean sweeps. Without `machine_checked`, only sensors were.
     """
 
     file: str
@@ -94,6 +94,7 @@ class Flight:
     parts: "tuple[Flight, ...]" = field(default=(), repr=False)
     part_statuses: tuple[PartStatus, ...] = field(default=(), repr=False)
     engine_unchecked: str | None = None
+    machine_checked: bool = True
     peaks: Peaks = field(default=Peaks(), repr=False)
     clock: LogClock = field(default=LogClock(), repr=False)
     engine_tests: tuple[EngineTest, ...] = field(default=(), repr=False)
@@ -143,6 +144,7 @@ class Flight:
             "extremes": {name: {"min": low, "max": high} for name, (low, high) in self.extremes.items()},
             "parts": [{key: getattr(status, key) for key in _PART_KEYS} for status in self.part_statuses],
             "engine_unchecked": self.engine_unchecked,
+            "machine_checked": self.machine_checked,
             "peaks": list(map(asdict, self.peaks.engines)),
             "limits": list(self.peaks.limits),
         }

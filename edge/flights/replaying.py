@@ -169,6 +169,7 @@ def flight_of(
     places: dict[str | None, int] = {name: place for place, name in enumerate(log.channels)}
     in_order = sorted(alarms.values(), key=lambda a: (a.raised_s, places.get(a.channel, -1), a.id))
     manifests = [m.bundle.manifest for b in groups for m, _ in catalog.route(b.channels, b.dt, source)]
+    of_machines = {m.name for m in manifests if m.own_runs or m.subjects(m.channels) == (None,)}
     unread = [ChannelStatus(channel.name, "none", UNKNOWN, 0.0, why) for channel, why in log.unread.items()]
     parts, tests = monitor.part_status(source), engine_tests(fed, log.columns)
     flight = Flight(
@@ -196,7 +197,10 @@ def flight_of(
         clock=clock_of(log, [alarm.onset_s for alarm in in_order[:_MOST_EXACT]]),
         engine_tests=tests,
         remarks=tuple(remarks_on(tests)),
-        engine_unchecked=_why_engine_unchecked(log, parts, manifests),
+        engine_unchecked=_why_engine_unchecked(log, [part for part in parts if part.of_engine], manifests),
+        machine_checked=any(
+            s.checked for s in (*parts, *(s for s in statuses.values() if s.model in of_machines))
+        ),
     )
     return replace(
         flight, illustrations=illustrator.illustrate(log, flight, siblings) if illustrator else None

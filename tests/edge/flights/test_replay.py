@@ -12,6 +12,7 @@ from aeromon.edge import diagnose
 from aeromon.edge.catalog import Catalog
 from aeromon.edge.events import Alarm, ChannelStatus
 from aeromon.edge.faults import CAUSES, FAULTS
+from aeromon.edge.flights import findings
 from aeromon.edge.flights.flight import Flight, LoggedAlarm
 from aeromon.edge.flights.replaying import flight_of
 from aeromon.edge.monitor import Monitor
@@ -127,6 +128,18 @@ def test_what_cannot_be_judged_is_not_checked_rather_than_healthy_or_faulty(make
 def test_no_alarms_comes_with_how_much_was_checked(shares, headline):
     channels = tuple(ChannelStatus(f"c{i}", "generic", "normal", s, "why") for i, s in enumerate(shares))
     assert headline in told(Flight("a.csv", "csv", 10, "cpu", channels, ()))
+
+
+def test_the_first_line_says_when_only_the_sensors_of_a_machine_were_checked(catalog, tmp_path):
+    block = simulate("eha", 30, 1).block
+    write_csv(block, tmp_path / "known.csv")
+    write_csv(replace(block, channels=tuple("abcdefgh"), units=None), tmp_path / "unknown.csv")
+    known, unknown = (replay_file(tmp_path / f"{name}.csv", catalog) for name in ("known", "unknown"))
+    assert [flight.to_json()["machine_checked"] for flight in (known, unknown)] == [True, False]
+    assert [findings.tone(flight) for flight in (known, unknown)] == ["clear", "unchecked"]
+    assert findings.headline(unknown).startswith("No alarms from the sensors.")
+    assert "Only the sensors were checked, and not the machine" in told(unknown)
+    assert "sensors" not in findings.headline(known)
 
 
 def test_names_from_a_file_become_neither_markup_nor_control_codes():
