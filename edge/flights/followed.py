@@ -1,10 +1,11 @@
 """Which quantities are followed from flight to flight, at what conditions, and how far each must move."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...stream.channels.corrections import Role
 from ...stream.channels.engines import Engine, Gauge, engines_of
+from ...stream.channels.quantities import description_of
 from ...stream.channels.units import conversion, is_unit, measure_of
 from ...stream.readers.columns import ColumnMeaning
 from .operating_points import drive_channels
@@ -25,6 +26,7 @@ class TrendRule:
     by_air: float = 0.0
     worse: int = 1
     blind: bool = False
+    is_gap: bool = False
 
 
 _LIKE_SPEED, _LIKE_ALTITUDE = 0.12, 0.25
@@ -32,8 +34,8 @@ _SPEED = (Gauge.SPEED, _LIKE_SPEED)
 _POWER = ((Gauge.SPEED, 0.08), (Gauge.POWER, 0.1), (Gauge.FUEL_FLOW, 0.08))  # which fixes the mixture too
 _COOLED = (*_POWER, (Gauge.AIRSPEED, 0.25))
 _THRUST = ((Gauge.SPEED, 0.04), (Gauge.FAN, 0.06), (Gauge.AIRSPEED, 0.25))
-# Each `least` is set above the moves of the healthy Garmin G3X flights of docs/fleet.md, which span a year.
-# A head follows the outside air degree for degree, and a thermostat holds the oil to less than half of that.
+# Each `least` is set above the moves of the healthy flights of docs/fleet.md. A boost pump adds a quarter to
+# the fuel's pressure. A head follows the outside air degree for degree, and a thermostat holds the oil to less.
 _RULES = {
     Gauge.OIL_PRESSURE: TrendRule(
         0.05, "Check the oil's level and grade, the filter for metal, the relief valve and the sensor.",
@@ -49,7 +51,7 @@ _RULES = {
         0.06, "Unless the leaning has changed, check the ignition timing and the fuel flow.", _POWER, 1.0
     ),
     Gauge.FUEL_PRESSURE: TrendRule(
-        0.12, "Check the fuel pumps, the filter and the sensor.", (_SPEED, (Gauge.FUEL_FLOW, 0.4)), worse=-1
+        0.2, "Check the fuel pumps, the filter and the sensor.", (_SPEED, (Gauge.FUEL_FLOW, 0.4)), worse=-1
     ),
     Gauge.VOLTS: TrendRule(
         0.02, "Check the regulator, the alternator with its drive, and their connections.", worse=-1
@@ -60,8 +62,10 @@ _TURBINE_RULES = _RULES | {
     Gauge.GAS: TrendRule(0.04, _BY_THE_MAKER, _THRUST, 1.0),
     Gauge.FUEL_FLOW: TrendRule(0.08, _BY_THE_MAKER, _THRUST),
 }
-OTHER = TrendRule(0.07, "Find out whether the machine, its sensor or its use has changed.", blind=True)
-GAP = TrendRule(0.02, "Compare what it measures with the others, and check its sensor.")
+_OTHER = TrendRule(0.07, "Find out whether the machine, its sensor or its use has changed.", blind=True)
+_GAP = TrendRule(0.02, "Compare what it measures with the others, and check its sensor.", is_gap=True)
+# By what the siblings measure. A gap's `least` is a share of what they read.
+_GAPS = {"head temperature": replace(_GAP, least=0.04), "": replace(_GAP, least=_OTHER.least, blind=True)}
 # The pilot sets these, so they are conditions, unless a rule follows them.
 _SETTINGS = (Gauge.SPEED, Gauge.POWER, Gauge.FUEL_FLOW, Gauge.FAN, Gauge.LEVER, Gauge.AIRSPEED)
 _WITHOUT_AIR = 0.08  # of the reading for each degree per degree: half a year's swing, where none is logged
@@ -103,10 +107,17 @@ def followed_in(columns: Sequence[ColumnMeaning]) -> list[FollowedQuantity]:
     at = tuple(Condition(column, _LIKE_SPEED) for column in drive)
     others = [c for c in columns if c.role == Role.MONITORED and c.name not in known and c not in drive]
     return [*found.values()] + [
-        FollowedQuantity(c.name, (c.name,), c.unit, OTHER, at, OTHER.least + _by_season(c, engines), is_swing)
+        FollowedQuantity(
+            c.name, (c.name,), c.unit, _OTHER, at, _OTHER.least + _by_season(c, engines), is_swing
+        )
         for c in others
         for is_swing in ([False] if engines else [False, True])
     ]
+
+
+def gap_of(column: ColumnMeaning) -> FollowedQuantity:
+    rule = _GAPS.get(description_of(column.stands_for), _GAP)
+    return FollowedQuantity(column.name, (column.name,), column.unit, rule, least=rule.least)
 
 
 def _by_season(column: ColumnMeaning, engines: Sequence[Engine]) -> float:

@@ -19,7 +19,7 @@ POINTS = 40
 _DRIVES = (Quantity.SPEED, Quantity.FUEL_FLOW, Quantity.POWER, Quantity.GAS_TEMPERATURE)
 _CIRCUMSTANCES = ("outside temperature", "altitude", "command")
 _INSTANTS = 600  # plenty for a median, and the cost is the same for any length of log
-_WARM_S = 600  # at power, after which heads and oil have settled
+WARM_S = 600  # at power, after which heads and oil have settled
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,7 @@ class OperatingPoints:
     gaps: tuple[Gap, ...] = ()
     power: float | None = None
     airspeed: float | None = None
+    at_power_s: float = 0.0
 
 
 def drive_channels(channels: Sequence[str]) -> list[str]:
@@ -55,7 +56,7 @@ def operating_points(log: Log, siblings: Mapping[str, Sequence[str]]) -> Operati
     drive = median_of_present(readings[[names.index(name) for name in drive_channels(names)]])
     power, airspeed = _high(drive), airspeed_in(names, [column.unit for column in columns])
     at_power = readings if power is None or power <= 0 else readings[:, drive >= AT_POWER * power]
-    count = at_power.shape[1]
+    at_power_s = log.duration_s * at_power.shape[1] / _INSTANTS
     stretches = np.array_split(at_power, POINTS, axis=1)
     ranked, last = np.sort(at_power), np.isfinite(at_power).sum(axis=1, keepdims=True) - 1
     low, high = np.take_along_axis(ranked, np.round(last * [0.05, 0.95]).astype(np.intp), axis=1).T
@@ -63,10 +64,11 @@ def operating_points(log: Log, siblings: Mapping[str, Sequence[str]]) -> Operati
         columns,
         np.array([median_of_present(stretch.T) for stretch in stretches], np.float32).T,
         (high - low).astype(np.float32),
-        round(POINTS * _WARM_S / max(log.duration_s * count / _INSTANTS, 2 * _WARM_S)),
+        round(POINTS * WARM_S / max(at_power_s, 2 * WARM_S)),
         standing_gaps({c.name: own for c, own in zip(columns, at_power, strict=True)}, siblings),
         power,
         None if airspeed is None else _high(readings[airspeed]),
+        at_power_s,
     )
 
 

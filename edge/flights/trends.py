@@ -8,9 +8,9 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from .followed import GAP, Condition, FollowedQuantity, TrendRule, followed_in
+from .followed import Condition, FollowedQuantity, TrendRule, followed_in, gap_of
 from .like_conditions import Levelled, levelled
-from .operating_points import AT_POWER, POINTS, OperatingPoints
+from .operating_points import AT_POWER, POINTS, WARM_S, OperatingPoints
 from .sibling_offsets import Gap, median_of_present
 
 # A trend's limit is its rule's least move, or else so many times its scatter from flight to flight.
@@ -19,6 +19,7 @@ _SCATTERS = 2.5
 _GROWING, _HELD, _ALONE = 1.0, 1.5, 2.5
 _BEGUN, _OVER = 0.25, 0.75  # in limits: where a growing move is dated from, and where any move ends
 _ONE_STEP = 0.65  # a move is gradual if no one flight made this share of it
+_LASTING = 4  # flights
 _FEW = 6  # fewer flights than this do not show their scatter
 _BLIND = 3  # times as much is asked of an unknown channel on one run alone, or while its runs are few
 _DOUBT = 0.5  # of a correction for the conditions, which is not trusted to make a move
@@ -56,12 +57,14 @@ class Trend:
 
 
 def flown(flights: Sequence[OperatingPoints]) -> NDArray[np.bool_]:
-    """Which were not runs on the ground: by their airspeed, or else by the aircraft's usual high power."""
+    """Which were not runs on the ground: by their airspeed, or else by how hard and how long the engine ran."""
     airspeeds = np.array([flight.airspeed for flight in flights], float)
     powers = np.array([flight.power for flight in flights], float)
     fast, strong = (np.nanpercentile(own, 90) if np.isfinite(own).any() else 0 for own in (airspeeds, powers))
     by_airspeed = np.isfinite(airspeeds) & (fast > _LEAST_AIRSPEED)
-    return np.where(by_airspeed, airspeeds > fast / 2, ~(powers < AT_POWER * strong))
+    times_s = np.array([flight.at_power_s for flight in flights])
+    is_long = times_s >= min(WARM_S, np.percentile(times_s, 90) / 4)
+    return np.where(by_airspeed, airspeeds > fast / 2, is_long & ~(powers < AT_POWER * strong))
 
 
 def trends_of(flights: Sequence[OperatingPoints]) -> list[Trend]:
@@ -131,19 +134,26 @@ def _of_gaps(flights: Sequence[OperatingPoints], table: _ByChannel) -> Iterator[
         name: np.array([own[place].gap if place in own else np.nan for place in range(len(flights))])
         for name, own in gaps.items()
     }
-    units, mirrored = {column.name: column.unit for column in table.columns}, set()
+    columns, mirrored = {column.name: column for column in table.columns}, set()
     for channel, own in gaps.items():
         siblings = max((gap.siblings for gap in own.values()), key=len)
         if channel in mirrored:
             continue
         if len(siblings) == 1:  # the gap of a pair is one number
             mirrored.add(siblings[0])
-        least = GAP.least * _median(np.array([gap.level for gap in own.values()]))
+        followed = gap_of(columns[channel])
+        least = followed.least * _median(np.array([gap.level for gap in own.values()]))
         family = [histories[name] for name in (channel, *siblings) if name in histories]
-        found = Levelled(histories[channel], np.zeros(len(flights)))
-        yield _trend(
-            FollowedQuantity(channel, (channel,), units[channel], GAP), found, least, family, siblings
-        )
+        found = Levelled(histories[channel], _shared_move(family[1:], len(flights)) / _DOUBT)
+        yield _trend(followed, found, least, family, siblings)
+
+
+def _shared_move(siblings: Sequence[NDArray[np.float64]], flights: int) -> NDArray[np.float64]:
+    """How far the siblings' own gaps have moved. Another mixture or power rearranges them all at once."""
+    if len(siblings) < 3:  # in a pair or a trio, one channel's trouble moves every gap
+        return np.zeros(flights)
+    moves = np.array([np.abs(own - _median(own[np.isfinite(own)][:3])) for own in siblings])
+    return np.nan_to_num(median_of_present(moves))
 
 
 def _trend(
@@ -157,11 +167,13 @@ def _trend(
     if len(places) < 2:
         return None
     steps = [np.diff(own[np.isfinite(own)]) for own in family if np.isfinite(own).sum() > 1]
-    if len(steps) > 3 or len(places) >= _FEW:
+    if len(places) == 2:
+        limit = 2 * least * (_BLIND if followed.rule.blind else 1)
+    elif len(steps) > 3 or len(places) >= _FEW:
         limit = max(least, _SCATTERS * _scatter(steps))
     else:
         limit = least * (_BLIND if followed.rule.blind else 1)
-    moves = tuple(_moves(found, limit, followed.rule)) if limit else ()
+    moves = tuple(_moves(found, limit, least, followed.rule)) if limit else ()
     values = tuple(float(f"{value:.5g}") if np.isfinite(value) else None for value in found.values)
     return Trend(followed, values, found.at, limit, moves, siblings)
 
@@ -181,21 +193,24 @@ def _scatter(steps: Sequence[NDArray[np.float64]]) -> float:
     return float(min(np.percentile(moves[0], 75), moves[0][-3]))
 
 
-def _moves(found: Levelled, limit: float, rule: TrendRule) -> Iterator[Move]:
+def _runs(holds: NDArray[np.bool_]) -> list[list[int]]:
+    """The places of each unbroken stretch in which it holds."""
+    return [list(run) for is_true, run in groupby(range(len(holds)), lambda n: holds[n]) if is_true]
+
+
+def _moves(found: Levelled, limit: float, least: float, rule: TrendRule) -> Iterator[Move]:
     """Against the first three flights, or the first alone if they are few or it was already on its way."""
     places = np.flatnonzero(np.isfinite(found.values)).tolist()
     values, corrections = found.values[places], found.corrections[places]
-    early = np.abs(values[:3]) if rule is GAP else values[:3] * rule.worse
+    early = np.abs(values[:3]) if rule.is_gap else values[:3] * rule.worse
     first = slice(3 if len(values) > 4 and early[1:].min() < early[0] + limit / 2 else 1)
     usual = float(np.median(values[first]))
     away = (np.abs(values - usual) - _DOUBT * np.abs(corrections - np.median(corrections[first]))) / limit
     away[0] = 0  # nothing came before it
-    if rule is GAP:  # one that closes is no news
+    if rule.is_gap:  # one that closes is no news
         away[np.abs(values) <= abs(usual)] = 0
     side = np.sign(values - usual)
-    for run in (
-        list(run) for is_away, run in groupby(range(len(away)), lambda n: away[n] > _OVER) if is_away
-    ):
+    for run in _runs(away > _OVER):
         own, begun, is_open = away[run], run[0], run[-1] == len(away) - 1
         furthest = run[np.argmax(own)]
         while _BEGUN < away[begun - 1] <= _OVER and side[begun - 1] == side[furthest]:
@@ -203,7 +218,14 @@ def _moves(found: Levelled, limit: float, rule: TrendRule) -> Iterator[Move]:
         rises = np.diff(values[begun - 1 : furthest + 1]) * side[furthest]
         gradual = bool(rises.max() < _ONE_STEP * rises.sum())
         is_growing = gradual and is_open and own[-1] > max(_GROWING, 0.8 * own.max())
-        is_held = (np.minimum(own[1:], own[:-1]) > _HELD).any()
-        if is_growing or is_held or own.max() > _ALONE * (_BLIND if rule.blind else 1):
+        is_held = any(len(held) > 1 for held in _runs(own > _HELD))
+        # Scatter does not last, so only the least move is asked of one that does.
+        is_held |= any(len(held) >= _LASTING for held in _runs(own > _HELD * least / limit))
+        # A rig may have several kinds of run, such as strokes out and back. It takes a few runs to see them.
+        earlier = values[: run[0]]
+        is_new = len(earlier) >= 3 and np.abs(earlier - values[furthest]).min() > limit
+        is_new |= gradual and len(rises) >= _LASTING
+        is_far = own.max() > _ALONE * (_BLIND if rule.blind else 1)
+        if (is_growing or is_held or is_far) and (is_new or not rule.blind):
             since, over = begun if gradual else run[0], None if is_open else places[run[-1] + 1]
             yield Move(tuple(places[since : run[-1] + 1]), places[furthest], over, usual, gradual)
