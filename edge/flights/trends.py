@@ -15,6 +15,7 @@ from .sibling_offsets import Gap, median_of_present
 
 # A trend's limit is its rule's least move, or else so many times its scatter from flight to flight.
 _SCATTERS = 2.5
+_MOST, _MOST_FOR_A_GAP = 2, 4  # times the least move, or a gauge that goes wild would hide in its own scatter
 # In limits: a move is news if it keeps growing, if it holds for two flights, or on one flight alone.
 _GROWING, _HELD, _ALONE = 1.0, 1.5, 2.5
 _BEGUN, _OVER = 0.25, 0.75  # in limits: where a growing move is dated from, and where any move ends
@@ -170,7 +171,8 @@ def _trend(
     if len(places) == 2:
         limit = 2 * least * (_BLIND if followed.rule.blind else 1)
     elif len(steps) > 3 or len(places) >= _FEW:
-        limit = max(least, _SCATTERS * _scatter(steps))
+        most = np.inf if followed.rule.blind else least * (_MOST_FOR_A_GAP if siblings else _MOST)
+        limit = min(max(least, _SCATTERS * _scatter(steps, followed.rule.blind)), most)
     else:
         limit = least * (_BLIND if followed.rule.blind else 1)
     moves = tuple(_moves(found, limit, least, followed.rule)) if limit else ()
@@ -182,7 +184,7 @@ def _median(values: NDArray[np.float64]) -> float:
     return float(median_of_present(values[:, None])[0])
 
 
-def _scatter(steps: Sequence[NDArray[np.float64]]) -> float:
+def _scatter(steps: Sequence[NDArray[np.float64]], is_blind: bool) -> float:
     """How much a family's values move from one flight to the next, steady growth aside.
 
     One trouble makes two large steps, as it comes and goes. In a pair or a trio it makes them in every gap.
@@ -190,7 +192,7 @@ def _scatter(steps: Sequence[NDArray[np.float64]]) -> float:
     moves = [np.sort(np.abs(own - np.median(own))) for own in steps]
     if len(moves) > 3:
         return float(np.percentile(np.concatenate(moves), 75))
-    return float(min(np.percentile(moves[0], 75), moves[0][-3]))
+    return float(np.percentile(moves[0][:-2], 90 if is_blind else 75))
 
 
 def _runs(holds: NDArray[np.bool_]) -> list[list[int]]:
