@@ -101,18 +101,16 @@ class Logbook:
         places = [milestone.place or 0 for milestone in seen]
         ending = [self._end(cleared, skipped)] if cleared else []
         told = [*seen, *ending, *self._work_between(max(places[0] - 1, 0), cleared[0] if cleared else None)]
-        if ending and not self.days:
-            return tuple(told)
-        told.sort(key=lambda m: (m.day or (self.days[m.place or 0] if self.days else date.min), bool(m.day)))
+        if self.days:  # on its own day, work comes after the trouble and before its end
+            told.sort(key=lambda m: (m.day or self.days[m.place or 0], m in ending, bool(m.day)))
         if self.state_of(places[-1], cleared) == NOT_RULED_OUT:
             why = "No later flight can rule it out: they are ground runs, or did not show this well enough."
             told.append(Milestone("Since", None, why))
         return tuple(told)
 
     def _end(self, cleared: Sequence[int], skipped: int) -> Milestone:
-        later = f", nor did the {counted(len(cleared) - 1, 'later flight')} that could have" * (
-            len(cleared) > 1
-        )
+        more = len(cleared) - 1
+        later = f", nor did the {counted(more, 'later flight')} that could have" if more else ""
         doubt = " It has stayed away as long before, and come back." * (len(cleared) <= skipped)
         return Milestone("Gone by", cleared[0], f"This flight did not show it{later}.{doubt}")
 
