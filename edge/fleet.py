@@ -8,11 +8,12 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
-from .flights.alarm_history import alarm_findings
+from .flights.alarm_history import alarm_findings, plain_finding
 from .flights.downloads import distinct
 from .flights.findings import MOST_UNREAD, TONES, UNCHECKED, is_brief, times, tone
 from .flights.flight import Flight
 from .flights.logbook import GONE, STATES, FleetFinding, Logbook
+from .flights.magneto_history import magneto_findings
 from .flights.series import series_of
 from .flights.trend_history import (
     TrendRemark,
@@ -42,7 +43,7 @@ class Aircraft(Logbook):
     @cached_property
     def findings(self) -> list[FleetFinding]:
         """Those that have not gone come first, and then the worst and the latest."""
-        every = [*alarm_findings(self), *trend_findings(self, self.trends)]
+        every = [*alarm_findings(self), *magneto_findings(self), *trend_findings(self, self.trends)]
         return sorted(every, key=lambda f: (f.state == GONE, urgency(f.level), bool(f.trend), -f.places[-1]))
 
     @cached_property
@@ -76,31 +77,28 @@ class Aircraft(Logbook):
         )
 
     def alarms(self, place: int) -> list[tuple[str, str, bool]]:
-        """A flight's episodes and trends, the worst first: a few words, the level, and whether it is news."""
-        news = self._news_by_flight[place]
-        again = {channel for finding in news if not finding.trend for channel in finding.channels or [None]}
-        again |= {finding.subject for finding in news if not finding.trend}
+        """What a flight showed, the worst first: a few words, the level, and whether it is news."""
+        own = self._findings_by_flight[place]
+        again = {name for f in own if f.worst and f.is_news for name in (f.subject, *(f.channels or [None]))}
         told = []
         for series in series_of(self.flights[place].alarms):
             episode = series.worst
-            words = (
-                f"{episode.subject if any(episode.channels) else ''} {episode.finding}{times(series)}".strip()
-            )
+            words = f"{episode.subject * any(episode.channels)} {plain_finding(episode)}{times(series)}"
             recurs = not again.isdisjoint((episode.subject, *episode.channels))
-            told.append((words + " (already open)" * series.carried, episode.level, recurs))
-        told += dict.fromkeys((f.title, f.level, True) for f in news if f.trend)
+            told.append((words.strip() + " (already open)" * series.carried, episode.level, recurs))
+        told += dict.fromkeys((f.title, f.level, f.is_news) for f in own if not f.worst)
         told.sort(key=lambda each: urgency(each[1]))
         rest = told[_MOST_ALARMS:]
         more = [(f"{len(rest)} more", rest[0][1], any(recurs for *_, recurs in rest))] if rest else []
         return [*told[:_MOST_ALARMS], *more]
 
     @cached_property
-    def _news_by_flight(self) -> dict[int, list[FleetFinding]]:
-        news = defaultdict(list)
+    def _findings_by_flight(self) -> dict[int, list[FleetFinding]]:
+        shown = defaultdict(list)
         for finding in self.findings:
-            for place in finding.places * finding.is_news:
-                news[place].append(finding)
-        return news
+            for place in finding.places:
+                shown[place].append(finding)
+        return shown
 
     def news(self) -> list[tuple[str, str]]:
         """What takes several flights to see: a channel or part, and the rest of the sentences about it."""
@@ -115,7 +113,7 @@ class Aircraft(Logbook):
         ]  # fmt: skip
         findings = [
             {"subject": f.subject, "channels": list(f.channels), "level": f.level, "state": f.state,
-             "summary": f"{f.subject} {f.words}", "advice": f.advice, "trend": f.trend and title_of(f.trend),
+             "summary": f.sentence, "advice": f.advice, "trend": f.trend and title_of(f.trend),
              "flights": list(f.places), "gone_by": next(iter(f.cleared), None),
              "milestones": [{"label": m.label, "flight": m.place, "date": m.day and m.day.isoformat(),
                              "summary": m.words} for m in f.milestones]}

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from ..faults import ADVISORY
+from ..faults import ABNORMAL, ADVISORY, LIMIT, PLANT, cause_of
 from ..store.episode import Episode, urgency
 from ..words import channel_names, listed
 from . import findings
@@ -18,11 +18,16 @@ from .trends import flown
 _APART = 5  # flights without a trouble, after which its return is a new finding
 _MOST_NAMED = 6  # of a finding's flights; of more, only the first, the worst and the last are named
 _AS_WELL = 0.25  # of the share that was checked when it last showed; time on the ground varies so much
+_PLAINER = {PLANT: "machine trouble", ABNORMAL: "abnormal reading", LIMIT: "past a limit"}
 
 _Sightings = dict[int, list[Series]]  # by the flight's place, the worst first
 
 
-def subjects_of(episode: Episode[LoggedAlarm]) -> Sequence[str | None]:
+def plain_finding(episode: Episode[LoggedAlarm]) -> str:
+    return _PLAINER.get(episode.finding, episode.finding.replace("_", " "))
+
+
+def _subjects_of(episode: Episode[LoggedAlarm]) -> Sequence[str | None]:
     """A part, or all the channels that fell silent at once, or else each channel."""
     return [episode.subject] if episode.is_silence or episode.lead.cause else episode.channels
 
@@ -59,7 +64,7 @@ def _sightings(every: Sequence[Sequence[Series]]) -> Iterator[tuple[str, _Sighti
     for place, own in enumerate(every):
         for series in own:
             episode = series.worst
-            for where in subjects_of(episode):
+            for where in _subjects_of(episode):
                 # A sensor or cylinder fails in several ways, but a machine's two faults are two stories.
                 is_one_story = where and not episode.is_silence and not _is_an_engine(episode)
                 key = where, "" if is_one_story else episode.finding, episode.level == ADVISORY
@@ -119,7 +124,7 @@ def _finding(
     # An alarm that stays open from one recording to the next is the same alarm.
     new = [(p, s) for p in places for s in seen[p] if p == places[0] or not s.carried]
     count = len({place for place, _ in new})
-    kinds = ", ".join(f"{kind} in {n}" for kind, n in Counter(s.worst.finding for _, s in new).most_common())
+    kinds = ", ".join(f"{kind} in {n}" for kind, n in Counter(plain_finding(s.worst) for _, s in new).most_common())
     words = (
         f"had alarms in {count} of {len(logbook.flights)} flights ({kinds}), "
         f"last in {logbook.name_of(logbook.flights[places[-1]])}."
@@ -127,9 +132,11 @@ def _finding(
     if before is not None:
         words += f" It had alarms before too, until {logbook.dated_name(before)}."
     lead = seen[worst[-1]][0]
+    cause = lead.worst.lead.cause
     return FleetFinding(
         subject=subject,
-        title=f"{subject}, {lead.worst.finding.replace('_', ' ')}",
+        title=f"{subject} {cause_of(cause).headline}" if cause else f"{subject}: {plain_finding(lead.worst)}",
+        worst=tuple(worst),
         words=words,
         level=level,
         state=logbook.state_of(places[-1], cleared),

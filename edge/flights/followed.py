@@ -145,7 +145,7 @@ def _of_engine(engine: Engine, columns: Sequence[ColumnMeaning]) -> Iterator[Fol
             of = f" of {engine.named}" if engine.name != "engine" else ""
             subject = _ALL_CYLINDERS[gauge] + of if own[1:] else first.name
             channels = tuple(columns[c].name for c in own)
-            yield FollowedQuantity(subject, channels, first.unit, rule, (*at, *by_air), least)
+            yield FollowedQuantity(subject, channels, first.unit or "V" * (gauge == Gauge.VOLTS), rule, (*at, *by_air), least)
 
 
 def _is_temperature(column: ColumnMeaning) -> bool:

@@ -1,5 +1,6 @@
 """One aircraft's flights in order, with its notes of work, and the form in which a finding's life is told."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -31,7 +32,8 @@ class FleetFinding:
     """`words` are the rest of a sentence that `subject` begins. `places` are the flights that showed it.
 
     `cleared` are the later flights that could have shown it and did not. `is_news` leaves out what one
-    flight's own report says as well. `title` is a few words for a list.
+    flight's own report says as well. `title` is a few words for a list. Alarms have the flights on which they
+    were at their `worst`.
     """
 
     subject: str
@@ -46,6 +48,20 @@ class FleetFinding:
     is_news: bool
     title: str
     trend: Trend | None = None
+    worst: tuple[int, ...] = ()
+
+    @property
+    def heading(self) -> str:
+        return _capitalised(self.title)
+
+    @property
+    def sentence(self) -> str:
+        return f"{_capitalised(self.subject)} {self.words}"
+
+
+def _capitalised(words: str) -> str:
+    """A part's name begins a sentence with a capital. A channel's name stays as it is written."""
+    return re.sub(r"^(?:cylinder|engine|left|right|bus|whole)\b", lambda word: word[0].capitalize(), words)
 
 
 @dataclass(frozen=True)
@@ -82,10 +98,13 @@ class Logbook:
 
         first, last = finding.places[0], finding.places[-1]
         began = f"began {on(first)}" if first else f"was already there {on(first)}"
+        if worst := finding.worst * (finding.worst != finding.places):
+            until = f" and last as bad {on(worst[-1])}" if worst[1:] else ""
+            began = f"gave its first sign {on(first)}, " * (first < worst[0]) + f"was worst {on(worst[0])}{until}"
         if finding.state == STILL_THERE:
             return f"It {began}, and is still there."
         end = f"was gone {on(finding.cleared[0])}" if finding.cleared else "no later flight rules it out"
-        return f"It {began}{f', was last seen {on(last)}' if last > first else ''}, and {end}."
+        return f"It {began}{f', was last seen {on(last)}' if last > max(worst, default=first) else ''}, and {end}."
 
     def state_of(self, last: int, cleared: Sequence[int]) -> str:
         later = [flight for flight in self.flights[last + 1 :] if not findings.is_brief(flight)]
@@ -104,7 +123,7 @@ class Logbook:
         if self.days:  # on its own day, work comes after the trouble and before its end
             told.sort(key=lambda m: (m.day or self.days[m.place or 0], m in ending, bool(m.day)))
         if self.state_of(places[-1], cleared) == NOT_RULED_OUT:
-            why = "No later flight can rule it out: they are ground runs, or did not show this well enough."
+            why = "No later flight can rule it out: they are ground runs, or could not show this well."
             told.append(Milestone("Since", None, why))
         return tuple(told)
 

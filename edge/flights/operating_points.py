@@ -17,7 +17,8 @@ from .sibling_offsets import Gap, median_of_present, standing_gaps
 AT_POWER = 0.8  # of the flight's high power; a piston engine's run-up, 1,800 of 2,500 rpm, falls short
 POINTS = 40
 _DRIVES = (Quantity.SPEED, Quantity.FUEL_FLOW, Quantity.POWER, Quantity.GAS_TEMPERATURE)
-_CIRCUMSTANCES = ("outside temperature", "altitude", "command")
+RIG_SETTINGS = ("servo command", "load")
+_CIRCUMSTANCES = ("outside temperature", "altitude", *RIG_SETTINGS)
 _INSTANTS = 600  # plenty for a median, and the cost is the same for any length of log
 WARM_S = 600  # at power, after which heads and oil have settled
 

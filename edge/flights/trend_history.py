@@ -11,7 +11,7 @@ from ..monitor.summaries import label_of
 from ..words import figure, listed, signed
 from .flight import Remark
 from .logbook import FleetFinding, Logbook, Milestone
-from .trends import Move, Trend
+from .trends import HELD, Move, Trend
 
 _AROUND_WORK = 3  # flights on each side
 
@@ -33,7 +33,7 @@ class WorkEffect:
 
     @property
     def notable(self) -> list[tuple[Trend, float, float]]:
-        return [(trend, was, now) for trend, was, now in self.changes if abs(now - was) > trend.limit > 0]
+        return [(trend, was, now) for trend, was, now in self.changes if abs(now - was) > HELD * trend.limit > 0]
 
     @property
     def words(self) -> str:
@@ -42,7 +42,7 @@ class WorkEffect:
         if not self.changes:
             return "There are no flights both before and after it to compare."
         told = [f"{title_of(t)} went from {shown(t, was)} to {shown(t, now)}" for t, was, now in self.notable]
-        return f"{listed(told)}." if told else "Nothing changed by more than it does from flight to flight."
+        return f"{listed(told)}." if told else "Nothing changed by much more than it does from flight to flight."
 
 
 def title_of(trend: Trend) -> str:

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from .followed import Condition, FollowedQuantity, TrendRule, followed_in, gap_of
 from .like_conditions import Levelled, levelled
-from .operating_points import AT_POWER, POINTS, WARM_S, OperatingPoints
+from .operating_points import AT_POWER, POINTS, RIG_SETTINGS, WARM_S, OperatingPoints
 from .sibling_offsets import Gap, median_of_present
 
 # A trend's limit is its rule's least move, or else so many times its scatter from flight to flight.
 _SCATTERS = 2.5
 _MOST, _MOST_FOR_A_GAP = 2, 4  # times the least move, or a gauge that goes wild would hide in its own scatter
 # In limits: a move is news if it keeps growing, if it holds for two flights, or on one flight alone.
-_GROWING, _HELD, _ALONE = 1.0, 1.5, 2.5
+_GROWING, HELD, _ALONE = 1.0, 1.5, 2.5
 _BEGUN, _OVER = 0.25, 0.75  # in limits: where a growing move is dated from, and where any move ends
 _ONE_STEP = 0.65  # a move is gradual if no one flight made this share of it
 _LASTING = 4  # flights
@@ -103,8 +103,8 @@ class _ByChannel:
         return self._swings[self._rows[channel]]
 
     def _keep_like_commands(self) -> None:
-        """A rig has no engine to be at power. Its runs are alike if they are commanded alike."""
-        for column in (column for column in self.columns if column.quantity == "command"):
+        """A rig has no engine to be at power. Its runs are alike if they are commanded and loaded alike."""
+        for column in (column for column in self.columns if column.quantity in RIG_SETTINGS):
             levels, swings = median_of_present(self.points([column.name]).T), self.swings(column.name)
             if np.isfinite(levels).any():
                 level, swing = np.nanmedian(levels), np.nanmedian(swings)
@@ -220,9 +220,9 @@ def _moves(found: Levelled, limit: float, least: float, rule: TrendRule) -> Iter
         rises = np.diff(values[begun - 1 : furthest + 1]) * side[furthest]
         gradual = bool(rises.max() < _ONE_STEP * rises.sum())
         is_growing = gradual and is_open and own[-1] > max(_GROWING, 0.8 * own.max())
-        is_held = any(len(held) > 1 for held in _runs(own > _HELD))
+        is_held = any(len(held) > 1 for held in _runs(own > HELD))
         # Scatter does not last, so only the least move is asked of one that does.
-        is_held |= any(len(held) >= _LASTING for held in _runs(own > _HELD * least / limit))
+        is_held |= any(len(held) >= _LASTING for held in _runs(own > HELD * least / limit))
         # A rig may have several kinds of run, such as strokes out and back. It takes a few runs to see them.
         earlier = values[: run[0]]
         is_new = len(earlier) >= 3 and np.abs(earlier - values[furthest]).min() > limit

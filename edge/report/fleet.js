@@ -16,11 +16,13 @@
   for (const data of document.querySelectorAll("script.trend-data")) {
     const { ticks, names, marks, charts } = JSON.parse(data.textContent);
     const group = new Charts.Group({ ...Charts.counts("Flights, in order", (n) => ticks[n] ?? ""), cursor: (n) => names[n] ?? "" });
+    const margin = 0.5 + 0.04 * names.length; // room for a date under the first and last flights
+    const span = [-margin, names.length - 1 + margin];
     const aircraft = data.closest(".aircraft");
     aircraft.querySelector(".trend-controls").append(group.controls);
     for (const element of aircraft.querySelectorAll(".trend")) {
       element.hidden = false;
-      waiting.set(element, () => group.add(element, { ...charts[element.dataset.chart], marks, span: [-0.5, names.length - 0.5] }));
+      waiting.set(element, () => group.add(element, { ...charts[element.dataset.chart], marks, span }));
       near.observe(element);
     }
   }

@@ -15,7 +15,7 @@ from ..words import listed, printable, unit_name
 
 MOST_CHARTS = 60  # of one aircraft, those that moved first
 _MOST_LINES = 12  # of one chart
-_NOTE_LETTERS = 30  # of a note of work, on a chart
+_NOTE_LETTERS = 20  # of a note of work, on a chart
 
 
 @dataclass(frozen=True)

@@ -59,8 +59,8 @@ def _flights(aircraft: Aircraft) -> WideTable:
 
 def _finding(aircraft: Aircraft, finding: FleetFinding) -> Iterator[RenderableType]:
     style = "bold" if finding.state == GONE else LEVEL_STYLES.get(finding.level, "")
-    lead = text(f"{finding.level.capitalize()}, {finding.state}: {finding.subject}", style)
-    yield Text(" ").join((lead, text(finding.words)))
+    lead = text(f"{finding.level.capitalize()}, {finding.state}:", style)
+    yield Text(" ").join((lead, text(finding.sentence)))
     for milestone in finding.milestones:
         when = milestone.day if milestone.place is None else aircraft.dated_name(milestone.place)
         yield _indented(text(f"{milestone.label}{f' {when}' if when else ''}: {milestone.words}"))

@@ -6,6 +6,7 @@ import pytest
 
 from aeromon.edge.events import PartStatus
 from aeromon.edge.fleet import fleet_of
+from aeromon.edge.flights.engine_tests import MagnetoCheck, OnOneMagneto
 from tests.edge.made_fleet import flight_on
 from tests.edge.made_flights import alarm, found
 
@@ -73,3 +74,14 @@ def test_a_trouble_that_returns_after_many_flights_began_anew_and_remembers():
     assert [(f.places, f.state) for f in aircraft.findings] == [((8, 9), "still there"), ((1,), "gone")]
     assert aircraft.news()[0][1].endswith("until 1.csv. It began in 8.csv, and is still there.")
     assert (aircraft.tone(), spikes("xx.").tone()) == ("caution", "clear")
+
+
+def test_only_a_magneto_check_that_it_passes_ends_a_cylinders_failed_one():
+    def run_up(rise):
+        magnetos = OnOneMagneto(90, {1: 60, 2: 55}, (), ()), OnOneMagneto(90, {1: 60, 2: rise}, (), (2,) * (rise < 0))
+        return found(engine_tests=(MagnetoCheck("engine", 100, 130, 1800, "°F", magnetos, ("EGT1", "EGT2")),))
+
+    flights = [run_up(50), run_up(-200), found(), run_up(50)]
+    (unchecked,), (mended,) = (fleet_of(own)[0].findings for own in (flights[:3], flights))
+    assert (unchecked.heading, unchecked.state) == ("Cylinder 2 failed a magneto check", "not ruled out")
+    assert (mended.places, mended.cleared) == ((1,), (3,))

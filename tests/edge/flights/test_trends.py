@@ -31,7 +31,7 @@ def test_oil_pressure_that_sinks_by_a_twentieth_a_flight_is_a_caution_from_its_f
 
 @pytest.mark.parametrize(
     ("setting", "usual", "moved", "subject"),
-    [("oil", 1, 0.88, OIL), ("heads", 0, 45, "Head temperature"), ("volts", 14.1, 13.5, "Volts (V)")],
+    [("oil", 1, 0.88, OIL), ("heads", 0, 55, "Head temperature"), ("volts", 14.1, 13.5, "Volts (V)")],
 )
 def test_a_step_is_mentioned_with_the_flight_on_which_it_was_gone(setting, usual, moved, subject):
     (aircraft,) = fleet_of(flights_with(setting, [usual] * 4 + [moved] * 2 + [usual] * 2))
@@ -140,3 +140,14 @@ def test_the_terminal_the_json_and_the_page_say_the_same(tmp_path):
     said = [aircraft["summary"], finding["summary"], finding["advice"], aircraft["work"][0]["summary"]]
     for words in (*said, *(milestone["summary"] for milestone in finding["milestones"])):
         assert words in terminal and words.replace("'", "&#39;") in page.read_text()
+
+
+def test_a_servos_run_at_another_load_is_not_compared():
+    def run(load):
+        command = 50 * np.sin(np.arange(800) / 30)
+        table = {"set_point": command, "position": np.roll(command, 2), "current": load / 20, "load": load}
+        return points_of(read_table(pd.DataFrame(table), rate_hz=100))
+
+    trends = trends_of([run(load) for load in [20] * 6 + [60] * 3])
+    current = next(trend for trend in trends if trend.followed.subject == "current")
+    assert current.values == (1,) * 6 + (None,) * 3 and not current.moves
