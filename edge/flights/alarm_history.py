@@ -24,6 +24,9 @@ _Sightings = dict[int, list[Series]]  # by the flight's place, the worst first
 
 
 def plain_finding(episode: Episode[LoggedAlarm]) -> str:
+    """A few words that can follow its subject."""
+    if episode.lead.cause:
+        return cause_of(episode.lead.cause).headline.removeprefix("is ")
     return _PLAINER.get(episode.finding, episode.finding.replace("_", " "))
 
 
@@ -124,7 +127,9 @@ def _finding(
     # An alarm that stays open from one recording to the next is the same alarm.
     new = [(p, s) for p in places for s in seen[p] if p == places[0] or not s.carried]
     count = len({place for place, _ in new})
-    kinds = ", ".join(f"{kind} in {n}" for kind, n in Counter(plain_finding(s.worst) for _, s in new).most_common())
+    kinds = ", ".join(
+        f"{kind} in {n}" for kind, n in Counter(plain_finding(s.worst) for _, s in new).most_common()
+    )
     words = (
         f"had alarms in {count} of {len(logbook.flights)} flights ({kinds}), "
         f"last in {logbook.name_of(logbook.flights[places[-1]])}."
@@ -132,10 +137,9 @@ def _finding(
     if before is not None:
         words += f" It had alarms before too, until {logbook.dated_name(before)}."
     lead = seen[worst[-1]][0]
-    cause = lead.worst.lead.cause
     return FleetFinding(
         subject=subject,
-        title=f"{subject} {cause_of(cause).headline}" if cause else f"{subject}: {plain_finding(lead.worst)}",
+        title=f"{subject}: {plain_finding(lead.worst)}",
         worst=tuple(worst),
         words=words,
         level=level,

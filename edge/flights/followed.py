@@ -35,7 +35,7 @@ _POWER = ((Gauge.SPEED, 0.08), (Gauge.POWER, 0.1), (Gauge.FUEL_FLOW, 0.08))  # w
 _COOLED = (*_POWER, (Gauge.AIRSPEED, 0.25))
 _THRUST = ((Gauge.SPEED, 0.04), (Gauge.FAN, 0.06), (Gauge.AIRSPEED, 0.25))
 # Each `least` is set above the moves of the healthy flights of docs/fleet.md. A boost pump adds a quarter to
-# the fuel's pressure. A head follows the outside air degree for degree, and a thermostat holds the oil to less.
+# the fuel's pressure. A head follows the outside air degree for degree, and the oil by less.
 _RULES = {
     Gauge.OIL_PRESSURE: TrendRule(
         0.05, "Check the oil's level and grade, the filter for metal, the relief valve and the sensor.",
@@ -145,7 +145,9 @@ def _of_engine(engine: Engine, columns: Sequence[ColumnMeaning]) -> Iterator[Fol
             of = f" of {engine.named}" if engine.name != "engine" else ""
             subject = _ALL_CYLINDERS[gauge] + of if own[1:] else first.name
             channels = tuple(columns[c].name for c in own)
-            yield FollowedQuantity(subject, channels, first.unit or "V" * (gauge == Gauge.VOLTS), rule, (*at, *by_air), least)
+            yield FollowedQuantity(
+                subject, channels, first.unit or "V" * (gauge == Gauge.VOLTS), rule, (*at, *by_air), least
+            )
 
 
 def _is_temperature(column: ColumnMeaning) -> bool:

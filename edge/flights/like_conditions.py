@@ -85,8 +85,8 @@ def _of_each_flight(points: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _slopes_within_flights(x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Ridge regression, reweighted by Huber's rule so that a failing sensor does not set the slopes."""
-    known = np.isfinite(y)
+    """Ridge regression, reweighted so that a failing sensor does not set the slopes."""
+    known = np.abs(y) <= 100 * np.nanmedian(np.abs(y))  # no weight would be small enough for nonsense
     across = np.column_stack([(own - _of_each_flight(own)[:, None])[known] for own in x])
     up = (y - _of_each_flight(y)[:, None])[known]
     weights = np.ones(len(up))
@@ -95,5 +95,5 @@ def _slopes_within_flights(x: NDArray[np.float64], y: NDArray[np.float64]) -> ND
         slopes = np.linalg.solve(weighted @ across + _RIDGE**2 * np.eye(len(x)), weighted @ up)
         errors = np.abs(up - across @ slopes)
         usual_error = 2 * np.median(errors) or 1.0
-        weights = usual_error / np.maximum(errors, usual_error)
+        weights = (usual_error / np.maximum(errors, usual_error)) ** 2
     return slopes

@@ -97,14 +97,17 @@ class Logbook:
             return f"on {findings.date(flight)}" if flight.started else f"in {self.name_of(flight)}"
 
         first, last = finding.places[0], finding.places[-1]
-        began = f"began {on(first)}" if first else f"was already there {on(first)}"
-        if worst := finding.worst * (finding.worst != finding.places):
-            until = f" and last as bad {on(worst[-1])}" if worst[1:] else ""
-            began = f"gave its first sign {on(first)}, " * (first < worst[0]) + f"was worst {on(worst[0])}{until}"
-        if finding.state == STILL_THERE:
-            return f"It {began}, and is still there."
-        end = f"was gone {on(finding.cleared[0])}" if finding.cleared else "no later flight rules it out"
-        return f"It {began}{f', was last seen {on(last)}' if last > max(worst, default=first) else ''}, and {end}."
+        worst = finding.worst if finding.worst != finding.places else ()
+        told = {first: "began" if first else "was already there"}
+        if worst and worst[0] > first:
+            told = {first: "gave its first sign", worst[0]: "was at its worst"}
+        if worst[1:]:
+            told[worst[-1]] = "was last as bad"
+        if finding.state != STILL_THERE:
+            told.setdefault(last, "was last seen")
+        end = "is still there" if finding.state == STILL_THERE else "no later flight rules it out"
+        end = f"was gone {on(finding.cleared[0])}" if finding.cleared else end
+        return f"It {', '.join(f'{words} {on(place)}' for place, words in told.items())}, and {end}."
 
     def state_of(self, last: int, cleared: Sequence[int]) -> str:
         later = [flight for flight in self.flights[last + 1 :] if not findings.is_brief(flight)]

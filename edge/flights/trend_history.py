@@ -33,7 +33,9 @@ class WorkEffect:
 
     @property
     def notable(self) -> list[tuple[Trend, float, float]]:
-        return [(trend, was, now) for trend, was, now in self.changes if abs(now - was) > HELD * trend.limit > 0]
+        return [
+            (trend, was, now) for trend, was, now in self.changes if abs(now - was) > HELD * trend.limit > 0
+        ]
 
     @property
     def words(self) -> str:
@@ -42,7 +44,9 @@ class WorkEffect:
         if not self.changes:
             return "There are no flights both before and after it to compare."
         told = [f"{title_of(t)} went from {shown(t, was)} to {shown(t, now)}" for t, was, now in self.notable]
-        return f"{listed(told)}." if told else "Nothing changed by much more than it does from flight to flight."
+        return (
+            f"{listed(told)}." if told else "Nothing changed by much more than it does from flight to flight."
+        )
 
 
 def title_of(trend: Trend) -> str:
@@ -142,7 +146,7 @@ def _told(logbook: Logbook, trend: Trend, move: Move) -> str:
             f"stood as far as {far} from {others}, first in {since}. The gap was {usual} before, and {end}."
         )
     way = ("widened", "narrowed") if trend.followed.is_swing else ("rose", "fell")
-    what = "swings within a run, and that swing " * trend.followed.is_swing + way[furthest < move.usual]
+    what = "has a swing within each run that " * trend.followed.is_swing + way[furthest < move.usual]
     share = (
         f" ({furthest / move.usual - 1:+.0%})" if furthest * move.usual > 0 and not _is_heat(trend) else ""
     )

@@ -18,7 +18,7 @@ _SCATTERS = 2.5
 _MOST, _MOST_FOR_A_GAP = 2, 4  # times the least move, or a gauge that goes wild would hide in its own scatter
 # In limits: a move is news if it keeps growing, if it holds for two flights, or on one flight alone.
 _GROWING, HELD, _ALONE = 1.0, 1.5, 2.5
-_BEGUN, _OVER = 0.25, 0.75  # in limits: where a growing move is dated from, and where any move ends
+_BEGUN, _OVER = 0.4, 0.75  # in limits: where a growing move is dated from, and where any move ends
 _ONE_STEP = 0.65  # a move is gradual if no one flight made this share of it
 _LASTING = 4  # flights
 _FEW = 6  # fewer flights than this do not show their scatter
@@ -58,7 +58,7 @@ class Trend:
 
 
 def flown(flights: Sequence[OperatingPoints]) -> NDArray[np.bool_]:
-    """Which were not runs on the ground: by their airspeed, or else by how hard and how long the engine ran."""
+    """Which were not ground runs: by their airspeed, or else by how hard and how long the engine ran."""
     airspeeds = np.array([flight.airspeed for flight in flights], float)
     powers = np.array([flight.power for flight in flights], float)
     fast, strong = (np.nanpercentile(own, 90) if np.isfinite(own).any() else 0 for own in (airspeeds, powers))
@@ -117,13 +117,13 @@ def _of_quantity(followed: FollowedQuantity, table: _ByChannel) -> Iterator[Tren
     swings = table.swings(followed.channels[0])
     conditions = {each: table.points([each.column.name]) for each in followed.conditions}
     for found in levelled(table.points(followed.channels), conditions):
-        level = _median(np.abs(found.values))
+        level = _median(np.abs(found.values)) or float(np.nanmean(np.abs(found.values)))
         if followed.is_swing:  # that of a steady reading is only its noise, or its last digit
             found = Levelled(np.where(np.isfinite(found.values), swings, np.nan), 0 * swings, found.at)
             level = 2 * _median(swings) + level / 10
         elif followed.rule.blind:  # a signal that swings about zero has no level to take a share of
             level += _median(swings)
-        yield _trend(followed, found, followed.least * level, [found.values])
+        yield _trend(followed, found, followed.least * level)
 
 
 def _of_gaps(flights: Sequence[OperatingPoints], table: _ByChannel) -> Iterator[Trend | None]:
@@ -131,51 +131,52 @@ def _of_gaps(flights: Sequence[OperatingPoints], table: _ByChannel) -> Iterator[
     for place in np.flatnonzero(table.compared).tolist():
         for gap in flights[place].gaps:
             gaps[gap.channel][place] = gap
-    histories = {
-        name: np.array([own[place].gap if place in own else np.nan for place in range(len(flights))])
-        for name, own in gaps.items()
-    }
-    columns, mirrored = {column.name: column for column in table.columns}, set()
-    for channel, own in gaps.items():
-        siblings = max((gap.siblings for gap in own.values()), key=len)
-        if channel in mirrored:
-            continue
-        if len(siblings) == 1:  # the gap of a pair is one number
-            mirrored.add(siblings[0])
-        followed = gap_of(columns[channel])
-        least = followed.least * _median(np.array([gap.level for gap in own.values()]))
-        family = [histories[name] for name in (channel, *siblings) if name in histories]
-        found = Levelled(histories[channel], _shared_move(family[1:], len(flights)) / _DOUBT)
-        yield _trend(followed, found, least, family, siblings)
+    siblings = {name: max((gap.siblings for gap in own.values()), key=len) for name, own in gaps.items()}
+    families = defaultdict(list)
+    for name, others in siblings.items():
+        families[frozenset((name, *others))].append(name)
+    columns = {column.name: column for column in table.columns}
+    for family, names in families.items():
+        histories = [
+            np.array([gaps[name][n].gap if n in gaps[name] else np.nan for n in range(len(flights))])
+            for name in names
+        ]
+        # In a pair or a trio, one channel's trouble moves every gap. The gap of a pair is one number.
+        is_large, count = len(names) > 3, 1 if len(family) == 2 else None
+        shared = _shared_move(histories) if is_large else np.zeros(len(flights))
+        pooled = _family_scatter(histories) if is_large else None
+        for name, history in zip(names[:count], histories, strict=False):
+            followed = gap_of(columns[name])
+            least = followed.least * _median(np.array([gap.level for gap in gaps[name].values()]))
+            yield _trend(followed, Levelled(history, shared / _DOUBT), least, pooled, siblings[name])
 
 
-def _shared_move(siblings: Sequence[NDArray[np.float64]], flights: int) -> NDArray[np.float64]:
-    """How far the siblings' own gaps have moved. Another mixture or power rearranges them all at once."""
-    if len(siblings) < 3:  # in a pair or a trio, one channel's trouble moves every gap
-        return np.zeros(flights)
-    moves = np.array([np.abs(own - _median(own[np.isfinite(own)][:3])) for own in siblings])
-    return np.nan_to_num(median_of_present(moves))
+def _shared_move(histories: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
+    """How far most of a family's gaps have moved. Another mixture or power rearranges them all at once."""
+    moves = np.array([np.abs(own - _median(own[np.isfinite(own)][:3])) for own in histories])
+    return np.median(np.nan_to_num(moves), axis=0)
 
 
 def _trend(
     followed: FollowedQuantity,
     found: Levelled,
     least: float,
-    family: Sequence[NDArray[np.float64]],
+    scatter: float | None = None,
     siblings: tuple[str, ...] = (),
 ) -> Trend | None:
-    places = np.flatnonzero(np.isfinite(found.values))
-    if len(places) < 2:
+    """Without a `scatter` it has its own."""
+    count, rule = np.isfinite(found.values).sum(), followed.rule
+    if count < 2:
         return None
-    steps = [np.diff(own[np.isfinite(own)]) for own in family if np.isfinite(own).sum() > 1]
-    if len(places) == 2:
-        limit = 2 * least * (_BLIND if followed.rule.blind else 1)
-    elif len(steps) > 3 or len(places) >= _FEW:
-        most = np.inf if followed.rule.blind else least * (_MOST_FOR_A_GAP if siblings else _MOST)
-        limit = min(max(least, _SCATTERS * _scatter(steps, followed.rule.blind)), most)
+    if scatter is None and count >= _FEW:
+        # One trouble makes two large steps, as it comes and as it goes.
+        scatter = float(np.percentile(np.sort(_steps(found.values))[:-2], 90 if rule.blind else 75))
+    if scatter is None or count == 2:
+        limit = least * (_BLIND if rule.blind else 1) * (2 if count == 2 else 1)
     else:
-        limit = least * (_BLIND if followed.rule.blind else 1)
-    moves = tuple(_moves(found, limit, least, followed.rule)) if limit else ()
+        most = np.inf if rule.blind else least * (_MOST_FOR_A_GAP if siblings else _MOST)
+        limit = min(max(least, _SCATTERS * scatter), most)
+    moves = tuple(_moves(found, limit, least, rule)) if limit else ()
     values = tuple(float(f"{value:.5g}") if np.isfinite(value) else None for value in found.values)
     return Trend(followed, values, found.at, limit, moves, siblings)
 
@@ -184,15 +185,15 @@ def _median(values: NDArray[np.float64]) -> float:
     return float(median_of_present(values[:, None])[0])
 
 
-def _scatter(steps: Sequence[NDArray[np.float64]], is_blind: bool) -> float:
-    """How much a family's values move from one flight to the next, steady growth aside.
+def _steps(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """How much it moves from one flight to the next, steady growth aside."""
+    steps = np.diff(values[np.isfinite(values)])
+    return np.abs(steps - _median(steps))
 
-    One trouble makes two large steps, as it comes and goes. In a pair or a trio it makes them in every gap.
-    """
-    moves = [np.sort(np.abs(own - np.median(own))) for own in steps]
-    if len(moves) > 3:
-        return float(np.percentile(np.concatenate(moves), 75))
-    return float(np.percentile(moves[0][:-2], 90 if is_blind else 75))
+
+def _family_scatter(histories: Sequence[NDArray[np.float64]]) -> float | None:
+    steps = np.concatenate([_steps(history) for history in histories])
+    return float(np.percentile(steps, 75)) if len(steps) else None
 
 
 def _runs(holds: NDArray[np.bool_]) -> list[list[int]]:
@@ -219,7 +220,7 @@ def _moves(found: Levelled, limit: float, least: float, rule: TrendRule) -> Iter
             begun -= 1
         rises = np.diff(values[begun - 1 : furthest + 1]) * side[furthest]
         gradual = bool(rises.max() < _ONE_STEP * rises.sum())
-        is_growing = gradual and is_open and own[-1] > max(_GROWING, 0.8 * own.max())
+        is_growing = gradual and is_open and own[-1] > max(HELD if rule.blind else _GROWING, 0.8 * own.max())
         is_held = any(len(held) > 1 for held in _runs(own > HELD))
         # Scatter does not last, so only the least move is asked of one that does.
         is_held |= any(len(held) >= _LASTING for held in _runs(own > HELD * least / limit))

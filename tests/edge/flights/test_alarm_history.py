@@ -78,7 +78,10 @@ def test_a_trouble_that_returns_after_many_flights_began_anew_and_remembers():
 
 def test_only_a_magneto_check_that_it_passes_ends_a_cylinders_failed_one():
     def run_up(rise):
-        magnetos = OnOneMagneto(90, {1: 60, 2: 55}, (), ()), OnOneMagneto(90, {1: 60, 2: rise}, (), (2,) * (rise < 0))
+        magnetos = (
+            OnOneMagneto(90, {1: 60, 2: 55}, (), ()),
+            OnOneMagneto(90, {1: 60, 2: rise}, (), (2,) * (rise < 0)),
+        )
         return found(engine_tests=(MagnetoCheck("engine", 100, 130, 1800, "°F", magnetos, ("EGT1", "EGT2")),))
 
     flights = [run_up(50), run_up(-200), found(), run_up(50)]
