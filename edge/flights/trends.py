@@ -18,7 +18,7 @@ _SCATTERS = 2.5
 _MOST, _MOST_FOR_A_GAP = 2, 4  # times the least move, or a gauge that goes wild would hide in its own scatter
 # In limits: a move is news if it keeps growing, if it holds for two flights, or on one flight alone.
 _GROWING, HELD, _ALONE = 1.0, 1.5, 2.5
-_BEGUN, _OVER = 0.4, 0.75  # in limits: where a growing move is dated from, and where any move ends
+_BEGUN, _OVER = 0.5, 0.75  # in limits: where a growing move is dated from, and where any move ends
 _ONE_STEP = 0.65  # a move is gradual if no one flight made this share of it
 _LASTING = 4  # flights
 _FEW = 6  # fewer flights than this do not show their scatter

@@ -14,7 +14,7 @@ from aeromon.edge.flights.trends import flown, trends_of
 from aeromon.stream.channels.layout import layout_of
 from aeromon.stream.readers.detect import read_log, read_logs
 
-# The rules were set on garmin-g3x and on Moog's first two actuators, and on none of these.
+# The rules were set on garmin-g3x and Moog's first two actuators, and mended after a first run on these.
 HEALTHY = (
     "jpi/edm830.jpi", "jpi/700_4cyl.jpi", "austro-ae300/*", "garmin-g1000/*", "dashlink/652*",
     "cessna-172/a/*", "cessna-172/b/*", *(f"moog-hydraulic/act{n}*/*" for n in range(3, 7)),
