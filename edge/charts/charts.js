@@ -40,7 +40,7 @@ globalThis.Charts = (() => {
     cursor: (t, step) => iso(t).slice(11, step >= 1 ? 19 : 23),
   });
   const dates = (label) => ({ ...clock(label), cursor: (t) => iso(t).slice(0, 16).replace("T", " ") });
-  const elapsed = (label) => ({ label, tick: duration, cursor: duration });
+  const elapsed = (label) => ({ label, space: 105, tick: duration, cursor: duration });
   const counts = (label, name = String) => ({ label, steps: [1, 2, 5, 10, 20, 50, 100, 200, 500, 1e3, 1e4, 1e5], tick: name, cursor: name });
 
   function duration(t, step) {
@@ -71,6 +71,8 @@ globalThis.Charts = (() => {
     }
     return t - times[low] <= times[high] - t ? low : high;
   }
+
+  const finestStep = (times) => +times.reduce((least, t, n) => (t > times[n - 1] ? Math.min(least, t - times[n - 1]) : least), Infinity).toPrecision(3);
 
   // Joining series on their times would keep only one of two points that share a time.
   const distinct = (times, last = -Infinity) => Array.from(times, (t) => (last = Math.max(t, last + 1e-6)));
@@ -112,10 +114,9 @@ globalThis.Charts = (() => {
       return this.zoomed ?? this.whole;
     }
 
-    // The finest step between samples, which a zoom stops a little short of.
+    // The finest step between samples, at which a zoom stops.
     get step() {
-      const steps = [...this.charts].flatMap(({ spec }) => spec.series.map(({ t }) => (t.at(-1) - t[0]) / (t.length - 1)));
-      return Math.min(...steps.filter((step) => step > 0), this.whole[1] - this.whole[0]);
+      return Math.min(...[...this.charts].map(({ step }) => step), this.whole[1] - this.whole[0]);
     }
 
     zoom(from, to) {
@@ -186,6 +187,7 @@ globalThis.Charts = (() => {
     update(spec) {
       this.spec = { limits: [], bands: [], marks: [], ...spec };
       const { series, title, unit } = spec;
+      this.step = Math.min(...[...new Set(series.map(({ t }) => t))].map(finestStep));
       const aligned = series.every(({ t }) => t === series[0].t);
       const data = aligned ? [series[0]?.t ?? [], ...series.map(({ y }) => y)] : uPlot.join(series.map(({ t, y }) => [distinct(t), y]));
       const shape = JSON.stringify([title, unit, series.map(({ t, y, ...looks }) => looks)]);
@@ -206,7 +208,7 @@ globalThis.Charts = (() => {
 
     build(data) {
       const { group, spec: { series, title, unit } } = this;
-      const heading = [title, unit].filter(Boolean).join(", ");
+      const heading = [title, unit?.toLowerCase() !== title?.toLowerCase() && unit].filter(Boolean).join(", ");
       this.frame.ariaLabel = `Chart: ${heading}. The arrow keys move the cursor, plus and minus zoom, and Escape shows all.`;
       this.key.replaceChildren(make("b", {}, heading), ...series.map((one, place) => this.keyButton(one, place)), make("time", {}));
       const axis = { stroke: () => this.colour("quiet"), font: "11px system-ui, sans-serif", ticks: { show: false }, grid: { stroke: () => this.colour("rule"), width: 1 } };
@@ -218,7 +220,7 @@ globalThis.Charts = (() => {
         cursor: { y: false, drag: { setScale: false, dist: 4 }, bind: { dblclick: () => () => group.reset() } },
         scales: { x: { time: false, range: () => group.shown }, y: { range: (_, low, high) => this.valueRange(low, high) } },
         axes: [
-          { ...axis, size: 22, space: 84, incrs: group.axis.steps ?? STEPS_S, values: (_, ticks, _axis, _space, step) => ticks.map((t) => group.axis.tick(t, step)) },
+          { ...axis, size: 22, space: group.axis.space ?? 84, incrs: group.axis.steps ?? STEPS_S, values: (_, ticks, _axis, _space, step) => ticks.map((t) => group.axis.tick(t, step)) },
           { ...axis, size: 52, space: 22, values: (_, ticks) => ticks.map((value) => figure(value, 8)) },
         ],
         series: [{}, ...series.map((one, place) => this.looks(one, place))],
@@ -282,36 +284,35 @@ globalThis.Charts = (() => {
     drawLines() {
       const { ctx, bbox: { left, top, width, height } } = this.plot;
       const pixel = devicePixelRatio;
-      const written = [];
-      // A label that would cover another moves along its own line.
-      const rule = (colour, [x0, y0, x1, y1], label, x, y) => {
-        ctx.strokeStyle = ctx.fillStyle = this.colour(colour);
-        ctx.stroke(new Path2D(`M${x0} ${y0}L${x1} ${y1}`));
-        const size = ctx.measureText(label).width;
-        x = Math.max(left, Math.min(x, left + width - size));
-        while (written.some(([from, to, at]) => from < x + size && x < to && Math.abs(at - y) < 12 * pixel)) {
-          if (y0 === y1) x += 8 * pixel;
-          else y += 12 * pixel;
-        }
-        written.push([x, x + size + 8 * pixel, y]);
-        ctx.strokeStyle = this.colour("paper");
-        ctx.save();
-        ctx.setLineDash([]);
-        ctx.lineWidth = 3 * pixel;
-        ctx.strokeText(label, x, y);
-        ctx.restore();
-        ctx.fillText(label, x, y);
-      };
+      const rules = [];
       ctx.save();
-      Object.assign(ctx, { lineWidth: pixel, lineJoin: "round", font: `${11 * pixel}px system-ui, sans-serif`, textAlign: "left", textBaseline: "bottom" });
+      Object.assign(ctx, { lineWidth: pixel, font: `${11 * pixel}px system-ui, sans-serif`, textAlign: "left", textBaseline: "bottom" });
       ctx.setLineDash([6 * pixel, 4 * pixel]);
       for (const { value, label = "", level } of this.spec.limits) {
         const y = this.plot.valToPos(value, "y", true);
-        if (top <= y && y <= top + height) rule(level === "warning" ? "red" : "amber", [left, y, left + width, y], label, left + 4 * pixel, Math.max(y, 12 * pixel));
+        const colour = level === "warning" ? "red" : "amber";
+        if (top <= y && y <= top + height) rules.push({ colour, path: `M${left} ${y}h${width}`, label, x: left + 4 * pixel, y: Math.max(y, 12 * pixel), isLevel: true });
       }
       for (const { at, label = "" } of this.spec.marks) {
         const x = this.plot.valToPos(at, "x", true);
-        if (left <= x && x <= left + width) rule("quiet", [x, top, x, top + height], label, x + 4 * pixel, top + 12 * pixel);
+        if (left <= x && x <= left + width) rules.push({ colour: "quiet", path: `M${x} ${top}v${height}`, label, x: x + 4 * pixel, y: top + 12 * pixel });
+      }
+      for (const { colour, path } of rules) {
+        ctx.strokeStyle = this.colour(colour);
+        ctx.stroke(new Path2D(path));
+      }
+      // A label that would cover another moves along its own line.
+      const written = [];
+      for (let { colour, label, x, y, isLevel } of rules) {
+        const size = ctx.measureText(label).width;
+        x = Math.max(left, Math.min(x, left + width - size));
+        while (written.some(([from, to, at]) => from < x + size && x < to && Math.abs(at - y) < 12 * pixel)) {
+          if (isLevel) x += 8 * pixel;
+          else y += 12 * pixel;
+        }
+        written.push([x, x + size + 8 * pixel, y]);
+        Object.assign(ctx, { fillStyle: this.colour("paper"), globalAlpha: 0.8 }).fillRect(x, y - 12 * pixel, size, 11 * pixel);
+        Object.assign(ctx, { fillStyle: this.colour(colour), globalAlpha: 1 }).fillText(label, x, y);
       }
       ctx.restore();
     }

@@ -20,10 +20,12 @@ class LogClock:
     """`steps` has a time of the log, and what to add from then on for the seconds since midnight.
 
     A recorder's clock may jump, as when its GPS first finds the time. A log with no clock has no steps.
+    One that runs for a day or more `counts_days`.
     """
 
     name: str = ""
     steps: tuple[tuple[float, float], ...] = ()
+    counts_days: bool = False
 
     def reading(self, t_s: float) -> str:
         """Such as "12:42:27", or with no clock "12 min 23 s"."""
@@ -31,8 +33,9 @@ class LogClock:
             hours, rest = divmod(round(t_s), 3600)
             return f"{hours} h {duration(rest)}" if hours else duration(t_s)
         _, offset_s = self.steps[max(0, bisect_right(self.steps, (t_s, float("inf"))) - 1)]
-        minutes, second = divmod(int(t_s + offset_s + 1e-3) % _DAY_S, 60)
-        return f"{minutes // 60:02}:{minutes % 60:02}:{second:02}"
+        day, rest = divmod(int(t_s + offset_s + 1e-3), _DAY_S)
+        time = f"{rest // 3600:02}:{rest // 60 % 60:02}:{rest % 60:02}"
+        return f"{time} on day {day + 1}" if self.counts_days else time
 
     def at(self, t_s: float, named: bool = False) -> str:
         """Such as "at 12:42:27", `named` "at 12:42:27 UTC", or "12 min 23 s into the log"."""
@@ -48,16 +51,16 @@ class LogClock:
 def clock_of(log: Log, exact_at: Iterable[float] = ()) -> LogClock:
     """At the times `exact_at` it agrees with the file's time cells, and elsewhere to about two seconds."""
     cell = log.locate(None, 0).timestamp or ""
-    written = read_clock(cell)
+    written, counts_days = read_clock(cell), log.duration_s >= _DAY_S
     # An undated column that starts from 00:00:00 is a stopwatch.
     if written and (log.started or written.date or (not written.short and written.seconds >= 60)):
         name = _UTC if cell.upper().endswith(("Z", "UTC", "+00:00")) else _ZONES.get(log.format, _OWN)
-        return LogClock(name, _steps(log, exact_at))
+        return LogClock(name, _steps(log, exact_at), counts_days)
     if log.started is None:
         return LogClock()
     since_midnight = log.started - log.started.replace(hour=0, minute=0, second=0, microsecond=0)
     name = _ZONES.get(log.format, _OWN if serial_moment(cell) else _UTC)  # the rest count from 1970
-    return LogClock(name, ((0.0, since_midnight.total_seconds()),))
+    return LogClock(name, ((0.0, since_midnight.total_seconds()),), counts_days)
 
 
 def _steps(log: Log, exact_at: Iterable[float]) -> tuple[tuple[float, float], ...]:
@@ -68,7 +71,9 @@ def _steps(log: Log, exact_at: Iterable[float]) -> tuple[tuple[float, float], ..
     def probe(t_s: float) -> float:
         t_s, _ = trail.nearest(t_s)
         if written := read_clock(log.locate(trail.channels[0], t_s).timestamp or ""):
-            offsets[t_s] = round(written.seconds - t_s, 3) % _DAY_S
+            offset_s = written.seconds - t_s
+            midnights = round((next(iter(offsets.values()), offset_s) - offset_s) / _DAY_S)
+            offsets[t_s] = round(offset_s + midnights * _DAY_S, 3)
         return t_s
 
     for t_s in (*(log.duration_s * n / _PROBES for n in range(_PROBES + 1)), *exact_at):
@@ -76,7 +81,7 @@ def _steps(log: Log, exact_at: Iterable[float]) -> tuple[tuple[float, float], ..
     spans, probes_left = list(pairwise(sorted(offsets))), _MOST_PROBES
     while spans and probes_left:
         first, last = spans.pop(0)
-        if _JUMP_S < abs(offsets[last] - offsets[first]) < _DAY_S - _JUMP_S:
+        if abs(offsets[last] - offsets[first]) > _JUMP_S:
             middle, probes_left = probe((first + last) / 2), probes_left - 1
             if first < middle < last and middle in offsets:
                 spans += (first, middle), (middle, last)

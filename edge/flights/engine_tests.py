@@ -1,6 +1,6 @@
 """The tests that a pilot runs on a piston engine, found in its log: magneto checks and lean sweeps.
 
-The thresholds were set on Garmin G1000, Garmin G3X and JPI logs of six aircraft types. Those hold many
+The thresholds were set on 40 flights in Garmin G1000, Garmin G3X and JPI logs. Those hold many
 magneto checks but no slow sweep, so they showed only what a sweep is not: a climb, or a quick pull.
 """
 

@@ -1,7 +1,7 @@
 """Makes the illustrations of a flight, from its log and its events."""
 
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import zip_longest
 
 import numpy as np
@@ -9,10 +9,12 @@ import numpy as np
 from ...stream.block import Block
 from ...stream.log import Log
 from ..events import Event, Exhibit, Verdict
-from .flight import Flight
+from ..faults import LIMIT
+from ..store.episode import Episode
+from .flight import Flight, LoggedAlarm
 from .illustrations import EXPECTED, Illustrations, NetworkView
 from .images import images_of
-from .panels import SENSORS, panels_of
+from .panels import SENSORS, Panel, panels_of
 from .series import series_of
 from .traces import Samples, packed, samples_of
 
@@ -51,7 +53,7 @@ class Illustrator:
         hours = min(max(log.duration_s / 3600, _FEWEST_HOURS), _MOST_HOURS)
         panels = panels_of(log, units, siblings, alarmed)
         major = {line.channel for p in panels if p.is_open or p.kind == SENSORS for line in p.lines}
-        groups = [*samples_of(blocks, major), *self._expected_of(alarmed[:_MOST_FINDINGS])]
+        groups = [*samples_of(blocks, major), *self._expected_of(_departures(worst, panels))]
         views = {}
         for episode in worst:
             for alarm in [a for a in (*episode.standing, *episode.alarms) if a.id in self._exhibits][:1]:
@@ -60,7 +62,7 @@ class Illustrator:
         traces = packed(groups, _BYTES_AN_HOUR * hours, moments_s)
         return Illustrations(panels, traces, moments_s, views)
 
-    def _expected_of(self, wanted: Sequence[str]) -> Iterator[Samples]:
+    def _expected_of(self, wanted: Collection[str]) -> Iterator[Samples]:
         for channels, (times, values) in self._expected.items():
             rows = np.asarray(values).reshape(len(times), -1)
             if known := [
@@ -68,3 +70,14 @@ class Illustrator:
             ]:
                 names = tuple(f"{EXPECTED}{channels[c]}" for c in known)
                 yield Samples(names, np.maximum.accumulate(times), rows[:, known])
+
+
+def _departures(episodes: Sequence[Episode[LoggedAlarm]], panels: Sequence[Panel]) -> set[str]:
+    """Each episode's worst channel in each chart. One that only passed a limit may be just as expected."""
+    charts = {line.channel: place for place, panel in enumerate(panels) for line in panel.lines}
+    worst: dict[tuple[int, int], str] = {}
+    for place, episode in enumerate(episodes):
+        for alarm in episode.standing:
+            if alarm.channel in charts and alarm.fault != LIMIT:
+                worst.setdefault((place, charts[alarm.channel]), alarm.channel)
+    return set(worst.values())

@@ -1,7 +1,7 @@
 """Which of a log's channels are drawn together, and which charts a report opens with."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ...stream.channels.corrections import Role
@@ -55,37 +55,44 @@ def panels_of(
     log: Log, units: Mapping[str, str], siblings: Mapping[str, Sequence[str]], in_findings: Sequence[str]
 ) -> tuple[Panel, ...]:
     """Every channel of `units` is in one. Those `in_findings` come first, in their order."""
-    monitored, placed, panels = set(log.channels), set[str](), []
-    context = {name for block in log.context for name in block.channels}
-    context |= {name for name, column in log.columns.items() if column.role == Role.CONTEXT}
-    kinds = {n: SENSORS if n in monitored else CONTEXT if n in context else OTHERS for n in units}
-    known = [name for name in units if kinds[name] != OTHERS]
-    for title, lines in (
-        *_of_parts(log, known, units),
-        *(
-            ("", [_line(name) for name in (one, *siblings.get(one, ()))])
-            for one in sorted(units, key=lambda n: KINDS.index(kinds[n]))
-        ),
-    ):
-        alike = defaultdict[str, list[ChartLine]](list)
-        for line in lines:
-            if (
-                line.channel in units
-                and line.channel not in placed
-                and len(alike[unit := _unit(line.channel, units)]) < _MOST_LINES
-            ):
-                alike[unit].append(line)
-                placed.add(line.channel)
-        for unit, own in alike.items():
-            named = title if title and own[1:] else listed([line.label for line in own], 3)
-            kind = min((kinds[line.channel] for line in own), key=KINDS.index)
-            panels.append(Panel(named, unit, kind, tuple(own), is_open=bool(title) or kind == SENSORS))
+    kinds = _kinds(log, units)
+    groups = list(_of_parts(log, [name for name in units if kinds[name] != OTHERS], units))
+    for one in sorted(units, key=lambda name: KINDS.index(kinds[name])):
+        alike = sorted({one, *siblings.get(one, ())} & units.keys())
+        groups += ("", list(map(_line, alike))), ("", [_line(one)])
+    panels = []
+    for title, unit, lines in _each_once(groups, units):
+        kind = min((kinds[line.channel] for line in lines), key=KINDS.index)
+        named = title if title and lines[1:] else listed([line.label for line in lines], 3)
+        panels.append(Panel(named, unit, kind, lines, is_open=bool(title) or kind == SENSORS))
     ranks = {name: rank for rank, name in enumerate(dict.fromkeys(in_findings))}
     panels.sort(key=lambda panel: min(ranks.get(line.channel, len(ranks)) for line in panel.lines))
     return tuple(
         replace(panel, is_open=place < _MOST_OPEN and (panel.is_open or _shows(panel, ranks)))
         for place, panel in enumerate(panels)
     )
+
+
+def _kinds(log: Log, channels: Iterable[str]) -> dict[str, str]:
+    monitored, context = set(log.channels), {name for block in log.context for name in block.channels}
+    context |= {name for name, column in log.columns.items() if column.role == Role.CONTEXT}
+    return {
+        name: SENSORS if name in monitored else CONTEXT if name in context else OTHERS for name in channels
+    }
+
+
+def _each_once(
+    groups: Iterable[tuple[str, list[ChartLine]]], units: Mapping[str, str]
+) -> Iterator[tuple[str, str, tuple[ChartLine, ...]]]:
+    """A title, a unit and its lines. A channel goes in the first group that has room for it."""
+    placed = set[str]()
+    for title, lines in groups:
+        alike = defaultdict[str, list[ChartLine]](list)
+        for line in lines:
+            if line.channel not in placed and len(own := alike[_unit(line.channel, units)]) < _MOST_LINES:
+                own.append(line)
+                placed.add(line.channel)
+        yield from ((title, unit, tuple(own)) for unit, own in alike.items())
 
 
 def _of_parts(

@@ -85,7 +85,8 @@ def _when(series: Series, flight: Flight) -> str:
     if cleared_s is None:
         ended = f"was still there when the log ended, {duration(flight.duration_s - max(0, onset_s))} later"
     else:
-        ended = f"its alarm cleared {duration(cleared_s - max(0, onset_s))} later, {clock.at(cleared_s)}"
+        ended = f"its alarm cleared {duration(cleared_s - max(0, onset_s))} later"
+        ended += f", {clock.at(cleared_s)}" if clock.steps else ""
     if not series.others:
         return f"It {began}, and {ended}."
     first = (
@@ -101,7 +102,11 @@ def _limits_passed(flight: Flight) -> Iterator[str]:
     if past:
         yield f"Past a limit: {listed(list(past), findings.MOST_UNREAD)}."
     else:
-        yield "No limit was passed." if flight.peaks.lines else "No limits are known for these channels."
+        yield (
+            "No reading stayed past a limit."
+            if flight.peaks.lines
+            else "No limits are known for these channels."
+        )
     if near := [name for name in dict.fromkeys(label_of(a.channel) for a in alarms) if name not in past]:
         yield f"In a caution band: {listed(near, findings.MOST_UNREAD)}."
 

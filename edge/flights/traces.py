@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...stream.block import Block
 from ...stream.thinning import Envelope
 
-_FEWEST_POINTS, _MOST_POINTS = 64, 300_000  # of one channel; a browser draws the most in a few milliseconds
+_FEWEST_POINTS, _MOST_POINTS = 64, 300_000  # of one channel; more would slow a browser
 _MINOR = 8  # a minor channel gets this many times fewer points
 _PAUSE = 1.5  # in steps between samples
 
@@ -97,9 +97,9 @@ def packed(
     shares = [1 / _MINOR if own.is_minor else 1 for own in groups]
     channels = sum(share * len(own.names) for own, share in zip(groups, shares, strict=True))
     longest = max(len(own.times) / share for own, share in zip(groups, shares, strict=True))
-    points = min(longest, _MOST_POINTS, 4 * most_bytes / channels)  # few samples pack into under 2 bits
+    points = min(longest, 4 * most_bytes / channels)  # few samples pack into under 2 bits
     while True:
-        counts = (max(_FEWEST_POINTS, round(share * points)) for share in shares)
+        counts = (min(max(_FEWEST_POINTS, round(share * points)), _MOST_POINTS) for share in shares)
         traces = tuple(
             PackedSamples.of(_thinned(*pair, moments_s)) for pair in zip(groups, counts, strict=True)
         )

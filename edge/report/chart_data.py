@@ -54,7 +54,11 @@ def chart_data(flight: Flight, drawn: Illustrations) -> dict[str, Any]:
         }
 
     return {
-        "clock": {"label": flight.clock.label, "steps": flight.clock.steps},
+        "clock": {
+            "label": flight.clock.label,
+            "steps": flight.clock.steps,
+            "countsDays": flight.clock.counts_days,
+        },
         "duration": flight.duration_s,
         "kinds": KINDS,
         "panels": list(map(chart, drawn.panels)),

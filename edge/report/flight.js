@@ -24,13 +24,17 @@
 
   // The axis runs evenly, `shift` ahead of the log's times, so that its ticks fall on round times of day.
   // Its labels follow the recorder's clock through any jump.
-  function axisOf({ label, steps }, duration) {
+  function axisOf({ label, steps, countsDays }, duration) {
     if (!steps.length) return { axis: Charts.elapsed(label), shift: 0 };
     const offset = (t) => (steps.findLast(([from]) => from <= t + 1e-6) ?? steps[0])[1];
     const [clock, shift] = [Charts.clock(label), offset(duration / 2)];
     const read = (x) => x - shift + offset(x - shift);
-    const tick = (x, step) => clock.tick(Math.abs(read(x) - x) < step / 4 ? x : read(x), Math.min(step, 3600));
-    return { axis: { label, tick, cursor: (x, step) => clock.cursor(read(x), step) }, shift };
+    const day = (t) => (countsDays ? `day ${Math.floor(t / 86400) + 1}, ` : "");
+    const tick = (x, step) => {
+      const t = Math.abs(read(x) - x) < step / 4 ? x : read(x);
+      return day(t) + clock.tick(t, Math.min(step, 3600));
+    };
+    return { axis: { label, tick, cursor: (x, step) => day(read(x)) + clock.cursor(read(x), step) }, shift };
   }
 
   class FlightCharts {
@@ -42,7 +46,7 @@
       this.data = JSON.parse(section.querySelector("script").textContent);
       const { axis, shift } = axisOf(this.data.clock, this.data.duration);
       Object.assign(this, { shift, group: new Charts.Group(axis), list: section.querySelector(".panels"), menu: section.querySelector("select") });
-      this.menu.before(this.group.controls);
+      this.menu.form.prepend(this.group.controls);
       for (const label of this.data.kinds) {
         const options = this.data.panels.flatMap(({ title, kind }, place) => (kind === label ? [new Option(title, place)] : []));
         if (options.length) this.menu.appendChild(Object.assign(document.createElement("optgroup"), { label })).append(...options);

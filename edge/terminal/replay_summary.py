@@ -31,14 +31,19 @@ def flight_summary(flight: Flight, briefly: bool = False) -> Iterator[Renderable
     yield from (text(flight.title, "bold"), text(findings.description(flight)), "")
     yield from (text(story.headline, _STYLES[findings.tone(flight)]), "")
     yield from map(finding_lines, story.findings)
-    yield from (text("Limits and peaks", "bold"), *map(text, story.limits), "")
+    yield text("Limits and peaks", "bold")
+    yield from map(text, (*story.limits, ""))
     yield from map(finding_lines, story.near_limits)
-    yield from (text("What was not checked", "bold"), *map(text, story.not_checked))
+    yield text("What was not checked", "bold")
+    yield from map(text, story.not_checked)
     if flight.has_samples and not briefly:
         yield text(_shares(flight), "dim")
     yield ""
     for told in story.tests:
-        yield from (text(told.title, "bold"), text(told.summary), *(() if briefly else [_table_of(told)]), "")
+        yield from (text(told.title, "bold"), text(told.summary))
+        if not briefly:
+            yield _table_of(told)
+        yield ""
     if every := series_of(flight.alarms):
         yield _alarms(every, flight.clock)
         yield from (text(_repeated(series, flight.clock)) for series in every if series.others)

@@ -37,6 +37,11 @@ def test_a_time_names_its_clock_or_cannot_be_taken_for_one(times, words, tmp_pat
     assert clock_of(log_with(times, tmp_path)).at(737, named=True) == words
 
 
+def test_a_log_of_several_days_says_which(tmp_path):
+    clock = clock_of(log_with(pd.date_range("2025-05-01 22:00", periods=3000, freq="min"), tmp_path))
+    assert [clock.at(t_s) for t_s in (60, 100_800)] == ["at 22:01:00 on day 1", "at 02:00:00 on day 3"]
+
+
 def test_the_time_of_day_follows_a_clock_that_steps_back(recordings):
     log = read_log(recordings / "garmin-g3x/log_20240314_123311.csv.xz")
     clock = clock_of(log)
@@ -58,7 +63,7 @@ def test_the_worst_comes_first_be_it_a_limit_or_a_remark_and_a_caution_band_come
     assert [finding.when for finding in story.findings] == [
         "It began 1 h 6 min 40 s into the log, and was still there when the log ended, 1 h 23 min later.",
         "",
-        "It began 50 s into the log, and its alarm cleared 30 s later, 1 min 20 s into the log.",
+        "It began 50 s into the log, and its alarm cleared 30 s later.",
     ]
 
 
