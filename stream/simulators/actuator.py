@@ -1,6 +1,18 @@
 """An electro-hydrostatic actuator: motor, fixed-displacement pump, two chambers and an accumulator.
 
-docs/simulators.md has the equations. Everything is in SI units until the sensors.
+In SI units until the sensors, with r the command, F the outside load and Δp = p1 − p2:
+
+    e = clip(6700 (r − g x), ±1050) − ω        u = clip(e + 10 ∫e, ±U), the integral frozen while clipped
+    L i' = u − R i − K ω                       J ω' = K i − Bm ω − D Δp
+    m v' = A Δp − b v − Fc tanh(v / 0.005) − k x − F, between end stops
+    q1 = D ω − Cp (p1 − pa)                    q2 = D ω + Cp (p2 − pa)
+    M1' = q1 − Cc Δp + c1                      M2' = Cc Δp − q2 + c2, the oil held in each chamber
+    Cp = 3.3 hp³ / 12μ    Cc = 3.14 hc³ / 12μ  cj = G max(pa − pj − 30 kPa, 0)
+    zj = 1 − (V0 ± A x) / Mj                   pj = β/2 (zj + √(zj² + 4 α 1e5 / β))
+    pa = pa0 Vg / (Vg + M1 + M2 − their sum at the start)
+
+D and R are inferred from the actuator paper. L, K, J and Bm are published values that we have at second hand,
+and we chose the rest. The flow is read at the port with the higher pressure.
 """
 
 import math
