@@ -1,7 +1,11 @@
-"""The actuator paper's comparison. Published figures are from its Tables 6 and 8."""
+"""The actuator paper's comparison. Published figures are from its Tables 6 and 8.
+
+The paper's noise, N(0, 0.5), has no unit, and ours is 0.5% of full scale. Our convolutions train with batch
+normalisation. No method gets the motor's current and voltage or the conditioner's lanes, as `eha` does.
+"""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -17,7 +21,7 @@ from ..search.objective import NetworkTrial
 from ..search.ranges import PAPER_FCNN_RANGES
 from ..swarm.pso import STRATEGIES
 from ..swarm.space import Choice, Values
-from . import learners
+from . import fixed_ranges, learners
 from .actuator_runs import CLASSES, LANES, WINDOW, moving, paper_split, unseen_split
 from .budget import scaled
 from .features import actuator_features
@@ -46,6 +50,7 @@ _RANGES = {
 _SWARM = 5
 # Windows shown to a network at a budget of 1. The GRU is the cheapest by far, and gets more.
 _SHOWN = {"trial": 2400, "paper": 15_000, "unseen": 22_400}
+_SHOWN_WITH_FIXED_RANGES = {"trial": 50_000, "paper": 100_000, "unseen": 500_000}
 _GRU_FACTOR = 4
 _MINIROCKET_WINDOWS = 5020  # all that the paper's protocol has
 
@@ -53,6 +58,7 @@ _MINIROCKET_WINDOWS = 5020  # all that the paper's protocol has
 def study(seed: int, budget: float, folder: Path) -> Study:
     split = cache(lambda protocol: (paper_split if protocol == "paper" else unseen_split)(seed, budget))
     shown = {name: scaled(count, budget, 16) for name, count in _SHOWN.items()}
+    longer = {name: scaled(count, budget, 16) for name, count in _SHOWN_WITH_FIXED_RANGES.items()}
 
     def convolutional(blueprint: Blueprint, protocol: Protocol, train: Cuts, _: Cuts) -> Trained:
         build = partial(Classifier, blueprint.architecture, _GADF.shapes, len(CLASSES))
@@ -79,6 +85,29 @@ def study(seed: int, budget: float, folder: Path) -> Study:
 
         return train
 
+    @cache
+    def search_with_fixed_ranges() -> Blueprint:
+        runs, own = split("unseen"), Fcnn.of(fixed_ranges.BLUEPRINT)
+        encoding = fixed_ranges.FixedRanges(runs.train)
+        parts = (learners.encoded(fixed_ranges.mirrored(p), encoding) for p in (runs.train, runs.validation))
+        trial = NetworkTrial(fixed_ranges.BLUEPRINT, next(parts), next(parts), longer["trial"], seed)
+        found = tuned(
+            fixed_ranges.RANGES,
+            lambda values, bars: trial(asdict(own) | values, bars),
+            swarm(_SWARM, budget, seed, STRATEGIES),
+            folder / "fixed-ranges",
+            asdict(own),
+        )
+        return replace(own, **found).applied_to(fixed_ranges.BLUEPRINT)
+
+    def with_fixed_ranges(names: tuple[str, ...], protocol: Protocol, train: Cuts, _: Cuts) -> Trained:
+        found = search_with_fixed_ranges()
+        branches = tuple(branch for branch in found.architecture.branches if branch.name in names)
+        architecture = replace(found.architecture, branches=branches)
+        build = partial(Classifier, architecture, found.encoder.shapes, len(CLASSES))
+        encoding, windows = fixed_ranges.FixedRanges(train), fixed_ranges.mirrored(train)
+        return learners.network(build, encoding, windows, longer[protocol], found.schedule, seed)
+
     def recurrent(protocol: Protocol, train: Cuts, _: Cuts) -> Trained:
         build, encoding = partial(Gru, LANES, len(CLASSES)), _encoding(train, "signal")
         return learners.network(build, encoding, train, _GRU_FACTOR * shown[protocol], _BRISK, seed)
@@ -90,12 +119,15 @@ def study(seed: int, budget: float, folder: Path) -> Study:
         return learners.boosted_trees(actuator_features, train, budget, seed)
 
     lenet = partial(convolutional, replace(_FCNN, architecture=_LENET))
+    fused, flat = (partial(with_fixed_ranges, names) for names in (("signal", "image"), ("signal",)))
     methods = (
         Method("1-D only", _INPUTS, searched(STRATEGIES, "signal"), "83.14%"),
         Method("2-D only", _INPUTS, searched(STRATEGIES, "image"), "91.64%"),
         Method("FCNN", _INPUTS, partial(convolutional, _FCNN)),
         Method("PSO-FCNN", _INPUTS, searched((), "signal", "image"), "89.20%"),
         Method("MSPSO-FCNN", _INPUTS, searched(STRATEGIES, "signal", "image"), "96.86%", champion=True),
+        Method("1-D, fixed", _INPUTS, flat),
+        Method("MSPSO-FCNN, fixed", _INPUTS, fused, champion=True),
         Method("LeNet-5", _INPUTS, lenet, "85.71%"),
         Method("GRU", _INPUTS, recurrent, "84.94%"),
         Method("AlexNet", _INPUTS, None, "91.64%"),
@@ -108,9 +140,11 @@ def study(seed: int, budget: float, folder: Path) -> Study:
         f"PSO and MSPSO each had particles × iterations of {settings.particles} × {settings.iterations} "
         f"(the paper: 30 × 50), with trials of {shown['trial']:,} windows scored on validation runs.",
         "1-D only and 2-D only are the branches of MSPSO-FCNN. FCNN has the paper's own hyperparameters.",
+        "Rows marked fixed scale every window by the same ranges, learn from mirrored windows too, and have "
+        f"their own search by MSPSO, with trials of {longer['trial']:,} windows.",
         "LeNet-5 and the GRU were tuned by MSPSO in the paper, and are not here.",
     )
-    return Study(split, methods, notes, moving, ("mspso", "pso"))
+    return Study(split, methods, notes, moving, ("mspso", "pso", "fixed-ranges"))
 
 
 def _encoding(train: Cuts, *names: str) -> learners.Encoding:

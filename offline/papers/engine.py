@@ -1,4 +1,8 @@
-"""The engine paper's comparison, and our map beside it."""
+"""The engine paper's comparison, and our map beside it.
+
+PSO minimises the error on validation windows, where the paper uses the training windows. The image's size,
+the layers' widths and the optimiser's settings are ours, and no flight recordings are mixed in.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

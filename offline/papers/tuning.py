@@ -18,7 +18,9 @@ def swarm(size: int, budget: float, seed: int, strategies: tuple[str, ...] = ())
     return SwarmSettings(scaled(size, side, 2), scaled(size, side), seed, strategies)
 
 
-def tuned(space: Space, objective: Objective, settings: SwarmSettings, folder: Path) -> Values:
+def tuned(
+    space: Space, objective: Objective, settings: SwarmSettings, folder: Path, start: Values | None = None
+) -> Values:
     logging.getLogger("aeromon").info("searching: %s", folder.name)
     with open_journal(folder) as journal:
-        return best(run_search(space, in_process(objective), settings, journal=journal)).values
+        return best(run_search(space, in_process(objective), settings, start=start, journal=journal)).values

@@ -4,13 +4,15 @@ import json
 import logging
 import subprocess
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from aeromon.edge.cli import build_app
-from aeromon.offline.papers import actuator_runs, engine_inputs, engine_runs, learners
+from aeromon.offline.networks import Classifier
+from aeromon.offline.papers import actuator_runs, engine_inputs, engine_runs, fixed_ranges, learners
 from aeromon.offline.papers.features import actuator_features
 from aeromon.offline.papers.minirocket import MiniRocket
 from aeromon.offline.papers.results import Figure, Row, findings, share_right
@@ -19,6 +21,7 @@ from aeromon.offline.scoring.accuracy import Share
 from aeromon.offline.seeds import FIRST_TRAINING_SEED
 from aeromon.offline.swarm.benchmark import OPTIMISERS
 from aeromon.stream.errors import InputError
+from aeromon.stream.simulators import actuator
 from tests.edge.processes import running
 
 SMALLEST = ("--budget", "0.01")
@@ -67,6 +70,32 @@ def test_the_actuators_features_name_the_faults_of_new_runs():
     split = actuator_runs.unseen_split(0, 0.05)
     trees = learners.boosted_trees(actuator_features, split.train, 0.1, 0)
     assert share_right(trees.classify(split.test), split.test).value > 0.5
+
+
+def test_fixed_ranges_keep_a_windows_level_and_size_whatever_is_encoded_with_it(overlapping):
+    encoding, window = fixed_ranges.FixedRanges(overlapping.train), overlapping.test.lanes[0]
+    together = encoding(np.array([window, 0.8 * window, window + 0.05]))
+    for name, (alone,) in encoding(window[None]).items():
+        same, smaller, higher = together[name]
+        assert same == pytest.approx(alone, abs=1e-4)
+        assert min(np.abs(smaller - same).max(), np.abs(higher - same).max()) > 0.02
+
+
+def test_a_mirrored_window_is_what_the_actuator_does_when_command_and_load_are_reversed():
+    unit = actuator.with_fault(actuator.Actuator(), "pump_leak", 0.5)
+    commands, load = np.repeat([0.1, -0.05], 100), np.full(200, 800.0)
+    run, opposite = (actuator.respond([(0, unit)], s * commands, s * load)[:, :6].T for s in (1, -1))
+    both = fixed_ranges.mirrored(Cuts(run[None], np.array([1]), np.array([7])))
+    assert both.lanes == pytest.approx(np.array([run, opposite]), abs=1e-3)
+    assert (both.labels.tolist(), both.runs.tolist()) == ([1, 1], [7, 7])
+
+
+def test_the_fcnn_with_fixed_ranges_names_the_faults_of_new_runs_after_a_short_training():
+    split, blueprint = actuator_runs.unseen_split(0, 0.1), fixed_ranges.BLUEPRINT
+    build = partial(Classifier, blueprint.architecture, blueprint.encoder.shapes, blueprint.classes)
+    encoding, windows = fixed_ranges.FixedRanges(split.train), fixed_ranges.mirrored(split.train)
+    network = learners.network(build, encoding, windows, 20_000, blueprint.schedule, 0)
+    assert share_right(network.classify(split.test), split.test).value > 0.55
 
 
 @pytest.mark.parametrize(
@@ -123,6 +152,7 @@ def test_the_actuator_comparison_prints_every_method_beside_its_published_figure
     rows = {line.partition("  ")[0]: line for line in reversed(lines)}
     measured = ("1-D only", "2-D only", "FCNN", "PSO-FCNN", "LeNet-5", "GRU", "MiniRocket", "Boosted trees")
     assert all(rows[name].count(" to ") == 2 for name in (*measured, "MSPSO-FCNN"))
+    assert all(rows[name].count(" to ") == 2 for name in ("1-D, fixed", "MSPSO-FCNN, fixed"))
     assert "96.86%" in rows["MSPSO-FCNN"] and rows["GoogLeNet"].split()[-3:] == ["95.47%", "not", "run"]
     assert any("MSPSO-FCNN" in line and "is beaten by" in line and "MiniRocket" in line for line in lines)
     pso, mspso = ((tmp_path / name / "trials.jsonl").read_text().splitlines() for name in ("pso", "mspso"))
