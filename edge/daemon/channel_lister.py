@@ -30,4 +30,4 @@ class ChannelLister:
             for c, mapping in enumerate(self._config.mappings(source, channels)):
                 name, stated = channels[c], stated_unit(channels[c], group.units[c] if group.units else "")
                 unit = stated if mapping.rescales else mapping.unit or stated or assumed.get(name, "")
-                yield KnownChannel(name, unit, models.get(name, ""))
+                yield KnownChannel(name, unit, models.get(name, ""), mapping.name)

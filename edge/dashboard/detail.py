@@ -9,9 +9,10 @@ from ..flights.images import images_of
 from ..store.database import Record
 from ..words import share
 from .cards import Known
+from .companions import GroupHeading
 from .history import GroupHistory, History
 from .lookout import Lookout
-from .plots import GroupHeading, Json, band_of, charts_of, label_and_unit, numbers
+from .plots import Json, band_of, charts_of, label_and_unit, numbers
 
 _MAX_IMAGES, _MAX_BANDS = 16, 100
 _CHART_COLUMNS, _SPARK_COLUMNS = 600, 60
@@ -19,11 +20,9 @@ _CHART_COLUMNS, _SPARK_COLUMNS = 600, 60
 
 def detail_of(lookout: Lookout, name: str, source: SourceHealth, channel: str | None, known: Known) -> Json:
     history = lookout.histories.get(name) or History()
-    groups = [
-        (group, GroupHeading.of(group.channels, group.units, known)) for group in history.groups.values()
-    ]
+    groups = [(group, GroupHeading(group.channels, group.units, known)) for group in history.groups.values()]
     names = tuple(status.channel for status in source.channels)
-    units = dict(zip(names, GroupHeading.of(names, None, known).units, strict=True))
+    units = dict(zip(names, GroupHeading(names, None, known).units, strict=True))
     latest, charts = dict[str, Json](), list[Json]()
     for group, heading in groups:
         units |= zip(heading.channels, heading.units, strict=True)

@@ -9,8 +9,9 @@ from ..store.alarm_list import Entry
 from ..store.database import Record
 from ..store.search import episode_of
 from .cards import Known, card_of, known_channels
+from .companions import GroupHeading
 from .lookout import Lookout
-from .plots import GroupHeading, Json, band_of, charts_of, onset_time
+from .plots import Json, band_of, charts_of, onset_time
 from .recorded import Recorded, recorded_around, unix_time
 
 _MOST_CHANNELS = 9  # all of an actuator's, and one more
@@ -64,7 +65,7 @@ def _charts(
     for channel in channels[:_MOST_CHANNELS]:
         if channel not in drawn:
             first = recorded.blocks[channel][0]
-            heading = GroupHeading.of(first.channels, first.units, known)
+            heading = GroupHeading(first.channels, first.units, known)
             columns, expected = heading.beside(channel), lookout.expected_around(record, channel)
             drawn |= {heading.channels[c] for c in columns}
             expected = expected[(recorded.start_s <= expected[:, 0]) & (expected[:, 0] <= recorded.end_s)]

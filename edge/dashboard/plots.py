@@ -1,46 +1,20 @@
 """A channel and its companions as the page's charts take them. Times are Unix times."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...stream.channels.layout import cylinder_of
 from ...stream.channels.naming import unit_of
 from ...stream.thinning import Envelope
 from ..events import Alarm
 from ..monitor.summaries import label_of
-from ..store.channel_lists import KnownChannel, stated_unit
 from ..words import unit_name
-from .companions import servo_partners_of, siblings_of
+from .companions import GroupHeading
 
 Json = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class GroupHeading:
-    """A rate group's channels, and the unit of each, or ""."""
-
-    channels: tuple[str, ...]
-    units: tuple[str, ...]
-
-    @classmethod
-    def of(
-        cls, channels: tuple[str, ...], stated: Sequence[str] | None, known: Mapping[str, KnownChannel]
-    ) -> "GroupHeading":
-        """The daemon may have `known` a unit that the source has not `stated`."""
-        own = map(stated_unit, channels, stated or ("",) * len(channels))
-        pairs = zip(channels, own, strict=True)
-        return cls(channels, tuple((name in known and known[name].unit) or unit for name, unit in pairs))
-
-    def beside(self, channel: str) -> list[int]:
-        """The channel's column, and then those of its companions."""
-        c = self.channels.index(channel)
-        partners = servo_partners_of(c, self.channels, self.units)
-        return [c, *(partners or siblings_of(c, self.channels))]
 
 
 def label_and_unit(channel: str, unit: str) -> tuple[str, str]:
@@ -64,16 +38,12 @@ def charts_of(
     with np.errstate(all="ignore"):  # a reading may be infinite
         t, values = drawn.as_line()
     charts, times = dict[str, Json](), numbers(t + shift_s)
-    siblings = set(siblings_of(columns[0], heading.channels)).intersection(columns)
+    siblings = set(heading.siblings(columns[0])).intersection(columns)
     for c, line in zip(columns, values.T, strict=True):
         label, unit = label_and_unit(heading.channels[c], heading.units[c])
         axis = next((other for other in charts if other == unit or not (other and unit)), unit)
         chart = charts.setdefault(axis, {"title": label, "unit": unit, "t": times, "series": []})
-        series = {
-            "name": label,
-            "y": numbers(line),
-            "cylinder": cylinder_of(heading.channels[c], heading.channels),
-        }
+        series = {"name": label, "y": numbers(line), "cylinder": heading.cylinder(c)}
         if c == columns[0]:
             series |= {"role": "reading", "name": label if siblings else "reading"}
         chart["series"].append(series | ({"role": "sibling"} if c in siblings else {}))

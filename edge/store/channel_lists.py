@@ -15,11 +15,15 @@ from .schema import columns_of
 
 @dataclass(frozen=True)
 class KnownChannel:
-    """`unit` is that of the samples as they are sent, or "". `model` is "" for a channel of context."""
+    """`unit` is that of the samples as they are sent, or "". `model` is "" for a channel of context.
+
+    `stands_for` is the name that the config gives it.
+    """
 
     name: str
     unit: str
     model: str
+    stands_for: str = ""
 
 
 def stated_unit(channel: str, unit: str) -> str:

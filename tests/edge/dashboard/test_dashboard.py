@@ -10,8 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from aeromon.edge.catalog import Catalog
+from aeromon.edge.config import Config, Mapping
+from aeromon.edge.daemon.channel_lister import ChannelLister
 from aeromon.edge.daemon.health import SourceHealth
 from aeromon.edge.daemon.messages import Trace
+from aeromon.edge.daemon.store_writer import StoreWriter
 from aeromon.edge.dashboard.access import dashboard_token
 from aeromon.edge.dashboard.history import KEPT, History
 from aeromon.edge.dashboard.lookout import MAX_FOLLOWED, Lookout
@@ -21,10 +25,13 @@ from aeromon.edge.dashboard.view import MAX_ENTRIES, view_of
 from aeromon.edge.events import ChannelStatus, Verdict
 from aeromon.edge.follow import Parting, await_daemon, follow
 from aeromon.edge.handling import acknowledge
+from aeromon.edge.monitor import Monitor
+from aeromon.edge.monitor.calls import Feed
 from aeromon.edge.store import read_alarms
 from aeromon.edge.store.addresses import Addresses, leave_addresses
 from aeromon.edge.store.alarm_list import AlarmList
 from aeromon.edge.store.database import open_store
+from aeromon.stream.block import Block
 from aeromon.stream.errors import InputError
 from aeromon.stream.transport.endpoints import free_endpoints
 from tests.edge.dashboard.dashboards import dashboard, eventually, health_of, record, source, stand_in
@@ -371,6 +378,22 @@ def test_an_alarm_from_before_the_trace_began_has_a_band_only_if_it_can_be_of_th
     stored(tmp_path, replace(old, alarm=alarm, cleared_utc=cleared_s and old.raised_utc))
     (chart,) = seen(tmp_path, RIG, *(trace(t, [1] * 10) for t in range(10, 20)))["detail"]["charts"]
     assert len(chart["bands"]) == is_drawn
+
+
+def test_a_config_says_which_channels_are_siblings_and_gives_their_units(tmp_path):
+    mappings = tuple(Mapping(name, f"EGT{n}", "degC") for n, name in enumerate(("fore", "aft"), 1))
+    catalog = Catalog((), "cpu", Config(channels=mappings))
+    monitor, names = Monitor(catalog), ("fore", "aft", "RPM")
+    call = Feed((Block("rig", 0.0, 1.0, names, np.ones((2, 3), np.float32)),))
+    with open_store(tmp_path) as store, StoreWriter(store) as writer:
+        ChannelLister(monitor, catalog.config, writer).witness(call, call.apply(monitor))
+    (chart,) = seen(tmp_path, health_of({"rig": source(aft="normal")}), trace(0, [1], names))["detail"][
+        "charts"
+    ]
+    assert (chart["unit"], [(s["name"], s["cylinder"]) for s in chart["series"]]) == (
+        "°C",
+        [("aft", 2), ("fore", 1)],
+    )
 
 
 def test_a_command_in_another_unit_is_drawn_on_a_chart_of_its_own(tmp_path):
