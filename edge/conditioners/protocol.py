@@ -139,6 +139,7 @@ class Conditioner(Struct):
         self.patience = np.ones(len(self.subjects))  # an alarm takes this many times the usual evidence
         self.unseen: dict[str, str] = {}  # the faults that it cannot see here, and why
         self.when_foreign = ""  # what to do if units and signs are not the reason
+        self.suspicion: NDArray[np.float64] | float = 0.0  # nats that each verdict's odds of a fault gain
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

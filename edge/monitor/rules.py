@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...kernels.jit import kernel, part
-from ...kernels.structs import Bools1, Doubles2, Doubles3, Ints1, Record, Struct
+from ...kernels.structs import Bools1, Doubles1, Doubles2, Doubles3, Ints1, Record, Struct
 from ...stream.channels.quantities import Quantity
 from ..bundle.manifest import Manifest
 from ..conditioners.protocol import Doubt, Standing
@@ -59,6 +59,7 @@ class Evidence(Struct):
     REMEMBERED: ClassVar = {"_state": "state"}
     tallies: Annotated[NDArray, _Tally, 1]
     state: Doubles2  # each row's tally, and then its recent votes for each class
+    trust: Doubles1  # by row: the factor on the network's odds of health
     raise_at: Doubles2  # rows × classes
     replace_at: (
         Doubles3  # rows × challengers × standing faults; infinite for one that never replaces the other
@@ -72,7 +73,14 @@ class Evidence(Struct):
     is_lasting: Bools1
     excuses: Ints1
 
-    def __init__(self, manifest: Manifest, rows: int, dt: float = 1.0, patience: ArrayLike = 1.0) -> None:
+    def __init__(
+        self,
+        manifest: Manifest,
+        rows: int,
+        dt: float = 1.0,
+        patience: ArrayLike = 1.0,
+        suspicion: ArrayLike = 0.0,
+    ) -> None:
         classes = self._classes = manifest.classes
         alarms = manifest.alarms
         self.state = np.zeros((rows, _VOTES_AT + len(classes)))
@@ -80,6 +88,7 @@ class Evidence(Struct):
         self.clear_at, self.step, self.min_confidence = alarms.clear_at, alarms.step, alarms.min_confidence
         self.foreign, self.abnormal = self._index(UNKNOWN), self._index(ABNORMAL)
         self.raise_at = np.outer(np.broadcast_to(patience, rows), alarms.levels(dt)).astype(float)
+        self.trust = np.exp(-np.full(rows, suspicion, float))
         kinds = [kind_of(name) for name in classes]
         self.replace_at = self._replacing_levels(kinds, manifest.of_parts)
         self.is_offset = np.array([kind.offset for kind in kinds])
@@ -144,6 +153,15 @@ def _weigh_all(
             doubt = doubt_of(evidence, row, p[hop, row], doubts[hop, row], standings[hop, row])
             if doubt == Doubt.NONE.value:
                 weigh(evidence, row, p[hop, row], standings[hop, row], (hop, times[hop]), changes)
+
+
+@part
+def suspect(evidence: Evidence, row: int, p: NDArray[np.float32]) -> None:
+    """Bayes' rule, in place, for a row whose healthy flights let a fit take health for less likely."""
+    total = 1 - p[0] * (1 - evidence.trust[row])
+    p[0] *= evidence.trust[row]
+    for k in range(len(p)):
+        p[k] /= total
 
 
 @part

@@ -22,7 +22,7 @@ from .glances import STAGES, Glances, advance
 from .intake import Pieces, drop_hops, take_hops
 from .outages import is_frozen, is_normal_doubt, shift_times, watch_absences, watch_stirs, weigh_lapse
 from .reviews import is_review_due
-from .rules import doubt_of, note_review, weigh
+from .rules import doubt_of, note_review, suspect, weigh
 from .speeds import speed_at
 from .track import Track, Waiting
 
@@ -267,6 +267,8 @@ def _judge(step: Step, track: Track, where: tuple[int, int], p: NDArray[np.float
     """The verdict on a hop and a row. It is the network's, but for what is certain without it."""
     (h, row), hops, hop, verdict, value = where, track.hops, track.intake.hop, -1, math.nan
     doubt, finding, standing = int(hops.doubts[h, row]), hops.findings[h, row], int(hops.standings[h, row])
+    if doubt == Doubt.NONE.value:
+        suspect(track.evidence, row, p)
     if finding >= 0 and track.certain[finding] >= 0 and not track.adapter.has_clash:
         doubt = Doubt.NONE.value
         for k in range(len(p)):

@@ -125,7 +125,9 @@ class Track(Struct):
         self.can_have = np.array([[str(subject).endswith(a) for a in aspects] for subject in self.subjects])
         self.can_have &= [name not in conditioner.unseen for name in manifest.classes]
         self.has_impossible = self.of_parts or bool(conditioner.unseen)
-        self.evidence = Evidence(manifest, len(self.subjects), self.dt, conditioner.patience)
+        self.evidence = Evidence(
+            manifest, len(self.subjects), self.dt, conditioner.patience, conditioner.suspicion
+        )
         self.reviews = Reviews(manifest, len(self.subjects), self.dt)
         self.assume_diagnoses()
         has_lapsed = [subject in episodes.lapses for subject in self.subjects]
