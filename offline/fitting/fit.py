@@ -19,6 +19,7 @@ from .gathering import flown, gather
 from .grades import ChannelGrade, grades
 from .learning import Lessons, learn
 from .rehearsal import Rehearsal, rehearse
+from .sensitivity import sensitised
 
 log = logging.getLogger("aeromon")
 
@@ -81,7 +82,7 @@ def fit(flights: Iterable[HealthyFlight], name: str = "fitted", base: Bundle | s
     unlike = learned | unlike
     rehearsals = fitter.quieten(rehearsals)
 
-    bundle = fitter.bundle(range(len(kept)))
+    bundle = sensitised(fitter.catalog, fitter.bundle(range(len(kept))), rehearsals)
     return Fitted(
         bundle, len(kept), sum(flight.hours for flight in kept), grades(aircraft, fitter.lessons, rehearsals),
         unlike, tuple(faults), tuple((r.flight.name, alarm) for r in rehearsals for alarm in r.alarms),
