@@ -18,6 +18,7 @@ _MOST = 2.5  # nats; with more, the network's surest verdict of health no longer
 _HALVINGS = 3  # of the bisection, each of which replays every flight
 _QUIET_HOURS = 20.0  # for each false alarm, which is the aim
 _LEAST_MARGIN = 0.5  # nats
+_LEAST_FLIGHTS = 3  # two do not show how flights differ, and their models called healthy gauges stuck
 _LEAST_HOURS = 0.5  # with fewer, the margin leaves nothing
 
 
@@ -28,7 +29,7 @@ def sensitised(catalog: Catalog, bundle: Bundle, rehearsals: Sequence[Rehearsal]
     a few quiet hours stand for twenty. Every forty hours excuse one alarm.
     """
     hours = sum(rehearsal.flight.hours for rehearsal in rehearsals)
-    if len(rehearsals) < 2 or hours < _LEAST_HOURS:  # a lone flight was tried on its own model
+    if len(rehearsals) < _LEAST_FLIGHTS or hours < _LEAST_HOURS:
         return bundle
     margin, excused = max(math.log(_QUIET_HOURS / hours), _LEAST_MARGIN), hours / (2 * _QUIET_HOURS)
     found = {channel: 0.0 for r in rehearsals for channel, share in r.checked.items() if share}
