@@ -65,7 +65,7 @@ def test_fit_needs_no_pytorch_grades_each_channel_and_writes_a_model_that_replay
 
 def test_a_gap_that_is_there_from_the_first_sample_shows_only_after_a_fit(fitted, tmp_path):
     hot = piston(9, 1500)
-    hot["CHT4 (degF)"] += 27  # 30% of its range
+    hot["CHT4 (degF)"] += 20  # 22% of its range
     assert alarms(hot, "generic", tmp_path) == set()
     assert alarms(hot, fitted.bundle, tmp_path) == {"CHT4 (degF)"}
     assert alarms(piston(9, 1500), fitted.bundle, tmp_path) == set()
