@@ -24,7 +24,6 @@ from .diagnosis import Diagnosis
 _MAJORITY = 0.75  # of the recent votes for any fault, before one is named
 _VOTE_MEMORY = 0.8  # per verdict
 _SURE_OF_HEALTH = 0.7  # for a verdict of `normal`; a fault needs the bundle's `min_confidence`
-_SURE_AT_A_GLANCE = 0.9  # of health, since one window then stands for a whole round
 _DECAY_WHEN_UNKNOWN = 0.98  # per verdict, so that weak evidence cannot add up over hours
 _FEW_VERDICTS = 4  # a fault that has given no more is still in the window a round later
 _PROBATION = 8  # verdicts; a flipped sign does not show in the first moments of movement
@@ -259,7 +258,7 @@ def upholds(evidence: Evidence, row: int, p: NDArray[np.float32]) -> bool:
     """Whether the verdict is no evidence against the row's standing diagnosis, or against its health."""
     active = int(evidence.tallies[row].active)
     if not active:
-        return p[0] >= _SURE_AT_A_GLANCE
+        return p[0] >= _SURE_OF_HEALTH
     return p[0] < 0.5 and evidence.replace_at[row, _leader(p, evidence.foreign), active] == math.inf
 
 
