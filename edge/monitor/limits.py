@@ -98,6 +98,8 @@ _STEADY_S = 3.0  # a flight's peak must have been reached smoothly for so long
 _SLIDING = 0.75  # an input with no probe floats down from an impossible value more slowly than this
 # A piston engine's exhaust at power is over 1,050 °F, or else between these figures in °C.
 _SURELY_F, _CELSIUS_GAS, _CELSIUS_S = 1050.0, (550.0, 900.0), 120.0
+# A running turbine's gas is hotter than 520 °F even at idle, so these are °C. A higher reading could be either.
+_CELSIUS_TURBINE_GAS = (250.0, 520.0)
 _MOST_BAR, _MOST_PSI, _MOST_KPA = 12.0, 250.0, 1500.0  # of oil pressure
 _LEAST_OF_14_V, _MOST_OF_14_V = 11.0, 18.5
 _LEARNING_S = 60.0  # of running, after which a high reading no longer changes the unit
@@ -293,10 +295,13 @@ def _watch_row(gauges: Watched, piece: Piece) -> bool:
     for e in range(len(gauges.engines)):
         engine = gauges.engines[e]
         engine.hot_s += piece.dt * engine.has_hot_head
-        if engine.gas > _SURELY_F and not gauges.shafts[e].is_turbine:
+        is_turbine = gauges.shafts[e].is_turbine
+        if engine.gas > _SURELY_F and not is_turbine:
             engine.degrees = FAHRENHEIT
-        elif engine.degrees == UNSHOWN and not gauges.shafts[e].is_turbine:
-            is_like_celsius = engine.is_at_power and _CELSIUS_GAS[0] < engine.gas < _CELSIUS_GAS[1]
+        elif engine.degrees == UNSHOWN:
+            low, high = _CELSIUS_TURBINE_GAS if is_turbine else _CELSIUS_GAS
+            burns = engine.is_settled if is_turbine else engine.is_at_power
+            is_like_celsius = burns and low < engine.gas < high
             engine.celsius_s = (
                 0.0 if engine.is_hot_in_celsius else engine.celsius_s + piece.dt * is_like_celsius
             )

@@ -203,6 +203,13 @@ def test_a_turbine_and_a_diesel_have_their_own_defaults():
     assert judged(RPM=2100, FF=0, CoolantTemp=138, OilT=133) == ["CoolantTemp"]
 
 
+@pytest.mark.parametrize(("idle", "wanted"), [(480, [("EGT", "warning", 1150, "°C")]), (896, [])])
+def test_a_turbine_that_states_no_unit_shows_celsius_by_its_idle(idle, wanted):
+    t = np.arange(600)
+    columns = np.interp(t, (200, 220), (60, 95)), np.interp(t, (200, 260), (idle, 1150))
+    assert brief(limits(Block("jet", 0.0, 1.0, ("N2", "EGT"), np.float32(columns).T.copy()))) == wanted
+
+
 def test_a_recorders_alarm_is_a_caution_level_unless_it_lies_in_the_default_band():
     def judged(level):
         return [
