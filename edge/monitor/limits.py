@@ -98,7 +98,7 @@ _STEADY_S = 3.0  # a flight's peak must have been reached smoothly for so long
 _SLIDING = 0.75  # an input with no probe floats down from an impossible value more slowly than this
 # A piston engine's exhaust at power is over 1,050 °F, or else between these figures in °C.
 _SURELY_F, _CELSIUS_GAS, _CELSIUS_S = 1050.0, (550.0, 900.0), 120.0
-# A running turbine's gas is hotter than 520 °F even at idle, so these are °C. A higher reading could be either.
+# A running turbine's gas is hotter than 520 °F even at idle, so these are °C. Higher ones could be either.
 _CELSIUS_TURBINE_GAS = (250.0, 520.0)
 _MOST_BAR, _MOST_PSI, _MOST_KPA = 12.0, 250.0, 1500.0  # of oil pressure
 _LEAST_OF_14_V, _MOST_OF_14_V = 11.0, 18.5
