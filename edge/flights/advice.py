@@ -53,7 +53,8 @@ def live_advice(episode: Episode[Alarm], statuses: Sequence[ChannelStatus]) -> s
     """Empty for a user's own class, which means what they meant by it."""
     lead = episode.lead
     is_ours = lead.channel or any(lead.fault in _shipped_classes(status.model) for status in statuses)
-    if lead.fault in FAULTS and (is_ours or lead.reason):
+    is_worded_by_us = lead.summary.casefold().startswith(episode.meaning.casefold())  # as by a fitted `eha`
+    if lead.fault in FAULTS and (is_ours or is_worded_by_us or lead.reason):
         return advice_on(episode, [status.channel for status in statuses])
     return ""
 

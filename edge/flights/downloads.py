@@ -66,6 +66,7 @@ def combined(flights: Sequence[Flight]) -> Flight:
         engine_unchecked=None
         if any(p.checked for p in parts if p.of_engine)
         else flights[0].engine_unchecked,
+        unseen={fault: why for flight in flights for fault, why in flight.unseen.items()},
         machine_checked=any(flight.machine_checked for flight in flights),
     )
 

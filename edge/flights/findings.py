@@ -119,16 +119,17 @@ def _are_engines_checked(flight: Flight) -> bool:
 def headline(flight: Flight) -> str:
     """Never the alarms without how much was checked."""
     skipped = sum(not status.checked for status in flight.sampled)
+    reason = Counter(status.reason for status in flight.sampled).most_common(1)[0][0]
     if not checked(flight) and not flight.alarms:
-        reason = Counter(status.reason for status in flight.sampled).most_common(1)[0][0]
         return f"Not checked: {reason}. This log says nothing about the machine's health."
     coverage = f"Channels were checked {share(checked(flight))} of the time"
-    coverage += f", and {skipped} of {len(flight.sampled)} not at all." if skipped else "."
+    coverage += f", and {skipped} of {len(flight.sampled)} not at all" * bool(skipped)
+    coverage += f" ({reason})." if reason and checked(flight) < WELL_CHECKED else "."
     if flight.unread:
         coverage += f" Not checked, for want of readings: {listed(flight.unread, MOST_UNREAD)}."
-    return " ".join(
-        filter(None, (_count(flight), coverage, engine_coverage(flight), machine_coverage(flight)))
-    )
+    unseen = (f"It was not checked for {fault}: {why}." for fault, why in flight.unseen.items())
+    sentences = _count(flight), coverage, engine_coverage(flight), machine_coverage(flight), *unseen
+    return " ".join(filter(None, sentences))
 
 
 def _count(flight: Flight) -> str:

@@ -64,6 +64,7 @@ class Flight:
     the log is of an engine and only its sensors were. `peaks` has each engine's hottest head and the like,
     and the limits that applied. `points` are for the trends, and `work` is that of its `aircraft.toml`.
     `engine_tests` are its magneto checks and lean sweeps. Without `machine_checked`, only sensors were.
+    `unseen` has the faults that its models know and that these channels cannot show, each with the reason.
     """
 
     file: str
@@ -95,6 +96,7 @@ class Flight:
     part_statuses: tuple[PartStatus, ...] = field(default=(), repr=False)
     engine_unchecked: str | None = None
     machine_checked: bool = True
+    unseen: Mapping[str, str] = field(default_factory=dict, hash=False, repr=False)
     peaks: Peaks = field(default=Peaks(), repr=False)
     clock: LogClock = field(default=LogClock(), repr=False)
     engine_tests: tuple[EngineTest, ...] = field(default=(), repr=False)
@@ -145,6 +147,7 @@ class Flight:
             "parts": [{key: getattr(status, key) for key in _PART_KEYS} for status in self.part_statuses],
             "engine_unchecked": self.engine_unchecked,
             "machine_checked": self.machine_checked,
+            "unseen": dict(self.unseen),
             "peaks": list(map(asdict, self.peaks.engines)),
             "limits": list(self.peaks.limits),
         }

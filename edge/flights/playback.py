@@ -42,6 +42,7 @@ class Playback(Monitor):
         self._parts: dict[tuple[str, str], PartStatus] = {}
         self._context: set[str] = set()
         self._siblings: dict[str, tuple[str, ...]] = {}
+        self._unseen: dict[str, str] = {}
         self.carried: set[int] = set()  # the ids of the alarms that were already open, and of their heirs
         self._episodes = set(map(_episode, self._resumed))
         self._placed: dict[int, tuple[float, float]] = {}  # each alarm's onset and raising
@@ -97,6 +98,7 @@ class Playback(Monitor):
             self._parts |= {(status.part, status.aspect): status for status in super().part_status(source)}
             self._context.update(*(group.context for group in self.watched[source].groups.values()))
             self._siblings |= super().siblings(source)
+            self._unseen |= super().unseen(source)
 
     def status(self, source: str) -> tuple[ChannelStatus, ...]:
         """Once the events have run out."""
@@ -112,3 +114,6 @@ class Playback(Monitor):
 
     def siblings(self, source: str) -> dict[str, tuple[str, ...]]:
         return self._siblings
+
+    def unseen(self, source: str) -> dict[str, str]:
+        return self._unseen

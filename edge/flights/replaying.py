@@ -198,6 +198,7 @@ def flight_of(
         engine_tests=tests,
         remarks=tuple(remarks_on(tests)),
         engine_unchecked=_why_engine_unchecked(log, [part for part in parts if part.of_engine], manifests),
+        unseen=monitor.unseen(source),
         machine_checked=any(
             s.checked for s in (*parts, *(s for s in statuses.values() if s.model in of_machines))
         ),

@@ -122,7 +122,10 @@ def test_what_cannot_be_judged_is_not_checked_rather_than_healthy_or_faulty(make
     [
         ((1, 0.999), "No alarms. Channels were checked 99% of the time."),
         ((1, 1, 0), "No alarms. Channels were checked 66% of the time, and 1 of 3 not at all."),
-        ((0.001, 0.001), "Mostly not checked, and no alarms in the rest. Channels were checked <1%"),
+        (
+            (0.001, 0.001),
+            "Mostly not checked, and no alarms in the rest. Channels were checked <1% of the time (why).",
+        ),
     ],
 )
 def test_no_alarms_comes_with_how_much_was_checked(shares, headline):

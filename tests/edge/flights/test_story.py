@@ -6,10 +6,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from aeromon.edge import diagnose
+from aeromon.edge.events import ChannelStatus
+from aeromon.edge.flights.advice import live_advice
 from aeromon.edge.flights.clock import clock_of
 from aeromon.edge.flights.flight import Remark
 from aeromon.edge.flights.story import story_of
+from aeromon.edge.monitor.diagnosis import Diagnosis
+from aeromon.edge.monitor.summaries import summary_of, summary_of_own_class
+from aeromon.edge.store.episode import Episode
 from aeromon.stream.readers.detect import read_log
+from aeromon.stream.simulators.scenario import simulate
 from tests.edge.made_flights import alarm, found
 
 
@@ -69,3 +76,18 @@ def test_the_worst_comes_first_be_it_a_limit_or_a_remark_and_a_caution_band_come
 
 def test_a_log_without_limits_is_not_said_to_be_within_them():
     assert story_of(found(channels=["load"])).limits == ("No limits are known for these channels.",)
+
+
+def test_a_fault_that_the_channels_cannot_show_is_named_in_the_first_line():
+    block = simulate("eha", 20, 1).block
+    six = block.only(set(block.channels) - {"motor_current", "motor_voltage"})
+    flight = diagnose(six.data, rate_hz=100, names=six.channels)
+    assert "It was not checked for winding: it needs motor_current" in story_of(flight).headline
+    assert list(flight.to_json()["unseen"]) == ["winding"]
+
+
+def test_a_fitted_actuators_live_alarm_has_advice_and_a_users_class_of_the_same_name_has_none():
+    fitted = [ChannelStatus("displacement", "mine.aeromon", "air", 1, None)]
+    summaries = summary_of(None, Diagnosis("air", 1, 0.9)), summary_of_own_class(None, "air")
+    ours, theirs = (live_advice(Episode((alarm(None, "air", summary=s),)), fitted) for s in summaries)
+    assert ours.startswith("Bleed the actuator") and not theirs
