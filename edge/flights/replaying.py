@@ -199,9 +199,8 @@ def flight_of(
         remarks=tuple(remarks_on(tests)),
         engine_unchecked=_why_engine_unchecked(log, [part for part in parts if part.of_engine], manifests),
         unseen=monitor.unseen(source),
-        machine_checked=any(
-            s.checked for s in (*parts, *(s for s in statuses.values() if s.model in of_machines))
-        ),
+        machine_checked=any(part.checked for part in parts)
+        or any(status.checked for status in statuses.values() if status.model in of_machines),
     )
     return replace(
         flight, illustrations=illustrator.illustrate(log, flight, siblings) if illustrator else None
