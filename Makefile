@@ -19,7 +19,7 @@ lint: $(VENV)/tests
 	"$(CURDIR)/$(BIN)/mypy" --config-file aeromon/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" \
 		$(addprefix -p aeromon.,kernels stream edge offline bench)
 
-# Installs nothing: it uses the environment that has this machine's GPU extras (docs/backends.md).
+# Installs nothing: it uses the environment that has this machine's GPU extras (docs/gpu.md).
 gpu-check:
 	$(or $(wildcard $(BIN)/python),$(PYTHON)) -m aeromon.bench.gpu_check $(or $(OUT),gpu-results)
 
