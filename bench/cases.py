@@ -15,7 +15,7 @@ from ..kernels.shapes import features
 from ..stream.errors import InputError
 
 MODELS = (*SHIPPED, "paper-fcnn")
-PART_ROWS = {"cylinder": 6, "powerplant": 4}  # of a six-cylinder engine with one bus
+PART_ROWS = {"cylinder": 6, "powerplant": 4, "servo": 1}  # of a six-cylinder engine with one bus, or a servo
 STREAMED = tuple(name for name in SHIPPED if name not in PART_ROWS)  # the others run beside `generic`
 ENCODERS = ("gadf", "pgse-curve", "pgse-map")
 CASES = (*MODELS, *ENCODERS)

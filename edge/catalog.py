@@ -5,7 +5,7 @@ import json
 import math
 import zlib
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +20,10 @@ from ..stream.errors import InputError
 from .backends.choose import open_backend
 from .backends.protocol import Backend
 from .bundle import SHIPPED, Bundle, load_bundle
+from .bundle.fitted_part import FittedPart
+from .conditioners.servo.conditioner import unfitted_servos
 from .config import Config, Mapping
+from .faults import SERVO
 
 SLOWEST_PARTS_S = 10.0  # between rows; a total loss of power is to be found within three
 
@@ -38,6 +41,7 @@ class Model:
         self.plain_channels = frozenset(map(plain_name, bundle.manifest.channels))
         self._needed = self.plain_channels - set(map(plain_name, bundle.manifest.optional))
         self.of_parts = bundle.manifest.of_parts
+        self.finds_parts = self.of_parts and not bundle.manifest.parts
         self.names_its_channels = bool(bundle.manifest.channels or bundle.manifest.aircraft)
 
     @cached_property
@@ -52,6 +56,7 @@ class Model:
         """
         m = self.bundle.manifest
         groups = [(g.channels, g.units, g.dt) for g in m.aircraft.groups] if m.aircraft else []
+        groups += [(part.channels, part.units, part.rate_hz) for part in m.parts]
         signals = (m.channels, m.units, m.rate_hz, groups)
         windows = (m.hop, m.warmup, m.encoder.kind, m.encoder.window)
         described = json.dumps((*signals, *windows, m.conditioner, m.classes, m.pooled)).encode()
@@ -89,12 +94,16 @@ class Model:
         names, aircraft = set(map(plain_name, channels)), self.bundle.manifest.aircraft
         groups = [set(map(plain_name, group.channels)) for group in aircraft.groups] if aircraft else []
         found = [group for group in groups if 2 * len(group & names) >= min(len(group), len(names))]
+        parts = (set(map(plain_name, part.channels)) for part in self.bundle.manifest.parts)
+        found += [part for part in parts if part <= names]
         return set().union(*found, self.plain_channels & names if self._needed <= names else ())
 
     def misfit(self, channels: Sequence[str], dt: float) -> str | None:
         """Why not, unless the channels that the model needs are there, once, and fast enough."""
         manifest, names = self.bundle.manifest, Counter(map(plain_name, channels))
         causes = [cause] if manifest.aircraft and (cause := manifest.aircraft.misfit(channels, dt)) else []
+        if manifest.parts and all(each := [part.misfit(channels, dt) for part in manifest.parts]):
+            causes.append(str(each[0]))
         if missing := [c for c in manifest.channels if plain_name(c) in self._needed - names.keys()]:
             causes.append(f"no channel is named {', '.join(missing)} (a --config can map names)")
         if twice := [c for c in manifest.channels if names[plain_name(c)] > 1]:
@@ -132,7 +141,7 @@ class Catalog:
         units = [
             (m.name, plain_name(c), u)
             for m in manifests
-            for part in (m.aircraft.groups if m.aircraft else (m,))
+            for part in (m.aircraft.groups if m.aircraft else m.parts or (m,))
             for c, u in zip(part.channels, part.units, strict=True)
         ]
         for mapping in self.config.every_mapping:
@@ -186,13 +195,14 @@ class Catalog:
         return routes
 
     def route_parts(self, block: Block) -> list[tuple[Model, tuple[int, ...]]]:
-        """The first model of each kind of part that the block has, and the columns that it wants.
+        """Each fitted part that the block has, then the first model of each kind of part, with their columns.
 
-        They look among the context, and the channels that no model of fixed channels takes.
+        Those look among the context, and the channels that no model of fixed channels takes.
         """
-        models = {m.bundle.manifest.conditioner: m for m in reversed(self.models) if m.of_parts}
+        fitted = [(model, columns) for model, _, columns in self._fitted_parts(block)]
+        models = {m.bundle.manifest.conditioner: m for m in reversed(self.models) if m.finds_parts}
         if not models or block.dt > SLOWEST_PARTS_S * (1 + RATE_TOLERANCE):
-            return []
+            return fitted
         routes = self.route(block.channels, block.dt, block.source, block.context or ())
         watched = {c: model for model, columns in routes for c in columns}
         offered = [
@@ -208,11 +218,51 @@ class Catalog:
             )
 
         # A name is read beside the others, and the conditioner will see only those that it was given.
+        of_servos, responses = models.pop(SERVO, None), {columns[0] for _, columns in fitted}
         found = ((model, kind, wanted(kind, offered)) for kind, model in sorted(models.items()))
-        return [(model, columns) for model, kind, columns in found if columns and wanted(kind, columns)]
+        pairs = [pair for pair, _ in self._servos(block, offered) if pair[0] not in responses]
+        return [
+            *fitted,
+            *((model, columns) for model, kind, columns in found if columns and wanted(kind, columns)),
+            *((of_servos, pair) for pair in pairs if of_servos),
+        ]
+
+    def _fitted_parts(self, block: Block) -> list[tuple[Model, FittedPart, tuple[int, ...]]]:
+        """Of two with one name, the first."""
+        names, found = self._names_and_units(block)[0], dict[str, tuple[Model, FittedPart, tuple[int, ...]]]()
+        for model in self.models:
+            for part in (part for part in model.bundle.manifest.parts if not part.misfit(names, block.dt)):
+                found.setdefault(part.name, (model, part, tuple(part.find(names).values())))
+        return list(found.values())
+
+    def _servos(self, block: Block, among: Sequence[int]) -> Iterator[tuple[tuple[int, int], bool]]:
+        """The columns of each response that names show and of its leader, and whether it has a twin."""
+        names, units = self._names_and_units(block)
+        for servo in unfitted_servos([names[c] for c in among], [units[c] for c in among]):
+            pair = among[servo.response], among[servo.commands[0] if servo.commands else servo.twin or 0]
+            if any(s.response == 0 for s in unfitted_servos(*([x[c] for c in pair] for x in (names, units)))):
+                yield pair, servo.twin is not None
 
     def context_of(self, block: Block) -> tuple[str, ...]:
-        """The channels that are not to be judged as sensors: by the sender's word, or else by their names."""
+        """The channels that a model of any sensors is not to judge.
+
+        They include those of a fitted servo, and twin surfaces, of which it might blame the wrong one.
+        """
+        fitted = self._fitted_parts(block)
+        taken = {
+            c for _, part, own in fitted for c, role in zip(own, part.roles, strict=True) if role != "sensor"
+        }
+        finds_twins = any(m.finds_parts and m.bundle.manifest.conditioner == SERVO for m in self.models)
+        if finds_twins and block.dt <= SLOWEST_PARTS_S:
+            offered = [c for c, role in enumerate(self._roles(block)) if role != Role.IGNORED]
+            mappings = self.config.mappings(block.source, block.channels)
+            twins = (pair[0] for pair, has_twin in self._servos(block, offered) if has_twin)
+            taken.update(c for c in twins if mappings[c].role != Role.MONITORED)
+        stated = self._stated_context(block)
+        return tuple(name for c, name in enumerate(block.channels) if c in taken or name in stated)
+
+    def _stated_context(self, block: Block) -> tuple[str, ...]:
+        """By the sender's word, or else by their names."""
         if block.context is None:
             roles = zip(block.channels, self._roles(block), strict=True)
             return tuple(channel for channel, role in roles if role != Role.MONITORED)
@@ -238,7 +288,13 @@ class Catalog:
         known = set(map(plain_name, names))
         shipped = self.models[len(self.chosen) :]
         close = (m for m in shipped if 2 * len(m.plain_channels & known) > len(m.plain_channels))
-        return [cause for model in close if (cause := model.misfit(names, block.dt))]
+        missed = [
+            f"model {model.name} does not fit wholly: {cause}"
+            for model in self.chosen
+            for part in model.bundle.manifest.parts
+            if part.channels[0] in part.find(names) and (cause := part.misfit(names, block.dt))
+        ]
+        return [*missed, *(cause for model in close if (cause := model.misfit(names, block.dt)))]
 
     def misfits(self, blocks: Sequence[Block]) -> list[str]:
         """Why the models that were meant for these rate groups of one source take none of them.
@@ -248,7 +304,9 @@ class Catalog:
         mappings = [self.config.mappings(block.source, block.channels) for block in blocks]
         given = [m for m in self.config.every_mapping if m.role in (None, Role.MONITORED)]
         mapped = {plain_name(m.name) for group in mappings for m in group if m in given}
-        meant = [model for model in self.chosen if not model.of_parts]
+        meant = [model for model in self.chosen if not model.finds_parts]
+        if any(self._fitted_parts(block) for block in blocks):
+            return []
         meant = meant or [model for model in self.models if mapped & model.plain_channels]
         if any(model in meant for b in blocks for model, _ in self.route(b.channels, b.dt, b.source)):
             return []

@@ -14,6 +14,7 @@ OUTAGES = (NO_DATA, UNCHECKED)  # these say that nothing is known, and stand bes
 PLANT = "plant"
 ABNORMAL = "abnormal"
 STORE_LOST = "store_lost"
+SERVO = "servo"  # the one aspect in which an actuator is judged
 WARNING, CAUTION, ADVISORY = LEVELS = ("warning", "caution", "advisory")  # the most urgent first
 
 
@@ -178,6 +179,8 @@ class Cause:
     by_setting: bool = False  # its size is from what is usual at the setting, and not from an earlier reading
     swings: bool = False  # its size is a swing, and not a departure
     worsens: bool = False  # it destroys the engine, so a loss of power that follows it does not explain it
+    wording: str = ""  # of the rest of its summary, where that is not a gauge's rise or fall
+    size_unit: str = ""  # where it is not that of the reading
 
     @property
     def of_cylinder(self) -> bool:
@@ -274,7 +277,62 @@ _CAUSES = (
         "the generator and its control unit.",
     ),
 )  # fmt: skip
-CAUSES = {cause.name: cause for cause in _CAUSES}
+_STANDS = "{name} is at {reading}, where {usual} is expected"
+_SERVO_CAUSES = (
+    Cause(
+        "jam", SERVO, WARNING, "is jammed",
+        "an actuator or a surface stands still when it should move",
+        "Stop driving it. Look for an obstruction, a seized bearing or a lost supply; if it does move, its "
+        "position sensor or that sensor's link has failed.",
+        wording=_STANDS,
+    ),
+    Cause(
+        "runaway", SERVO, WARNING, "has run away",
+        "an actuator or a surface moved away without being told to",
+        "Cut its power or its pressure. Before it runs again, inspect its valve or drive, and its position "
+        "feedback.",
+        wording=_STANDS,
+    ),
+    Cause(
+        "oscillation", SERVO, WARNING, "is oscillating",
+        "an actuator or a surface swings to and fro without being told to",
+        "Stop it, since this fatigues the structure. Before it runs again, check the loop's gains, its "
+        "feedback sensor and wiring, and its valve or amplifier.",
+        wording="{name} swings by {size} each way",
+    ),
+    Cause(
+        "lag", SERVO, CAUTION, "is slow",
+        "an actuator follows its command later than it used to",
+        "Check its supply pressure or voltage, its filters and valve, and the link that brings its command.",
+        wording="{name} follows {size} later than it should", size_unit="s",
+    ),
+    Cause(
+        "gain", SERVO, CAUTION, "has the wrong travel",
+        "an actuator moves too little or too far for its command",
+        "Measure its real travel, then check its linkage, and the calibration of its sensor and its command.",
+        wording="{name} moves {size} {more} than it should", size_unit="%",
+    ),
+    Cause(
+        "backlash", SERVO, CAUTION, "has backlash",
+        "an actuator loses some of its travel each time that it turns back",
+        "Measure the play by hand, and inspect its gears, screw and nut, rod ends and mountings for wear.",
+        wording="{name} shows {size} of play",
+    ),
+    Cause(
+        "friction", SERVO, CAUTION, "has too much friction",
+        "an actuator moves against more friction than it used to",
+        "Check its screw or rod, seals, bearings and linkage for lost lubricant, binding or scoring.",
+        wording="{name} is {size} from its expected value as it moves",
+    ),
+)  # fmt: skip
+CAUSES = {cause.name: cause for cause in _CAUSES}  # of an engine
+SERVO_CAUSES = {cause.name: cause for cause in _SERVO_CAUSES}
+_UNNAMED = Cause(
+    ABNORMAL, "", CAUTION, "is not behaving as it did when healthy", FAULTS[ABNORMAL].meaning,
+    "Treat this as real, and inspect that part and its sensors before the machine runs again.",
+    wording="{name} is about {size} from its expected value",
+)  # fmt: skip
+_EVERY_CAUSE = CAUSES | SERVO_CAUSES | {ABNORMAL: _UNNAMED}
 
 
 def kind_of(fault: str) -> FaultKind:
@@ -285,7 +343,9 @@ def kind_of(fault: str) -> FaultKind:
 def cause_of(name: str) -> Cause:
     """A class of a user's own model of parts is treated as real, and nothing more is claimed of it."""
     advice = "Treat this as real, and inspect that part before the machine runs again."
-    return CAUSES.get(name) or Cause(name, "", CAUTION, f"shows {name}", f"the signals match {name}", advice)
+    return _EVERY_CAUSE.get(name) or Cause(
+        name, "", CAUTION, f"shows {name}", f"the signals match {name}", advice
+    )
 
 
 def level_of(fault: str, cause: str | None = None) -> str:

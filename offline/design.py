@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..edge.bundle.airframe import Airframe
 from ..edge.bundle.encoders import Encoder
+from ..edge.bundle.fitted_part import FittedPart
 from ..edge.bundle.manifest import Manifest
 from ..kernels.network import Activation
 from ..stream.channels.layout import Layout
@@ -108,6 +109,7 @@ class Example:
     alarmed: NDArray[np.bool_] | None = None
     fit: Fit | None = None
     ratio: float = 1.0  # the source's rows to each of these
+    fitted: tuple[FittedPart, dict[str, NDArray[np.float64]]] | None = None  # its part, and its constants
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,10 +17,12 @@ from .labelled.levels import with_alarm_levels
 from .scoring.engines import EngineScores, score_engines
 from .scoring.evaluation import Evaluation, evaluate
 from .scoring.trials import Trial
+from .servos.scoring import Examiner, ServoScores, score_simulated
 from .training import CHECKPOINT, train
 
 log = logging.getLogger("aeromon")
 _RUNS = 5  # of each cause on each aircraft type, for a model of parts
+_SERVOS, _SERVO_HOURS, _SERVO_SEED = 40, 5, 999
 
 
 def make_bundle(
@@ -45,6 +47,14 @@ def make_part_bundle(
     causes = bundle.manifest.classes[1:]
     scores = score_engines(Catalog([bundle], "cpu"), validation, runs=_RUNS, causes=causes)
     _save(bundle, {"troubles": asdict(scores.monitor.troubles.overall)}, out, command, force)
+    return scores
+
+
+def make_servo_bundle(recipe: Recipe, out: Path, command: str, force: bool = False) -> ServoScores:
+    """The same for the model of a servo, which is scored on new servos of every kind."""
+    bundle = _trained(recipe, out, force)
+    scores = score_simulated(Examiner(bundle, "cpu"), _SERVOS, _SERVO_HOURS, _SERVO_SEED, kind=None)
+    _save(bundle, {"troubles": asdict(scores.overall)}, out, command, force)
     return scores
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..edge.bundle import SHIPPED
+from ..edge.faults import SERVO
 from ..stream.errors import InputError
 from .aircraft.flights import healthy_flights
 from .data_options import DataOptions
@@ -16,7 +17,7 @@ from .generic.examples import Examples
 from .healthy import HealthyFlight
 from .labelled.study import open_study
 from .parts.examples import PartExamples
-from .recipes import eha, engine, generic, parts
+from .recipes import eha, engine, generic, parts, servo
 from .scoring import trials
 from .scoring.injections import in_flight
 from .scoring.trials import Trial
@@ -84,6 +85,8 @@ def shipped_task(name: str, flights: Path | None = None, left_out: str | None = 
             ),
             _drawn,
         )
+    if name == SERVO:  # it has scores of its own, in servos/scoring.py
+        return Task(servo.recipe, lambda: iter(()), lambda *_: iter(()), _drawn)
     if flights is None:
         raise InputError(f"{name} needs real flights: name their folder with --flights (see docs/models.md)")
 

@@ -17,7 +17,7 @@ from ...stream.errors import InputError
 from ...stream.overwriting import Output, writing
 from .manifest import FORMAT_VERSION, Manifest
 
-SHIPPED = ("eha", "engine", "cylinder", "powerplant", "generic")
+SHIPPED = ("eha", "engine", "cylinder", "powerplant", "servo", "generic")
 MAX_UNPACKED_BYTES = 256 << 20  # the actuator paper's full network is 11 MB
 _SHIPPED_FOLDER = Path(__file__).parents[1] / "models"
 _DAMAGE = (

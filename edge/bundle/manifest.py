@@ -1,15 +1,17 @@
 """What a bundle says about itself."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ...stream.decoding import Number, checked_fields
 from .airframe import Airframe
 from .encoders import ENCODERS, Encoder, Gadf
+from .fitted_part import FittedPart
 
 # Format 2 has none of these keys or a fitted group's `stands_for`, and 1 no `aircraft` or `rate_power`.
-_NEWEST_KEYS = ("of_parts", "succeeds", "optional", "least_rate_hz")
+_NEWEST_KEYS = ("of_parts", "succeeds", "optional", "least_rate_hz", "parts")
 FORMAT_VERSION = 3
 
 
@@ -74,6 +76,7 @@ class Manifest:
     A `pooled` model multiplies its channels' probabilities into one verdict for the machine.
     A model that `fit` made has an `aircraft`, and takes those of its channels that a source has.
     A model `of_parts` judges the parts that it finds among any channels, and its classes are causes.
+    One that has been fitted judges its own `parts` instead, and names the first one's constants "0.name".
     `succeeds` are the fingerprints of earlier models, whose saved memory this one takes over. Their lanes
     are its first ones. A source may lack the `optional` channels, and one as slow as `least_rate_hz` has
     its rows repeated.
@@ -99,6 +102,7 @@ class Manifest:
     succeeds: tuple[int, ...] = ()
     optional: tuple[str, ...] = ()
     least_rate_hz: Number | None = None
+    parts: tuple[FittedPart, ...] = ()
 
     def __post_init__(self) -> None:
         if self.aircraft:  # it began as a copy of another's manifest, and is not that one's successor
@@ -122,6 +126,15 @@ class Manifest:
         if self.rate_hz is None:
             raise ValueError(f"the {self.conditioner} conditioner needs a rate")
         return self.rate_hz
+
+    def part_of(self, channels: Sequence[str]) -> int:
+        """The number of the fitted part whose channels these are, in its order."""
+        places = list(range(len(channels)))
+        is_it = [
+            len(part.channels) == len(places) and list(part.find(channels).values()) == places
+            for part in self.parts
+        ]
+        return is_it.index(True)
 
     def lag_scale(self, dt: float) -> float:
         """What the onset lags are multiplied by, for samples this far apart."""

@@ -34,7 +34,7 @@ Speed = Annotated[
 Wait = Annotated[float, Option(metavar="S", min=0.1, help="Seconds to wait for the daemon to answer.")]
 Hardware = Annotated[
     int,
-    Option(metavar="N", min=0, help="For eha: the Nth design of another size, motor and oil; 0 is its own."),
+    Option(metavar="N", min=0, help="For eha and servo: the Nth other design; 0 is the usual one."),
 ]
 Six = Annotated[bool, Option("--six", help="For eha: the paper's six channels, without current and voltage.")]
-Rate = Annotated[float, Option(metavar="HZ", help="For eha: the rate at which it is sampled.")]
+Rate = Annotated[float, Option(metavar="HZ", help="For an actuator: the rate at which it is sampled.")]

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ...stream.errors import InputError
 from ...stream.transport.endpoints import DEFAULT_WAIT_S, Endpoint
-from ..faults import choices
+from ..faults import SERVO_CAUSES, choices
 from .options import Force, Hardware, Key, Rate, Six, Speed, To, Wait
 
 log = logging.getLogger(__name__)
@@ -17,11 +17,14 @@ def _faults(plant: str) -> str:
     return f"{plant}: {choices(lambda kind: kind.simulator == plant)}."
 
 
+_FAULTS = f"{_faults('eha')} {_faults('engine')} servo: {', '.join(SERVO_CAUSES)}."
+
+
 def simulate(
-    plant: Annotated[str, Argument(help="eha, the actuator, or engine, the turbofan.")],
+    plant: Annotated[str, Argument(help="eha, the paper's actuator; servo, any other; or engine.")],
     seconds: Annotated[float, Option(metavar="S", help="How long the run lasts.")] = 60.0,
     seed: Annotated[int, Option(metavar="N", help="The same seed gives the same samples.")] = 0,
-    fault: Annotated[str | None, Option(metavar="F", help=f"{_faults('eha')} {_faults('engine')}")] = None,
+    fault: Annotated[str | None, Option(metavar="F", help=_FAULTS)] = None,
     onset: Annotated[float | None, Option(metavar="S", help="When the fault begins.")] = None,
     channel: Annotated[str | None, Option(metavar="C", help="Its sensor. [default: a seeded draw]")] = None,
     severity: Annotated[float | None, Option(metavar="0..1", help="Its size. [default: 0.5]")] = None,
@@ -58,8 +61,11 @@ def simulate(
     faults = []
     if fault is not None and onset is not None:
         faults.append(scenario.Fault(fault, onset, 0.5 if severity is None else severity, channel))
-    bench = actuator.Bench(actuator.other_hardware(hardware), six, rate)
-    run = scenario.simulate(plant, seconds, seed, faults, bench=bench)
+    if plant == scenario.SERVO and not six:
+        run = scenario.simulate_servo(seconds, seed, faults, hardware, rate)
+    else:
+        bench = actuator.Bench(actuator.other_hardware(hardware), six, rate)
+        run = scenario.simulate(plant, seconds, seed, faults, bench=bench)
     if out is not None:
         write_csv(run.block, out, force)
     elif endpoint is not None:

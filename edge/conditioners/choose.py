@@ -1,5 +1,6 @@
 """The conditioners that a manifest may name."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from .parts.conditioner import PartConditioner
 from .parts.cylinder import CylinderConditioner
 from .parts.powerplant import PowerplantConditioner
 from .protocol import Conditioner
+from .servo.conditioner import FittedServo, UnfittedServo
 
 CONDITIONERS: dict[str, type[Conditioner]] = {
     "actuator": ActuatorConditioner,
@@ -24,10 +26,13 @@ CONDITIONERS: dict[str, type[Conditioner]] = {
     "generic": GenericConditioner,
     "learned": LearnedConditioner,
 }
-OF_PARTS: dict[str, type[PartConditioner]] = {
+OF_PARTS: dict[str, type[PartConditioner | UnfittedServo]] = {
     "cylinder": CylinderConditioner,
     "powerplant": PowerplantConditioner,
+    "servo": UnfittedServo,
 }
+# Each takes the manifest, the fitted part, that part's constants and the channels.
+OF_FITTED_PARTS: dict[str, Callable[..., Conditioner]] = {"servo": FittedServo}
 
 
 def make_conditioner(
@@ -49,7 +54,13 @@ def make_conditioner(
     constants = {name: np.asarray(values, np.float64, order="C") for name, values in constants.items()}
     conditioner: Conditioner
     try:
-        if manifest.of_parts:
+        if manifest.parts:
+            number = manifest.part_of(known_as or channels)
+            own = {key.partition(".")[2]: v for key, v in constants.items() if key.startswith(f"{number}.")}
+            conditioner = OF_FITTED_PARTS[manifest.conditioner](
+                manifest, manifest.parts[number], own, channels
+            )
+        elif manifest.of_parts:
             names, units = known_as or channels, units or ("",) * len(channels)
             conditioner = OF_PARTS[manifest.conditioner](manifest, channels, names, units, ratio)
         else:

@@ -56,12 +56,15 @@ class Standing(IntEnum):
 
 
 class Finding(IntEnum):
-    """A fault that needs no network, named as its class."""
+    """A verdict that needs no network, named as its class."""
 
     SPIKE = 0
     SHORT = 1
     OPEN = 2
     STUCK = 3
+    NORMAL = 4
+    JAM = 5
+    RUNAWAY = 6
 
 
 REASONS = {
@@ -120,8 +123,10 @@ class Conditioner(Struct):
     """
 
     REMEMBERED: ClassVar[dict[str, str]]
+    PLANES: ClassVar[tuple[str, ...]] = ()  # what its GADF images show, unless that is its channels
     predicts: ClassVar[bool] = False  # whether it fills `hops.expected`
     knows_engines: ClassVar[bool] = False  # whether its layout says what each channel measures
+    names_causes = True  # otherwise, whatever its network finds in a part is only `abnormal`
     learns_health = False  # whether it takes its first readings for healthy, and so sees no older offset
     _condition_each: ClassVar[Any]
     hop: int
@@ -132,6 +137,7 @@ class Conditioner(Struct):
         self.manifest, self.channels, self.subjects = manifest, channels, manifest.subjects(channels)
         self.stands_for = channels  # the names that its layout is of
         self.hop, self.window, self.width = manifest.hop, manifest.encoder.window, width
+        self.judged: tuple[int, ...] = ()  # a part's channels, whose state it gives if no other model does
         self.round_hops: int | None = None  # it is told of alarms every so many hops, if it heeds them
         self.witnesses: tuple[int, ...] = ()  # the engines whose speed it wants from other rate groups
         # A healthy reading never steps by this share of itself and then stands dead still.

@@ -24,8 +24,8 @@ class ChannelLister:
         """A unit is the config's, or else the source's, or else that in which a model takes the channel."""
         for channels, group in self._monitor.watched[source].groups.items():
             models, assumed = dict[str, str](), dict[str, str]()
-            for track in group.tracks:
-                models |= dict.fromkeys(track.channels, track.model.name)
+            for track in (*group.tracks, *group.part_tracks):
+                models |= dict.fromkeys(track.watches, track.model.name)
                 assumed |= zip(track.channels, track.manifest.units, strict=False)  # `generic` has none
             for c, mapping in enumerate(self._config.mappings(source, channels)):
                 name, stated = channels[c], stated_unit(channels[c], group.units[c] if group.units else "")

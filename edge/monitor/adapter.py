@@ -11,8 +11,10 @@ from ...stream.block import Block
 from ...stream.channels.abbreviations import spelled_out
 from ...stream.channels.naming import plain_name, unit_of
 from ...stream.channels.units import Conversion
+from ..bundle.fitted_part import averaging_for
 from ..catalog import Model, mapped_unit
 from ..config import Config
+from .averager import Averager
 from .picker import Picker
 from .resampler import Resampler
 
@@ -26,7 +28,7 @@ class Adapter(Struct):
     `stated` are the channels' units as they are sent. A model of parts takes any unit, and is `told` which.
     """
 
-    REMEMBERED: ClassVar = {"_resampler": "resampler", "_picker": "picker"}
+    REMEMBERED: ClassVar = {"_resampler": "resampler", "_picker": "picker", "averager": "averager"}
     taken: Ints1
     scales: Doubles1
     offsets: Doubles1
@@ -35,6 +37,8 @@ class Adapter(Struct):
     resampler: Resampler | None
     picks: bool
     picker: Picker | None
+    averages: bool
+    averager: Averager | None
     has_clash: bool
 
     def __init__(
@@ -50,6 +54,8 @@ class Adapter(Struct):
         own = zip(map(plain_name, manifest.channels), manifest.units, strict=True)
         units = tuple(unit for name, unit in own if name in map(plain_name, self.names))
         units = manifest.aircraft.units_of(self.names, first.dt) if manifest.aircraft else units
+        part = manifest.parts[manifest.part_of(self.names)] if manifest.parts else None
+        units = part.units if part else units
         if not (manifest.aircraft or manifest.channels or manifest.of_parts):
             self.known_as = (
                 tuple(recalled[first.channels[c]] for c in taken) if recalled else spelled_out(self.names)
@@ -58,7 +64,7 @@ class Adapter(Struct):
             (first.units[c] if first.units else "") or unit_of(first.channels[c]) for c in taken
         )
         self.clashes, conversions, self.told = list[str](), [], tuple[str, ...]()
-        if manifest.of_parts:
+        if manifest.of_parts and not part:
             self.told = tuple(mapped_unit(every[c], unit) for c, unit in zip(taken, self.stated, strict=True))
             conversions = [Conversion(every[c].scale, every[c].offset) for c in taken]
         for c, unit, stated in zip(taken, units, self.stated, strict=False):
@@ -75,7 +81,11 @@ class Adapter(Struct):
             [[c.scale for c in conversions], [c.offset or -0.0 for c in conversions]], float
         )
         self.taken, self.ratio = np.array(taken), model.ratio(first.dt)
-        self.picks = self.ratio < 1 or (self.ratio > 1 and manifest.of_parts)
+        if manifest.of_parts and manifest.rate_hz is None:
+            self.ratio = part.ratio(first.dt) if part else averaging_for(min(1 / first.dt, 1e9))
+        self.averages = self.ratio != 1 and manifest.rate_hz is None
+        self.averager = Averager(self.ratio, len(taken)) if self.averages else None
+        self.picks = self.ratio < 1 or (self.ratio > 1 and manifest.of_parts and not self.averages)
         self.filters = self.ratio > 1 and not manifest.of_parts
         self.picker = Picker(self.ratio) if self.picks else None
         self.resampler = Resampler(self.ratio, len(taken)) if self.filters else None

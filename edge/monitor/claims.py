@@ -34,7 +34,7 @@ class Claim:
         return cause_of(self.found.cause or "")
 
     def covers(
-        self, engine: int, cause: str, fault: str, size: Size | None, explains: frozenset[str]
+        self, engine: int, cause: str | None, fault: str, size: Size | None, explains: frozenset[str]
     ) -> bool:
         """Whether such a finding would add nothing to it."""
         is_same = (engine, cause) == (self.engine, self.found.cause) and self.found.fault in (fault, PLANT)

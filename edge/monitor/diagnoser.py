@@ -103,6 +103,7 @@ def _sensor_fault(
 def _trouble(track: Track, change: Change, t: float) -> Telling:
     conditioner = cast(PartConditioner, track.conditioner)
     cause, row = track.manifest.classes[change.fault], conditioner.rows[change.row]
+    cause = cause if conditioner.names_causes else ABNORMAL
     trouble = conditioner.trouble(change.row, change.hop, cause)
     if trouble.size * cause_of(cause).direction < 0:  # the crew's doing hides it for the moment
         trouble = replace(trouble, size=math.nan)
@@ -116,10 +117,12 @@ def _accuse(
     blame, size = track.episodes.blame, rounded(trouble.size, trouble.unit)
     fault, explains = PLANT if trouble.is_certain else ABNORMAL, trouble.explains | {trouble.channel}
     claim = blame.claims.standing.get(row.key)
-    if not (claim and claim.covers(row.engine, cause, fault, size, explains)):
+    named = None if cause in (ABNORMAL, PLANT) else cause  # those two say that the cause is not known
+    fault = fault if named else cause
+    if not (claim and claim.covers(row.engine, named, fault, size, explains)):
         values = trouble.usual, trouble.reading, trouble.size
         summary = summary_of_part(row.part, cause, trouble.measures, values, trouble.unit)
-        found = Diagnosis(fault, onset_s, confidence, size, cause=cause, part=row.part, summary=summary)
+        found = Diagnosis(fault, onset_s, confidence, size, cause=named, part=row.part, summary=summary)
         claim = Claim(row.key, row.engine, trouble.channel, explains, found)
     return blame.accuse(claim, track.channels, t, track.settling_s)
 

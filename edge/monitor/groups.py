@@ -35,7 +35,7 @@ class Numbering(Struct):
 
 
 class RateGroup(Struct):
-    """Its `tracks` watch its `sensors`, each channel in one. Its `part_tracks` may use its `context` too."""
+    """Each of its `sensors` is watched by one track. Its `context` is what only `part_tracks` may read."""
 
     dt: float
     t0: float  # of its last block
@@ -64,7 +64,8 @@ class RateGroup(Struct):
         self.tracks = [track for track in tracks if not track.of_parts]
         self.part_tracks = [track for track in tracks if track.of_parts]
         known = {c: n for t in self.tracks for c, n in zip(t.channels, t.conditioner.stands_for, strict=True)}
-        self.sensors = tuple(channel for channel in first.channels if channel in known)
+        watched = {channel for track in tracks for channel in track.watches}
+        self.sensors = tuple(channel for channel in first.channels if channel in watched)
         self.context = tuple(channel for channel in first.channels if channel not in known)
         # A model of fixed channels has its own meaning for their names.
         is_fixed = bool(self.tracks) and all(track.model.plain_channels for track in self.tracks)

@@ -10,6 +10,7 @@ from ...kernels.jit import part
 from ...kernels.structs import Doubles1, Ints1, Record, Struct, floats_at
 from ..conditioners.protocol import MOST_HOPS, Hops
 from .adapter import Adapter
+from .averager import average, start_afresh
 from .coverage import Coverage
 from .picker import copies_due, count_input, restart
 from .resampler import begin, resample
@@ -97,6 +98,8 @@ def take_hops(intake: Intake, pieces: Pieces) -> None:
                 intake.broken_piece = intake.piece
                 if adapter.picks:
                     restart(adapter.picker)
+                if adapter.averages:
+                    start_afresh(adapter.averager)
         if adapter.filters and is_untouched:
             begin(adapter.resampler, piece.follows)
         while intake.taken < piece.bridged + piece.rows and intake.staged < room:
@@ -132,6 +135,8 @@ def _stage(adapter: Adapter, piece: Piece, taken: int, staged: NDArray[np.float3
         sample = samples[row * piece.width + adapter.taken[c]] if row >= 0 else math.nan
         staged[c] = sample * adapter.scales[c] + adapter.offsets[c]
     t = piece.t0 + row * piece.dt if row >= 0 else piece.due_s + taken * piece.dt
+    if adapter.averages:
+        return t if average(adapter.averager, staged) else math.nan
     return t + resample(adapter.resampler, staged) * piece.dt if adapter.filters else t
 
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from ..events import Alarm, Event, Update
-from ..faults import ADVISORY, LIMIT, NO_DATA, UNCHECKED, cause_of, kind_of, level_of
+from ..faults import ABNORMAL, ADVISORY, LIMIT, NO_DATA, PLANT, SERVO, UNCHECKED, cause_of, kind_of, level_of
 from . import capacity
 from .diagnosis import Diagnosis
 from .summaries import summary_of
@@ -52,8 +52,9 @@ class Ledger:
             self.standing[slot][key] = alarm
 
     def _place_of(self, alarm: Alarm) -> Place:
-        if alarm.cause:  # a cylinder's first alarm is the part's, and any other is its other probe's
-            subject = f"{alarm.part}/{cause_of(alarm.cause).aspect}"
+        # A cylinder's first alarm is the part's, and any other is its other probe's.
+        if alarm.cause or (alarm.part and alarm.fault in (PLANT, ABNORMAL)):
+            subject = f"{alarm.part}/{cause_of(alarm.cause).aspect if alarm.cause else SERVO}"
             is_first = subject not in self.standing[Slot.TROUBLE]
             return (Slot.TROUBLE, subject) if is_first else (Slot.FAULT, alarm.channel)
         if alarm.fault == UNCHECKED:

@@ -165,7 +165,7 @@ class Monitor:
         """Each channel of the source but its context, in the order that it came."""
         known = self.watched[source]
         faults = known.episodes.states()
-        found = {status.channel: status for track in known.tracks for status in track.status(faults)}
+        found = {status.channel: status for track in known.watching for status in track.status(faults)}
         return tuple([found[channel] for group in known.groups.values() for channel in group.sensors])
 
     def part_status(self, source: str) -> tuple[PartStatus, ...]:
@@ -183,14 +183,12 @@ class Monitor:
 
     def siblings(self, source: str) -> dict[str, tuple[str, ...]]:
         """For each channel, those that it is compared with as its like."""
-        return {c: alike for track in self.watched[source].tracks for c, alike in track.siblings().items()}
+        return {c: alike for track in self.watched[source].watching for c, alike in track.siblings().items()}
 
     def picture(self, source: str, channel: str | None = None) -> Picture | None:
         """What the network last saw of the channel, or of the source's first; None before any window."""
-        tracks = (t for t in self.watched[source].tracks if t.ring.count and channel in (None, *t.channels))
-        return next(
-            (track.picture(track.channels.index(channel) if channel else 0) for track in tracks), None
-        )
+        tracks = (t for t in self.watched[source].watching if t.ring.count and channel in (None, *t.watches))
+        return next((track.picture(track.watches.index(channel) if channel else 0) for track in tracks), None)
 
     def remember(self, source: str, exactly: bool = False) -> bytes:
         """What has been learned of the source, for a later monitor's `memories`.

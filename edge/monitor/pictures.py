@@ -1,5 +1,7 @@
 """The images that a network saw, for people to look at."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,10 +13,13 @@ from ..events import Picture
 _MAP_PLANES = ("pattern spectrum", "entropy", "residual's spectrum")
 
 
-def picture_of(manifest: Manifest, window: NDArray[np.float32], row: int) -> Picture:
-    """From one window of ring rows; `row` is the channel, where the network takes one at a time."""
+def picture_of(manifest: Manifest, window: NDArray[np.float32], row: int, labels: Sequence[str]) -> Picture:
+    """From one window of ring rows; `row` is the channel, where the network takes one at a time.
+
+    `labels` name the planes of a GADF, in turn.
+    """
     inputs = encode(manifest.encoder, window, np.array([len(window)]))
     if not isinstance(manifest.encoder, Gadf):
         return Picture(manifest.encoder.kind, inputs["map"][row], _MAP_PLANES)
-    planes, channels = inputs["image"][0], manifest.channels
-    return Picture(Gadf.kind, planes, tuple(channels[i % len(channels)] for i in range(len(planes))))
+    planes = inputs["image"][0]
+    return Picture(Gadf.kind, planes, tuple(labels[i % len(labels)] for i in range(len(planes))))

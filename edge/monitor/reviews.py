@@ -9,6 +9,7 @@ from ...kernels.jit import part
 from ...kernels.structs import Doubles1, Struct
 from ..bundle.manifest import Manifest
 
+_PART_S = 1.0
 _CALM_S = 3600.0  # a regional jet's recorder drops samples every 1,090 s, and may spare a channel twice
 
 
@@ -21,7 +22,9 @@ class Reviews(Struct):
     due: Doubles1  # hops until each row's next review
 
     def __init__(self, manifest: Manifest, rows: int, dt: float) -> None:
-        self.period = 1 if manifest.of_parts else max(manifest.encoder.window // manifest.hop, 1)
+        self.period = max(manifest.encoder.window // manifest.hop, 1)
+        if manifest.of_parts:  # a part is measured again about once a second, or at every hop
+            self.period = max(round(_PART_S / (manifest.hop * dt)), 1)
         self.calm, self.due = _CALM_S / (manifest.hop * dt), np.full(rows, math.inf)
 
 

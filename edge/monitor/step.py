@@ -219,9 +219,10 @@ def _weigh(step: Step) -> tuple[int, int, bool]:
             if not track.of_parts:
                 weigh_lapse(track.lapses, row, Doubt.TOO_SHORT.value, (-1, intake.broke_s), changes)
         for h in range(entry.hops):
-            if not track.of_parts:  # its channels' own tracks say when they are lost or frozen
-                samples = track.hops.samples[h * hop : (h + 1) * hop]
+            samples = track.hops.samples[h * hop : (h + 1) * hop]
+            if not track.is_beside:
                 watch_absences(track.absences, samples, (h, intake.times[h]), changes)
+            if not track.of_parts:
                 watch_stirs(track.lapses, samples, track.hops.standings[h])
             moment = step.moments[moments]
             moment.row, moment.piece, moment.t = track.row, intake.endings[h], intake.times[h]
@@ -291,7 +292,7 @@ def _judge(step: Step, track: Track, where: tuple[int, int], p: NDArray[np.float
     ):
         weigh_lapse(track.lapses, row, doubt, (h, track.intake.times[h]), step.changes)
     track.intake.coverage.samples[row, doubt] += hop
-    track.has_seen_foreign |= doubt == Doubt.FOREIGN.value and not track.of_parts
+    track.has_seen_foreign |= doubt == Doubt.FOREIGN.value and not track.is_beside
     if len(hops.expected) and doubt != Doubt.FOREIGN.value:
         value = (hops.expected[(h + 1) * hop - 1, row] - track.adapter.offsets[row]) / track.adapter.scales[
             row

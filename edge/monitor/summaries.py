@@ -50,6 +50,14 @@ def summary_of_part(
     usual, reading, size = values
     if not all(map(math.isfinite, values)):
         return f"{_headline(part, cause)}."
+    if wording := cause_of(cause).wording:
+        figures = {
+            "reading": figure(reading, unit),
+            "usual": figure(usual, unit),
+            "size": figure(abs(size), unit),
+        }
+        told = wording.format(name=label_of(measures), more="more" if size > 0 else "less", **figures)
+        return f"{_headline(part, cause)}: {told}."
     if cause_of(cause).swings:
         change = f"swings by {figure(abs(size), unit)} about {figure(usual, unit)}"
     elif abs(size) < 0.01 * abs(reading):  # it was so when the log began

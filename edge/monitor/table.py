@@ -34,9 +34,11 @@ class TrackTable:
 
     def __init__(self, first: Track, wanted: Wanted, threads: int) -> None:
         self._model, self._names, self._wanted = first.model, first.names, wanted
-        self._of_parts = first.of_parts  # subscribers expect one verdict for each channel, and no other
         self._rows: dict[int, Track] = {}
-        self._labels: dict[int, tuple[str, tuple[str | None, ...]]] = {}  # each row's source and subjects
+        self._labels: dict[
+            int, tuple[str, tuple[str | None, ...], int]
+        ] = {}  # source, channels, verdict rows
+        self._gives_verdicts = False
         self._numbers, self.waiting = itertools.count(), Waiting()
         self.waiting.tracks, self.hops_judged = np.zeros(0, np.int64), 0
         backend = self._model.backend
@@ -47,7 +49,10 @@ class TrackTable:
 
     def add(self, track: Track) -> None:
         track.row, track.waiting = next(self._numbers), self.waiting
-        self._rows[track.row], self._labels[track.row] = track, (track.source, track.subjects)
+        # Subscribers expect one verdict for each channel, and no other.
+        subjects = track.watches[:1] if track.of_parts else track.subjects
+        self._rows[track.row], self._labels[track.row] = track, (track.source, subjects, len(track.subjects))
+        self._gives_verdicts |= bool(subjects)
         if len(self._rows) > len(self.waiting.tracks):
             self.waiting.tracks = np.pad(self.waiting.tracks, (0, len(self._rows)))
 
@@ -77,7 +82,7 @@ class TrackTable:
         for step in steps:
             if step.hops:
                 self.hops_judged += step.hops
-                if self._wanted.verdicts and not self._of_parts:
+                if self._wanted.verdicts and self._gives_verdicts:
                     events += self._verdicts(step, blocks, self._wanted.verdicts)
             if step.has_news or (step.hops and self._wanted.scores):
                 events += self._news(step, pieces, findings)
@@ -96,9 +101,9 @@ class TrackTable:
         values = tuple([value if value == value else None for value in step.reconstructed[:count].tolist()])
         verdicts, end = [], 0
         for row, piece, t in step.moments[: step.moment_count].tolist():
-            source, subjects = self._labels[row]
-            start, end = end, end + len(subjects)
-            if is_wanted(source):
+            source, subjects, rows = self._labels[row]
+            start, end = end, end + rows
+            if subjects and is_wanted(source):
                 found = classes[start:end], confidences[start:end], values[start:end]
                 verdicts.append(
                     Verdict(source, round(t, 6), blocks[piece].seq, model, backend, subjects, *found)

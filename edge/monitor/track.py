@@ -15,7 +15,7 @@ from ..conditioners.choose import make_conditioner
 from ..conditioners.memory import capture, restore
 from ..conditioners.protocol import MOST_HOPS, REASONS, Conditioner, Doubt, Finding, Hops
 from ..events import NORMAL, UNKNOWN, ChannelStatus, Event, PartStatus, Picture
-from ..faults import NO_DATA, cause_of
+from ..faults import NO_DATA, SERVO, cause_of
 from .adapter import Adapter
 from .episodes import Episodes
 from .intake import Intake
@@ -39,7 +39,8 @@ class Waiting(Struct):
 class Track(Struct):
     """A verdict row is a channel, a part or the whole machine. `subjects` names each, and `names` each class.
 
-    `settling_s` is how long it takes to see health again after a trouble has ended.
+    `settling_s` is how long it takes to see health again after a trouble has ended. It gives the state of the
+    channels that it `watches`. A part's track `is_beside` other tracks if they leave it none.
     """
 
     REMEMBERED: ClassVar = {
@@ -59,6 +60,7 @@ class Track(Struct):
     network_rows: int  # for each window
     is_pooled: bool
     of_parts: bool
+    is_beside: bool
     certain: Ints1  # the class of each finding, or −1
     can_have: Bools2  # verdict rows × classes; a bus cannot lose its oil
     has_impossible: bool
@@ -84,14 +86,16 @@ class Track(Struct):
         episodes: Episodes,
         speeds: Speeds,
         long_steps: bool,
+        watched: Collection[str] = (),
     ) -> None:
+        """`watched` are the channels that other tracks of its group have taken."""
         manifest, encoder = model.bundle.manifest, model.bundle.manifest.encoder
         taken = adapter.taken.tolist()
         self.model, self.manifest, self.adapter, self.episodes = model, manifest, adapter, episodes
         self.source, self.channels = first.source, tuple(first.channels[c] for c in taken)
         self.units = {first.channels[c]: first.units[c] if first.units else "" for c in taken}
         self.names, self.of_parts = (*manifest.classes, UNKNOWN), manifest.of_parts
-        self.dt = 1 / manifest.fixed_rate_hz if self.of_parts else first.dt * adapter.ratio
+        self.dt = 1 / manifest.rate_hz if self.of_parts and manifest.rate_hz else first.dt * adapter.ratio
         self.span, self.warmup = encoder.span, manifest.warmup
         clearing_rows = manifest.hop * manifest.alarms.clear_at / manifest.alarms.step
         self.settling_s = (encoder.span + clearing_rows) * self.dt
@@ -105,6 +109,9 @@ class Track(Struct):
             adapter.told,
         )
         self.subjects = conditioner.subjects
+        judged = (self.channels[c] for c in conditioner.judged) if self.of_parts else self.channels
+        self.watches = tuple(channel for channel in judged if channel not in watched)
+        self.is_beside = not self.watches
         conditioner.begin_compiling()
         self.network_rows, self.is_pooled = encoder.rows(conditioner.width), manifest.pooled
         wanted_hops = model.backend.batch_rows // self.network_rows if long_steps else 0
@@ -154,6 +161,8 @@ class Track(Struct):
     def hold_all_but(self, known: Collection[str], t: float) -> list[Event]:
         """Put on hold the diagnoses that it would take for health, having no memory of their channels."""
         unknown = [channel for channel in self.channels if channel not in known]
+        if self.conditioner.judged:  # a servo's health is in its bundle, or shows as soon as it moves
+            return []
         if self.of_parts:
             return self.episodes.hold_parts(self.subjects, unknown, t)
         held = unknown if self.conditioner.learns_health else []
@@ -178,7 +187,8 @@ class Track(Struct):
         return (self.hops.count - 1 - hop) * self.manifest.hop
 
     def picture(self, row: int, rows_ago: int = 0) -> Picture:
-        return picture_of(self.manifest, self.ring.window(self.ring.count - rows_ago, self.span), row)
+        window = self.ring.window(self.ring.count - rows_ago, self.span)
+        return picture_of(self.manifest, window, row, self.conditioner.PLANES or self.manifest.channels)
 
     def siblings(self) -> dict[str, tuple[str, ...]]:
         members = list(zip(self.channels, self.conditioner.layout.family, strict=True))
@@ -227,8 +237,9 @@ class Track(Struct):
         for subject, latest, (checked, reason) in rows:
             part, _, aspect = str(subject).rpartition("/")
             alarm = self.episodes.troubles.get(subject)
-            state = str(alarm.cause) if alarm else self.names[latest]
-            reason = _STOPPED if reason == REASONS[Doubt.AT_REST] else reason
+            state = (alarm.cause or alarm.fault) if alarm else self.names[latest]
+            is_stopped = reason == REASONS[Doubt.AT_REST] and aspect != SERVO
+            reason = _STOPPED if is_stopped else reason and self.advised(reason)
             statuses.append(PartStatus(part, aspect, self.model.name, state, checked, reason))
         return statuses
 
@@ -241,7 +252,10 @@ class Track(Struct):
                 self.subjects, self.latest.tolist(), self.intake.coverage.shares(), strict=True
             )
         ]
-        if self.subjects[0] is None:
+        if self.of_parts:
+            (part,) = self.part_status()
+            rows = [(faults.get(channel, part.state), part.checked, part.reason) for channel in self.watches]
+        elif self.subjects[0] is None:
             ((state, checked, reason),) = rows
             is_partial = state == NORMAL and not silences.keys().isdisjoint(self.channels)
             rows = [(UNKNOWN if is_partial else state, checked, reason)] * len(self.channels)
@@ -249,5 +263,5 @@ class Track(Struct):
             ChannelStatus(
                 channel, self.model.name, NO_DATA if channel in silences else state, checked, reason
             )
-            for channel, (state, checked, reason) in zip(self.channels, rows, strict=True)
+            for channel, (state, checked, reason) in zip(self.watches, rows, strict=True)
         ]

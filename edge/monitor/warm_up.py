@@ -9,7 +9,9 @@ from .limit_watch import LimitQueue
 from .monitor import Monitor
 from .step import Step
 
-_AN_ENGINE = (
+_EVERY_PART = (
+    "rudder_cmd",
+    "rudder",
     "RPM",
     "Fuel Flow",
     "Oil Press",
@@ -24,8 +26,10 @@ def warm_up(catalog: Catalog) -> None:
     for model in catalog.models:
         manifest, _ = model.bundle.manifest, model.backend
         channels, dt = manifest.channels or ("RPM",), 1 / (manifest.rate_hz or 1)
-        if manifest.of_parts:
-            channels = _AN_ENGINE
+        if manifest.parts:
+            channels, dt = manifest.parts[0].channels, 1 / manifest.parts[0].rate_hz
+        elif manifest.of_parts:
+            channels = _EVERY_PART
         if manifest.aircraft:
             channels, dt = manifest.aircraft.groups[0].channels, manifest.aircraft.groups[0].dt
         zeros = np.zeros((manifest.hop, len(channels)), np.float32)

@@ -7,6 +7,7 @@ from itertools import chain
 from ...stream.block import Block
 from ..catalog import Catalog
 from ..events import Event, Notice
+from ..words import listed
 from . import capacity
 from .adapter import Adapter
 from .clock_check import ClockCheck
@@ -44,6 +45,11 @@ class WatchedSource:
     @property
     def part_tracks(self) -> list[Track]:
         return [track for group in self.groups.values() for track in group.part_tracks]
+
+    @property
+    def watching(self) -> list[Track]:
+        """The tracks that give the state of some channels."""
+        return [track for track in (*self.tracks, *self.part_tracks) if track.watches]
 
     @property
     def due_s(self) -> float:
@@ -118,7 +124,10 @@ class WatchedSource:
             notices.append(Notice(block.source, ", but ".join((text, *unseen))))
         for model, columns in catalog.route_parts(block):
             adapter = Adapter(model, columns, block, catalog.config)
-            tracks.append(Track(model, block, adapter, self.episodes, self.speeds, long_steps))
+            watched = {channel for track in tracks for channel in track.watches}
+            tracks.append(Track(model, block, adapter, self.episodes, self.speeds, long_steps, watched))
+            if own := tracks[-1].watches:
+                notices.append(Notice(block.source, f"model {model.name} watches {listed(own)}"))
         for channels in self.displaced(block):
             gone = self.groups.pop(channels)
             events += self._hand_over(gone, block, tracks, catalog)
@@ -173,7 +182,7 @@ class WatchedSource:
                 self.lessons.drop(channel)
             return events
         self.numbering.blocks += 1
-        for track in gone.tracks:
+        for track in (track for track in (*gone.tracks, *gone.part_tracks) if track.watches):
             lost = [channel for channel in track.channels if channel not in block.channels]
             events += (alarm for channel in lost for alarm in self.episodes.lose(channel, t, t))
             if None in track.checked and not lost and all(None not in heir.subjects for heir in heirs):
@@ -198,8 +207,8 @@ class WatchedSource:
             if (only is None or set(only).issuperset(group.sensors)) and not group.is_finished:
                 t = group.due_s
                 events += (alarm for name in group.sensors for alarm in self.episodes.lose(name, t, t))
-                for track in group.tracks:
-                    track.absences.is_lost[:] = True
+                for track in (*group.tracks, *group.part_tracks):
+                    track.absences.is_lost |= [channel in track.watches for channel in track.channels]
         return events
 
 

@@ -5,11 +5,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ...edge.commands.options import Backend, Force, Rate, Six
+from ...edge.faults import SERVO
 from ...stream.errors import InputError
 from ..data_options import DataOptions
 from .options import AsJson, Seed, require, show, with_data_options
 
-_ENGINES = "engines"
+_ENGINES, _SERVOS = "engines", "servos"
 
 
 @with_data_options("method", "window", "channels")
@@ -17,7 +18,7 @@ def evaluate(
     model: Annotated[
         str,
         Argument(
-            help="A bundle's file or shipped name, or `engines` for all the models of an engine together."
+            help="A bundle's file or shipped name, `engines` for all the models of an engine, or `servos`."
         ),
     ],
     options: DataOptions,
@@ -64,13 +65,29 @@ def evaluate(
     from ..scoring.engine_tables import describe_engines
     from ..scoring.engines import CAUSES, flights_to_score, score_engines
     from ..scoring.flown import GARMIN_KINDS, score_flights
+    from ..servos.recorded import score_servos
+    from ..servos.scoring import Examiner
+    from ..servos.tables import describe_servos
     from ..tasks import shipped_task
 
-    bundle = None if model == _ENGINES else load_bundle(model)
+    bundle = None if model == _ENGINES else load_bundle(SERVO if model == _SERVOS else model)
     bench, is_eha = Bench(six=six, rate_hz=rate), bundle and bundle.manifest.conditioner == "actuator"
     on_bench = designs or bench != USUAL_BENCH or (fit and is_eha)
     if on_bench and (data or not is_eha):
         raise InputError(f"{model}: --designs, --six and --rate are for eha, on simulated runs")
+    if bundle and bundle.manifest.parts:
+        raise InputError(
+            f"{model}: is fitted; `aeromon inject` and `aeromon replay` will try it on your runs"
+        )
+    if bundle and bundle.manifest.conditioner == SERVO:
+        if out:
+            prepare_folder(out, {"scores.json": RESULTS}, [model, data], force)
+        every = score_servos(Examiner(bundle, backend), data, runs, hours, seed)
+        document = {"scores": list(map(asdict, every))}
+        if out:
+            save_json(document, out / "scores.json", force)
+        show(as_json, document, describe_servos(every))
+        return
     if bundle is None or bundle.manifest.of_parts:
         if not (folder := options.flights or data):
             raise InputError(f"{model}: is scored on healthy flights; name them with --flights")

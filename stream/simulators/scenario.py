@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from ..block import Block
 from ..errors import InputError
-from . import actuator, sensor_faults, turbofan
+from . import actuator, sensor_faults, servo, turbofan
 from .actuator import PAPER_CHANNELS, USUAL_BENCH, Bench
 from .signals import RATE_HZ
 
 FAULTS = {"eha": tuple(actuator.FAULTS), "engine": sensor_faults.FAULTS}
 CHANNELS = {"eha": actuator.CHANNELS, "engine": turbofan.CHANNELS}
+SERVO = "servo"  # the family of servo.py, whose channels differ from one to the next
 MAX_SECONDS = 86_400  # a run is held in memory: a day of the engine takes about 3 GB to make
 RATES_HZ = (10, 1000)
 
@@ -52,8 +53,12 @@ def simulate(
     `commands`, one for each 10 ms, replace the seeded ones: metres, or the lever from 0 to 1.
     A `bench` gives `eha` other hardware, fewer channels or another rate.
     """
+    if plant == SERVO:
+        if commands is not None or bench != USUAL_BENCH:
+            raise InputError("a servo makes its own commands, and has its own channels")
+        return simulate_servo(seconds, seed, faults)
     if plant not in FAULTS:
-        raise InputError(f"no plant called {plant!r}; choose {' or '.join(FAULTS)}")
+        raise InputError(f"no plant called {plant!r}; choose {', '.join(FAULTS)} or {SERVO}")
     if bench != USUAL_BENCH and plant != "eha":
         raise InputError("other hardware, six channels and another rate are for eha")
     if not RATES_HZ[0] <= (rate_hz := bench.rate_hz) <= RATES_HZ[1]:
@@ -85,6 +90,32 @@ def simulate(
             readings[:] = sensor_faults.corrupt(readings, channels[column], fault.name, fault.severity, rng)
     units = tuple(channel.unit for channel in channels)
     return Run(Block(plant, 0.0, dt, names, data.astype(np.float32), units), tuple(faults))
+
+
+def simulate_servo(
+    seconds: float, seed: int, faults: Sequence[Fault] = (), number: int = 0, rate_hz: float = RATE_HZ
+) -> Run:
+    """One run of the servo of that number, with at most one of its causes."""
+    if not 1 <= rate_hz <= 10_000:
+        raise InputError(f"a servo's rate runs from 1 to 10,000 Hz, and is {rate_hz:g}")
+    if not 2 / rate_hz <= seconds <= (longest_s := MAX_SECONDS * min(RATE_HZ / rate_hz, 1)):
+        raise InputError(f"a run lasts from {2 / rate_hz:g} to {longest_s:g} seconds, not {seconds:g}")
+    if seed < 0:
+        raise InputError(f"the seed must not be negative, and is {seed}")
+    if faults[1:]:
+        raise InputError("a servo has one trouble at a time")
+    rows, unit = round(seconds * rate_hz), replace(servo.servo_numbered(number), rate_hz=rate_hz)
+    if not faults:
+        return Run(servo.run(unit, seed, rows).block, ())
+    (fault,) = faults
+    if fault.name not in servo.CAUSES or fault.channel is not None:
+        raise InputError(f"a servo's fault takes no channel, and is one of {', '.join(servo.CAUSES)}")
+    if not 0 <= fault.severity <= 1:
+        raise InputError(f"severity runs from 0 to 1, and is {fault.severity:g}")
+    if not 0 <= fault.onset_s <= (rows - 1) / rate_hz:
+        raise InputError(f"an onset at {fault.onset_s:g} s is outside the run of {rows / rate_hz:g} s")
+    onset_row = math.ceil(fault.onset_s * rate_hz - 1e-6)
+    return Run(servo.run(unit, seed, rows, fault.name, onset_row, fault.severity).block, (fault,))
 
 
 def _check(fault: Fault, plant: str, channels: tuple[str, ...], rows: int) -> None:

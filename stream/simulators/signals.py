@@ -52,3 +52,12 @@ def turbulence(rng: np.random.Generator, rows: int, correlation_rows: float) -> 
     drive = rng.standard_normal(rows)
     drive[1:] *= np.sqrt((2 - rate) / rate)
     return lag(drive, rate)
+
+
+@compiled()
+def with_play(values: NDArray, play: float) -> NDArray[np.float64]:
+    """What follows them through a joint with so much play from end to end."""
+    out, state = np.empty_like(values), values[0]
+    for t in range(len(values)):
+        state = out[t] = min(max(state, values[t] - play / 2), values[t] + play / 2)
+    return out

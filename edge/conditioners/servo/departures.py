@@ -1,0 +1,272 @@
+"""The long memory of a fitted servo: how its residuals have behaved, in units of their healthy spread.
+
+Each cause leaves a residual of its own shape: a lag that of the speed, a wrong gain that of the position,
+play that of the direction last moved in. So each residual is projected on such signatures (a score test),
+over the last few seconds and over the last half minute. Its energy is followed too, in three bands.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....kernels.jit import part
+from ....kernels.structs import Doubles1, Doubles2, Doubles3, Record, Struct
+from .expectation import HOP, Expectation
+
+SIGNATURES = (
+    "offset",
+    "position",
+    "speed",
+    "recent",
+    "play",
+    "acceleration",
+    "error",
+    "way",
+    "moving",
+    "own",
+)
+COUNT = len(SIGNATURES)
+JOINT = 5  # the first signatures are also fitted together, to tell which of them explains the residual
+BANDS = 3
+# A target's scores: the projections and then the energies, each by memory; and its two latest averages.
+ENERGIES = 2 * COUNT
+AVERAGES = ENERGIES + 3 * BANDS
+SCORES = AVERAGES + 2
+LASTING = (*range(COUNT, ENERGIES), *range(AVERAGES - BANDS, AVERAGES))  # the scores of the long memory
+_PAIRS = JOINT * (JOINT + 1) // 2
+# A target's sums: the projections, the signatures' squares, the bands' energies, and these two.
+_ENERGY, ALLOWANCE = 2 * COUNT + BANDS, 2 * COUNT + BANDS + 1
+_CROSS = ALLOWANCE + 1  # and the products of the JOINT signatures
+_SUMS = _CROSS + _PAIRS
+_LEAST_ENERGY = 0.02  # so that a reading with no noise has a logarithm
+_GLITCH = 6.0  # spreads; a residual beyond it is believed only as it lasts
+
+
+class _ExpectedMotion(Record):
+    """Of the expected response."""
+
+    last: float
+    speed: float
+    pace: float
+    trail: float
+    play: float
+
+
+class _Residual(Record):
+    last: float
+    quick: float
+    slow: float
+
+
+class Departures(Struct):
+    """`memories` are the shares that one hop has in the short memory and in the long one."""
+
+    REMEMBERED: ClassVar = {name: name for name in ("motion", "residuals", "sums", "flashes")}
+    memories: Doubles1
+    usual: Doubles2  # targets × sums, in healthy running
+    centres: Doubles2  # this and the next are targets × SCORES
+    spreads: Doubles2
+    whitening: Doubles3  # of each target's LASTING departures
+
+    motion: _ExpectedMotion
+    residuals: Annotated[NDArray, _Residual, 1]
+    signature: Doubles1
+    latest: Doubles2  # the sums of the last hop
+    flashes: Doubles2  # the bands' energies over a hop or two
+    sums: Doubles3  # memories × targets × sums
+    scores: Doubles2  # before they are scaled
+    departures: Doubles2  # and after
+    distances: Doubles1  # of those that last, together (Mahalanobis's)
+    shares: Doubles2  # memories × JOINT, of the response's residual
+    work: Doubles2
+
+    def __init__(self, constants: Mapping[str, NDArray]) -> None:
+        self.memories, self.usual = constants["memories"], constants["usual"]
+        self.centres, self.spreads = constants["score_centres"], constants["score_spreads"]
+        self.whitening, targets = constants["score_whitening"], len(constants["weights"])
+        if self.memories.shape != (2,) or any(
+            constants[name].shape != values.shape for name, values in self.unscaled(targets).items()
+        ):
+            raise ValueError("what it learned of a servo's residuals does not fit its channels")
+        self.motion, self.residuals, self.signature = (
+            _ExpectedMotion.zeros(),
+            _Residual.zeros(targets),
+            np.zeros(COUNT),
+        )
+        self.latest, self.sums = np.zeros((targets, _SUMS)), np.zeros((2, targets, _SUMS))
+        self.flashes = self.usual[:, 2 * COUNT : _ENERGY].copy()
+        self.sums[:, :, 2 * COUNT : ALLOWANCE] = self.usual[:, 2 * COUNT : ALLOWANCE]
+        self.scores, self.departures = np.zeros((2, targets, SCORES))
+        self.distances = np.zeros(targets)
+        self.shares, self.work = np.zeros((2, JOINT)), np.zeros((JOINT, JOINT + 1))
+
+    @staticmethod
+    def unscaled(targets: int) -> dict[str, NDArray]:
+        """The constants with which to start learning the true ones."""
+        return {
+            "usual": np.ones((targets, _SUMS)),
+            "score_centres": np.zeros((targets, SCORES)),
+            "score_spreads": np.ones((targets, SCORES)),
+            "score_whitening": np.zeros((targets, len(LASTING), len(LASTING))),
+        }
+
+
+@part
+def _sign(it: Departures, of: Expectation, t: int, is_fresh: bool) -> None:
+    motion, w, expected = it.motion, it.signature, of.expected[t, 0]
+    if is_fresh:
+        motion.last = motion.trail = expected
+        motion.speed = motion.pace = motion.play = 0.0
+    step, settling = expected - motion.last, of.habits.settling
+    motion.last, motion.play = expected, min(max(motion.play + 25 * step, -1.0), 1.0)
+    motion.speed += 0.5 * (step - motion.speed)
+    motion.pace += (motion.speed - motion.pace) / (4 + settling)
+    motion.trail += (expected - motion.trail) / (4 + 2 * settling)
+    way = motion.speed / math.sqrt(motion.speed**2 + of.habits.creep**2)
+    w[0], w[1], w[2], w[3] = 1.0, expected * (of.periods[0] == 0), motion.speed, expected - motion.trail
+    w[4], w[5], w[6] = (
+        motion.play,
+        motion.speed - motion.pace,
+        (of.commands[t] - expected) * of.habits.is_steered,
+    )
+    w[7], w[8], w[9] = way, abs(way), abs(w[5])
+
+
+@part
+def _add_row(it: Departures, of: Expectation, t: int, k: int) -> None:
+    residual, sums, w, weight = it.residuals[k], it.latest[k], it.signature, 1 / of.spreads[t, k]
+    limit = _GLITCH + 2 * abs(residual.last)
+    r = residual.last = min(max((of.readings[t, k] - of.expected[t, k]) * weight, -limit), limit)
+    residual.quick += 0.4 * (r - residual.quick)
+    residual.slow += 0.08 * (r - residual.slow)
+    if k:
+        w[COUNT - 1] = of.expected[t, k]
+    for j in range(COUNT):
+        sums[j] += w[j] * weight * r
+        sums[COUNT + j] += (w[j] * weight) ** 2
+    sums[2 * COUNT] += (r - residual.quick) ** 2
+    sums[2 * COUNT + 1] += (residual.quick - residual.slow) ** 2
+    sums[2 * COUNT + 2] += residual.slow**2
+    sums[_ENERGY] += r**2
+    sums[ALLOWANCE] += (of.allowances[t, k] * weight) ** 2
+    at = _CROSS
+    for i in range(0 if k else JOINT):
+        for j in range(i + 1):
+            sums[at] += w[i] * w[j] * weight**2
+            at += 1
+
+
+@part
+def _remember(it: Departures, of: Expectation) -> None:
+    """The long memory fades slowly at rest, and quickly once a moving servo is plainly healthy again."""
+    moving = min(0.15 + 3 * of.state.activity / of.habits.usual_speed, 1.0) if of.habits.is_steered else 1.0
+    for k in range(len(it.latest)):
+        latest, short, long = it.latest[k], it.sums[0, k], it.sums[1, k]
+        is_over = long[_ENERGY] > 30 * short[_ENERGY] and short[COUNT + 2] > 0.5 * it.usual[k, COUNT + 2]
+        rate = it.memories[0] if is_over else it.memories[1] * moving
+        for j in range(_SUMS):
+            latest[j] /= HOP
+            short[j] += it.memories[0] * (latest[j] - short[j])
+            long[j] += rate * (latest[j] - long[j])
+        for band in range(BANDS):
+            it.flashes[k, band] += 0.5 * (latest[2 * COUNT + band] - it.flashes[k, band])
+
+
+@part
+def _scale(it: Departures, k: int, at: int, score: float, allowed: float) -> None:
+    """`allowed` is the square of what the score may be for want of knowledge."""
+    it.scores[k, at] = score
+    it.departures[k, at] = (score - it.centres[k, at]) / math.sqrt(it.spreads[k, at] ** 2 + allowed)
+
+
+@part
+def _score(it: Departures, k: int, distance: float) -> None:
+    usual, now = it.usual[k], it.latest[k, ALLOWANCE]
+    for memory in range(2):
+        sums = it.sums[memory, k]
+        for j in range(COUNT):
+            # Noise grows as the root of the information, and a healthy change of the servo in step with it.
+            x = sums[COUNT + j] / usual[COUNT + j]
+            square = usual[COUNT + j] * (x * x + x + 0.1)
+            allowed = sums[COUNT + j] * sums[ALLOWANCE] / square
+            _scale(it, k, memory * COUNT + j, sums[j] / math.sqrt(square), allowed)
+    for memory in range(3):
+        allowance = it.sums[memory - 1, k, ALLOWANCE] if memory else now
+        for band in range(BANDS):
+            energy = it.sums[memory - 1, k, 2 * COUNT + band] if memory else it.flashes[k, band]
+            extra = allowance * (0.02, 0.2, 1.0)[band] / (usual[2 * COUNT + band] + _LEAST_ENERGY)
+            at = ENERGIES + memory * BANDS + band
+            _scale(it, k, at, math.log(energy + _LEAST_ENERGY), 0.0)
+            if it.departures[k, at] > 0:
+                excused = math.log(1 + 4 * extra + 0.7 * min(distance, 1.0)) / it.spreads[k, at]
+                it.departures[k, at] = max(it.departures[k, at] - excused, 0.0)
+    _scale(it, k, AVERAGES, it.residuals[k].quick, now)
+    _scale(it, k, AVERAGES + 1, it.residuals[k].slow, now)
+    total = 0.0
+    for row in it.whitening[k]:
+        whitened = 0.0
+        for j in range(len(row)):
+            found = it.departures[k, LASTING[j]]
+            whitened += row[j] * (found if j < COUNT else max(found, 0.0))
+        total += whitened**2
+    it.distances[k] = math.sqrt(total)
+
+
+@part
+def _share_out(it: Departures, memory: int) -> None:
+    """Least squares on the JOINT signatures. A share is the signed size of a term, over the residual's."""
+    sums, a, at = it.sums[memory, 0], it.work, _CROSS
+    for i in range(JOINT):
+        for j in range(i + 1):
+            a[i, j] = a[j, i] = sums[at]
+            at += 1
+        a[i, i], a[i, JOINT] = 1.01 * a[i, i] + 1e-3 * it.usual[0, COUNT + i], sums[i]
+    for i in range(JOINT):
+        inverse = 1 / a[i, i]
+        for below in range(i + 1, JOINT):
+            factor = a[below, i] * inverse
+            for j in range(i + 1, JOINT + 1):
+                a[below, j] -= factor * a[i, j]
+    for i in range(JOINT - 1, -1, -1):
+        for j in range(i + 1, JOINT):
+            a[i, JOINT] -= a[i, j] * a[j, JOINT]
+        a[i, JOINT] /= a[i, i]
+        it.shares[memory, i] = a[i, JOINT] * math.sqrt(sums[COUNT + i] / (sums[_ENERGY] + _LEAST_ENERGY))
+
+
+@part
+def explained(it: Departures, memory: int, k: int, j: int) -> float:
+    """The correlation of a target's residual with one signature."""
+    sums = it.sums[memory, k]
+    return sums[j] / math.sqrt(
+        (sums[COUNT + j] + 1e-3 * it.usual[k, COUNT + j]) * (sums[_ENERGY] + _LEAST_ENERGY)
+    )
+
+
+@part
+def excitement(it: Departures, memory: int) -> float:
+    """How much the servo should have moved of late, where 1 is usual."""
+    return it.sums[memory, 0, COUNT + 2] / it.usual[0, COUNT + 2]
+
+
+@part
+def depart(it: Departures, of: Expectation, is_fresh: bool, counts: bool) -> None:
+    """Take the hop that `of` has just taken. One that does not count leaves the memories as they are."""
+    for k in range(len(it.latest)):
+        for j in range(_SUMS):
+            it.latest[k, j] = 0.0
+        if is_fresh or not counts:
+            it.residuals[k].last = it.residuals[k].quick = it.residuals[k].slow = 0.0
+    for t in range(HOP):
+        _sign(it, of, t, is_fresh and t == 0)
+        for k in range(len(it.latest) if counts else 0):
+            _add_row(it, of, t, k)
+    if counts:
+        _remember(it, of)
+        for k in range(len(it.latest)):
+            _score(it, k, of.distance)
+        _share_out(it, 0)
+        _share_out(it, 1)

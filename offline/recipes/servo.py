@@ -1,0 +1,60 @@
+"""The model of a servo: GADF and a two-branch network, trained on simulated servos that were fitted first."""
+
+from ...edge.bundle.encoders import Gadf
+from ...edge.bundle.manifest import AlarmSettings, Manifest
+from ...edge.conditioners.servo.expectation import HOP
+from ...edge.conditioners.servo.lanes import LANES
+from ...edge.events import NORMAL
+from ..design import Architecture, BranchDesign, ConvDesign, Recipe, Schedule
+from ..servos.examples import ServoExamples
+
+# For each class: the evidence that raises its alarm at 1 Hz, the power of the rate by which that grows, and
+# the rows by which it begins after the onset. They were chosen on simulated servos of the kinds in training.
+_CLASSES = {
+    "jam": (4, 0.3, 6),
+    "runaway": (4, 0.3, 6),
+    "oscillation": (4, 0.2, 8),
+    "lag": (10, 0.5, 30),
+    "gain": (10, 0.5, 30),
+    "backlash": (10, 0.5, 30),
+    "friction": (10, 0.5, 30),
+    "abnormal": (12, 0.5, 30),
+}
+_REACH = (1.2, 1.2, 3.5, 3.5)  # of the lanes that have a GADF
+
+_ARCHITECTURE = Architecture(
+    branches=(
+        BranchDesign(
+            "signal", (ConvDesign(64, HOP, stride=HOP, pool=1), ConvDesign(32, 2, stride=2, pool=1))
+        ),
+        BranchDesign("image", (ConvDesign(8, 2, stride=2),)),
+    ),
+    hidden=(128, 64),
+)
+
+
+def recipe(seed: int) -> Recipe:
+    raise_at, powers, lags = zip(*_CLASSES.values(), strict=True)
+    manifest = Manifest(
+        name="servo",
+        channels=(),
+        units=(),
+        rate_hz=None,
+        hop=HOP,
+        warmup=HOP,
+        conditioner="servo",
+        encoder=Gadf(window=32, lanes=LANES, size=16, low=tuple(-r for r in _REACH), high=_REACH),
+        classes=(NORMAL, *_CLASSES),
+        alarms=AlarmSettings(
+            raise_at=(max(raise_at), *raise_at),
+            clear_at=120,
+            step=4,
+            min_confidence=0.8,
+            onset_lag_s=(0, *lags),
+            rate_power=(0, *powers),
+        ),
+        seed=seed,
+        of_parts=True,
+    )
+    schedule = Schedule(rounds=14, runs=2000, ends=56, epochs=2, healthy_share=0.6, learning_rate=4e-3)
+    return Recipe(manifest, {}, _ARCHITECTURE, schedule, ServoExamples(manifest))

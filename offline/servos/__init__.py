@@ -1,0 +1,1 @@
+"""Learning servos from their healthy runs, and making and scoring the model `servo`."""
