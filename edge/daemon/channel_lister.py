@@ -23,11 +23,17 @@ class ChannelLister:
     def _channels(self, source: str) -> Iterator[KnownChannel]:
         """A unit is the config's, or else the source's, or else that in which a model takes the channel."""
         for channels, group in self._monitor.watched[source].groups.items():
-            models, assumed = dict[str, str](), dict[str, str]()
+            models, assumed, leaders = dict[str, str](), dict[str, str](), dict[str, str]()
             for track in (*group.tracks, *group.part_tracks):
                 models |= dict.fromkeys(track.watches, track.model.name)
                 assumed |= zip(track.channels, track.manifest.units, strict=False)  # `generic` has none
+                if track.manifest.parts:
+                    part = track.manifest.parts[track.manifest.part_of(track.adapter.names)]
+                    assumed |= zip(track.channels, part.units, strict=True)
+                    roles = zip(track.channels, part.roles, strict=True)
+                    leader = next((name for name, role in roles if role in ("command", "twin")), "")
+                    leaders |= dict.fromkeys(track.watches, leader)
             for c, mapping in enumerate(self._config.mappings(source, channels)):
                 name, stated = channels[c], stated_unit(channels[c], group.units[c] if group.units else "")
                 unit = stated if mapping.rescales else mapping.unit or stated or assumed.get(name, "")
-                yield KnownChannel(name, unit, models.get(name, ""), mapping.name)
+                yield KnownChannel(name, unit, models.get(name, ""), mapping.name, leaders.get(name, ""))

@@ -10,7 +10,7 @@ MOST = 11  # the other cylinders of a V12
 
 
 class GroupHeading:
-    """The daemon may have `known` a unit that the source has not `stated`, or what a name stands for."""
+    """The daemon may have `known` more of a channel than its name and its `stated` unit say."""
 
     def __init__(
         self, channels: tuple[str, ...], stated: Sequence[str] | None, known: Mapping[str, KnownChannel]
@@ -19,11 +19,12 @@ class GroupHeading:
         own_units = map(stated_unit, channels, stated or ("",) * len(channels))
         self.channels, self._names = channels, tuple(one.stands_for or one.name for one in each)
         self.units = tuple(one.unit or unit for one, unit in zip(each, own_units, strict=True))
+        self._leaders = [[channels.index(one.leader)] if one.leader in channels else [] for one in each]
 
     def beside(self, channel: str) -> list[int]:
         """The channel's column, and then those of its companions."""
         c = self.channels.index(channel)
-        return [c, *(self._servo_partners(c) or self.siblings(c))[:MOST]]
+        return [c, *(self._servo_partners(c) or self._leaders[c] or self.siblings(c))[:MOST]]
 
     def siblings(self, c: int) -> list[int]:
         """The columns that should read as this one does, such as the other exhausts of its engine."""

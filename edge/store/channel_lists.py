@@ -17,13 +17,15 @@ from .schema import columns_of
 class KnownChannel:
     """`unit` is that of the samples as they are sent, or "". `model` is "" for a channel of context.
 
-    `stands_for` is the name that the config gives it.
+    `stands_for` is the name that the config gives it. `leader` is the command or twin that a fitted model
+    expects it to follow.
     """
 
     name: str
     unit: str
     model: str
     stands_for: str = ""
+    leader: str = ""
 
 
 def stated_unit(channel: str, unit: str) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from aeromon.edge.bundle import save_bundle
 from aeromon.edge.catalog import Catalog
 from aeromon.edge.config import Config, Mapping
 from aeromon.edge.daemon.channel_lister import ChannelLister
@@ -31,10 +32,13 @@ from aeromon.edge.store import read_alarms
 from aeromon.edge.store.addresses import Addresses, leave_addresses
 from aeromon.edge.store.alarm_list import AlarmList
 from aeromon.edge.store.database import open_store
+from aeromon.offline.servos.fit import fit_servos
 from aeromon.stream.block import Block
+from aeromon.stream.channels.servos import servos_of
 from aeromon.stream.errors import InputError
 from aeromon.stream.transport.endpoints import free_endpoints
 from tests.edge.dashboard.dashboards import dashboard, eventually, health_of, record, source, stand_in
+from tests.edge.monitor.test_servos import made
 from tests.edge.processes import PATIENCE_S, aeromon, assert_refused
 
 RIG = health_of({"rig": source("alarm", t45="bias", n1="normal")})
@@ -380,20 +384,35 @@ def test_an_alarm_from_before_the_trace_began_has_a_band_only_if_it_can_be_of_th
     assert len(chart["bands"]) == is_drawn
 
 
+def charts_as_listed(state, catalog, names, dt, channel):
+    """Of a source that states no units, once the daemon has stored what it knows of the channels."""
+    monitor, call = (
+        Monitor(catalog),
+        Feed((Block("rig", 0.0, dt, names, np.ones((2, len(names)), np.float32)),)),
+    )
+    with open_store(state) as store, StoreWriter(store) as writer:
+        ChannelLister(monitor, catalog.config, writer).witness(call, call.apply(monitor))
+    view = seen(state, health_of({"rig": source(**{channel: "normal"})}), trace(0, [1], names))
+    return [(c["unit"], [(s["name"], s["cylinder"]) for s in c["series"]]) for c in view["detail"]["charts"]]
+
+
 def test_a_config_says_which_channels_are_siblings_and_gives_their_units(tmp_path):
     mappings = tuple(Mapping(name, f"EGT{n}", "degC") for n, name in enumerate(("fore", "aft"), 1))
-    catalog = Catalog((), "cpu", Config(channels=mappings))
-    monitor, names = Monitor(catalog), ("fore", "aft", "RPM")
-    call = Feed((Block("rig", 0.0, 1.0, names, np.ones((2, 3), np.float32)),))
-    with open_store(tmp_path) as store, StoreWriter(store) as writer:
-        ChannelLister(monitor, catalog.config, writer).witness(call, call.apply(monitor))
-    (chart,) = seen(tmp_path, health_of({"rig": source(aft="normal")}), trace(0, [1], names))["detail"][
-        "charts"
-    ]
-    assert (chart["unit"], [(s["name"], s["cylinder"]) for s in chart["series"]]) == (
-        "°C",
-        [("aft", 2), ("fore", 1)],
+    charts = charts_as_listed(
+        tmp_path, Catalog((), "cpu", Config(channels=mappings)), ("fore", "aft", "RPM"), 1.0, "aft"
     )
+    assert charts == [("°C", [("aft", 2), ("fore", 1)])]
+
+
+def test_a_fitted_model_says_which_channel_is_the_command_whatever_its_name(tmp_path):
+    runs = [made(seed) for seed in range(2)]
+    names = tuple(f"column {letter}" for letter in "abcdef"[: len(runs[0].channels)])
+    fit = fit_servos(
+        [[replace(run, channels=names)] for run in runs], servos_of(runs[0].channels, runs[0].units)
+    )
+    save_bundle(fit.bundle, path := tmp_path / "rig.aeromon")
+    charts = charts_as_listed(tmp_path, Catalog([path], "cpu"), names, runs[0].dt, "column b")
+    assert charts == [("mm", [("reading", None), ("column a", None)])]
 
 
 def test_a_command_in_another_unit_is_drawn_on_a_chart_of_its_own(tmp_path):
