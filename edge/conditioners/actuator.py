@@ -14,7 +14,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.jit import part
+from ...kernels.jit import kernel, part
 from ...kernels.structs import Doubles1, Doubles2, Record
 from ..bundle.manifest import Manifest
 from ..events import Size
@@ -25,7 +25,6 @@ from .protocol import BRIDGED_ROWS, FINEST_STEP, Conditioner, Doubt, Standing
 
 SIGNALS, LANES = 8, 20  # the signals' lanes come first, and then the estimates
 HYDRAULIC_SIGNALS = 6  # the paper's; the motor's current and voltage follow them
-AIR_LANE = 13
 REACH = 1.6  # full scales; a reversal at speed draws 1.5 times full current
 HEALTHY_LEAK = 0.0264  # L/min/MPa, of the reference's pump and of its piston
 MIN_TRAVEL_M = 0.02  # with less in a window, only leaks can be seen
@@ -48,11 +47,12 @@ _GAUGES = {
     "winding": (9, 1.5, "ohm"),
     "pump_leak": (10, 1.0, "L/min/MPa"),
     "cylinder_leak": (11, 1.0, "L/min/MPa"),
-    "air": (AIR_LANE, 3.0, "%"),
+    "air": (13, 3.0, "%"),
     "friction": (14, 120.0, "N"),
 }
 _SMOOTHING = 0.25  # each of two lags; a balance is linear, so it holds between smoothed signals too
-_CHAMBER_ML, _GAS_ML, _BULK_MPA, _PUMP_LEAK = 500.0, 100.0, 1400.0, 0.44  # the last in mL/s for each MPa
+_CHAMBER_ML, _GAS_ML, _BULK_MPA = 500.0, 100.0, 1400.0
+RECOVERY = 0.44  # mL/s for each MPa, that the pump's leak gives back to the accumulator
 _AIR_SHARES = (0.001, 0.03)  # of healthy oil, and of the aerated oil that it is compared with
 _NOISIEST_ACCUMULATOR = 4.0  # times the reference's noise, beyond which air is lost in it
 _FLEX_LANE, _FLEX_BEYOND_AIR = 12, 0.2  # air by the oil's give counts only as far as the accumulator agrees
@@ -96,6 +96,7 @@ class _Fitted(Record):
     pressure: float  # the scales of these two signals
     accumulator: float
     accumulator_noise: float  # once scaled, as a multiple of the reference's
+    recovery: float
 
 
 class _Motion(Record):
@@ -137,7 +138,7 @@ class ActuatorConditioner(Conditioner):
     """Constants: the `full_scale` of each channel, `nominal`, and the survey's `tolerances` if it has one.
 
     A fitted model adds each channel's `zero`, its `scale` and the `reach` of the result, its two `leaks` and
-    the accumulator's `noise`. The motor's scales are 0 if it was fitted without them.
+    the noise and recovery of its accumulator's `sag`. The motor's scales are 0 if it was fitted without them.
     """
 
     REMEMBERED: ClassVar = {
@@ -205,9 +206,11 @@ class ActuatorConditioner(Conditioner):
         )
         self.has_motor = len(self.channels) == SIGNALS and bool(self.scale[-1])
         _, _, pressure, accumulator, flow, _, current, voltage = self.scale
-        leaks, noise = constants.get("leaks", np.zeros(2)), constants.get("noise", np.ones(1)).item()
+        leaks, sag = constants.get("leaks", np.zeros(2)), constants.get("sag", np.array([1, RECOVERY]))
         torque = current * voltage / (pressure * flow) or 1.0
-        self.fitted = _Fitted.over(np.array([*leaks.reshape(2), torque, pressure, accumulator, noise]))
+        self.fitted = _Fitted.over(
+            np.array([*leaks.reshape(2), torque, pressure, accumulator, *sag.reshape(2)])
+        )
         tolerances = constants.get("tolerances", np.full(len(TESTED), np.inf)).reshape(len(TESTED))
         tolerances = np.where(np.isin(TESTED, () if self.has_motor else OF_THE_MOTOR), np.inf, tolerances)
         self.survey = Survey(tolerances, self.dt)
@@ -230,11 +233,12 @@ class ActuatorConditioner(Conditioner):
                     actuator.now.accumulator / actuator.fitted.accumulator / actuator.nominal.precharge
                 )
                 travelled_s = actuator.hop * actuator.dt * (motion.since_travel < window)
-                actuator_survey.conclude(survey, precharge - 1, travelled_s)
-            found = actuator.coefficients[0]
-            is_confirmed = actuator_survey.confirms(survey, found.winding, found.friction, found.air)
-            hops.standings[h, 0] = 0 if is_confirmed else Standing.UNCONFIRMED.value
-            if motion.since_foreign < window or actuator_survey.has_failed(survey):
+                found = actuator.coefficients[0]
+                actuator_survey.conclude(
+                    survey, precharge - 1, travelled_s, (found.winding, found.friction, found.air)
+                )
+            hops.standings[h, 0] = 0 if survey.is_confirmed else Standing.UNCONFIRMED.value
+            if motion.since_foreign < window or survey.has_failed:
                 hops.doubts[h, 0] = Doubt.FOREIGN.value
             elif motion.since_missing < window:
                 hops.doubts[h, 0] = Doubt.MISSING.value
@@ -244,6 +248,12 @@ class ActuatorConditioner(Conditioner):
                 is_dead = _moves_unseen(actuator, hops.samples[h * actuator.hop : (h + 1) * actuator.hop])
                 hops.doubts[h, 0] = Doubt.FROZEN.value if is_dead else Doubt.AT_REST.value
         return True
+
+    def healthy_sag(self, samples: NDArray[np.float32]) -> NDArray[np.float64]:
+        """How the accumulator's pressure would change in healthy oil, under the load of these whole rows."""
+        scaled, sag = (samples[:, :3] - self.zero[:3]) * self.scale[:3], np.empty(len(samples))
+        _follow_healthy_oil(self, np.ascontiguousarray(scaled), sag)
+        return sag
 
     def size(self, fault: str, lanes: NDArray[np.float32]) -> Size | None:
         """The estimate's departure from nominal, over the later half of the rows."""
@@ -362,7 +372,7 @@ def _follow_oil(actuator: ActuatorConditioner, oil: _Oil, air: float) -> tuple[f
     """
     now, fitted = actuator.now, actuator.fitted
     area, precharge = actuator.nominal.area, actuator.nominal.precharge
-    load, leak = abs(now.pressure) / fitted.pressure, (_PUMP_LEAK + fitted.pump_leak / 0.06) * fitted.pressure
+    load = abs(now.pressure) / fitted.pressure
     swept = 1e6 * area * math.copysign(1.0, now.pressure) * min(max(now.x, -0.25), 0.25)
     high_ml, low_ml = _CHAMBER_ML + swept, _CHAMBER_ML - swept
     gas, least, low = 0.1 * air, precharge - 0.03, oil.low  # the valves open at 0.03 MPa
@@ -371,7 +381,7 @@ def _follow_oil(actuator: ActuatorConditioner, oil: _Oil, air: float) -> tuple[f
         return volume * ((p - precharge) / _BULK_MPA + gas / precharge - gas / p)
 
     floor = squeezed(high_ml, least + load) + squeezed(low_ml, least)
-    oil.drawn = max(oil.drawn - actuator.dt * leak * (2 * (low - precharge) + load), floor)
+    oil.drawn = max(oil.drawn - actuator.dt * fitted.recovery * (2 * (low - precharge) + load), floor)
     high_give = high_ml * (1 / _BULK_MPA + gas / (low + load) ** 2)
     low_give = low_ml * (1 / _BULK_MPA + gas / low**2)
     # One Newton step a sample keeps up with the pressure at which the chambers hold that oil.
@@ -379,6 +389,18 @@ def _follow_oil(actuator: ActuatorConditioner, oil: _Oil, air: float) -> tuple[f
     oil.low = max(low - excess / (high_give + low_give), least)
     give = high_give if oil.drawn == floor else high_give * low_give / (high_give + low_give)
     return -precharge * oil.drawn / _GAS_ML, give / fitted.pressure
+
+
+@kernel
+def _follow_healthy_oil(
+    actuator: ActuatorConditioner, scaled: NDArray[np.float64], sag: NDArray[np.float64]
+) -> None:
+    now, oil, lagging = actuator.now, actuator.oils[0], scaled[0, 2]
+    now.pressure, oil.drawn, oil.low = lagging, -math.inf, actuator.nominal.precharge
+    for row in range(len(sag)):
+        lagging += _SMOOTHING * (scaled[row, 2] - lagging)
+        now.x, now.pressure = scaled[row, 0], now.pressure + _SMOOTHING * (lagging - now.pressure)
+        sag[row] = _follow_oil(actuator, oil, _AIR_SHARES[0])[0]
 
 
 @part
@@ -443,7 +465,7 @@ def _estimate(actuator: ActuatorConditioner, lanes: NDArray[np.float32]) -> None
     if not actuator.is_reference:
         # These two depend on how ripple and ringing are sampled, and the network knows only the reference's.
         lanes[_TORQUE_LANE] = _USUAL_TORQUE_LANE
-        lanes[_FLEX_LANE] = min(lanes[_FLEX_LANE], lanes[AIR_LANE] + _FLEX_BEYOND_AIR)
+        lanes[_FLEX_LANE] = min(lanes[_FLEX_LANE], lanes[_FLEX_LANE + 1] + _FLEX_BEYOND_AIR)
 
 
 @part
@@ -475,7 +497,7 @@ def _survey(
             (pump_loss, 0.7 * trust + 0.2 * abs(pump_loss), leaking, pumped, 0.0, 0.1),
             (piston_loss, 0.7 * trust + 0.2 * abs(piston_loss), leaking, swept, 2 * aerated_flex, 0.1),
             (torque, 0.3 * trust, loaded, speeding, nominal.motor_drag * speed, 0.03),
-            (force, force_noise, grip, nominal.drag * now.v, nominal.stiffness * now.x, 1000.0),
+            (force, force_noise, grip, 1000 * now.v, 20_000 * now.x, 1000.0),
             (drawn, drawn_noise, aerated_sag, sag, 0.0, 0.03),
             _NOTHING,
             _NOTHING,

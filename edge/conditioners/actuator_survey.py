@@ -15,11 +15,13 @@ from ...kernels.simd import DOUBLES
 from ...kernels.structs import Doubles1, Doubles2, Struct
 from .kalman import Filters, restart, update
 
-# The order of a bundle's `tolerances`. Each is a share of the nominal value, but for `oil`, in L/min/MPa.
+# The order of a bundle's `tolerances`. Each is a share of the nominal value, but for `oil`, in L/min/MPa,
+# and `drag`, in kN s/m.
 TESTED = ("area", "pump", "constant", "inertia", "oil", "precharge", "resistance", "drag", "sag")
 OF_THE_MOTOR = ("constant", "inertia", "resistance")
 _OIL = TESTED.index("oil")
-_RAISED = 0.12  # of a mild fault; below it, the network does not take an estimate for one
+_ROUGH = TESTED.index("drag")  # the tests from this one on fail only if they matter
+_RAISED, _RAISED_FRICTION = 0.12, 0.3  # of a mild fault; the network takes no lower estimate for one
 _FAILED, _OPEN, _PRESUMED, _PASSED = range(-1, 3)  # a test that was passed before a break is presumed
 _FAILING_SIGMAS, _PASSING_SIGMAS, _PASSING_TOLERANCES = 3.0, 2.0, 1.3
 _SHORTEST_S, _LONGEST_S = 2.0, 15.0  # of travel; after the second, an estimate within its tolerance passes
@@ -39,15 +41,21 @@ class Survey(Struct):
     """An infinite tolerance is passed at once."""
 
     REMEMBERED: ClassVar = {
-        "results": "results", "travelled_s": "travelled_s", "is_over": "is_over", "misfit": "misfit",
-        "mean": "filters.mean", "covariance": "filters.covariance",
-    }  # fmt: skip
+        **{
+            name: name
+            for name in ("results", "travelled_s", "misfit", "is_over", "has_failed", "is_confirmed")
+        },
+        "mean": "filters.mean",
+        "covariance": "filters.covariance",
+    }
     tolerances: Doubles1
     results: Doubles1
     departures: Doubles2  # each constant's estimate and its standard error
     travelled_s: float
     misfit: float
     is_over: bool
+    has_failed: bool
+    is_confirmed: bool  # every constant has passed that could be taken for a fault
     filters: Filters
 
     def __init__(self, tolerances: NDArray[np.float64], dt: float) -> None:
@@ -72,7 +80,7 @@ def observe(survey: Survey, observations: tuple[tuple[float, ...], ...]) -> None
     """A fault that begins meanwhile fits no constants, so the estimates then start afresh."""
     filters, worst = survey.filters, 0.0
     update(filters, observations)
-    for k in range(_DRAG):
+    for k in range(_SAG):
         residual = filters.given[0, k]
         for term in range(4):
             residual -= filters.given[2 + term, k] * filters.mean[term, k]
@@ -84,23 +92,32 @@ def observe(survey: Survey, observations: tuple[tuple[float, ...], ...]) -> None
 
 
 @part
-def conclude(survey: Survey, precharge: float, travelled_s: float) -> None:
-    """After each hop. `precharge` is its departure, which is read directly."""
+def conclude(
+    survey: Survey, precharge: float, travelled_s: float, faults: tuple[float, float, float]
+) -> None:
+    """After each hop. `precharge` is its departure, which is read directly.
+
+    `faults` are the estimates of winding, friction and air. Some constants matter only while one is raised.
+    """
     results, found = survey.results, survey.departures
     _read(survey, precharge)
     survey.travelled_s += travelled_s
-    is_late, survey.is_over = survey.travelled_s >= _LONGEST_S, True
+    is_late, is_early = survey.travelled_s >= _LONGEST_S, survey.travelled_s < _SHORTEST_S
+    motor, friction, air = faults[0] > _RAISED, faults[1] > _RAISED_FRICTION, faults[2] > _RAISED
+    matters = (True, True, motor, motor, True, True, False, friction, air)
+    survey.is_over, survey.is_confirmed, survey.has_failed = True, True, False
     for k in range(len(results)):
         size, error = found[k, 0] / survey.tolerances[k], found[k, 1] / survey.tolerances[k]
+        can_fail = results[k] != _PASSED and not is_early and (matters[k] or k < _ROUGH)
         is_within = size + _PASSING_SIGMAS * error < (1 if results[k] == _FAILED else _PASSING_TOLERANCES)
         if is_within or (is_late and results[k] != _FAILED and size < 1):
             results[k] = _PASSED
-        elif (
-            results[k] != _PASSED and survey.travelled_s >= _SHORTEST_S and size - _FAILING_SIGMAS * error > 1
-        ):
+        elif can_fail and size - _FAILING_SIGMAS * error > 1:
             results[k] = _FAILED
         survey.is_over &= results[k] == _PASSED
-    if is_late and has_failed(survey):  # so that a failed test can be passed yet
+        survey.is_confirmed &= results[k] >= _PRESUMED or not matters[k]
+        survey.has_failed |= results[k] == _FAILED
+    if is_late and survey.has_failed:  # so that a failed test can be passed yet
         restart(survey.filters)
         survey.travelled_s = 0
 
@@ -135,21 +152,3 @@ def _read(survey: Survey, precharge: float) -> None:
     )
     for k in range(len(departures)):
         survey.departures[k, 0], survey.departures[k, 1] = departures[k]
-
-
-@part
-def has_failed(survey: Survey) -> bool:
-    found = False
-    for result in survey.results:
-        found |= result == _FAILED
-    return found
-
-
-@part
-def confirms(survey: Survey, winding: float, friction: float, air: float) -> bool:
-    """Whether every constant has passed that could be taken for a fault, given these three's estimates."""
-    motor, is_so = winding > _RAISED, True
-    matters = (True, True, motor, motor, True, True, False, friction > _RAISED, air > _RAISED)
-    for k in range(len(survey.results)):
-        is_so &= survey.results[k] >= _PRESUMED or not matters[k]
-    return is_so

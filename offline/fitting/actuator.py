@@ -23,9 +23,10 @@ from ...edge.words import counted, duration, figure, share
 from ...stream.block import Block
 from ...stream.errors import InputError
 from ..healthy import HealthyFlight
-from .actuator_constants import SETTLING_S, UNHEALTHY, Constant, Identified
+from .actuator_constants import UNHEALTHY, Constant, Identified
 
 LEAST_S, MOST_S = 30.0, 7200.0  # of running; of more, the same share of each run is used
+_SHORTEST_S = 8.0  # of a stretch; the model would judge none of a shorter one
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,11 +92,11 @@ def adapt(blocks: Sequence[Block], name: str, base: Bundle) -> FittedActuator:
     blocks = [replace(block, data=block.data[: math.ceil(block.rows * MOST_S / seconds)]) for block in blocks]
     runs = [_signals(Model(base, "cpu"), block) for block in blocks]
     width, dt = min((run.shape[1] for run in runs), default=0), 1 / base.manifest.fixed_rate_hz
-    runs = [run[:, :width] for run in runs if len(run) * dt > SETTLING_S]
+    runs = [run[:, :width] for run in runs if len(run) * dt > _SHORTEST_S]
     if (whole_s := dt * sum(np.isfinite(run).all(axis=1).sum() for run in runs)) < LEAST_S:
         raise InputError(
-            f"fitting an actuator takes {LEAST_S:g} s of running, in stretches of over {SETTLING_S:g} s with "
-            f"no reading missing, and there are {duration(whole_s)}; a few minutes are best"
+            f"fitting an actuator takes {LEAST_S:g} s of running, in stretches of over {_SHORTEST_S:g} s "
+            f"with no reading missing, and there are {duration(whole_s)}; a few minutes are best"
         )
     identified = Identified(runs, dt, base)
     manifest = replace(base.manifest, name=name, command="aeromon fit", scores={}, succeeds=())

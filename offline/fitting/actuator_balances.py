@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
-STRETCHES = 10
+_STRETCHES = 10
 _SMOOTHED_S = 0.1  # twice over; a balance is linear, so it holds between smoothed signals too
 _SLOWEST_STROKES = 0.1  # of the usual speed; below it the way of friction is not known
 _LOAD_MEMORY_S = 0.05  # in which gusts change the load by as much as the noise in a reading of it
@@ -40,20 +40,21 @@ class _Rows(NamedTuple):
     is_steady: NDArray[np.bool_]  # the rod moved one way throughout
 
 
-def jackknife(left_out: NDArray[np.float64]) -> NDArray[np.float64]:
+def _jackknife(left_out: NDArray[np.float64]) -> NDArray[np.float64]:
     """The standard error, from the estimates that each leave out one stretch."""
     return np.sqrt((len(left_out) - 1) * np.var(left_out, axis=0))
 
 
-def _solve(measured: NDArray, *regressors: NDArray) -> Balance:
-    table = np.stack((*regressors, measured), axis=1)
-    table = table - table.mean(axis=0) if len(table) else table
-    products = np.array([part.T @ part for part in np.array_split(table, STRETCHES)])
+def solve(run: NDArray[np.int64], measured: NDArray, *regressors: NDArray) -> Balance:
+    """`run` numbers the run of each row. Each has its own constant term, for its sensors' offsets."""
+    rows = np.maximum(np.bincount(run), 1)
+    table = np.stack([c - (np.bincount(run, c) / rows)[run] for c in (*regressors, measured)], axis=1)
+    products = np.array([part.T @ part for part in np.array_split(table, _STRETCHES)])
     whole = products.sum(axis=0)
     sums = np.concatenate(([whole], whole - products))
     found = (np.linalg.pinv(sums[:, :-1, :-1], hermitian=True) @ sums[:, :-1, -1:])[..., 0]
     explained = found[0] @ whole[:-1, -1] / whole[-1, -1] if whole[-1, -1] else 0.0
-    return Balance(tuple(map(Estimate, found[0].tolist(), jackknife(found[1:]).tolist())), float(explained))
+    return Balance(tuple(map(Estimate, found[0].tolist(), _jackknife(found[1:]).tolist())), float(explained))
 
 
 def _smoothed(runs: Sequence[NDArray], dt: float) -> _Rows:
@@ -80,14 +81,16 @@ class Balances:
     def __init__(self, runs: Sequence[NDArray], dt: float) -> None:
         self._rows = rows = _smoothed(runs, dt)
         _, v, p, _, flow, rpm, *motor = rows.signals
-        self.travel = _solve(rows.rates[0], v)  # m/s for each m/s
-        self.piston = _solve(flow, 60_000 * v, p, rows.rates[2])  # area in m², leak and give
-        self.pump = _solve(flow, rpm / 1000, -p)  # mL a turn, and leak
+        self.travel = solve(rows.run, rows.rates[0], v)  # m/s for each m/s
+        self.piston = solve(rows.run, flow, 60_000 * v, p, rows.rates[2])  # area in m², leak and give
+        self.pump = solve(rows.run, flow, rpm / 1000, -p)  # mL a turn, and leak
         self.winding = self.torque = None
         if motor:
             speed, speeding = rpm * math.pi / 30, rows.rates[5] * math.pi / 30
-            self.winding = _solve(motor[1], motor[0], speed)  # resistance and motor constant
-            self.torque = _solve(motor[0], speeding, speed, p)  # inertia and drag, over that constant
+            self.winding = solve(rows.run, motor[1], motor[0], speed)  # resistance and motor constant
+            self.torque = solve(
+                rows.run, motor[0], speeding, speed, p
+            )  # inertia and drag, over that constant
 
     def force(self, area: float) -> Balance:
         """Friction, drag, mass and stiffness, in SI units.
@@ -106,5 +109,5 @@ class Balances:
         own = [
             column - (s / (sums[-1] + 1e-30))[run] * steps[-1] for column, s in zip(steps, sums, strict=True)
         ]
-        found, spring = _solve(*own[:-1]), _solve(*steps).terms[-1]
+        found, spring = solve(run, *own[:-1]), solve(run, *steps).terms[-1]
         return Balance((*found.terms, spring), found.explained)

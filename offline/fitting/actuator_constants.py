@@ -8,14 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...edge.bundle import Bundle
-from ...edge.conditioners.actuator import AIR_LANE, HEALTHY_LEAK, HYDRAULIC_SIGNALS, REACH, SIGNALS, Nominal
+from ...edge.conditioners.actuator import (
+    HEALTHY_LEAK,
+    HYDRAULIC_SIGNALS,
+    REACH,
+    RECOVERY,
+    SIGNALS,
+    ActuatorConditioner,
+    Nominal,
+)
 from ...edge.conditioners.actuator_survey import TESTED
-from ...edge.conditioners.choose import make_conditioner
 from ...edge.words import figure, share
 from ...stream.errors import InputError
-from .actuator_balances import STRETCHES, Balance, Balances, Estimate, jackknife
+from .actuator_balances import Balance, Balances, Estimate, solve
 
-SETTLING_S = 8.0  # for the estimate of air, in each run
+_RECOVERIES, _LEAST_GIVE = np.geomspace(1 / 8, 32, 17), 0.1  # multiples of the reference's
 _LEAST_EXPLAINED = 0.97  # noise in a regressor biases its constant by about the rest
 _WORST_GAIN, _WORST_LEAK = 0.04, 2.0  # the second in L/min/MPa, once scaled; a fault is over 0.2
 # What the reference's usual commands reach, and its sensors' noise as a share of full scale.
@@ -25,6 +32,7 @@ _HEADROOM = 1.5  # over the largest healthy reading
 # A fitted actuator may be another unit than those in the runs, at the other end of their spread.
 _WIDER = {"area": 1.3, "pump": 1.5, "constant": 1.7, "inertia": 2.5, "oil": 1.5, "precharge": 1.4, "sag": 2}
 _SAG_MARGIN = 1.1  # for the same reason, so much more sag than in the runs is taken for healthy
+_LEAK_MARGIN = 2.0  # and so much more leak, on a warmer day
 UNHEALTHY = "check that every run is of one actuator, and healthy, sensors included"
 _MORE = "add runs in which it moves both ways, at several speeds and over much of its stroke"
 
@@ -44,7 +52,7 @@ class Identified:
     """An actuator's `constants`, and the `bundle_constants` that scale its signals to the reference's."""
 
     def __init__(self, runs: Sequence[NDArray], dt: float, base: Bundle) -> None:
-        self._runs, self._dt, self._base = runs, dt, base
+        self._runs, self._base = runs, base
         self._reference = Nominal.over(base.constants["nominal"])
         self.constants, self.explained = tuple[Constant, ...](), dict[str, float]()
         self._nominal = base.constants["nominal"].copy()
@@ -130,9 +138,8 @@ class Identified:
                     f"the {part} leaks {figure(leak.value)} ± {figure(leak.error, 'L/min/MPa')} here, "
                     f"which is too much or too uneven for thin oil; {UNHEALTHY}"
                 )
-        return np.array(
-            [max(leak.value * to_scaled, HEALTHY_LEAK / 2) - HEALTHY_LEAK for leak in leaks.values()]
-        )
+        excess = to_scaled * np.array([pump_leak.value, piston_leak.value]) - HEALTHY_LEAK
+        return _LEAK_MARGIN * np.maximum(excess, 0)
 
     def _motor(self, balances: Balances) -> None:
         """The voltage is scaled to give the reference's motor constant, and the current its resistance."""
@@ -153,28 +160,30 @@ class Identified:
             nominal[name] = max(found.value, 0) * reference["constant"] * scale[6] / scale[5]
 
     def _accumulator(self, precharge: float) -> None:
-        """Its scale is that at which the conditioner finds no air. Its estimate is linear in that scale."""
+        """It is scaled to sag under load as the conditioner expects, at the recovery that fits best."""
         if not precharge > 0.05:
             raise InputError(f"accumulator_pressure is {figure(precharge, 'MPa')}, and must be absolute")
         spread = float(np.std([np.nanpercentile(run[:, 3], 75) for run in self._runs]))
         error = max(spread / math.sqrt(len(self._runs)), _NOISE * self._noise[3] / 10)
         self._note("precharge", Estimate(precharge, error), "MPa", float(self._reference["precharge"]))
         Nominal.over(self._nominal)["precharge"] = precharge
-        once, twice = self._air(1), self._air(2)
-        slope, level = twice - once, 2 * once - twice  # level is what it finds if the pressure stands still
-        give = -slope.sum() / level.sum()
-        left_out = -(slope.sum() - slope) / (level.sum() - level)
-        self._note("accumulator's give", Estimate(float(give), float(jackknife(left_out))), "× shipped", 1)
-        self._scale[3] = 1 / (_SAG_MARGIN * max(give, 0.1))
-        noise = self._noise[3] * self._scale[3] if give > 0.1 else 100
-        self.bundle_constants["noise"] = np.array([max(noise, 1.0)])
+        self._scale[3] = 1
+        fits = {recovery: self._sag(recovery) for recovery in RECOVERY * _RECOVERIES}
+        recovery = max(fits, key=lambda recovery: fits[recovery].explained)
+        (give,) = fits[recovery].terms
+        self._note("accumulator's give", give, "× shipped", 1)
+        is_seen = give.value > max(_LEAST_GIVE, 3 * give.error)
+        self._scale[3] = 1 / (_SAG_MARGIN * give.value) if is_seen else 1
+        noise = max(self._noise[3] * self._scale[3], 1) if is_seen else 100
+        self.bundle_constants["sag"] = np.array([noise, recovery])
         # The network reads air from this signal too, and knows only how far the reference's sags.
         self.bundle_constants["full_scale"] = self._base.constants["full_scale"] * (1, 1, 1, 2, 1, 1, 1, 1)
 
-    def _air(self, scale: float) -> NDArray[np.float64]:
-        """The sum of the conditioner's estimates in each stretch, with the accumulator scaled so."""
-        self._scale[3], manifest, found = scale, self._base.manifest, []
-        for run in self._runs:
-            conditioner = make_conditioner(manifest, self.bundle_constants, manifest.channels[: run.shape[1]])
-            found.append(np.sinh(conditioner.process(run).lanes[round(SETTLING_S / self._dt) :, AIR_LANE]))
-        return np.array([part.sum(dtype=float) for part in np.array_split(np.concatenate(found), STRETCHES)])
+    def _sag(self, recovery: float) -> Balance:
+        manifest, constants = self._base.manifest, self.bundle_constants | {"sag": np.array([1, recovery])}
+        conditioner = ActuatorConditioner(manifest, constants, manifest.channels)
+        whole = [run[np.isfinite(run).all(axis=1)] for run in self._runs]
+        # The conditioner's smoothing delays the sag by this many rows.
+        parts = [(run[:-6, 3], conditioner.healthy_sag(run)[6:]) for run in whole if len(run) > 6]
+        number = np.repeat(np.arange(len(parts)), [len(measured) for measured, _ in parts])
+        return solve(number, *map(np.concatenate, zip(*parts, strict=True)))

@@ -19,6 +19,7 @@ from ..seeds import training_seed
 CLASSES = (NORMAL, *FAULTS["eha"], UNKNOWN)
 _SHARES = (0.3, 0.08, 0.1, 0.08, 0.16, 0.07, 0.06, 0.15)  # of runs; the subtler faults get more
 
+_RELEASED = 2479479244  # the fingerprint of the model of release 0.2.0, whose saved memory stays of use
 # Just beyond what healthy units and their sensors' gains differ by.
 _TOLERANCES = {
     "area": 0.02, "pump": 0.03, "constant": 0.05, "inertia": 0.28, "oil": 0.12, "precharge": 0.2,
@@ -58,6 +59,7 @@ def recipe(seed: int) -> Recipe:
         seed=seed,
         optional=tuple(channel.name for channel in actuator.CHANNELS[HYDRAULIC_SIGNALS:]),
         least_rate_hz=50.0,
+        succeeds=(_RELEASED,),
     )
     unit = actuator.Actuator()
     nominal = (

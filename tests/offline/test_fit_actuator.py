@@ -52,6 +52,8 @@ def test_it_finds_the_constants_and_keeps_the_network(fitted):
     assert found["motor's constant"] == pytest.approx(own.motor_constant, rel=0.03)
     assert found["winding's resistance"] == pytest.approx(own.resistance, rel=0.1)
     assert found["friction"] == pytest.approx(own.friction, rel=0.06)
+    give = own.chamber_volume / own.gas_volume / 5 * 1.4e9 / own.bulk_modulus
+    assert found["accumulator's give"] == pytest.approx(give, rel=0.15)
     assert fitted.bundle.onnx == load_bundle("eha").onnx and fitted.checked > 0.7 and not fitted.alarms
 
 
