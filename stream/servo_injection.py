@@ -19,7 +19,7 @@ Trace = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class _Motion:
+class _HealthyMotion:
     """A healthy response, from the onset on. `starts` marks the first row of each run.
 
     The rest are of the whole recording: its ends of travel, and its speed and time scale when it moves.
@@ -65,14 +65,14 @@ def _between(mildest: float, worst: float, severity: float) -> float:
     return mildest * (worst / mildest) ** severity
 
 
-def _jam(motion: _Motion, severity: float, rng: np.random.Generator) -> _Faulty:
+def _jam(motion: _HealthyMotion, severity: float, rng: np.random.Generator) -> _Faulty:
     """The drive pushes towards where it should be, up to its limit."""
     held = motion.position[0]
     strain = _between(0.5, 2, severity) * np.tanh((motion.position - held) / (0.1 * motion.span))
     return _Faulty(np.full_like(motion.position, held), f"held at {held:.4g}{{unit}}", strain)
 
 
-def _runaway(motion: _Motion, severity: float, rng: np.random.Generator) -> _Faulty:
+def _runaway(motion: _HealthyMotion, severity: float, rng: np.random.Generator) -> _Faulty:
     """It drives to a stop beyond its usual travel, and stalls there."""
     way, start = rng.choice((-1, 1)), motion.position[0]
     stop = max(motion.high, start) if way > 0 else min(motion.low, start)
@@ -82,7 +82,7 @@ def _runaway(motion: _Motion, severity: float, rng: np.random.Generator) -> _Fau
     return _Faulty(start + way * travel, size, way * 1.0 * (travel == abs(stop - start)))
 
 
-def _oscillation(motion: _Motion, severity: float, rng: np.random.Generator) -> _Faulty:
+def _oscillation(motion: _HealthyMotion, severity: float, rng: np.random.Generator) -> _Faulty:
     """It is faster than the servo's own motion, and a cycle has at least five samples."""
     fastest_hz = min(10.0, 0.2 / motion.dt)
     hertz = _between(min(max(0.5, 0.5 / motion.time_scale_s), fastest_hz / 2), fastest_hz, rng.random())
@@ -91,14 +91,14 @@ def _oscillation(motion: _Motion, severity: float, rng: np.random.Generator) -> 
     return _Faulty(motion.position + swing, f"±{amplitude:.3g}{{unit}} at {hertz:.3g} Hz")
 
 
-def _lag(motion: _Motion, severity: float, rng: np.random.Generator) -> _Faulty:
+def _lag(motion: _HealthyMotion, severity: float, rng: np.random.Generator) -> _Faulty:
     """A first-order lag, which trails a ramp by `lag_s`."""
     lag_s = max(motion.time_scale_s * _between(0.1, 0.6, severity), motion.dt * _between(1, 3, severity))
     rate = motion.dt / (motion.dt + lag_s)
     return _Faulty(motion.followed(lambda last, healthy: last + rate * (healthy - last)), f"{lag_s:.3g} s")
 
 
-def _gain(motion: _Motion, severity: float, rng: np.random.Generator) -> _Faulty:
+def _gain(motion: _HealthyMotion, severity: float, rng: np.random.Generator) -> _Faulty:
     """It loses travel about zero or, where that is far outside its range, about the middle."""
     is_about_zero = motion.low - motion.span < 0 < motion.high + motion.span
     neutral, lost = 0 if is_about_zero else motion.low + motion.span / 2, _between(0.1, 0.5, severity)
@@ -106,14 +106,14 @@ def _gain(motion: _Motion, severity: float, rng: np.random.Generator) -> _Faulty
     return _Faulty(motion.position - lost * settled * (motion.position - neutral), f"{lost:.0%} less travel")
 
 
-def _backlash(motion: _Motion, severity: float, rng: np.random.Generator) -> _Faulty:
+def _backlash(motion: _HealthyMotion, severity: float, rng: np.random.Generator) -> _Faulty:
     """The output rests until the drive has crossed the play."""
     play = motion.span * _between(0.03, 0.2, severity)
     position = motion.followed(lambda last, healthy: min(max(last, healthy - play / 2), healthy + play / 2))
     return _Faulty(position, f"{play:.3g}{{unit}} of play")
 
 
-def _friction(motion: _Motion, severity: float, rng: np.random.Generator) -> _Faulty:
+def _friction(motion: _HealthyMotion, severity: float, rng: np.random.Generator) -> _Faulty:
     """Coulomb friction takes more effort in motion. It sticks until the error frees it, and then slips."""
     band, force = motion.span * _between(0.01, 0.06, severity), _between(0.15, 0.8, severity)
     sliding = 0.0  # the way in which it moves, or 0 while it sticks
@@ -160,7 +160,9 @@ def put_into_servo(
         raise ValueError("never moves, so it has no range to size a fault by")
     speed = float(np.percentile(np.abs(velocity[velocity != 0]), 90))
     starts[first] = True
-    motion = _Motion(position[first:], starts[first:], dt, low, high, speed, position.std() / velocity.std())
+    motion = _HealthyMotion(
+        position[first:], starts[first:], dt, low, high, speed, position.std() / velocity.std()
+    )
     faulty = _MAKERS[fault](motion, severity, np.random.default_rng(seed))
     data[first:, servo.response] += sign * (faulty.position - motion.position)
     moving = np.tanh(3 * velocity / speed)
