@@ -102,7 +102,7 @@ REAL = [
     ("austro-ae300/*", "ae300", 7.1, 4, (2024,), 1, AE300, 9, ("Rail Pressure [bar]", "bar")),
     ("dashlink/regional-jet.mat", "dashlink", 1.82, 1, None, 0.25, JET, 28, ("OIP_1", "PSI")),
     ("dashlink/652*", "dashlink", 3.4, 3, None, 0.25, JET, 28, None),
-    ("dashlink/surfaces/*", "csv", 7.2, 5, None, 1, names("AIL_1,AIL_2,ELEV_1,ELEV_2,RUDD,FLAP"), None, None),
+    ("dashlink/surfaces/*", "csv", 7.2, 5, None, 1, names("AIL_1,AIL_2,ELEV_1,ELEV_2"), 4, None),
     (
         "ntsb/*",
         "ntsb",

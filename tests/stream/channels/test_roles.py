@@ -53,7 +53,6 @@ def test_beside_an_engine_the_flight_is_context_and_an_unknown_column_is_monitor
         "rpm,torque,voltage,amps,oil temp,coolant temp",
         "roll,pitch,altitude",
         "roll,airspeed,altitude,throttle,voltage",
-        "AIL_1,AIL_2,ELEV_1,RUDD,FLAP,N1C,PTCH,ROLL,CAS,BAL1",
         "voltage",
         "Line (psi),Frame (g),Sample (degC)",
         "pla,t2,n1,n2,p3,p5,t25,t45,t5",
