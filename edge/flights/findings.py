@@ -153,9 +153,10 @@ def machine_coverage(flight: Flight) -> str:
     sentences = []
     for (aspect, model), own in groupby(parts, lambda status: (status.aspect, status.model)):
         names, shares = zip(*((status.part, status.checked) for status in own), strict=True)
-        told = f"{listed(names)} {'were' if names[1:] else 'was'} checked {share(fmean(shares))} of the time"
+        subject = f"Its {len(names)} parts were" if names[1:] else f"The {names[0]} was"
+        told = f"{subject} checked {share(fmean(shares))} of the time"
         is_unfitted = aspect == model  # the shipped model is named after what it judges
-        sentences.append(f"The {told}{_UNFITTED if is_unfitted else ''}.")
+        sentences.append(f"{told}{_UNFITTED if is_unfitted else ''}.")
     return " ".join(sentences)
 
 

@@ -46,11 +46,16 @@ def roles_of(written: Sequence[str], units: Sequence[str], by_recorder: bool = F
         for name, unit, counts in zip(names, units, is_counter, strict=True)
     ]
     rest = [entry for entry, counts in zip(found, is_counter, strict=True) if not counts]
+    servos = servos_of(written, units)
     if (by_recorder and has_engine(written)) or _is_aircraft(written, keys, rest):
-        paired = {c for servo in servos_of(written, units) for c in servo.commands}
+        paired = {c for servo in servos for c in servo.commands}
         return [COMMAND if c in paired and entry is _SENSOR else entry for c, entry in enumerate(found)]
     context = dict.fromkeys(commands_in(written, units), COMMAND)
     context |= dict.fromkeys(loads_in(written, units) if context else (), LOAD)
+    if any(servo.twin is not None for servo in servos) and sum(not entry.on_rigs for entry in rest) > 1:
+        # Twin surfaces beside flight data were recorded in flight, though the table shows no engine.
+        judged = {c for servo in servos for c in (servo.response, *servo.efforts)}
+        context = {c: entry for c, entry in enumerate(found) if c not in judged} | context
     return [_NOTHING if counts else context.get(c, _SENSOR) for c, counts in enumerate(is_counter)]
 
 

@@ -34,7 +34,7 @@ _SPELLINGS = {
     "pressure": "pres press prs dp",
     "torque": "torq trq tq",
     "load": "payload qbar",
-    "temperature": "temp tmp",
+    "temperature": "temp tmp thermocouple thermistor rtd tc",
     "airspeed": "ias cas tas kias aspd",
     "altitude": "alt",
     "heading": "hdg",

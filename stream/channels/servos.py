@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from .abbreviations import has_engine
+from .abbreviations import has_engine, spelled_out
 from .quantities import is_engine_sensor
 from .servo_words import EFFORTS, MIXED_SURFACES, SURFACES, ServoName, Signal, servo_name_of
 
@@ -95,7 +95,8 @@ def _servos_of(
         if c not in named and name.signal in (Signal.MEASUREMENT, Signal.ERROR, Signal.LOAD)
     }
     # A pilot need not follow the flight director, and an engine has a model of its own.
-    is_flown = has_engine(channels)
+    gauges = [channels[c] for c in answering]
+    is_flown = has_engine(gauges) and any(map(is_engine_sensor, spelled_out(gauges)))
     exempt = {
         c
         for c, name in answering.items()

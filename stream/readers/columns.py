@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from ..channels.abbreviations import has_engine, spelled_out
+from ..channels.abbreviations import spelled_out
 from ..channels.corrections import Correction, Corrections, Role
 from ..channels.engines import Engine, engines_of
 from ..channels.layout import SHARED, cylinder_of, layout_of
@@ -18,7 +18,10 @@ PHANTOM = "only placeholders in the whole log; no probe is fitted, or it is not 
 
 @dataclass(frozen=True)
 class ColumnMeaning:
-    """`quantity` is in words, or "" if it is not known. A twin's left engine is 1 and its right engine 2."""
+    """`quantity` is in words, or "" if it is not known. A twin's left engine is 1 and its right engine 2.
+
+    Context `is_wanted` if it is a command or its load, or if a model or the user has asked for it.
+    """
 
     name: str
     unit: str
@@ -27,6 +30,7 @@ class ColumnMeaning:
     quantity: str = ""
     engine: int | None = None
     cylinder: int | None = None
+    is_wanted: bool = False
 
     @property
     def channel(self) -> Channel:
@@ -52,7 +56,10 @@ def columns_of(
         is_spare = known.role == Role.MONITORED or (known in (COMMAND, LOAD) and channel.name not in served)
         is_passed_over = is_spare and not (channel.monitored or fix.stands_for)
         role = fix.role or (Role.IGNORED if is_passed_over else known.role)
-        columns[channel.name] = ColumnMeaning(channel.name, unit, role, name, known.quantity)
+        is_wanted = role == Role.CONTEXT and (known in (COMMAND, LOAD) or bool(fix.role))
+        columns[channel.name] = ColumnMeaning(
+            channel.name, unit, role, name, known.quantity, is_wanted=is_wanted
+        )
     sensors = [c for c in columns.values() if c.role == Role.MONITORED or is_engine_sensor(c.stands_for)]
     return columns | {column.name: column for column in _placed(sensors)}
 
@@ -76,13 +83,11 @@ def _placed(sensors: Sequence[ColumnMeaning]) -> list[ColumnMeaning]:
 def context_used(columns: Sequence[ColumnMeaning], monitored: Collection[str]) -> set[str]:
     """Those of the columns that are not monitored, and that the models of parts may need.
 
-    That is all of a rig's context. Of an aircraft's it is what has a role in an engine or a servo.
+    Those are the wanted ones, and any that have a role in an engine or a servo.
     """
     names, units = [column.stands_for for column in columns], [column.unit for column in columns]
     context = {column.name for column in columns if column.role == Role.CONTEXT} - set(monitored)
-    told = {column.quantity for column in columns if column.name in context}
-    if told <= {"", COMMAND.quantity, LOAD.quantity} and not has_engine(names):
-        return context
+    wanted = {column.name for column in columns if column.is_wanted}
     is_whole = all(column.name in monitored for column in columns if column.role == Role.MONITORED)
     served = {
         columns[c].name
@@ -90,7 +95,7 @@ def context_used(columns: Sequence[ColumnMeaning], monitored: Collection[str]) -
         if columns[servo.response].name in monitored or (servo.is_surface and is_whole)
         for c in servo.columns()
     }
-    return (served & context) | _engine_context(columns, monitored)
+    return ((served | wanted) & context) | _engine_context(columns, monitored)
 
 
 def _engine_context(columns: Sequence[ColumnMeaning], monitored: Collection[str]) -> set[str]:

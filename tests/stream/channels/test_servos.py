@@ -99,6 +99,7 @@ def test_the_columns_of_the_servos_show_the_same_servos():
     ("names", "sensors", "context"),
     [
         ("set_point,position,current,load,run,repeat,label", "position,current", "set_point,load"),
+        ("AIL_1,AIL_2,RUDD,ROLL,CAS,BAL1,strain", "AIL_1,AIL_2,strain", "CAS"),
         ("cmd,a,b", "a,b", "cmd"),
         ("EGT1,EGT2,IAS,HDG,flap_cmd,flap_servo_pos", "EGT1,EGT2,flap_servo_pos", "IAS,flap_cmd"),
         ("EGT1,EGT2,HDG,AIL_1,AIL_2", "EGT1,EGT2", "AIL_1,AIL_2"),
