@@ -17,6 +17,7 @@ from .parts.conditioner import PartConditioner
 from .parts.cylinder import CylinderConditioner
 from .parts.powerplant import PowerplantConditioner
 from .protocol import Conditioner
+from .rig import RigConditioner
 from .servo.conditioner import FittedServo, UnfittedServo
 
 CONDITIONERS: dict[str, type[Conditioner]] = {
@@ -32,7 +33,7 @@ OF_PARTS: dict[str, type[PartConditioner | UnfittedServo]] = {
     "servo": UnfittedServo,
 }
 # Each takes the manifest, the fitted part, that part's constants and the channels.
-OF_FITTED_PARTS: dict[str, Callable[..., Conditioner]] = {"servo": FittedServo}
+OF_FITTED_PARTS: dict[str, Callable[..., Conditioner]] = {"rig": RigConditioner, "servo": FittedServo}
 
 
 def make_conditioner(

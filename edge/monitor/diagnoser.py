@@ -121,7 +121,7 @@ def _accuse(
     fault = fault if named else cause
     if not (claim and claim.covers(row.engine, named, fault, size, explains)):
         values = trouble.usual, trouble.reading, trouble.size
-        summary = summary_of_part(row.part, cause, trouble.measures, values, trouble.unit)
+        summary = trouble.summary or summary_of_part(row.part, cause, trouble.measures, values, trouble.unit)
         found = Diagnosis(fault, onset_s, confidence, size, cause=named, part=row.part, summary=summary)
         claim = Claim(row.key, row.engine, trouble.channel, explains, found)
     return blame.accuse(claim, track.channels, t, track.settling_s)

@@ -33,7 +33,7 @@ class PartRow:
 class Symptom:
     """How a cause shows on the `channel` that `measures` it, and the channels whose departure it `explains`.
 
-    It `is_certain` if no one sensor could account for it.
+    It `is_certain` if no one sensor could account for it. A `summary` replaces its cause's wording.
     """
 
     channel: str
@@ -44,6 +44,7 @@ class Symptom:
     size: float
     unit: str
     measures: str
+    summary: str = ""
 
 
 class PartConditioner(Conditioner):
