@@ -11,6 +11,7 @@ import numpy as np
 
 from ..edge.batch.folders import listing_of, meant_as_log
 from ..stream.block import Block
+from ..stream.channels.corrections import Corrections
 from ..stream.errors import InputError
 from ..stream.fingerprint import Fingerprint, copies
 from ..stream.log import Log, beside, in_runs
@@ -81,7 +82,10 @@ def read_flight(path: str | Path, channels: Sequence[str] | None = None) -> Heal
 
 
 def read_flights(
-    paths: Sequence[str], channels: Sequence[str] | None = None, flights: Sequence[int] = ()
+    paths: Sequence[str],
+    channels: Sequence[str] | None = None,
+    flights: Sequence[int] = (),
+    corrections: Corrections | None = None,
 ) -> Iterator[HealthyFlight]:
     """Of files and folders, each flight once, from its fullest copy; or only those numbered `flights`.
 
@@ -94,7 +98,7 @@ def read_flights(
         return name, place, file.title(place), Fingerprint.of(file.read(place, channels))
 
     # The files are read twice, since all their flights may not fit in memory together.
-    opened = lru_cache(1)(LogFile.open)
+    opened = lru_cache(1)(partial(LogFile.open, corrections=corrections))
     numbers = set[int]()
     for name in counting(listing.files, "files read"):
         try:

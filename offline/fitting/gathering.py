@@ -23,17 +23,19 @@ LEAST_ROWS = 256  # two windows
 _LEAST_STRETCH_S = 600.0  # the regressions' slow averages take a few minutes to mean anything
 
 
-def gather(flights: Iterable[HealthyFlight]) -> tuple[Airframe, list[HealthyFlight], dict[str, str]]:
+def gather(
+    flights: Iterable[HealthyFlight], least_rows: int = LEAST_ROWS, noun: str = "flight"
+) -> tuple[Airframe, list[HealthyFlight], dict[str, str]]:
     """The commonest set of channels, the flights that have it under its names, and why not the others."""
     read: list[HealthyFlight] = []
     for flight in flights:
         if len(read) == MOST_FLIGHTS:
-            raise InputError(f"fit takes at most {MOST_FLIGHTS} flights; ten good ones are plenty")
+            raise InputError(f"fit takes at most {MOST_FLIGHTS} {noun}s; ten good ones are plenty")
         read.append(_thinned(flight, MOST_VALUES))
-    long = [flight for flight in read if max(block.rows for block in flight.blocks) >= LEAST_ROWS]
+    long = [flight for flight in read if max(block.rows for block in flight.blocks) >= least_rows]
     if not long:
         where = f"{read[0].name}: too short" if read else "no log was found"
-        raise InputError(f"{where}; fit needs a flight with at least {LEAST_ROWS} samples in a row")
+        raise InputError(f"{where}; fit needs a {noun} with at least {least_rows} samples in a row")
     votes = Counter(flight.channels for flight in long)
     typical = max(long, key=lambda flight: (votes[flight.channels], len(flight.channels), flight.hours))
     aircraft = Airframe(tuple(_group_of(blocks[0]) for blocks in typical.groups.values()))
@@ -61,7 +63,7 @@ def _renamed(flight: HealthyFlight, aircraft: Airframe) -> Iterator[Block]:
     """Raises a ValueError for a flight of another aircraft, or in units that do not convert."""
     fitting = [block for block in flight.blocks if not aircraft.misfit(block.channels, block.dt)]
     if not fitting:
-        raise ValueError("its channels or their rates are not those of the other flights")
+        raise ValueError("its channels or their rates are not those of the others")
     for block in fitting:
         number, found = aircraft.match(block.channels, block.dt)
         group = aircraft.groups[number]
