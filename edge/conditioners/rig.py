@@ -45,7 +45,7 @@ class Habit(Record):
     is_context: float
 
 
-class _Level(Record):
+class _Averages(Record):
     level: float
     baseline: float
     slope: float
@@ -65,7 +65,7 @@ class RigConditioner(Conditioner):
     PLANES: ClassVar = ("distance from health", "the same without one channel")
     habits: Annotated[NDArray, Habit, 1]
     precisions: Doubles3
-    levels: Annotated[NDArray, _Level, 1]
+    levels: Annotated[NDArray, _Averages, 1]
     distance: float  # at the last hop
     lead: int  # the channel that accounted for most as the departure began
     departed_hops: int
@@ -81,7 +81,7 @@ class RigConditioner(Conditioner):
         count = len(channels)
         super().__init__(manifest, channels, len(self.PLANES))
         self.rows, self.units = (PartRow(f"{rig.name}/{PLANT}", rig.name, _NO_ENGINE),), rig.units
-        self.subjects, self.levels = (self.rows[0].key,), _Level.zeros(count)
+        self.subjects, self.levels = (self.rows[0].key,), _Averages.zeros(count)
         self.habits = Habit.over(constants["habits"].reshape(count, len(Habit.FIELDS)))
         self.precisions = constants["precisions"].reshape(len(VIEWS), count, count)
         if not ((self.habits["memory"] >= 1).all() and (self.habits["least_step"] > 0).all()):
@@ -185,7 +185,7 @@ def _measure(rig: RigConditioner, h: int, c: int) -> None:
 
 
 @part
-def _follow(own: _Level, habit: Habit, has_departed: bool) -> None:
+def _follow(own: _Averages, habit: Habit, has_departed: bool) -> None:
     """An average or a least-squares line (an alpha-beta filter), whose memory grows to its full length."""
     if not own.count:
         own.baseline, own.slope, own.count = own.level, 0.0, 1.0

@@ -4,11 +4,11 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.signal import lfilter
 
 from ...stream.block import Block
 from ...stream.channels.servo_words import EFFORTS, servo_name_of
 from ...stream.channels.servos import Servo, commands_in, servos_of
+from ...stream.simulators.signals import lag
 
 _LAGS = (0, 1, 3, 9, 27, 81, 243)  # rows, of the command's exponential averages
 _LEAST_EXPLAINED = 0.5  # of a response's variance, on rows that were not fitted
@@ -60,9 +60,7 @@ def _following(runs: Sequence[Block], command: int, others: Sequence[int]) -> tu
     for run in runs:
         own = run.data[np.isfinite(run.data[:, command])].astype(float)
         if len(own):
-            x = own[:, command] - own[0, command]
-            averages = [lfilter([1 / (1 + lag)], [1, -lag / (1 + lag)], x) for lag in _LAGS]
-            banks.append(np.column_stack(averages) + own[0, command])
+            banks.append(np.column_stack([lag(own[:, command].copy(), 1 / (1 + rows)) for rows in _LAGS]))
             read.append(own[:, list(others)])
     if sum(map(len, banks)) < 4 * len(_LAGS):
         return np.zeros(len(others)), np.zeros(len(others))
