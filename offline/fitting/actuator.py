@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from rich.console import RenderableType, group
-from scipy.signal import resample_poly
 
 from ...edge.bundle import Bundle, load_bundle
 from ...edge.catalog import Catalog, Model
@@ -115,6 +114,8 @@ def _signals(model: Model, block: Block) -> NDArray[np.float32]:
     signals = block.data[:, adapter.taken] * adapter.scales + adapter.offsets
     signals = signals if len(adapter.taken) == SIGNALS else signals[:, :HYDRAULIC_SIGNALS]
     if adapter.filters:
+        from scipy.signal import resample_poly  # it takes a second to import, and few fits need it
+
         ratio = Fraction(adapter.ratio).limit_denominator(200)
         return resample_poly(signals, ratio.denominator, ratio.numerator, padtype="edge").astype(np.float32)
     return signals[np.arange(0, len(signals) - 1e-6, adapter.ratio).astype(int)].astype(np.float32)

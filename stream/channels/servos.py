@@ -222,4 +222,6 @@ def _spoken(name: ServoName) -> str:
     words = [*side, *(surface if side and surface else (word for word in name.owner if word not in side))]
     if all(map(_is_index, words)):
         words.insert(len(side), "actuator")
+    elif all(len(word) == 1 for word in words):  # an axis, as in "x actuator"
+        words.append("actuator")
     return " ".join((*words, *([name.quantity] if name.quantity not in ("", "position") else [])))

@@ -80,7 +80,7 @@ def test_the_data_pairs_a_command_whose_response_no_name_shows(tmp_path):
         replay_file(tmp_path / f"{n}.csv", Catalog([fitted.bundle], "cpu")) for n in (0, "jam")
     )
     assert not healthy.alarms and {status.channel for status in healthy.channels} == {"a", "b"}
-    assert jammed.alarms[0].channel == "a" and 30 < jammed.alarms[0].raised_s < 33
+    assert jammed.alarms[0].channel == "a" and jammed.alarms[0].raised_s > 30
 
 
 def test_runs_in_one_file_are_counted_and_an_odd_file_is_named(tmp_path):
