@@ -141,7 +141,7 @@ def _habits(runs: Sequence[Block], hop: int, is_hot: NDArray[np.bool_]) -> tuple
         slope, centre = np.polyfit(rows[known], column[known], 1)
         drift[c], step = slope * np.ptp(rows), own.mean() if len(own) else 0.0
         habits[c] = (
-            centre, step, max(resolution / 3, 0.05 * step, 1e-4 * abs(centre)),
+            centre, step, max(resolution / 3, 0.05 * step, 1e-6 * abs(centre)),
             hop * max(2 * abs(slope), is_hot[c] * _DEGREES_A_SECOND * dt),
             max(_BASELINE_HOPS, _BASELINE_S / (hop * dt)),
             is_hot[c] or np.corrcoef(rows[known], column[known])[0, 1] ** 2 > 0.8, 0,
@@ -171,7 +171,10 @@ def _allowance(view: int, habits: NDArray, drift: NDArray, is_hot: NDArray, hop:
     if view == ROUGHNESS:
         return _LEAST_ROUGHNESS**2 * np.eye(len(habits))
     noise = (0.3 * habits["step"]) ** 2 / hop + habits["least_step"] ** 2
-    wander = np.where(is_hot, _LEAST_DEGREES[view], _LEAST_SHARES[view] * habits["centre"]) ** 2
+    share = _LEAST_SHARES[view] * np.abs(habits["centre"])
+    if view == CHANGE:  # a quiet gauge far from its zero does not wander quickly
+        share = np.minimum(share, habits["step"] + habits["least_step"])
+    wander = np.where(is_hot, _LEAST_DEGREES[view], share) ** 2
     if view == CHANGE:
         return np.diag(noise + wander)
     return np.diag(noise + wander + (drift / 2) ** 2) + np.outer(drift, drift)

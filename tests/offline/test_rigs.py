@@ -61,6 +61,13 @@ def test_one_sensor_alone_is_never_plant_and_the_stated_step_is_seen(catalog):
         assert sorted(set(found(table, catalog)) - {(FLOW, "bias")}) == alarms
 
 
+def test_a_quiet_gauge_far_from_its_zero_shows_a_small_change(catalog):
+    table = steady()
+    table.loc[ONSET:, [FLOW, "Pressure"]] *= 0.85
+    table[[FLOW, "Pressure"]] += 1000
+    assert "plant" in dict(found(table, catalog)).values()
+
+
 def test_sensors_are_still_checked_and_a_lost_one_does_not_stop_the_rigs_check(catalog):
     table = steady()
     table.loc[500:, "Voltage"] = np.nan
