@@ -10,7 +10,7 @@ from ...stream.channels.layout import SHARED, cylinder_of, layout_of, side_of
 from ...stream.channels.quantities import TEMPERATURES, Quantity, quantity_of, terms_of
 from ...stream.channels.vocabulary import LEFT, RIGHT
 from ..events import Alarm, ChannelStatus
-from ..faults import ADVISORY, FAULTS, LIMIT, PLANT, UNCHECKED, cause_of, kind_of
+from ..faults import ABNORMAL, ADVISORY, FAULTS, LIMIT, PLANT, UNCHECKED, cause_of, kind_of
 from ..limit_advice import advice_for
 from ..store.episode import Episode
 from ..words import listed
@@ -75,6 +75,8 @@ def advice_on(episode: Episode[Any], known: Sequence[str], regular: bool = False
         # A limit leads only if it is more urgent than every cause.
         first = [advice_for(lead, every)] if lead.fault == LIMIT and not lead.cause else []
         return " ".join((*first, *(cause_of(cause).advice(is_turbine) for cause in causes)))
+    if lead.part and lead.fault in (PLANT, ABNORMAL):  # of a rig or a servo, with no cause named
+        return cause_of(lead.fault).advice()
     if lead.fault == UNCHECKED and lead.reason:
         return f"Do not take this for healthy: {lead.reason}."
     if episode.is_silence and lead.level != ADVISORY:

@@ -6,8 +6,10 @@ import pytest
 from aeromon.edge.catalog import Catalog
 from aeromon.edge.events import Alarm
 from aeromon.edge.flights import findings
+from aeromon.edge.flights.advice import advice_on
 from aeromon.edge.monitor import Monitor
 from aeromon.edge.replay import replay_file
+from aeromon.edge.store.episode import episodes_of
 from aeromon.offline.fitting.machines import fit_machine
 from aeromon.offline.fitting.rig import fit_rig
 from aeromon.stream.errors import InputError
@@ -50,6 +52,7 @@ def test_a_benchmarks_file_is_fitted_on_400_rows_and_a_closed_valve_is_one_episo
     assert (alarm.fault, alarm.cause, alarm.part) == ("plant", None, "rig")
     assert ONSET < alarm.raised_s < ONSET + 25 and END < alarm.cleared_s < END + 60
     assert FLOW in alarm.summary and "Pressure" in alarm.summary
+    assert "before the machine runs again" in advice_on(episodes_of(flight.alarms)[0], NAMES)
     assert "The rig was checked 9" in findings.headline(flight) and flight.machine_checked
 
 
