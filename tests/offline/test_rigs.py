@@ -7,9 +7,9 @@ from aeromon.edge.catalog import Catalog
 from aeromon.edge.events import Alarm
 from aeromon.edge.flights import findings
 from aeromon.edge.flights.advice import advice_on
+from aeromon.edge.flights.series import episodes_of
 from aeromon.edge.monitor import Monitor
 from aeromon.edge.replay import replay_file
-from aeromon.edge.store.episode import episodes_of
 from aeromon.offline.fitting.machines import fit_machine
 from aeromon.offline.fitting.rig import fit_rig
 from aeromon.stream.errors import InputError
