@@ -93,8 +93,8 @@ class _Fitted(Record):
     pump_leak: float  # this and the next are beyond the reference's, in L/min/MPa
     piston_leak: float
     torque: float  # that a pressure puts on the motor, as a multiple of the reference's
-    pressure: float  # the scales of these two signals
-    accumulator: float
+    load: float  # its own MPa for each scaled one
+    accumulator: float  # that signal's scale
     accumulator_noise: float  # once scaled, as a multiple of the reference's
     recovery: float
 
@@ -147,7 +147,8 @@ class ActuatorConditioner(Conditioner):
     }  # fmt: skip
     ADDED: ClassVar = ("survey",)
     dt: float
-    source_dt: float  # between samples that are not repeats
+    repeats: float  # of each of the source's samples
+    noise: float  # of the smoothed signals, as a multiple of what it is with no repeats
     has_motor: bool
     is_reference: bool  # unfitted, with its own motor's signals, and at the network's rate
     full_scale: Doubles1
@@ -175,7 +176,7 @@ class ActuatorConditioner(Conditioner):
         if not HYDRAULIC_SIGNALS <= len(channels) <= SIGNALS:
             raise ValueError(f"an actuator has {HYDRAULIC_SIGNALS} to {SIGNALS} channels")
         super().__init__(manifest, channels, LANES)
-        self.dt = self.source_dt = 1 / manifest.fixed_rate_hz
+        self.dt, self.repeats, self.noise = 1 / manifest.fixed_rate_hz, 1, 1
         self._take_constants(constants)
         self.is_reference = self.has_motor and "scale" not in constants
         if not self.has_motor:
@@ -209,15 +210,15 @@ class ActuatorConditioner(Conditioner):
         leaks, sag = constants.get("leaks", np.zeros(2)), constants.get("sag", np.array([1, RECOVERY]))
         torque = current * voltage / (pressure * flow) or 1.0
         self.fitted = _Fitted.over(
-            np.array([*leaks.reshape(2), torque, pressure, accumulator, *sag.reshape(2)])
+            np.array([*leaks.reshape(2), torque, 1 / pressure, accumulator, *sag.reshape(2)])
         )
         tolerances = constants.get("tolerances", np.full(len(TESTED), np.inf)).reshape(len(TESTED))
         tolerances = np.where(np.isin(TESTED, () if self.has_motor else OF_THE_MOTOR), np.inf, tolerances)
         self.survey = Survey(tolerances, self.dt)
 
     def expect_repeated(self, ratio: float) -> None:
-        self.source_dt, self.is_reference = self.dt / ratio, False
-        self.patience /= math.sqrt(ratio)  # the estimates are that much noisier
+        self.repeats, self.noise, self.is_reference = 1 / ratio, ratio**-0.5, False
+        self.patience *= self.noise
 
     @staticmethod
     @part
@@ -312,11 +313,12 @@ def _condition(
     if motion.settled == 0:
         _start(actuator)
     motion.settled += 1
+    delay_s = 0.5 * dt * (actuator.repeats - 1)
     for c in range(SIGNALS):
         smooth[0, c] += _SMOOTHING * (held[c] - smooth[0, c])
         rates[c] = _SMOOTHING * (smooth[0, c] - smooth[1, c]) / dt
         smooth[1, c] += rates[c] * dt
-        actuator.aligned[c] = smooth[1, c] - 0.5 * (actuator.source_dt - dt) * rates[c]
+        actuator.aligned[c] = smooth[1, c] - delay_s * rates[c]
         lanes[c] = held[c] / full_scale[c]
     lanes[3] = (
         10 * (raw.accumulator - motion.first_accumulator) / full_scale[3]
@@ -372,7 +374,7 @@ def _follow_oil(actuator: ActuatorConditioner, oil: _Oil, air: float) -> tuple[f
     """
     now, fitted = actuator.now, actuator.fitted
     area, precharge = actuator.nominal.area, actuator.nominal.precharge
-    load = abs(now.pressure) / fitted.pressure
+    load = abs(now.pressure) * fitted.load
     swept = 1e6 * area * math.copysign(1.0, now.pressure) * min(max(now.x, -0.25), 0.25)
     high_ml, low_ml = _CHAMBER_ML + swept, _CHAMBER_ML - swept
     gas, least, low = 0.1 * air, precharge - 0.03, oil.low  # the valves open at 0.03 MPa
@@ -388,7 +390,7 @@ def _follow_oil(actuator: ActuatorConditioner, oil: _Oil, air: float) -> tuple[f
     excess = squeezed(high_ml, low + load) + squeezed(low_ml, low) - oil.drawn
     oil.low = max(low - excess / (high_give + low_give), least)
     give = high_give if oil.drawn == floor else high_give * low_give / (high_give + low_give)
-    return -precharge * oil.drawn / _GAS_ML, give / fitted.pressure
+    return -precharge * oil.drawn / _GAS_ML, give * fitted.load
 
 
 @kernel
@@ -417,15 +419,14 @@ def _estimate(actuator: ActuatorConditioner, lanes: NDArray[np.float32]) -> None
     loaded = p if abs(p) > 0.08 else 0.0
     driven = current if abs(current) > 0.8 else 0.0
     flexing = change.pressure if abs(change.pressure) > 1.0 else 0.0
-    repeats, fitted = actuator.source_dt / actuator.dt, actuator.fitted
-    trust = math.sqrt(repeats * (1 + motion.jolt**2))
+    trust, fitted = actuator.noise * math.sqrt(1 + motion.jolt**2), actuator.fitted
     volts = now.voltage - nominal.resistance * current - nominal.constant * speed
     pump_loss = 60_000 * nominal.pump * speed - q - fitted.pump_leak * p
     piston_loss = q - 60_000 * nominal.area * v - 0.06 * give * flexing - fitted.piston_leak * p
     torque = nominal.constant * current - nominal.inertia * change.rpm * math.pi / 30
     torque = torque - nominal.motor_drag * speed - 1e6 * fitted.torque * nominal.pump * p
     drawn = now.accumulator - motion.first_accumulator - sag
-    drawn_noise = 0.008 * fitted.accumulator_noise * math.sqrt(repeats)
+    drawn_noise = 0.008 * fitted.accumulator_noise * actuator.noise
 
     # Coulomb friction is known only once the rod has kept moving one way for a while.
     way = math.copysign(1.0, v) if abs(v) > 0.009 else 0.0
@@ -488,7 +489,7 @@ def _survey(
     speeding = torque + nominal.inertia * change.rpm * math.pi / 30  # by the current, which has less noise
     speeding *= abs(speeding) > 0.25
     # These estimates never forget, so a jolt must count for even less.
-    trust = math.sqrt(actuator.source_dt / actuator.dt) * (1 + (3 * motion.jolt) ** 2)
+    trust = actuator.noise * (1 + (3 * motion.jolt) ** 2)
     force_noise, grip = 90 * trust if motion.steady_way > 8 else 1e6, nominal.friction * motion.grip
     actuator_survey.observe(
         actuator.survey,
