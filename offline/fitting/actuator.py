@@ -57,7 +57,7 @@ class FittedActuator:
         rows = table("Constant", ">Found", ">Standard error", ">Shipped", "Unit")
         for c in self.constants:
             rows.add_row(c.name, figure(c.value), f"{c.error:.2g}", figure(c.shipped), c.unit)
-        yield from ("", rows, "")
+        yield from ("", rows, text("The errors leave out those of the sensors' own gains.", "dim"), "")
         explained = ", ".join(f"{name} {part:.1%}" for name, part in self.explained.items())
         yield text(f"The constants explain this much of the variance: {explained}.")
         yield from (text(f"It cannot see {fault}: {why}.", "yellow") for fault, why in self.unseen.items())
@@ -92,7 +92,7 @@ def adapt(blocks: Sequence[Block], name: str, base: Bundle) -> FittedActuator:
     runs = [_signals(Model(base, "cpu"), block) for block in blocks]
     width, dt = min((run.shape[1] for run in runs), default=0), 1 / base.manifest.fixed_rate_hz
     runs = [run[:, :width] for run in runs if len(run) * dt > _SHORTEST_S]
-    if (whole_s := dt * sum(np.isfinite(run).all(axis=1).sum() for run in runs)) < LEAST_S:
+    if (whole_s := dt * sum(int(np.isfinite(run).all(axis=1).sum()) for run in runs)) < LEAST_S:
         raise InputError(
             f"fitting an actuator takes {LEAST_S:g} s of running, in stretches of over {_SHORTEST_S:g} s "
             f"with no reading missing, and there are {duration(whole_s)}; a few minutes are best"

@@ -33,6 +33,7 @@ _HEADROOM = 1.5  # over the largest healthy reading
 _WIDER = {"area": 1.3, "pump": 1.5, "constant": 1.7, "inertia": 2.5, "oil": 1.5, "precharge": 1.4, "sag": 2}
 _SAG_MARGIN = 1.1  # for the same reason, so much more sag than in the runs is taken for healthy
 _LEAK_MARGIN = 2.0  # and so much more leak, on a warmer day
+_SURE_FRICTION = 0.03  # with a larger standard error, more friction is taken for healthy
 UNHEALTHY = "check that every run is of one actuator, and healthy, sensors included"
 _MORE = "add runs in which it moves both ways, at several speeds and over much of its stroke"
 
@@ -86,9 +87,8 @@ class Identified:
             )
 
     def _note(self, name: str, found: Estimate, unit: str, shipped: float, factor: float = 1) -> None:
-        self.constants += (
-            Constant(name, factor * found.value, factor * found.error, unit, factor * shipped),
-        )
+        value, error, shipped = (float(factor * number) for number in (*found, shipped))
+        self.constants += (Constant(name, value, error, unit, shipped),)
 
     def _take(
         self, name: str, found: Estimate, unit: str, shipped: float, most_error: float, factor: float = 1
@@ -116,18 +116,19 @@ class Identified:
                 "and that the position sensor is healthy"
             )
         (area, piston_leak, _), (pump, pump_leak) = balances.piston.terms, balances.pump.terms
-        areas = self._take("piston's area", area, "cm²", float(reference["area"]), 0.01, 1e4)
+        areas = self._take("piston's area", area, "cm²", reference["area"], 0.01, 1e4)
         pumps = self._take("pump's displacement", pump, "mL/rev", 2e6 * math.pi * reference["pump"], 0.015)
         friction, drag, mass, stiffness = balances.force(area.value).terms
-        frictions = self._take("friction", friction, "N", float(reference["friction"]), 0.05)
-        self._note("piston's drag", drag, "N s/m", float(reference["drag"]))
-        self._note("moving mass", mass, "kg", float(reference["mass"]))
+        frictions = self._take("friction", friction, "N", reference["friction"], 0.08)
+        self._note("piston's drag", drag, "N s/m", reference["drag"])
+        self._note("moving mass", mass, "kg", reference["mass"])
         noisiest = max(noise[0], noise[1], noise[4] / areas, noise[5] * pumps / areas)
         length = min(_REACH_M / top[0], _TOP_SPEED / top[1], _MOST_NOISE / noisiest)
         pressure = min(areas / frictions, _TOP_MPA / top[2], _MOST_NOISE / noise[2])
         self._scale[:HYDRAULIC_SIGNALS] = length, length, pressure, 1, length / areas, length * pumps / areas
         nominal, force = Nominal.over(self._nominal), pressure / areas
-        nominal["friction"] = force * friction.value
+        doubt = max(friction.error - _SURE_FRICTION * friction.value, 0)
+        nominal["friction"] = force * (friction.value + 2 * doubt)
         for name, found in (("drag", drag), ("mass", mass), ("stiffness", stiffness)):
             nominal[name] = max(found.value, 0) * force / length
         leaks, to_scaled = {"pump": pump_leak, "piston": piston_leak}, self._scale[4] / pressure
@@ -148,14 +149,14 @@ class Identified:
         reference, scale, nominal = self._reference, self._scale, Nominal.over(self._nominal)
         self._require(balances.winding, "motor_voltage", "motor_current and motor_speed")
         resistance, constant = balances.winding.terms
-        constants = self._take("motor's constant", constant, "V s/rad", float(reference["constant"]), 0.03)
+        constants = self._take("motor's constant", constant, "V s/rad", reference["constant"], 0.03)
         scale[7] = scale[5] / constants
         scale[6] = scale[7] * self._take(
             "winding's resistance", resistance, "ohm", reference["resistance"], 0.07
         )
         inertia, drag, _ = balances.torque.terms
         own = Estimate(inertia.value * constant.value, inertia.error * constant.value)
-        self._note("motor's inertia", own, "g m²", float(reference["inertia"]), 1000)
+        self._note("motor's inertia", own, "g m²", reference["inertia"], 1000)
         for name, found in (("inertia", inertia), ("motor_drag", drag)):
             nominal[name] = max(found.value, 0) * reference["constant"] * scale[6] / scale[5]
 
@@ -165,7 +166,7 @@ class Identified:
             raise InputError(f"accumulator_pressure is {figure(precharge, 'MPa')}, and must be absolute")
         spread = float(np.std([np.nanpercentile(run[:, 3], 75) for run in self._runs]))
         error = max(spread / math.sqrt(len(self._runs)), _NOISE * self._noise[3] / 10)
-        self._note("precharge", Estimate(precharge, error), "MPa", float(self._reference["precharge"]))
+        self._note("precharge", Estimate(precharge, error), "MPa", self._reference["precharge"])
         Nominal.over(self._nominal)["precharge"] = precharge
         self._scale[3] = 1
         fits = {recovery: self._sag(recovery) for recovery in RECOVERY * _RECOVERIES}

@@ -1,3 +1,4 @@
+import json
 import math
 from dataclasses import replace
 
@@ -61,7 +62,7 @@ def test_it_says_what_it_found_and_how_well(fitted, capsys):
     console().print(fitted.describe())
     told = capsys.readouterr().out
     assert "3 runs, 4 min 30 s" in told and "Standard error" in told and "motor_voltage 99." in told
-    assert fitted.to_json()["constants"][0]["unit"] == "cm²"
+    assert json.loads(json.dumps(fitted.to_json()))["constants"][0]["unit"] == "cm²"
 
 
 @pytest.mark.parametrize("fault", [None, *FAULTS["eha"]])
@@ -97,6 +98,12 @@ def test_six_channels_in_other_units_with_gaps_and_an_offset_fit_at_any_rate(rat
     assert found.constants[0].value == pytest.approx(22.5, rel=0.01) and list(found.unseen) == ["winding"]
     block = simulate("eha", 50, 11, [Fault("cylinder_leak", 25)], bench=bench).block
     assert [alarm.fault for alarm in alarms(found.bundle, as_logged(block))] == ["cylinder_leak"]
+
+
+def test_one_minute_is_enough_for_a_model_that_is_quiet_on_other_units():
+    bench = Bench(six=True, rate_hz=50)
+    bundle = fitted_on(healthy(bench, seconds=60, runs=1)).bundle
+    assert [alarms(bundle, block) for block in healthy(bench, runs=4)] == [[]] * 4
 
 
 def test_an_accumulator_that_tells_nothing_leaves_air_unseen():
