@@ -11,7 +11,7 @@ from rich.console import Console
 from aeromon.edge import diagnose
 from aeromon.edge.catalog import Catalog
 from aeromon.edge.events import Alarm, ChannelStatus
-from aeromon.edge.faults import CAUSES, FAULTS
+from aeromon.edge.faults import CAUSES, FAULTS, SERVO_CAUSES
 from aeromon.edge.flights import findings
 from aeromon.edge.flights.flight import Flight, LoggedAlarm
 from aeromon.edge.flights.replaying import flight_of
@@ -156,7 +156,7 @@ def test_every_shipped_fault_is_explained(catalog):
     assert {name for model in catalog.models for name in model.bundle.manifest.classes} <= {
         "normal",
         "unknown",
-    } | {*FAULTS, *CAUSES}
+    } | {*FAULTS, *CAUSES, *SERVO_CAUSES}
 
 
 @pytest.mark.parametrize(
