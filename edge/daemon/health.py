@@ -16,7 +16,8 @@ SUSPECT = "suspect"
 class SourceHealth:
     """`age_s` is the time since the newest samples that have been judged arrived.
 
-    `problem` says what is wrong with its `seq` or its clock.
+    `problem` says what is wrong with its `seq` or its clock. `finished` and `overdue` say why its samples are
+    stale, which a `state` of `alarm` or `suspect` does not.
     """
 
     state: str
@@ -24,6 +25,17 @@ class SourceHealth:
     channels: tuple[ChannelStatus, ...]
     problem: str | None = None
     parts: tuple[PartStatus, ...] = ()
+    finished: bool = False
+    overdue: bool = False
+
+    @property
+    def has_finished(self) -> bool:
+        return self.finished or self.state == FINISHED
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether a channel's last verdict of `normal` no longer holds."""
+        return self.has_finished or self.overdue or self.state in (SILENT, UNKNOWN)
 
     @property
     def is_engine_unchecked(self) -> bool:

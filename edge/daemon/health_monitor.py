@@ -74,14 +74,17 @@ class HealthMonitor:
             (self._monitor.status(name), self._monitor.problem(name)) if is_watched else ((), None)
         )
         parts = self._monitor.part_status(name) if is_watched else ()
+        finished, overdue = self._liveness.is_finished(name), self._liveness.is_overdue(name, now)
         state = source_state(
             (*channels, *parts),
             has_alarm=self._outbox.has_alarm(name),
             silent=self._liveness.is_silent(name),
-            overdue=self._liveness.is_overdue(name, now),
-            finished=self._liveness.is_finished(name),
+            overdue=overdue,
+            finished=finished,
         )
-        return SourceHealth(state, self._liveness.age_s(name, now), channels, problem, parts)
+        return SourceHealth(
+            state, self._liveness.age_s(name, now), channels, problem, parts, finished, overdue
+        )
 
     def _counts(self) -> Health:
         health = Health(

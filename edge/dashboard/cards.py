@@ -10,9 +10,10 @@ from ..flights.advice import live_advice
 from ..store.alarm_list import Entry, readable
 from ..store.channel_lists import KnownChannel, read_channel_lists
 from ..store.database import CLEARED, SHELVED, is_own
-from ..words import unit_name
+from ..words import signed, unit_name
+from .companions import GroupHeading
 from .lookout import Lookout
-from .plots import Json
+from .plots import Json, label_and_unit
 
 Known = Mapping[str, KnownChannel]  # one source's channels, by name
 
@@ -35,7 +36,10 @@ def card_of(entry: Entry, known: Known, changeable: bool) -> Json:
         ChannelStatus(each.name, each.model, UNKNOWN, 0.0, None) for each in known.values() if each.model
     ]
     unacknowledged = [each.alarm.id for each in entry.records if not each.acknowledged_utc]
-    is_sized = alarm.size_unit and f" {unit_name(alarm.size_unit)}" in entry.episode.summary  # already
+    unit = alarm.size_unit or ""
+    if alarm.channel and unit in ("", "/s"):  # measured in the channel's own unit
+        unit = label_and_unit(alarm.channel, GroupHeading((alarm.channel,), None, known).units[0])[1] + unit
+    is_sized = unit and f" {unit_name(unit)}" in entry.episode.summary  # already
     return {
         "episode": min(each.alarm.episode for each in entry.records),
         "ids": entry.ids,
@@ -45,7 +49,7 @@ def card_of(entry: Entry, known: Known, changeable: bool) -> Json:
         "channels": entry.channels,
         "finding": finding_words(entry.episode.finding),
         "level": alarm.level,
-        "size": "" if is_sized else entry.size,
+        "size": "" if is_sized else signed(alarm.size, unit),
         "raised": readable(record.raised_utc),
         "standing": entry.standing if record.state in (CLEARED, SHELVED) or record.ended_utc else "",
         "summary": entry.episode.summary,

@@ -35,12 +35,12 @@ function fillChannel(row, { label, tone, words, checked, value, unit, spark = []
   drawSpark($(".spark", row), spark);
 }
 
-function showCloseup({ charts, encoding, images }, row) {
-  showLiveChart(charts, row);
+function showCloseup({ charts, encoding, images, finished }, row) {
+  showLiveChart(charts, row, finished);
   say($("#reason"), row.reason && `${row.label} was checked ${row.checked} of the time. The rest: ${row.reason}.`);
   const [title, meaning] = ENCODINGS[encoding] ?? [];
   $("#seen").className = encoding ?? "";
-  say($("#seen h3"), title ? `What the network ${row.silent ? "last saw" : "sees"} (${title})` : "No picture yet");
+  say($("#seen h3"), title ? `What the network ${row.silent || finished ? "last saw" : "sees"} (${title})` : "No picture yet");
   say($("#seen figcaption p"), meaning);
   list($("#seen > div"), "image", images, (_, place) => place, (figure, [label, uri]) => {
     $("img", figure).src = uri;

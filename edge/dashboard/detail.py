@@ -41,6 +41,7 @@ def detail_of(lookout: Lookout, name: str, source: SourceHealth, channel: str | 
     return {
         "source": name,
         "channel": channel,
+        "finished": source.has_finished,
         "models": list(dict.fromkeys(status.model for status in source.channels)),
         "channels": rows,
         "charts": charts,

@@ -24,11 +24,11 @@ function pause(on) {
 }
 $("#pause").onclick = () => pause(!paused);
 
-export function showLiveChart(charts, { href, silent }) {
+export function showLiveChart(charts, { href, silent }, finished) {
   if (href !== charted) pause(false);
   charted = href;
   if (!paused && !document.hidden) stack.show(charts);
   $("#closeup .toolbar").hidden = !$("#charts").firstChild;
-  const waiting = charts.length ? "" : "Waiting for samples";
+  const waiting = charts.length ? "" : finished ? "The source has finished" : "Waiting for samples";
   say($("#chart-note"), silent ? "No samples are coming" : paused ? "Paused" : waiting);
 }

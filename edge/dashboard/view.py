@@ -73,8 +73,9 @@ def _sources(health: Health, still_open: list[Record]) -> dict[str, SourceHealth
     sources = dict(health.sources)
     for record in still_open:
         alarm = record.alarm
+        has_ended = bool(record.ended_utc)
         source = sources.setdefault(
-            alarm.source, SourceHealth(ALARM if record.ended_utc else SILENT, 0.0, ())
+            alarm.source, SourceHealth(ALARM if has_ended else SILENT, 0.0, (), finished=has_ended)
         )
         if alarm.cause or alarm.fault == LIMIT:
             sources[alarm.source] = _with_channel(source, alarm)
@@ -135,15 +136,15 @@ def _standing(name: str, source: SourceHealth, status: ChannelStatus, alarmed: _
     """A channel's tone and word. Its last verdict says nothing once its samples are stale."""
     if source.state == SILENT or status.state == NO_DATA:
         return SILENT, "no data"
-    if source.state == FINISHED:
-        return FINISHED, FINISHED if status.state in (NORMAL, UNKNOWN) else finding_words(status.state)
-    if status.state == UNKNOWN or source.state == UNKNOWN:
-        return _UNCHECKED, "not checked"
-    if status.state == NORMAL:
-        return NORMAL, NORMAL
+    if status.state in (NORMAL, UNKNOWN):
+        if source.has_finished:
+            return FINISHED, FINISHED
+        is_normal = status.state == NORMAL and not source.is_stale
+        return (NORMAL, NORMAL) if is_normal else (_UNCHECKED, "not checked")
     if alarm := alarmed.get((name, None)) or alarmed.get((name, status.channel)):
         return _tone(alarm.level), finding_words(alarm.cause or status.state)
-    return SUSPECT, f"{finding_words(status.state)}?"
+    words = finding_words(status.state)
+    return (FINISHED, words) if source.has_finished else (SUSPECT, f"{words}?")
 
 
 def _source(name: str, source: SourceHealth, alarmed: _Alarmed, worst: str) -> Json:
@@ -154,7 +155,7 @@ def _source(name: str, source: SourceHealth, alarmed: _Alarmed, worst: str) -> J
     elif source.state == UNKNOWN:
         tone, words = _UNCHECKED, "not checked" if channels else f"last heard {_duration(source.age_s)} ago"
     elif source.state == ALARM:
-        tone = words = worst
+        tone, words = worst, f"{worst}, {FINISHED}" if source.has_finished else worst
     elif source.state == NORMAL and source.is_engine_unchecked:
         tone, words = _PARTLY, "engine not checked"
     elif source.state == NORMAL and (missed := sum(channel[1] != NORMAL for channel in channels)):

@@ -170,7 +170,8 @@ def _key(record: Record) -> _Key:
 def _is_ahead(heard: Record, stored: Record | None) -> bool:
     if stored is None:
         return heard.is_listed
-    has_returned = bool(stored.ended_utc) and not heard.ended_utc
+    # A source's end and its return are published only for an alarm that has been acknowledged.
+    has_returned = bool(stored.ended_utc and heard.acknowledged_utc) and not heard.ended_utc
     is_worse = _extent(heard.alarm) > _extent(stored.alarm)
     return stored.state != CLEARED and (heard.state == CLEARED or has_returned or is_worse)
 

@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from ..daemon.health import FINISHED, GONE_AFTER_S, SILENT, SUSPECT, Health, SourceHealth
+from ..daemon.health import FINISHED, GONE_AFTER_S, SUSPECT, Health, SourceHealth
 from ..daemon.messages import Revision
 from ..events import NORMAL, UNKNOWN, ChannelStatus, PartStatus
 from ..faults import OUTAGES
@@ -164,7 +164,7 @@ def _source_line(name: str, source: SourceHealth) -> Text:
 
 def _channel_state(source: SourceHealth, state: str) -> str:
     """A channel's last verdict is not its state once the source's samples are stale."""
-    return UNKNOWN if state == NORMAL and source.state in (SILENT, UNKNOWN, FINISHED) else state
+    return UNKNOWN if state == NORMAL and source.is_stale else state
 
 
 def _sources(health: Health) -> Table:

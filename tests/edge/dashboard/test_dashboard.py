@@ -424,3 +424,29 @@ def test_a_command_in_another_unit_is_drawn_on_a_chart_of_its_own(tmp_path):
         ("position_command", "%"),
         ("position_measured", "mm"),
     ]
+
+
+@pytest.mark.parametrize(("why", "tone"), [("finished", "finished"), ("overdue", "unchecked")])
+def test_no_channel_is_green_once_the_samples_of_a_source_in_alarm_are_stale(why, tone, tmp_path):
+    stale = health_of({"rig": replace(RIG.sources["rig"], **{why: True})})
+    view = seen(stored(tmp_path, record(1)), stale)
+    assert [channel[:2] for channel in view["sources"][0]["channels"]] == [["t45", "caution"], ["n1", tone]]
+    assert view["detail"]["finished"] == (why == "finished")
+
+
+def test_an_alarm_that_was_heard_before_its_source_finished_follows_the_store(tmp_path):
+    raised = record(1)
+    lookout = Lookout(state=stored(tmp_path))
+    lookout.take(raised)
+    stored(tmp_path, replace(raised, ended_utc="2026-03-14T12:00:01.000Z"))
+    lookout.alarms.read(tmp_path)
+    assert "source finished" in lookout.alarms.entries[0].standing
+    acknowledge(tmp_path, [1])
+    lookout.alarms.read(tmp_path)
+    assert not lookout.alarms.entries
+
+
+def test_a_size_in_the_channels_own_unit_is_shown_with_it_once(tmp_path):
+    sized = {"channel": "Supply (bar)", "size": -7.0, "size_unit": ""}
+    records = record(1, summary="Supply is off.", **sized), record(2, summary="It is 7 bar low.", **sized)
+    assert [card["size"] for card in seen(stored(tmp_path, *records))["alarms"]] == ["", "-7 bar"]

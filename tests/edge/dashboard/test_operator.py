@@ -345,3 +345,12 @@ def test_a_gpu_failover_shows_and_an_actuators_advice_and_onset_outlast_the_daem
         card(page, "rudder").get_by_role("link").click()
         expect(page.locator("#recorded .chart-key > b").first).to_have_text("displacement, m")
         assert len(charts(page, "onset")) == len(block.channels)
+
+
+def test_a_source_that_finishes_with_an_alarm_open_says_so_and_has_nothing_green(page, feed, engine):
+    feed("landed", engine).until_row(9000, is_last=True)
+    tile = page.locator("#sources .tiles a", has_text="landed")
+    expect(tile.locator(".words")).to_have_text("caution, finished")
+    expect(card(page, "landed")).to_contain_text("source finished")
+    titles = [lamp.get_attribute("title") for lamp in tile.locator(".lamps > *").all()]
+    assert sorted(title.partition(": ")[2] for title in titles) == ["bias", *["finished"] * 8]

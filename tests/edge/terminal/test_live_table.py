@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import pytest
 from rich.console import Console
@@ -104,3 +105,9 @@ def test_an_alarm_that_comes_from_the_store_and_from_the_wire_is_told_once():
     for record in (*silence, *heard):
         dashboard.hear(record)
     assert [entry.ids for entry in dashboard.entries] == ["1-5", "6"]
+
+
+def test_no_channel_of_a_source_that_finished_in_alarm_is_normal():
+    finished = replace(health(), sources={"rig": SourceHealth("alarm", 60.0, (NORMAL,), finished=True)})
+    live_table = LiveTable()
+    assert "normal" not in drawn(*live_table.update(finished, 0), live_table)
