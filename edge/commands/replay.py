@@ -156,11 +156,14 @@ def _send(
     from ...stream.log_sender import logs_to_send
     from ...stream.readers.detect import narrowed, read_recordings
     from ...stream.sender import send_flights
+    from ..batch.folders import is_recording
     from ..config import load_config
 
     client = load_client_key(key)
     if source is None:
         logs = logs_to_send(file, globs, flight, load_config(config).corrections)
+    elif Path(file).is_file() and not is_recording(file):
+        raise InputError(f"{file} is not a recording, whose source --source chooses; `send` can name a log")
     elif isinstance(found := next(read_recordings([file], source)), InputError):
         raise found
     else:

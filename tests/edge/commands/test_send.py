@@ -79,3 +79,9 @@ def test_what_cannot_be_sent_is_one_message(tmp_path):
     with sockets.listener(endpoint) as socket:
         result = meanwhile(socket, lambda: aeromon("send", "-", "--to", endpoint, input="a,b\n1,2\n"))
         assert_refused(result, "stdin", "no header has a 'time' column")
+
+
+def test_replay_does_not_take_a_log_with_a_source_for_a_damaged_recording(tmp_path):
+    (path := tmp_path / "log.csv").write_text("".join(LINES))
+    result = aeromon("replay", path, "--source", "left", "--to", free_endpoints(1)[0])
+    assert_refused(result, "--source", "`send`")
