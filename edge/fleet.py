@@ -200,7 +200,7 @@ def _aircraft(folder: str, flights: list[Flight]) -> Aircraft:
     remarks = [
         [remark for remark in flight.remarks if not isinstance(remark, TrendRemark)] for flight in flights
     ]
-    for place, remark in remarks_of(trends):
+    for place, remark in remarks_of(flights, trends):
         remarks[place].append(remark)
     remarked = (replace(flight, remarks=tuple(own)) for flight, own in zip(flights, remarks, strict=True))
     return Aircraft(folder, tuple(remarked), tuple(trends))

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from ..faults import ABNORMAL, ADVISORY, LIMIT, PLANT, cause_of
+from ..monitor.summaries import label_of
 from ..store.episode import Episode, urgency
 from ..words import channel_names, listed
 from . import findings
 from .advice import advice
 from .flight import Flight, LoggedAlarm
-from .logbook import FleetFinding, Logbook, Milestone
+from .logbook import ALREADY_THERE, BEGAN, FleetFinding, Logbook, Milestone
 from .series import Series, series_of
 from .trends import flown
 
@@ -27,6 +28,8 @@ def plain_finding(episode: Episode[LoggedAlarm]) -> str:
     """A few words that can follow its subject."""
     if episode.lead.cause:
         return cause_of(episode.lead.cause).headline.removeprefix("is ")
+    if (episode.finding, episode.level) == (LIMIT, ADVISORY):
+        return "in a caution band"
     return _PLAINER.get(episode.finding, episode.finding.replace("_", " "))
 
 
@@ -38,7 +41,7 @@ def _subjects_of(episode: Episode[LoggedAlarm]) -> Sequence[str | None]:
 def alarm_findings(logbook: Logbook) -> Iterator[FleetFinding]:
     every = [series_of(flight.alarms) for flight in logbook.flights]
     in_the_air = flown([flight.points for flight in logbook.flights])
-    for subject, seen in _sightings(every):
+    for subjects, seen in _sightings(every):
         episodes = [series.worst for own in seen.values() for series in own]
         channels = {alarm.channel for each in episodes if not each.is_silence for alarm in each.standing}
         last = max(seen)
@@ -58,10 +61,11 @@ def alarm_findings(logbook: Logbook) -> Iterator[FleetFinding]:
             after = cleared[bisect_right(cleared, places[stop - 1]) : bisect_left(cleared, until)]
             spell = {place: seen[place] for place in places[start:stop]}
             skipped, before = max(between[: stop - 1], default=0), places[start - 1] if start else None
-            yield _finding(logbook, subject, spell, after, skipped, before)
+            is_new = bisect_left(cleared, places[start]) > 0
+            yield _finding(logbook, subjects, spell, after, skipped, before, is_new)
 
 
-def _sightings(every: Sequence[Sequence[Series]]) -> Iterator[tuple[str, _Sightings]]:
+def _sightings(every: Sequence[Sequence[Series]]) -> Iterator[tuple[list[str], _Sightings]]:
     """Channels that had all their alarms together, as the heads of a hot engine do, are one subject."""
     seen: dict[tuple[str | None, str, bool], _Sightings] = defaultdict(dict)
     for place, own in enumerate(every):
@@ -76,7 +80,7 @@ def _sightings(every: Sequence[Sequence[Series]]) -> Iterator[tuple[str, _Sighti
     for (where, *_), sightings in seen.items():
         together[tuple(id(series) for own in sightings.values() for series in own)].append((where, sightings))
     for alike in together.values():
-        yield listed([channel_names([where]) for where, _ in alike]), alike[0][1]
+        yield [channel_names([where]) for where, _ in alike], alike[0][1]
 
 
 def _is_an_engine(episode: Episode[LoggedAlarm]) -> bool:
@@ -110,16 +114,22 @@ def _is_in_doubt(flight: Flight, alarms: Sequence[Series], channels: set[str | N
 
 
 def _finding(
-    logbook: Logbook, subject: str, seen: _Sightings, cleared: Sequence[int], skipped: int, before: int | None
+    logbook: Logbook,
+    subjects: Sequence[str],
+    seen: _Sightings,
+    cleared: Sequence[int],
+    skipped: int,
+    before: int | None,
+    is_new: bool,
 ) -> FleetFinding:
-    """`before` is the last flight of an earlier spell of the same."""
+    """`before` is the last flight of an earlier spell of the same. It `is_new` if one before was clear."""
     places = list(seen)
     level = min((own[0].worst.level for own in seen.values()), key=urgency)
     worst = [place for place in places if seen[place][0].worst.level == level]
     labels = dict.fromkeys(places if len(places) <= _MOST_NAMED else (), "Again")
     if len(worst) < len(places):
         labels |= {worst[-1]: "Last as bad", worst[0]: "Worst"}
-    labels |= {places[-1]: "Last seen", places[0]: "Began" if places[0] else "Already there"}
+    labels |= {places[-1]: "Last seen", places[0]: BEGAN if is_new else ALREADY_THERE}
     named = [
         Milestone(labels[place], place, _told(seen[place]), seen[place][0].worst.level)
         for place in sorted(labels)
@@ -138,8 +148,8 @@ def _finding(
         words += f" It had alarms before too, until {logbook.dated_name(before)}."
     lead = seen[worst[-1]][0]
     return FleetFinding(
-        subject=subject,
-        title=f"{subject}: {plain_finding(lead.worst)}",
+        subject=listed(subjects),
+        title=f"{listed(list(map(label_of, subjects)))}: {plain_finding(lead.worst)}",
         worst=tuple(worst),
         words=words,
         level=level,

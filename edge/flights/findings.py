@@ -177,9 +177,14 @@ def engine_coverage(flight: Flight) -> str:
     ]
     engines = len({status.part for aspect in _ASPECTS for status in of[aspect]})
     told = f"The {'engine was' if engines < 2 else f'{engines} engines were'} checked too: {listed(shares)}."
-    missed = [aspect for aspect in _ASPECTS if not of[aspect]]
-    missed += [name_of(status) for status in parts if not status.checked]
+    missed = [*without_gauges(flight), *(name_of(status) for status in parts if not status.checked)]
     return f"{told} Not checked at all: {listed(missed, MOST_UNREAD)}." if missed else told
+
+
+def without_gauges(flight: Flight) -> list[str]:
+    """The aspects that no model took up, of an engine that was judged in others."""
+    judged = {status.aspect for status in flight.part_statuses if status.of_engine}
+    return [aspect for aspect in _ASPECTS if judged and aspect not in judged]
 
 
 def name_of(status: ChannelStatus | PartStatus) -> str:

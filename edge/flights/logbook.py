@@ -14,6 +14,7 @@ from .flight import Flight
 from .trends import Trend
 
 STILL_THERE, NOT_RULED_OUT, GONE = STATES = ("still there", "not ruled out", "gone")
+BEGAN, ALREADY_THERE = "Began", "Already there"  # the latter if no earlier flight could have shown it
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,12 @@ class Logbook:
         days = [flight.started.date() for flight in self.flights if flight.started]
         return days if len(days) == len(self.flights) else []
 
+    @cached_property
+    def origin(self) -> str:
+        """The folder, or the one file that holds all the flights."""
+        files = {flight.file for flight in self.flights}
+        return files.pop() if len(files) == 1 and self.flights[1:] else self.folder
+
     def name_of(self, flight: Flight) -> str:
         path = PurePath(flight.file)
         return flight.called(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
@@ -98,9 +105,10 @@ class Logbook:
 
         first, last = finding.places[0], finding.places[-1]
         worst = finding.worst if finding.worst != finding.places else ()
-        told = {first: "began" if first else "was already there"}
+        is_new = any(milestone.label == BEGAN for milestone in finding.milestones)
+        told = {first: "began" if is_new else "was already there"}
         if worst and worst[0] > first:
-            told = {first: "gave its first sign", worst[0]: "was at its worst"}
+            told = {first: "gave its first sign" if is_new else told[first], worst[0]: "was at its worst"}
         if worst[1:]:
             told[worst[-1]] = "was last as bad"
         if finding.state != STILL_THERE:

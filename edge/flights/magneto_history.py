@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from .engine_test_words import remarks_on
 from .engine_tests import MagnetoCheck
 from .flight import Remark
-from .logbook import FleetFinding, Logbook, Milestone
+from .logbook import ALREADY_THERE, BEGAN, FleetFinding, Logbook, Milestone
 
 
 def magneto_findings(logbook: Logbook) -> Iterator[FleetFinding]:
@@ -23,7 +23,8 @@ def magneto_findings(logbook: Logbook) -> Iterator[FleetFinding]:
         first, last = min(seen), max(seen)
         subject = f"cylinder {number}{'' if engine == 'engine' else f' ({engine})'}"
         cleared = sorted(place for place in passed[engine, number] if place > last)
-        labels = {last: "Last seen", first: "Began" if first else "Already there"}
+        is_new = any(place < first for place in passed[engine, number])
+        labels = {last: "Last seen", first: BEGAN if is_new else ALREADY_THERE}
         named = [Milestone(labels[p], p, seen[p].summary, seen[p].level) for p in sorted(labels)]
         yield FleetFinding(
             subject=subject,

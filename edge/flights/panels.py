@@ -63,7 +63,9 @@ def panels_of(
     panels = []
     for title, unit, lines in _each_once(groups, units):
         kind = min((kinds[line.channel] for line in lines), key=KINDS.index)
-        named = title if title and lines[1:] else listed([line.label for line in lines], 3)
+        # What stands for power may be a manifold pressure, a torque or a pressure ratio.
+        is_titled = title and lines[1:] and title != _TITLES[Gauge.POWER]
+        named = title if is_titled else listed([line.label for line in lines], 3)
         panels.append(Panel(named, unit, kind, lines, is_open=bool(title) or kind == SENSORS))
     ranks = {name: rank for rank, name in enumerate(dict.fromkeys(in_findings))}
     panels.sort(key=lambda panel: min(ranks.get(line.channel, len(ranks)) for line in panel.lines))

@@ -14,6 +14,9 @@ def peak_sentences(flight: Flight) -> Iterator[str]:
         whose = f"{engine.name.capitalize()}: " if flight.peaks.engines[1:] else ""
         if sentences := list(_peaks(engine, flight.clock)):
             yield whose + " ".join(sentences)
+    oils = {oil.channel for engine in flight.peaks.engines if (oil := engine.hottest_oil) and not oil.unit}
+    if levels := dict.fromkeys(line.words for line in flight.peaks.lines if line.channel in oils):
+        yield f"The oil's unit is not stated, so its limits were taken to be: {', '.join(levels)}."
 
 
 def _peaks(engine: EnginePeaks, clock: LogClock) -> Iterator[str]:

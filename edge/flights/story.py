@@ -118,8 +118,12 @@ def _not_checked(flight: Flight) -> Iterator[str]:
     for status in sorted(statuses, key=lambda status: status.checked):
         if status.checked < findings.FULLY_CHECKED and flight.has_samples:
             alike[bool(status.checked), status.reason].append(status)
+    if aspects := findings.without_gauges(flight):
+        was = "were" if aspects[1:] else "was"
+        yield f"The engine's {listed(aspects)} {was} not checked (the log lacks a gauge that is needed)."
     for (is_partly, reason), own in alike.items():
         names = listed([label_of(findings.name_of(status)) for status in own], findings.MOST_UNREAD)
+        names = names[0].upper() + names[1:] if isinstance(own[0], PartStatus) else names
         shares = " to ".join(dict.fromkeys((share(own[0].checked), share(own[-1].checked))))
         how = f"checked only {shares} of the time" if is_partly else "not checked"
         why = f" ({reason})" if reason else ""

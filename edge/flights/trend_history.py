@@ -9,8 +9,8 @@ from ..aircraft_file import Work
 from ..faults import ADVISORY, CAUTION
 from ..monitor.summaries import label_of
 from ..words import figure, listed, signed
-from .flight import Remark
-from .logbook import FleetFinding, Logbook, Milestone
+from .flight import Flight, Remark
+from .logbook import BEGAN, FleetFinding, Logbook, Milestone
 from .trends import HELD, Move, Trend
 
 _AROUND_WORK = 3  # flights on each side
@@ -61,7 +61,10 @@ def shown(trend: Trend, value: float | None) -> str:
 
 def conditions_of(trend: Trend) -> str:
     """Such as "RPM 2,475, Oil Temp 198 °F". It is empty where there are none."""
-    return ", ".join(f"{label_of(c.column.name)} {figure(at, c.column.unit)}" for c, at in trend.conditions)
+    told = ((label_of(c.column.name), figure(at, c.column.unit)) for c, at in trend.conditions)
+    return ", ".join(
+        value if value.endswith(f" {name.lower()}") else f"{name} {value}" for name, value in told
+    )
 
 
 def work_effects(logbook: Logbook, trends: Sequence[Trend]) -> Iterator[WorkEffect]:
@@ -81,19 +84,33 @@ def work_effects(logbook: Logbook, trends: Sequence[Trend]) -> Iterator[WorkEffe
         yield WorkEffect(work, (before + after - 1) / 2 if days else None, tuple(changes))
 
 
-def remarks_of(trends: Sequence[Trend]) -> Iterator[tuple[int, TrendRemark]]:
+def remarks_of(flights: Sequence[Flight], trends: Sequence[Trend]) -> Iterator[tuple[int, TrendRemark]]:
     """What each flight's own report says of the moves that it is part of, with that flight's place."""
     for trend in trends:
         for move in trend.moves:
             for place in move.places:
-                summary = (
-                    f"{title_of(trend)} has moved from that of earlier flights: {_at(trend, move, place)}"
-                )
-                followed = trend.followed
-                yield (
-                    place,
-                    TrendRemark(level_of(trend, move), summary, followed.rule.advice, followed.channels),
-                )
+                gap = "the gap is " * bool(trend.siblings)
+                summary = f"{_change(trend, move, place, 'is ')}: {gap}{_at(trend, move, place)}"
+                advice = _advice(trend, flights[place])
+                yield place, TrendRemark(level_of(trend, move), summary, advice, trend.followed.channels)
+
+
+def _change(trend: Trend, move: Move, place: int, verb: str = "") -> str:
+    """Such as "Oil Press lower than on earlier flights"."""
+    is_less = (trend.values[place] or 0) < move.usual
+    if trend.siblings:
+        others = label_of(trend.siblings[0]) if len(trend.siblings) == 1 else "the others"
+        return f"{label_of(trend.followed.subject)} {verb}out of step with {others}"
+    ways = ("wider", "narrower") if trend.followed.is_swing else ("higher", "lower")
+    return f"{title_of(trend)} {verb}{ways[is_less]} than on earlier flights"
+
+
+def _advice(trend: Trend, flight: Flight) -> str:
+    """A probe is not to be suspected for what its part's trouble made it read."""
+    parts = (a.part for a in flight.alarms if a.cause and a.part and (a.channel,) == trend.followed.channels)
+    if trend.siblings and (part := next(parts, None)):
+        return f"It goes with the trouble of {part}, so see to that first."
+    return trend.followed.rule.advice
 
 
 def level_of(trend: Trend, move: Move) -> str:
@@ -109,15 +126,15 @@ def trend_findings(logbook: Logbook, trends: Sequence[Trend]) -> Iterator[FleetF
             first, last = move.places[0], move.places[-1]
             until = later.places[0] if later else len(trend.values)
             cleared = [place for place in range(last + 1, until) if trend.values[place] is not None]
-            labels = {move.furthest: "Furthest", last: "Last seen", first: "Began"}
+            labels = {move.furthest: "Furthest", last: "Last seen", first: BEGAN}
             named = [Milestone(labels[place], place, _at(trend, move, place)) for place in sorted(labels)]
             yield FleetFinding(
                 subject=trend.followed.subject,
-                title=f"{title_of(trend)} trend",
+                title=_change(trend, move, move.furthest),
                 words=_told(logbook, trend, move),
                 level=level_of(trend, move),
                 state=logbook.state_of(last, cleared),
-                advice=trend.followed.rule.advice,
+                advice=_advice(trend, logbook.flights[last]),
                 channels=trend.followed.channels,
                 places=move.places,
                 cleared=tuple(cleared),

@@ -93,7 +93,7 @@ def _page(flights: Sequence[Flight], failures: Sequence[Failure]) -> str:
         "MOST_FINDINGS": MOST_FINDINGS,
     }
     environment.filters |= {f.__name__: f for f in (words.duration, words.share, words.counted, words.signed)}
-    environment.tests["alarming"] = findings.is_alarming
+    environment.tests |= {"alarming": findings.is_alarming, "brief": findings.is_brief}
     return environment.get_template("page.html").render(
         fleet=fleet,
         flights=ordered,

@@ -10,10 +10,12 @@ from typing import Generic, TypeVar
 from ...stream.channels.quantities import quantity_of
 from ..events import Alarm
 from ..faults import LEVELS, LIMIT, OUTAGES, meaning_of
-from ..words import channel_names
+from ..monitor.summaries import label_of
+from ..words import channel_names, listed
 
 _A = TypeVar("_A", bound=Alarm)
 _T = TypeVar("_T")
+_MOST_NAMED = 8  # channels in one sentence
 
 
 @dataclass(frozen=True)
@@ -76,17 +78,21 @@ class Episode(Generic[_A]):
     @property
     def told(self) -> list[_A]:
         """The worst alarm of each finding that stands, and of each kind of gauge that passed a limit."""
-        worst: dict[object, _A] = {}
+        return [alike[0] for alike in self._by_finding]
+
+    @property
+    def _by_finding(self) -> list[list[_A]]:
+        alike = defaultdict(list)
         for alarm in self.standing:
             gauge = quantity_of(alarm.channel or "") if alarm.fault == LIMIT else None
-            worst.setdefault((finding_of(alarm), gauge), alarm)
-        return list(worst.values())
+            alike[finding_of(alarm), gauge].append(alarm)
+        return list(alike.values())
 
     @property
     def summary(self) -> str:
         if self.is_silence:
             return f"{self.subject}: {self.lead.reason or 'the samples stopped coming'}."
-        return " ".join(alarm.summary for alarm in self.told)
+        return " ".join(map(_summary_of, self._by_finding))
 
     @property
     def meaning(self) -> str:
@@ -115,6 +121,14 @@ def urgency(level: str) -> int:
     return LEVELS.index(level) if level in LEVELS else 0
 
 
+def _summary_of(alike: Sequence[Alarm]) -> str:
+    """That of the worst, with the other channels that had the same. A cause names its part instead."""
+    worst = alike[0]
+    same = (a.channel for a in alike if a.level == worst.level and a.channel not in (None, worst.channel))
+    others = [] if worst.cause or not worst.summary else list(map(label_of, dict.fromkeys(same)))
+    return f"{worst.summary} It also showed on {listed(others, _MOST_NAMED)}." if others else worst.summary
+
+
 def _blames_a_sensor(alarm: Alarm) -> bool:
     return not alarm.cause and alarm.fault != LIMIT and alarm.fault not in OUTAGES
 
@@ -131,10 +145,14 @@ def _end_s(alarm: Alarm) -> float:
     return math.inf if alarm.cleared_s is None else alarm.cleared_s
 
 
-def _gravity(alarm: Alarm) -> tuple[int, bool, bool, float, bool]:
-    """Of several heads past their limit, the hottest speaks for all."""
+def _gravity(alarm: Alarm) -> tuple[int, bool, bool, float, bool, int]:
+    """Of several heads past their limit, the hottest speaks for all.
+
+    A part's own alarm speaks before those of the other probes that show it, which are raised after it.
+    """
     extent = abs(alarm.size or 0) if alarm.fault == LIMIT else 0
-    return urgency(alarm.level), not alarm.cause, alarm.fault in OUTAGES, -extent, alarm.cleared_s is not None
+    has_cleared, order = alarm.cleared_s is not None, alarm.id if alarm.cause else 0
+    return urgency(alarm.level), not alarm.cause, alarm.fault in OUTAGES, -extent, has_cleared, order
 
 
 def in_episodes(

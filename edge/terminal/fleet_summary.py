@@ -23,7 +23,7 @@ def fleet_summary(fleet: Sequence[Aircraft], not_replayed: Sequence[str] = ()) -
 
 
 def _aircraft(aircraft: Aircraft) -> Iterator[RenderableType]:
-    yield text(f"Fleet table: {counted(len(aircraft.flights), 'flight')} in {aircraft.folder}", "bold")
+    yield text(f"Fleet table: {counted(len(aircraft.flights), 'flight')} in {aircraft.origin}", "bold")
     yield _flights(aircraft)
     yield from map(text, [*findings.brief_runs(aircraft.flights), *aircraft.unread()])
     if aircraft.flights[1:]:

@@ -88,3 +88,24 @@ def test_only_a_magneto_check_that_it_passes_ends_a_cylinders_failed_one():
     (unchecked,), (mended,) = (fleet_of(own)[0].findings for own in (flights[:3], flights))
     assert (unchecked.heading, unchecked.state) == ("Cylinder 2 failed a magneto check", "not ruled out")
     assert (mended.places, mended.cleared) == ((1,), (3,))
+
+
+def test_a_trouble_began_only_if_an_earlier_flight_could_have_shown_it():
+    for earlier, words in ((flown(1), "It began"), (flown(1, rpm=1700), "It was already there")):
+        (aircraft,) = fleet_of([earlier, flown(2, "cylinder_out")])
+        assert aircraft.span_of(aircraft.findings[0]).startswith(words)
+
+
+def test_a_caution_band_is_not_called_a_passed_limit():
+    warm, hot = (flight_on(1, alarm("CHT1 (degF)", "limit", level=each)) for each in ("advisory", "warning"))
+    titles = [fleet_of([flight])[0].findings[0].title for flight in (warm, hot)]
+    assert titles == ["CHT1: in a caution band", "CHT1: past a limit"]
+
+
+def test_a_trend_says_which_way_it_went_and_blames_no_probe_for_a_dead_cylinder():
+    sinking = [flown(day, oil=0.95**day) for day in range(1, 6)]
+    (aircraft,) = fleet_of([*sinking, flown(6, "cylinder_out", oil=0.95**6, EGT6=-900)])
+    trends = {finding.title: finding.advice for finding in aircraft.findings if finding.trend}
+    assert list(trends) == ["Oil Press lower than on earlier flights", "EGT6 out of step with the others"]
+    advice = [*trends.values(), *(remark.advice for remark in aircraft.flights[-1].remarks)]
+    assert advice.count("It goes with the trouble of cylinder 6, so see to that first.") == 2

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from aeromon.edge import diagnose
-from aeromon.edge.events import ChannelStatus
+from aeromon.edge.events import ChannelStatus, PartStatus
 from aeromon.edge.flights.advice import live_advice
 from aeromon.edge.flights.clock import clock_of
 from aeromon.edge.flights.flight import Remark
@@ -17,7 +17,7 @@ from aeromon.edge.monitor.summaries import summary_of, summary_of_own_class
 from aeromon.edge.store.episode import Episode
 from aeromon.stream.readers.detect import read_log
 from aeromon.stream.simulators.scenario import simulate
-from tests.edge.made_flights import alarm, found
+from tests.edge.made_flights import alarm, found, piston
 
 
 def log_with(times, tmp_path):
@@ -91,3 +91,33 @@ def test_a_fitted_actuators_live_alarm_has_advice_and_a_users_class_of_the_same_
     summaries = summary_of(None, Diagnosis("air", 1, 0.9)), summary_of_own_class(None, "air")
     ours, theirs = (live_advice(Episode((alarm(None, "air", summary=s),)), fitted) for s in summaries)
     assert ours.startswith("Bleed the actuator") and not theirs
+
+
+def test_a_parts_own_alarm_speaks_for_it_whichever_of_its_probes_comes_first_in_the_log():
+    sixth = {"cause": "cylinder_out", "part": "cylinder 6", "episode": 1}
+    witness = alarm("CHT6", "plant", id=2, summary="CHT6 shows it too.", **sixth)
+    own = alarm("EGT6", "plant", id=1, summary="Its exhaust fell.", **sixth)
+    assert [finding.summary for finding in story_of(found(witness, own)).findings] == ["Its exhaust fell."]
+
+
+def test_a_finding_on_several_channels_names_each_that_was_as_bad():
+    heads = (
+        alarm(f"CHT{n} (degF)", "limit", id=n, episode=1, size=size, level=level, summary=f"CHT{n} is hot.")
+        for n, size, level in ((1, 500, "warning"), (2, 570, "warning"), (3, 470, "advisory"))
+    )
+    assert story_of(found(*heads)).findings[0].summary == "CHT2 is hot. It also showed on CHT1."
+
+
+def test_what_was_not_checked_includes_what_the_log_has_no_gauge_for():
+    parts = tuple(PartStatus("engine", aspect, "m", "normal", 1, None) for aspect in ("power", "heat"))
+    assert story_of(found(part_statuses=parts)).not_checked[0].startswith("The engine's oil was not checked")
+
+
+def test_the_first_screen_says_when_the_oils_limits_are_in_a_presumed_unit():
+    def limits(name):
+        table = piston().filter(regex="time|RPM|Oil|CHT").assign(**{name: np.linspace(90, 110, 400)})
+        table.columns = table.columns.str.removesuffix(" (degF)")
+        return " ".join(story_of(diagnose(table)).limits)
+
+    assert "The oil's unit is not stated" in limits("Oil Temp") and "at most 266 °F" in limits("Oil Temp")
+    assert "The oil's unit" not in limits("Oil Temp (degC)")

@@ -66,3 +66,14 @@ def test_without_scripts_the_findings_the_work_and_the_figures_still_read_and_pr
         assert "fell flight by flight" in text and "EGT6 gap went from" in text
         assert plain.locator(".trend:visible").count() == 0
         assert plain.locator(".figures").last.locator("tbody tr:visible").count() == 9
+
+
+def test_a_downloads_page_names_the_file_and_claims_no_choice_when_only_brief_runs_are_left_out(tmp_path):
+    flights = [
+        replace(flight_on(n), file="N1/all.jpi", flight=n, flights_in_file=3, duration_s=length, started=None)
+        for n, length in enumerate((60, 4000, 5000), 1)
+    ]
+    write_report(flights, tmp_path / "fleet.html")
+    html = (tmp_path / "fleet.html").read_text()
+    assert "3 flights in N1/all.jpi" in html
+    assert "chosen for their alarms" not in html and "named by the date" not in html
