@@ -25,9 +25,9 @@ _REACH = (1.2, 1.2, 3.5, 3.5)  # of the lanes that have a GADF
 _ARCHITECTURE = Architecture(
     branches=(
         BranchDesign(
-            "signal", (ConvDesign(64, HOP, stride=HOP, pool=1), ConvDesign(32, 2, stride=2, pool=1))
+            "signal", (ConvDesign(96, HOP, stride=HOP, pool=1), ConvDesign(48, 2, stride=2, pool=1))
         ),
-        BranchDesign("image", (ConvDesign(8, 2, stride=2),)),
+        BranchDesign("image", (ConvDesign(4, 2, stride=2),)),
     ),
     hidden=(128, 64),
 )
@@ -56,5 +56,5 @@ def recipe(seed: int) -> Recipe:
         seed=seed,
         of_parts=True,
     )
-    schedule = Schedule(rounds=14, runs=2000, ends=56, epochs=2, healthy_share=0.6, learning_rate=4e-3)
+    schedule = Schedule(rounds=12, runs=5000, ends=36, epochs=1, healthy_share=0.6, learning_rate=4e-3)
     return Recipe(manifest, {}, _ARCHITECTURE, schedule, ServoExamples(manifest))

@@ -23,14 +23,15 @@ from .learning import Learned
 from .quirks import as_recorded, companion, rattle, unnamed_departure
 
 LEFT_OUT = "pneumatic"  # the kind that it is tested on
-FIRST_IN_TRAINING, _SERVOS = 1_000_000, 1500
+FIRST_IN_TRAINING, _SERVOS = 1_000_000, 2000
 _TROUBLES: dict[str | None, float] = {
-    None: 0.22,
+    None: 0.2,
     **dict.fromkeys(CAUSES, 0.085),
     "backlash": 0.1,
-    "friction": 0.1,
-    ABNORMAL: 0.155,
+    "friction": 0.11,
+    ABNORMAL: 0.13,
 }
+_YOUNG_HOPS = 40
 _SEEN = 3.5  # healthy spreads, below which no window is labelled with a trouble
 
 
@@ -81,13 +82,18 @@ class ServoExamples:
             servo = replace(
                 servo, style=str(rng.choice(STYLES)), reach=min(servo.reach * rng.uniform(0.4, 1.2), 0.95)
             )
-        rows = int(np.clip(part.rate_hz * (12 if trouble in CAUSES[:3] else 45), 400, 2400)) // HOP * HOP
-        onset = 0 if rng.random() < 0.2 else int(rows * rng.uniform(0.05, 0.5))
+        second = np.clip(part.rate_hz, 10, 50)
+        onset = 0 if rng.random() < 0.15 else int(second * rng.uniform(1, 25))
+        is_brief = trouble in CAUSES[:3] and rng.random() < 0.6
+        rows = int(onset + second * (6 if is_brief else rng.uniform(12, 50))) // HOP * HOP
         samples, deviations = _troubled(fitted, servo, trouble, rows, onset, rng)
         labels = np.zeros((rows, 1), np.int8)
         if trouble and not fitted.is_sound:
             shows = self._showing(fitted, samples, deviations)
             labels[onset:, 0] = np.where(shows, self._manifest.classes.index(trouble), IGNORED)[onset:]
+            # The first moments matter most, and later windows are much alike.
+            age = np.cumsum(shows) / HOP
+            labels[rng.random(rows) > np.where(age > 0, 1 / (1 + age / _YOUNG_HOPS), 0.15)] = IGNORED
         fit = part, fitted.learned.stored_as(0)
         return Example(part.channels, samples, labels, 1 / part.rate_hz, fitted=fit)
 
@@ -122,7 +128,7 @@ def _troubled(
     is_unloaded = trouble == "backlash" and len(errors) > 1 and servo.kind != "speed" and rng.random() < 0.3
     cause = trouble if trouble in CAUSES and not is_unloaded else None
     skipped = int(rng.integers(100))  # so that it may begin in mid-stroke
-    severity = rng.uniform(-0.5 if trouble in CAUSES[2:] else 0, 1.15)
+    severity = rng.uniform(-0.4 if trouble in CAUSES[2:] else 0, 1.15)
     made = run(
         servo,
         int(rng.integers(1 << 62)),

@@ -38,6 +38,7 @@ _SHORT_S, _LONG_S = 2.5, 25.0  # the two memories, which are at least this many 
 _SHORT_ROWS, _LONG_ROWS = 20, 160
 _LEAST_SPREAD = 1e-3  # of the half range
 _STEERED = 0.4  # the share of its variance that the reference servo must explain, for causes to be named
+_STIFF = 0.99  # and that all must, for it to be jammed whenever it stands while its command moves
 _RARE = 0.998  # the quantile of held-out running that is called three spreads
 
 
@@ -76,6 +77,8 @@ def learn(
     Habits.over(constants["habits"])["tolerance"] = runs**-1.25
     fold_of = np.repeat(folds, [len(piece) for piece in pieces])
     by_fold, explained, residuals = _regress(constants, samples, starts, fold_of)
+    is_stiff = "twin" in part.roles or (explained[0] > _STIFF and not constants["periods"][0])
+    constants["heeds_rule"][0] = is_stiff and Habits.over(constants["habits"])["is_steered"]
     manifest = replace(manifest, rate_hz=part.rate_hz)
     for _ in range(2):  # the scores rest on the usual sums, which the first rehearsal finds
         _calibrate(constants, *_rehearse(manifest, part, constants, pieces, [by_fold[k] for k in folds]))
@@ -165,7 +168,7 @@ def _outline(part: FittedPart, samples: NDArray, starts: NDArray, may_steer: boo
         "weights": np.zeros((own, features)), "spread_weights": np.ones((own, SPREAD_TERMS)),
         "limits": np.zeros((2, LIMITED_FEATURES)), "whitening": np.zeros((0, 0)),
         "memories": HOP / np.maximum(part.rate_hz * np.array((_SHORT_S, _LONG_S)), (_SHORT_ROWS, _LONG_ROWS)),
-        "heeds_rule": np.array([is_steered and not periods[0]], float),
+        "heeds_rule": np.zeros(1),
     }  # fmt: skip
 
 
@@ -328,6 +331,8 @@ def _calibrate(constants: dict[str, NDArray], found: NDArray, sums: NDArray) -> 
     rates = np.repeat((short, long, 0.5, short, long, 0.5), (count, count, bands, bands, bands, 2))
     constants["score_centres"] = centres
     constants["score_spreads"] = np.maximum(spreads * (1 + 1 / np.sqrt(len(found) * rates / 2)), 0.005)
+    if not Habits.over(constants["habits"])["is_steered"]:  # only its level and its energy mean anything
+        constants["score_spreads"][:, np.r_[1:count, count + 1 : 2 * count]] = 1e6
 
     lasting = (strays / constants["score_spreads"])[..., scores.LASTING].swapaxes(0, 1)
     lasting[..., count:] = lasting[..., count:].clip(0)

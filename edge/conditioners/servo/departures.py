@@ -183,7 +183,8 @@ def _scale(it: Departures, k: int, at: int, score: float, allowed: float) -> Non
 
 
 @part
-def _score(it: Departures, k: int, distance: float) -> None:
+def _score(it: Departures, k: int, rougher: float) -> None:
+    """A healthy residual may have more energy than in fitting, by the share `rougher`."""
     usual, now = it.usual[k], it.latest[k, ALLOWANCE]
     for memory in range(2):
         sums = it.sums[memory, k]
@@ -201,7 +202,7 @@ def _score(it: Departures, k: int, distance: float) -> None:
             at = ENERGIES + memory * BANDS + band
             _scale(it, k, at, math.log(energy + _LEAST_ENERGY), 0.0)
             if it.departures[k, at] > 0:
-                excused = math.log(1 + 4 * extra + 0.7 * min(distance, 1.0)) / it.spreads[k, at]
+                excused = math.log(1 + 4 * extra + rougher) / it.spreads[k, at]
                 it.departures[k, at] = max(it.departures[k, at] - excused, 0.0)
     _scale(it, k, AVERAGES, it.residuals[k].quick, now)
     _scale(it, k, AVERAGES + 1, it.residuals[k].slow, now)
@@ -267,6 +268,6 @@ def depart(it: Departures, of: Expectation, is_fresh: bool, counts: bool) -> Non
     if counts:
         _remember(it, of)
         for k in range(len(it.latest)):
-            _score(it, k, of.distance)
+            _score(it, k, 0.5 * min(of.distance, 1.0) + 1.5 * (1 - of.habits.is_steered))
         _share_out(it, 0)
         _share_out(it, 1)

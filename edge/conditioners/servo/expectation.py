@@ -27,6 +27,8 @@ LIMITED_FEATURES = 4  # the first ones: a constant, the position, what is left t
 _OWN_BANKS = 4  # of the position, whether it moves, which way, and how hard it speeds up or slows
 _FAR_LEVERAGE = 40.0  # times the most in fitting; predictions are then guesses
 _CONTEXT_DOUBT = 0.7  # of what the context is predicted to do between here and where it was fitted
+_WINDY = 4.0  # chosen on a small drone's flights, as were the next two
+_MOST_BIAS, _BIAS_ROWS = 3.0, 800
 _LONGEST_REACH = 2.0  # half ranges from the middle, to which the effect of context is carried on
 
 
@@ -65,6 +67,7 @@ class _State(Record):
     start: float  # 1 at a break, from which it decays
     mismatch: float  # what is left of the response's error at the break
     strange_rows: float  # that are still to be distrusted
+    bias: float  # of a channel that is not steered
     kept_leverage: float
     novelty: float
 
@@ -173,7 +176,7 @@ def _restart(it: Expectation) -> None:
     state, own = it.state, len(it.weights)
     command = it.inputs[own]
     state.position, state.start = min(max(command, it.reference.low), it.reference.high), 1.0
-    state.speed = state.play = state.haste = state.strain = 0.0
+    state.speed = state.play = state.haste = state.strain = state.bias = 0.0
     for k in range(len(it.history)):
         it.history[k] = command
     for k in range(STAGES):
@@ -256,6 +259,15 @@ def _leverage(it: Expectation) -> float:
 
 
 @part
+def _bias(it: Expectation, error: float, spread: float) -> float:
+    """A channel that nothing steers has another zero each day, so a small one is learned anew in each run."""
+    state, limit = it.state, _MOST_BIAS * spread
+    if math.isfinite(error):
+        state.bias += min(max(error - state.bias, -limit), limit) / min(max(state.rows, 1), _BIAS_ROWS)
+    return min(max(state.bias, -limit), limit)
+
+
+@part
 def _predict(it: Expectation, t: int, is_first: bool) -> None:
     f, state, habits, own = it.features, it.state, it.habits, len(it.weights)
     by_context = len(f) - OWN_FEATURES - 3
@@ -268,13 +280,17 @@ def _predict(it: Expectation, t: int, is_first: bool) -> None:
         for j in range(OWN_FEATURES if it.distance else 0):
             slope += weights[by_context + j] * f[j]
         # From one day to the next, a healthy servo's gain, lag and friction change by about this much.
-        allowance = 0.06 * abs(expected) + 0.05
+        allowance, unproven = 0.06 * abs(expected) + 0.05, 0.0
         if k == 0 and habits.is_steered:
             expected += state.position
             allowance = 0.002 + 0.004 * abs(f[1]) + 0.05 * abs(it.inputs[own] - expected) + 0.1 * abs(f[3])
+            # Where the wind does much of the moving, one day is less like another.
+            unproven = spread * min(_WINDY * spread, 0.6)
+        elif k == 0:
+            expected, allowance = expected + _bias(it, it.inputs[0] - expected, spread), 0.0
         if k == 0 and is_first:
             state.mismatch = 1.5 * max(abs(it.inputs[0] - expected) - 2.5 * spread, 0.0)
-        unproven = it.distance * _CONTEXT_DOUBT * abs(slope) + 0.02 * min(it.distance, 2.0) * spread
+        unproven += it.distance * _CONTEXT_DOUBT * abs(slope) + 0.02 * min(it.distance, 2.0) * spread
         it.readings[t, k], it.expected[t, k] = it.inputs[k], expected
         it.spreads[t, k] = spread + state.mismatch * (1 if k == 0 else 20)
         it.allowances[t, k] = habits.tolerance * allowance + unproven

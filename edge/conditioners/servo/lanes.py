@@ -69,7 +69,8 @@ def greatest_departures(ring: NDArray[np.float32]) -> NDArray[np.float32]:
 @part
 def _choose_effort(it: ServoLanes, found: Departures) -> None:
     """The one that has departed most. It also notes the greatest departures."""
-    it.of_effort = it.greatest_of_late = 0.0
+    beating = min(it.rhythm.beats + 2, 1.5 * it.rhythm.peak)
+    it.of_effort, it.greatest_of_late = 0.0, beating
     for k in range(len(found.departures)):
         own = found.distances[k]
         for j in range(SCORES):
@@ -78,7 +79,7 @@ def _choose_effort(it: ServoLanes, found: Departures) -> None:
             if not (COUNT <= j < ENERGIES or AVERAGES - 3 <= j < AVERAGES):
                 it.greatest_of_late = max(it.greatest_of_late, size)
         if k == 0:
-            it.of_response = own
+            it.of_response = max(own, beating)
         elif own > it.of_effort:
             it.effort, it.of_effort = k, own
     it.greatest = max(it.of_response, it.of_effort)
@@ -136,7 +137,7 @@ def _write_facts(it: ServoLanes, of: Expectation, found: Departures, rule: Follo
     facts[_GREATEST], facts[_GREATEST + 1] = it.greatest / 2, it.greatest_of_late / 2
     facts[at + 8] = 10 * (of.readings[HOP - 1, 0] - of.expected[HOP - 1, 0])
     facts[at + 9], facts[at + 10] = found.distances[0] / 2, found.distances[k] / 2 * (k > 0)
-    facts[at + 11] = 200 * of.spreads[0, 0]
+    facts[at + 11] = rhythm.peak / 2
     facts[at + 12], facts[at + 13], facts[at + 14] = watch.waited / 4, watch.swings, watch.away_rows / 4
     facts[at + 15], facts[at + 16] = k > 0, rule.is_twin + of.habits.is_steered - 1
     facts[at + 17], facts[at + 18] = 0.1 / rule.dt, of.habits.settling / 4
@@ -148,8 +149,8 @@ def write_hop(
     it: ServoLanes, of: Expectation, found: Departures, rule: Following, is_fresh: bool, ring: Floats2
 ) -> None:
     """Fill the first rows of `ring`, from the hop that the others have just taken."""
-    _choose_effort(it, found)
     _write_rows(it, of, found, is_fresh)
+    _choose_effort(it, found)
     _write_facts(it, of, found, rule)
     values = it.values
     for j in range(LANES * HOP):
