@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ...stream.channels.layout import SHARED
 from ..events import Size
-from ..faults import LEVELS, PLANT, POWER_LOSS, WARNING, Cause, cause_of, kind_of
+from ..faults import LEVELS, PLANT, POWER_LOSS, SERVO, WARNING, Cause, cause_of, kind_of
 from .diagnosis import Diagnosis, is_worse
 
 WELL_BEFORE_S = 300.0  # between two onsets; a slow trouble is dated no better
@@ -43,8 +43,11 @@ class Claim:
     def overrules(self, other: "Claim") -> bool:
         """An engine that loses its power reads as if every other part of it had failed.
 
-        One that loses its oil heats what is left.
+        One that loses its oil heats what is left. A surface whose twin is in trouble has nothing to follow.
         """
+        if self.subject.endswith(SERVO):
+            own, theirs = (LEVELS.index(c.cause.level) + (not c.found.cause) for c in (self, other))
+            return other.subject != self.subject and other.channel in self.explains and own <= theirs
         is_loss = self.found.cause == POWER_LOSS and other.subject != self.subject
         is_its_own = self.engine is not None and other.engine in (self.engine, SHARED)
         is_its_heat = (

@@ -19,7 +19,8 @@ from ..progress import counting
 from .examples import FIRST_IN_TRAINING, LEFT_OUT
 from .fit import fit_servos
 
-_FITTED_RUNS, _RUN_S, _ONSET_S, _HEALTHY_S = 3, 100, 30, 600
+_FITTED_RUNS, _FITTED_S = 8, 40
+_RUN_S, _ONSET_S, _HEALTHY_S = 100, 30, 600
 _MOST_SERVOS = 1000  # for each seed, so that none is one of those in training
 _COMMANDED = 0.1  # of its travel, by which a jammed servo should have moved
 _IN_TIME = {"jam": 1.0, "runaway": 1.0, "oscillation": 3.0}  # seconds, or periods
@@ -119,7 +120,7 @@ def episodes(alarms: Sequence[Alarm]) -> int:
 def score_simulated(
     examiner: Examiner, runs: int, hours: float, seed: int, kind: str | None = LEFT_OUT
 ) -> ServoScores:
-    """Each of `runs` servos is fitted on five minutes, has each trouble once, and shares the hours.
+    """Each of `runs` servos is fitted on eight short runs, has each trouble once, and shares the hours.
 
     With no `kind`, they are of every kind. A servo that cannot be fitted has all its troubles missed.
     """
@@ -130,7 +131,7 @@ def score_simulated(
         servo = servo_numbered(seed * _MOST_SERVOS + k + 1, kind)
         rng = np.random.default_rng((servo.number, 3))
         try:
-            examiner.fit([[_run(servo, rng, _RUN_S).block] for _ in range(_FITTED_RUNS)])
+            examiner.fit([[_run(servo, rng, _FITTED_S).block] for _ in range(_FITTED_RUNS)])
         except InputError:
             trials += map(ServoTrial, CAUSES)
             continue

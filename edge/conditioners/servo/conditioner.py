@@ -28,6 +28,7 @@ _OF_A_VEHICLE = frozenset(("roll", "pitch", "yaw", "heading", "altitude", "vehic
 _QUIET = 4.0  # healthy spreads; held-out running stayed within three
 _AT_REST = 0.02  # of the usual movement
 _NEAR_CONTEXT = 0.3  # half ranges from a context that was fitted
+_FAMILIAR = 25.0  # the novelty at which a fault must be five times as large to be seen
 _MEASURED_ROWS = 768  # the most that a size is measured on
 _KEPT_ROWS = _MEASURED_ROWS + MOST_HOPS * HOP
 
@@ -210,7 +211,8 @@ class FittedServo(ServoConditioner):
             write_hop(lanes, of, found, servo.following, is_fresh, hops.lanes[hops.first_row + h * HOP :])
             _keep(servo, h, doubt == Doubt.NONE.value)
             # A fault may still show in these two cases, but health does not.
-            if not doubt and of.distance > _NEAR_CONTEXT and lanes.greatest < _QUIET:
+            is_unfamiliar = of.distance > _NEAR_CONTEXT or of.state.novelty > _FAMILIAR
+            if not doubt and is_unfamiliar and lanes.greatest < _QUIET:
                 doubt = Doubt.FOREIGN.value
             is_at_rest = of.habits.is_steered and excitement(found, 0) < _AT_REST
             if not doubt and is_at_rest and lanes.greatest_of_late < _QUIET:

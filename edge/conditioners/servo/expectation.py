@@ -25,7 +25,7 @@ SPREAD_TERMS = 6
 LIMITED_FEATURES = 4  # the first ones: a constant, the position, what is left to go, and the speed
 
 _OWN_BANKS = 4  # of the position, whether it moves, which way, and how hard it speeds up or slows
-_FAR_LEVERAGE = 40.0  # times the most in fitting; predictions are then guesses
+_FAR_LEVERAGE = 1000.0  # times the most in fitting; predictions are then guesses
 _CONTEXT_DOUBT = 0.7  # of what the context is predicted to do between here and where it was fitted
 _WINDY = 4.0  # chosen on a small drone's flights, as were the next two
 _MOST_BIAS, _BIAS_ROWS = 3.0, 800
@@ -312,11 +312,12 @@ def expect(it: Expectation, samples: NDArray[np.float32], is_fresh: bool) -> boo
         _predict(it, t, is_first)
         for j in range(1, LIMITED_FEATURES):
             is_strange |= not it.limits[0, j] <= it.features[j] <= it.limits[1, j]
-    leverage = min(_leverage(it), 2 * _FAR_LEVERAGE * it.habits.leverage)
+    leverage = min(_leverage(it), _FAR_LEVERAGE * it.habits.leverage)
     state.kept_leverage += (leverage - state.kept_leverage) * HOP / KEEPING_ROWS
-    leverage = max(leverage / it.habits.leverage, (state.kept_leverage / it.habits.kept_leverage) ** 2)
+    kept = state.kept_leverage / it.habits.kept_leverage
+    leverage = max(leverage / it.habits.leverage, kept * min(kept, 4.0))
     state.novelty = max(min(leverage, _FAR_LEVERAGE), state.novelty * (1 - 1 / (2 + it.habits.settling)))
-    is_strange |= leverage > _FAR_LEVERAGE or it.distance > it.habits.context_reach
+    is_strange |= leverage >= _FAR_LEVERAGE or it.distance > it.habits.context_reach
     state.strange_rows = 8 + 3 * it.habits.settling if is_strange else max(state.strange_rows - HOP, 0.0)
     for t in range(HOP if state.novelty > 1 else 0):
         for k in range(len(it.weights)):
