@@ -12,9 +12,8 @@ import numpy as np
 
 from ...stream.block import Block
 from ...stream.channels.abbreviations import spelled_out
-from ...stream.channels.naming import plain_name
 from ...stream.log import Log
-from ..aircraft_file import Level, Limit, spellings_of
+from ..aircraft_file import Level, Limit
 from ..config import Config
 from ..faults import CAUTION, WARNING
 from ..words import figure, listed
@@ -171,14 +170,5 @@ def _described(limit: Limit, unit: str) -> str:
 def _unmatched(blocks: Sequence[Block], config: Config) -> Iterator[str]:
     for block in blocks[:1]:
         aircraft = config.aircraft_for(block.source)
-        mappings = [
-            m for channels in {b.channels for b in blocks} for m in config.mappings(block.source, channels)
-        ]
-        names = [
-            *(m.channel for m in mappings),
-            *(m.name for m in mappings),
-            *spelled_out([m.name for m in mappings]),
-        ]
-        known = spellings_of(names)
-        if absent := [name for name, _ in aircraft.channels if plain_name(name) not in known]:
+        if absent := config.unmatched_limits(block.source, {b.channels for b in blocks}):
             yield f"{aircraft.path} has limits for {listed(absent)}, but no such channel is monitored."

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from ....stream.simulators.signals import with_play
 
 _LATEST = 128  # rows, for what needs no long run
+_ONSET = 4  # rows, which may be from before it
+_PROOF = 400.0  # errors come in spells of some tens of rows, and a size should stand four deviations clear
 
 
 def size_of(cause: str, readings: NDArray, expected: NDArray, dt: float) -> float:
@@ -22,15 +24,33 @@ def size_of(cause: str, readings: NDArray, expected: NDArray, dt: float) -> floa
         return _friction(readings, expected)
     if cause not in ("lag", "gain", "backlash"):
         return math.copysign(math.sqrt(np.mean(errors[-_LATEST:] ** 2)), errors[-_LATEST:].mean())
-    if np.std(expected) < np.std(errors) / 2 or not np.ptp(expected):
+    readings, expected = readings[_ONSET:], expected[_ONSET:]
+    if len(readings) < _LATEST / 2 or not np.ptp(expected):
         return math.nan
+    rows, moved = np.arange(len(expected)), expected - expected.mean()
     if cause == "gain":
-        moved = expected - expected.mean()
-        return 100 * float(moved @ errors / (moved @ moved))
-    if cause == "lag":
-        rows = np.arange(len(expected))
-        return dt * _best(lambda lag: readings - np.interp(rows - lag, rows, expected), len(rows) / 4)
-    return _best(lambda play: readings - with_play(expected, play), 4 * float(np.abs(errors).max()))
+        size = float(moved @ (readings - expected) / (moved @ moved))
+        left = readings - expected - size * moved
+    else:
+
+        def spoiled(amount: float) -> NDArray:
+            return np.interp(rows - amount, rows, expected) if cause == "lag" else with_play(expected, amount)
+
+        most = len(rows) / 4 if cause == "lag" else 4 * float(np.abs(errors).max())
+        size = _best(lambda amount: readings - spoiled(amount), most)
+        left = readings - spoiled(size)
+    # An alarm keeps its worst size, so none is given until it accounts for the errors well enough.
+    noise, whole = np.var(left), np.var(readings - expected)
+    if (whole - noise) * len(rows) < _PROOF * noise or not _has_turned(expected, readings - expected):
+        return math.nan
+    return size * {"gain": 100, "lag": dt, "backlash": 1}[cause]
+
+
+def _has_turned(expected: NDArray, errors: NDArray) -> bool:
+    """Whether it has moved both ways, by more than the errors."""
+    rise = np.max(expected - np.minimum.accumulate(expected))
+    fall = np.max(np.maximum.accumulate(expected) - expected)
+    return bool(min(rise, fall) > np.std(errors))
 
 
 def _friction(readings: NDArray, expected: NDArray) -> float:
