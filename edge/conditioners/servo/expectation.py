@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....kernels.jit import part
-from ....kernels.structs import Bools1, Doubles1, Doubles2, Floats1, Record, Struct
+from ....kernels.structs import Doubles1, Doubles2, Floats1, Record, Struct
 
 HOP = 4
 MOST_DELAY = 62
@@ -75,7 +75,7 @@ class _State(Record):
 class Expectation(Struct):
     """Its channels are its targets (the response and the efforts), then the commands and the context."""
 
-    REMEMBERED: ClassVar = {name: name for name in ("state", "history", "banks", "inputs", "is_held")}
+    REMEMBERED: ClassVar = {name: name for name in ("state", "history", "banks", "inputs", "leaps")}
     reference: Reference
     habits: Habits
     centres: Doubles1  # this and the next two are by channel
@@ -90,7 +90,7 @@ class Expectation(Struct):
 
     state: _State
     inputs: Doubles1  # the last row, scaled, with what is missing held over
-    is_held: Bools1
+    leaps: Doubles1  # rows for which each has been held at its wrap
     history: Doubles1  # of the command
     banks: Doubles2
     features: Doubles1
@@ -126,7 +126,7 @@ class Expectation(Struct):
         self.state, self.inputs, self.history = _State.zeros(), np.zeros(channels), np.zeros(MOST_DELAY + 2)
         self.banks, self.commands = np.zeros((_OWN_BANKS + channels - targets, STAGES)), np.zeros(HOP)
         self.features, self.terms = np.zeros(features), np.zeros(SPREAD_TERMS)
-        self.whitened, self.is_held = np.zeros(len(self.whitening)), np.zeros(channels, bool)
+        self.whitened, self.leaps = np.zeros(len(self.whitening)), np.zeros(channels)
         self.readings, self.expected, self.spreads, self.allowances = np.zeros((4, HOP, targets))
 
     def is_sound(self) -> bool:
@@ -167,9 +167,10 @@ def _take_inputs(it: Expectation, sample: Floats1) -> bool:
         if it.periods[c] and (c == 0 or not is_first):
             period = it.periods[c] / abs(it.scales[c])
             value -= period * np.rint((value - inputs[own if c == 0 else c]) / period)
-            # A mean of samples from both sides of the wrap lies anywhere, so a leap is believed a row late.
-            it.is_held[c] = abs(value - inputs[c]) > period / 12 and not (is_first or it.is_held[c])
-            value = inputs[c] if it.is_held[c] else value
+            # A mean of samples from both sides of the wrap lies anywhere, so a leap from there must last.
+            is_leap = abs(value - inputs[c]) > period / 12 > abs(inputs[c] % period - period / 2)
+            it.leaps[c] = (it.leaps[c] + 1) * (is_leap and not is_first)
+            value = inputs[c] if 0 < it.leaps[c] <= HOP else value
         inputs[c] = value
     return is_whole
 
