@@ -43,7 +43,7 @@ def test_without_a_gpu_it_checks_the_models_and_says_how_to_get_the_rest(monkeyp
     monkeypatch.setitem(sys.modules, "cupy", None)
     command()
     text = " ".join(capsys.readouterr().out.split())
-    models = "eha, engine, cylinder, powerplant, generic"
+    models = "eha, engine, cylinder, powerplant, servo, generic"
     assert f"ok backend cpu passes the self-test of {models} ok auto uses cpu" in text
     assert "missing GPU no NVIDIA driver" in text
     assert 'pip install ".[cuda13,tensorrt]"' in text and 'pip install ".[cuda12]"' in text
