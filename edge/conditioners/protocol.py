@@ -43,7 +43,7 @@ class Standing(IntEnum):
     """How a channel stands to what is expected of it, as bits.
 
     A stopped engine's gauges each settle as they like, a lever that is left alone never stirs, and a lone
-    reading within its range is not off the scale.
+    reading within its range is not off the scale. Nor is a servo oscillating if it rings no more than it always has.
     """
 
     USUAL = 0
@@ -53,6 +53,7 @@ class Standing(IntEnum):
     IN_RANGE = 8
     SHUT_DOWN = 16  # it is unlike the training data because it has been turned off
     UNCONFIRMED = 32  # it may yet prove to be another machine than the model's
+    UNFAMILIAR = 64  # it is too unlike the fitted running to show health, but can still show a fault
 
 
 class Finding(IntEnum):

@@ -32,7 +32,11 @@ _TOGETHER_S = 300.0  # between onsets on one engine; a drift is dated no better
 
 # Rule 10: the standings in which these classes raise nothing. An offset raises none while STOPPED,
 # and no class does while UNCONFIRMED.
-_EXCUSES = {"stuck": Standing.STOPPED | Standing.LEFT_ALONE, "open": Standing.IN_RANGE}
+_EXCUSES = {
+    "stuck": Standing.STOPPED | Standing.LEFT_ALONE,
+    "open": Standing.IN_RANGE,
+    "oscillation": Standing.IN_RANGE,
+}
 
 # Rule 11: the way in which these go when the engine fails, with no other gauge to show it.
 _DANGER = {Quantity.OIL_PRESSURE: -1, Quantity.FUEL_PRESSURE: -1, Quantity.OIL_TEMPERATURE: 1}
@@ -110,6 +114,9 @@ class Evidence(Struct):
         # A reading at its rail stands still too.
         names = np.array([kind.name for kind in kinds])
         levels[:, np.outer(names == "stuck", np.isin(names, ("open", "short")))] = math.inf
+        # A servo that has run away comes to a stand, and a jammed one falls ever further behind.
+        levels[:, :, names == "runaway"] = math.inf
+        levels[:, np.outer(np.isin(names, ("runaway", "gain")), names == "jam")] = math.inf
         # A sensor that only flickers must not hide a lasting fault behind its alarm.
         noisy = np.array([kind.noise for kind in kinds])
         return np.where(np.outer(~noisy, noisy), usual, levels)
@@ -183,7 +190,8 @@ def doubt_of(evidence: Evidence, row: int, p: NDArray[np.float32], doubt: int, s
         elif is_excused or not (p[0] >= _SURE_OF_HEALTH or faulty >= evidence.min_confidence):
             doubt = Doubt.UNSURE.value
     if doubt != Doubt.NONE.value:  # rule 4
-        is_stale = doubt == Doubt.FOREIGN.value or tally.fault < 0.1 * evidence.step
+        is_foreign = doubt == Doubt.FOREIGN.value and not standing & Standing.UNFAMILIAR.value
+        is_stale = is_foreign or tally.fault < 0.1 * evidence.step
         tally.fault = 0 if is_stale else _DECAY_WHEN_UNKNOWN * tally.fault
     return doubt
 

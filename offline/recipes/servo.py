@@ -9,16 +9,17 @@ from ..design import Architecture, BranchDesign, ConvDesign, Recipe, Schedule
 from ..servos.examples import ServoExamples
 
 # For each class: the evidence that raises its alarm at 1 Hz, the power of the rate by which that grows, and
-# the rows by which it begins after the onset. They were chosen on simulated servos of the kinds in training.
+# the rows by which it begins after the onset. They were chosen on simulated servos of the kinds in training,
+# on the odd stages of Cranfield's faults, and on every second flight of ALFA's.
 _CLASSES = {
-    "jam": (4, 0.3, 6),
-    "runaway": (4, 0.3, 6),
-    "oscillation": (4, 0.2, 8),
-    "lag": (10, 0.5, 30),
-    "gain": (10, 0.5, 30),
-    "backlash": (10, 0.5, 30),
-    "friction": (10, 0.5, 30),
-    "abnormal": (12, 0.5, 30),
+    "jam": (3, 0.3, 6),
+    "runaway": (3, 0.3, 10),
+    "oscillation": (4, 0.2, 10),
+    "lag": (30, 0.5, 30),
+    "gain": (30, 0.5, 20),
+    "backlash": (30, 0.5, 30),
+    "friction": (30, 0.5, 30),
+    "abnormal": (22, 0.5, 30),
 }
 _REACH = (1.2, 1.2, 3.5, 3.5)  # of the lanes that have a GADF
 

@@ -26,6 +26,7 @@ from ...edge.conditioners.servo.expectation import (
     feature_count,
     make_features,
 )
+from ...edge.conditioners.servo.lanes import ringing
 from ...kernels.jit import kernel
 from ...kernels.structs import Bools1, Doubles2, Floats2
 from ...stream.simulators.signals import lag
@@ -39,6 +40,9 @@ _SHORT_ROWS, _LONG_ROWS = 20, 160
 _LEAST_SPREAD = 1e-3  # of the half range
 _STEERED = 0.4  # the share of its variance that the reference servo must explain, for causes to be named
 _STIFF = 0.99  # and that all must, for it to be jammed whenever it stands while its command moves
+# The less healthy running there was, or the more the weather moves it, the more of what is new is healthy. These
+# were chosen on simulated servos and on the odd stages of Cranfield's faults.
+_LOOKS, _SUSPICION = (7, 25), (-1.0, 0.7)  # spells of twice the long memory, and nats
 _RARE = 0.998  # the quantile of held-out running that is called three spreads
 
 
@@ -77,11 +81,16 @@ def learn(
     Habits.over(constants["habits"])["tolerance"] = runs**-1.25
     fold_of = np.repeat(folds, [len(piece) for piece in pieces])
     by_fold, explained, residuals = _regress(constants, samples, starts, fold_of)
-    is_stiff = "twin" in part.roles or (explained[0] > _STIFF and not constants["periods"][0])
-    constants["heeds_rule"][0] = is_stiff and Habits.over(constants["habits"])["is_steered"]
+    habits, is_stiff = Habits.over(constants["habits"]), explained[0] > _STIFF and not constants["periods"][0]
+    habits["heeds_rule"] = habits["is_steered"] and (is_stiff or "twin" in part.roles)
     manifest = replace(manifest, rate_hz=part.rate_hz)
     for _ in range(2):  # the scores rest on the usual sums, which the first rehearsal finds
-        _calibrate(constants, *_rehearse(manifest, part, constants, pieces, [by_fold[k] for k in folds]))
+        found, sums, habits["ringing"] = _rehearse(
+            manifest, part, constants, pieces, [by_fold[k] for k in folds]
+        )
+        _calibrate(constants, found, sums)
+    looks = len(found) * constants["memories"][1] / 2 if is_stiff and habits["is_steered"] else _LOOKS[0]
+    habits["suspicion"] = np.interp(looks, _LOOKS, _SUSPICION)
     later = min(round(4 * HOP / constants["memories"][0]), len(residuals) // 2)
     variance = np.mean(residuals**2, axis=0) + 1e-30
     persistence = np.mean(residuals[later:] * residuals[:-later], axis=0) / variance
@@ -163,12 +172,11 @@ def _outline(part: FittedPart, samples: NDArray, starts: NDArray, may_steer: boo
     return Departures.unscaled(own) | {
         "centres": centres, "scales": scales, "periods": periods, "reference": reference,
         "rates": 1 / np.geomspace(1.5, longest, STAGES),
-        "habits": np.array((commands, error_sign, is_steered, settling, creep, usual_speed, 1, 1, 1, reach)),
+        "habits": np.array((commands, error_sign, is_steered, settling, creep, usual_speed, 1, 1, 1, reach, 0, 0, 0)),
         "contexts": contexts.astype(float),
         "weights": np.zeros((own, features)), "spread_weights": np.ones((own, SPREAD_TERMS)),
         "limits": np.zeros((2, LIMITED_FEATURES)), "whitening": np.zeros((0, 0)),
         "memories": HOP / np.maximum(part.rate_hz * np.array((_SHORT_S, _LONG_S)), (_SHORT_ROWS, _LONG_ROWS)),
-        "heeds_rule": np.zeros(1),
     }  # fmt: skip
 
 
@@ -296,18 +304,18 @@ def _rehearse(
     constants: dict[str, NDArray],
     pieces: Sequence[NDArray],
     weights: Sequence[NDArray],
-) -> tuple[NDArray, NDArray]:
-    """Each hop's scores and sums, from the conditioner with the weights that never saw its piece."""
-    servo, found = FittedServo(manifest, part, constants, part.channels), []
+) -> tuple[NDArray, NDArray, float]:
+    """Each hop's scores and sums, and the most that it rang, with the weights that never saw that piece."""
+    servo, found, rang = FittedServo(manifest, part, constants, part.channels), [], 0.0
     targets = len(constants["weights"])
     for piece, own in zip(pieces, weights, strict=True):
         servo.expectation.weights = own
         servo.record = np.zeros((len(piece) // HOP, targets, scores.SCORES + constants["usual"].shape[1]))
-        servo.process(piece)
+        rang = max(rang, ringing(servo.process(piece).lanes))
         found.append(servo.record)
     record = np.concatenate(found)
     record = record[np.isfinite(record[:, 0, 0])]
-    return record[..., : scores.SCORES], record[..., scores.SCORES :]
+    return record[..., : scores.SCORES], record[..., scores.SCORES :], rang
 
 
 def _calibrate(constants: dict[str, NDArray], found: NDArray, sums: NDArray) -> None:

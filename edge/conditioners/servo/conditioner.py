@@ -16,7 +16,7 @@ from ...bundle.fitted_part import FittedPart
 from ...bundle.manifest import Manifest
 from ...faults import ABNORMAL, SERVO, cause_of
 from ..parts.conditioner import PartRow, Symptom
-from ..protocol import AIRSPEED, MOST_HOPS, NO_FINDING, Conditioner, Doubt, Finding
+from ..protocol import AIRSPEED, MOST_HOPS, NO_FINDING, Conditioner, Doubt, Finding, Standing
 from .departures import SCORES, Departures, depart, excitement
 from .expectation import HOP, Expectation, expect
 from .following import Following, watch_following
@@ -29,6 +29,7 @@ _QUIET = 4.0  # healthy spreads; held-out running stayed within three
 _AT_REST = 0.02  # of the usual movement
 _NEAR_CONTEXT = 0.3  # half ranges from a context that was fitted
 _FAMILIAR = 25.0  # the novelty at which a fault must be five times as large to be seen
+_LOUDER = 1.3  # times its healthy ringing, for an oscillation
 _MEASURED_ROWS = 768  # the most that a size is measured on
 _KEPT_ROWS = _MEASURED_ROWS + MOST_HOPS * HOP
 
@@ -175,8 +176,9 @@ class FittedServo(ServoConditioner):
         habits = self.expectation.habits
         self.lanes, self.record = ServoLanes(self.leader), np.zeros((0, 0, 0))
         self.when_foreign = "or fit it on healthy runs that are more like this one"
+        self.suspicion = float(habits["suspicion"])
         self.names_causes = bool(habits["is_steered"])
-        self.error_sign, self.heeds_rule = float(habits["error_sign"]), bool(constants["heeds_rule"].any())
+        self.error_sign, self.heeds_rule = float(habits["error_sign"]), bool(habits["heeds_rule"])
 
     def trouble(self, row: int, hop: int, cause: str) -> Symptom:
         of, traced = self.expectation, self._traced(hop)
@@ -212,14 +214,16 @@ class FittedServo(ServoConditioner):
             _keep(servo, h, doubt == Doubt.NONE.value)
             # A fault may still show in these two cases, but health does not.
             is_unfamiliar = of.distance > _NEAR_CONTEXT or of.state.novelty > _FAMILIAR
-            if not doubt and is_unfamiliar and lanes.greatest < _QUIET:
+            standing = Standing.UNFAMILIAR.value * (is_unfamiliar and not doubt)
+            if standing and lanes.greatest < _QUIET:
                 doubt = Doubt.FOREIGN.value
             is_at_rest = of.habits.is_steered and excitement(found, 0) < _AT_REST
             if not doubt and is_at_rest and lanes.greatest_of_late < _QUIET:
                 doubt = Doubt.AT_REST.value
             is_heeded = servo.heeds_rule and (doubt == Doubt.FOREIGN.value or doubt == Doubt.CONSTANT.value)
             is_heeded |= servo.heeds_rule and servo.following.is_twin
-            hops.doubts[h, 0] = doubt
+            rings = lanes.rhythm.peak < _LOUDER * (1 + min(of.distance, 1.0)) * of.habits.ringing
+            hops.doubts[h, 0], hops.standings[h, 0] = doubt, standing + Standing.IN_RANGE.value * rings
             hops.findings[h, 0] = servo.following.watch.fault if is_heeded else NO_FINDING
         return True
 

@@ -54,6 +54,9 @@ class Habits(Record):
     kept_leverage: float
     tolerance: float  # 1 where nothing is known of how it differs from run to run
     context_reach: float  # beyond this distance from the fitted context, nothing is predicted
+    heeds_rule: float  # whether it follows closely enough for the rule of following.py
+    ringing: float  # the greatest regular swing of its healthy residual, in spreads
+    suspicion: float  # nats that the odds of a fault gain
 
 
 class _State(Record):

@@ -22,7 +22,7 @@ from .following import Following
 PLANES = ("command", "response", "response's residual", "effort's residual")  # the lanes that have a GADF
 ROW_LANES, LANES = 6, 32
 _FACTS = (LANES - ROW_LANES) * HOP
-_GREATEST = 2 * SCORES + 2 * (JOINT + 6) + 6  # that fact's place
+_BEATS, _GREATEST, _PEAK = (2 * SCORES + 2 * (JOINT + 6) + k for k in (3, 6, 11))  # the places of those facts
 
 
 class _Rhythm(Record):
@@ -61,9 +61,18 @@ class ServoLanes(Struct):
         return 0 <= self.effort < self._targets
 
 
+def _fact(ring: NDArray[np.float32], place: int) -> NDArray[np.float32]:
+    return np.sinh(ring[place % HOP :: HOP, ROW_LANES + place // HOP])
+
+
 def greatest_departures(ring: NDArray[np.float32]) -> NDArray[np.float32]:
     """For each hop of these ring rows, in healthy spreads."""
-    return 2 * np.sinh(ring[_GREATEST % HOP :: HOP, ROW_LANES + _GREATEST // HOP])
+    return 2 * _fact(ring, _GREATEST)
+
+
+def ringing(ring: NDArray[np.float32]) -> float:
+    """The greatest regular swing of the response's residual in these ring rows, in healthy spreads."""
+    return float(np.max(2 * _fact(ring, _PEAK), where=_fact(ring, _BEATS) > 3.5, initial=0))
 
 
 @part
@@ -129,7 +138,7 @@ def _write_facts(it: ServoLanes, of: Expectation, found: Departures, rule: Follo
         at += JOINT + 6
     facts[at], facts[at + 1] = 2 * (rhythm.together + 1) / (rhythm.alone + 1), rhythm.alone / 4
     facts[at + 2] = 2 * (rhythm.long_together + 1) / (rhythm.long_alone + 1)
-    facts[at + 3], facts[at + 4], facts[at + 5] = (
+    facts[_BEATS], facts[at + 4], facts[at + 5] = (
         rhythm.beats,
         rhythm.half_period / 4,
         min(rhythm.rows, 1e3) / 8,
@@ -137,7 +146,7 @@ def _write_facts(it: ServoLanes, of: Expectation, found: Departures, rule: Follo
     facts[_GREATEST], facts[_GREATEST + 1] = it.greatest / 2, it.greatest_of_late / 2
     facts[at + 8] = 10 * (of.readings[HOP - 1, 0] - of.expected[HOP - 1, 0])
     facts[at + 9], facts[at + 10] = found.distances[0] / 2, found.distances[k] / 2 * (k > 0)
-    facts[at + 11] = rhythm.peak / 2
+    facts[_PEAK] = rhythm.peak / 2
     facts[at + 12], facts[at + 13], facts[at + 14] = watch.waited / 4, watch.swings, watch.away_rows / 4
     facts[at + 15], facts[at + 16] = k > 0, rule.is_twin + of.habits.is_steered - 1
     facts[at + 17], facts[at + 18] = 0.1 / rule.dt, of.habits.settling / 4
