@@ -43,7 +43,8 @@ class Standing(IntEnum):
     """How a channel stands to what is expected of it, as bits.
 
     A stopped engine's gauges each settle as they like, a lever that is left alone never stirs, and a lone
-    reading within its range is not off the scale. Nor is a servo oscillating if it rings no more than it always has.
+    reading within its range is not off the scale. Nor is a servo oscillating if it rings no more than it
+    always has.
     """
 
     USUAL = 0

@@ -40,8 +40,8 @@ _SHORT_ROWS, _LONG_ROWS = 20, 160
 _LEAST_SPREAD = 1e-3  # of the half range
 _STEERED = 0.4  # the share of its variance that the reference servo must explain, for causes to be named
 _STIFF = 0.99  # and that all must, for it to be jammed whenever it stands while its command moves
-# The less healthy running there was, or the more the weather moves it, the more of what is new is healthy. These
-# were chosen on simulated servos and on the odd stages of Cranfield's faults.
+# The less healthy running there was, or the more the weather moves it, the more of what is new is healthy.
+# These were chosen on simulated servos and on the odd stages of Cranfield's faults.
 _LOOKS, _SUSPICION = (7, 25), (-1.0, 0.7)  # spells of twice the long memory, and nats
 _RARE = 0.998  # the quantile of held-out running that is called three spreads
 
@@ -169,10 +169,13 @@ def _outline(part: FittedPart, samples: NDArray, starts: NDArray, may_steer: boo
         ) / scales[c]
     longest = max(0.6 * part.rate_hz, 1.5 * settling, 6)
     features = feature_count(commands, len(roles) - own - commands)
+    habits = np.zeros(len(Habits.FIELDS))
+    known = ["commands", "error_sign", "is_steered", "settling", "creep", "usual_speed", "context_reach"]
+    Habits.over(habits)[known] = commands, error_sign, is_steered, settling, creep, usual_speed, reach
     return Departures.unscaled(own) | {
         "centres": centres, "scales": scales, "periods": periods, "reference": reference,
         "rates": 1 / np.geomspace(1.5, longest, STAGES),
-        "habits": np.array((commands, error_sign, is_steered, settling, creep, usual_speed, 1, 1, 1, reach, 0, 0, 0)),
+        "habits": habits,
         "contexts": contexts.astype(float),
         "weights": np.zeros((own, features)), "spread_weights": np.ones((own, SPREAD_TERMS)),
         "limits": np.zeros((2, LIMITED_FEATURES)), "whitening": np.zeros((0, 0)),

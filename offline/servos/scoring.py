@@ -58,7 +58,7 @@ class CauseScore:
         found = [trial for trial in trials if trial.alarms]
         first, last = (sum(trial.alarms[k].cause == trial.cause for trial in found) for k in (0, -1))
         is_timed = all(trial.cause in _IN_TIME for trial in trials)
-        in_time = sum(trial.delay <= _IN_TIME[trial.cause] for trial in found) if is_timed else None
+        in_time = sum(bool(trial.delay <= _IN_TIME[trial.cause]) for trial in found) if is_timed else None
         delays = [trial.delay for trial in found if math.isfinite(trial.delay)]
         return cls(
             len(trials), len(found), last, first, float(np.median(delays)) if delays else None, in_time
