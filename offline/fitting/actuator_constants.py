@@ -33,7 +33,6 @@ _HEADROOM = 1.5  # over the largest healthy reading
 _WIDER = {"area": 1.3, "pump": 1.5, "constant": 1.7, "inertia": 2.5, "oil": 1.5, "precharge": 1.4, "sag": 2}
 _SAG_MARGIN = 1.1  # for the same reason, so much more sag than in the runs is taken for healthy
 _LEAK_MARGIN = 2.0  # and so much more leak, on a warmer day
-_SURE_FRICTION = 0.03  # with a larger standard error, more friction is taken for healthy
 UNHEALTHY = "check that every run is of one actuator, and healthy, sensors included"
 _MORE = "add runs in which it moves both ways, at several speeds and over much of its stroke"
 
@@ -127,8 +126,7 @@ class Identified:
         pressure = min(areas / frictions, _TOP_MPA / top[2], _MOST_NOISE / noise[2])
         self._scale[:HYDRAULIC_SIGNALS] = length, length, pressure, 1, length / areas, length * pumps / areas
         nominal, force = Nominal.over(self._nominal), pressure / areas
-        doubt = max(friction.error - _SURE_FRICTION * friction.value, 0)
-        nominal["friction"] = force * (friction.value + 2 * doubt)
+        nominal["friction"] = force * (friction.value + friction.error)  # what the runs cannot rule out
         for name, found in (("drag", drag), ("mass", mass), ("stiffness", stiffness)):
             nominal[name] = max(found.value, 0) * force / length
         leaks, to_scaled = {"pump": pump_leak, "piston": piston_leak}, self._scale[4] / pressure
