@@ -128,3 +128,11 @@ def test_what_the_released_bundle_remembered_is_still_used(catalog, exactly):
     events = Monitor(catalog, memories={"eha": old.remember("eha", exactly)}).feed(after)
     assert model.fingerprint == 2479479244 and not any("not used" in n.text for n in only(Notice, events))
     assert [alarm.fault for alarm in only(Alarm, events)] == ["cylinder_leak"]
+
+
+def test_no_model_of_parts_takes_the_actuator_as_well_even_beside_a_command(catalog):
+    block, monitor = simulate("eha", 10, 1, bench=Bench(six=True, rate_hz=50)).block, Monitor(catalog)
+    channels, data = (*block.channels, "displacement_cmd"), np.column_stack((block.data, block.data[:, 0]))
+    monitor.feed(replace(block, channels=channels, data=data, units=None))
+    assert [status.model for status in monitor.status("eha")][:6] == ["eha"] * 6
+    assert monitor.part_status("eha") == ()
