@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...edge.bundle.fitted_part import FittedPart, averaging_for
 from ...edge.bundle.manifest import Manifest
-from ...edge.conditioners.servo.conditioner import FittedServo
+from ...edge.conditioners.servo.conditioner import SEEN, FittedServo
 from ...edge.conditioners.servo.expectation import HOP, Habits
 from ...edge.conditioners.servo.lanes import greatest_departures
 from ...edge.faults import ABNORMAL
@@ -32,7 +32,6 @@ _TROUBLES: dict[str | None, float] = {
     ABNORMAL: 0.13,
 }
 _YOUNG_HOPS = 40
-_SEEN = 3.5  # healthy spreads, below which no window is labelled with a trouble
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +102,7 @@ class ServoExamples:
         lanes = FittedServo(manifest, part, fitted.learned.constants, part.channels).process(samples).lanes
         energy = np.max(deviations**2, axis=1)
         has_shown = np.maximum.accumulate((lag(np.r_[0, energy], 0.3)[1:] > 4) | (np.cumsum(energy) > 60))
-        return has_shown & np.repeat(greatest_departures(lanes) > _SEEN, HOP)
+        return has_shown & np.repeat(greatest_departures(lanes) > SEEN, HOP)
 
 
 def _logged(servo: SimulatedServo, block: Block, is_companion: bool, rng: np.random.Generator) -> Block:

@@ -42,7 +42,7 @@ _STEERED = 0.4  # the share of its variance that the reference servo must explai
 _STIFF = 0.99  # and that all must, for it to be jammed whenever it stands while its command moves
 # The less healthy running there was, or the more the weather moves it, the more of what is new is healthy.
 # These were chosen on simulated servos and on the odd stages of Cranfield's faults.
-_LOOKS, _SUSPICION = (7, 25), (-1.0, 0.7)  # spells of twice the long memory, and nats
+_LOOKS, _SUSPICION = (7, 25), (-1.3, 0.3)  # spells of twice the long memory, and nats
 _RARE = 0.998  # the quantile of held-out running that is called three spreads
 
 

@@ -25,7 +25,7 @@ from .sizes import size_of
 
 _NO_ENGINE = -2
 _OF_A_VEHICLE = frozenset(("roll", "pitch", "yaw", "heading", "altitude", "vehicle", "local", "global"))
-_QUIET = 4.0  # healthy spreads; held-out running stayed within three
+SEEN, _QUIET = 3.5, 4.0  # healthy spreads: a departure shows, and is plain. Held-out running kept within 3.
 _AT_REST = 0.02  # of the usual movement
 _NEAR_CONTEXT = 0.3  # half ranges from a context that was fitted
 _FAMILIAR = 25.0  # the novelty at which a fault must be five times as large to be seen
@@ -215,7 +215,7 @@ class FittedServo(ServoConditioner):
             # A fault may still show in these two cases, but health does not.
             is_unfamiliar = of.distance > _NEAR_CONTEXT or of.state.novelty > _FAMILIAR
             standing = Standing.UNFAMILIAR.value * (is_unfamiliar and not doubt)
-            if standing and lanes.greatest < _QUIET:
+            if standing and lanes.greatest < SEEN:
                 doubt = Doubt.FOREIGN.value
             is_at_rest = of.habits.is_steered and excitement(found, 0) < _AT_REST
             if not doubt and is_at_rest and lanes.greatest_of_late < _QUIET:

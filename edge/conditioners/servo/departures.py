@@ -268,6 +268,6 @@ def depart(it: Departures, of: Expectation, is_fresh: bool, counts: bool) -> Non
     if counts:
         _remember(it, of)
         for k in range(len(it.latest)):
-            _score(it, k, 0.5 * min(of.distance, 1.0) + 1.5 * (1 - of.habits.is_steered))
+            _score(it, k, 0.2 * min(of.distance, 1.0) + 1.5 * (1 - of.habits.is_steered))
         _share_out(it, 0)
         _share_out(it, 1)
