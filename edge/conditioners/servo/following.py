@@ -23,6 +23,7 @@ _AT_A_STOP_S, _AT_A_STOP_ROWS = 3.0, 40  # where a gust moves one elevator and l
 _TAXI_SPEED = 10.0  # in knots or in metres a second
 _LEAST_SWING, _LEAST_RUN = 1.0, 7.0  # degrees; sound twins differ by less
 _TWINS_S, _TWINS_ROWS = 4.0, 24  # over which the movements of twins are compared
+_WIDE, _LONG_ROWS = 0.35, 300  # of the travel, and of waiting
 _MOST_ROWS = 1e5  # in the running regression
 
 
@@ -232,13 +233,14 @@ def _judge_twin(it: Following, wait: float, on_the_ground: bool) -> tuple[int, b
     is_at_a_stop = min(own.value - own.low, own.high - own.value) <= 2 * _band(own)
     patience = max(_AT_A_STOP_S / it.dt, _AT_A_STOP_ROWS) if is_at_a_stop and not watch.has_run else wait
     patience = max(patience, 8)
-    # A twin that darts a little to one side and back may be the one at fault.
-    below, above = watch.anchor - leader.least, leader.most - watch.anchor
-    has_passed = min(below, above) > swing or max(below, above) > max(run, 0.35 * travel) or watch.has_run > 0
+    # A worn sensor makes its surface seem to dart about, so small swings prove little against a live twin.
+    is_dead = own.noise <= own.quantum / 20 and swing > 4 * own.quantum
+    is_wide = leader.most - leader.least > max(run, _WIDE * travel)
+    is_proven = is_dead or is_wide or watch.has_run > 0 or watch.waited >= _LONG_ROWS
     # One that goes far may only have left a jammed twin behind, unless that one shows signs of life.
     if watch.away_rows >= wait and watch.twin_travel > max(2 * _band(leader), run / 100) and watch.gain:
         return Finding.RUNAWAY.value, False
-    if has_passed and watch.swings >= 2 + (watch.gain == 0) and watch.waited >= patience:
+    if is_proven and watch.swings >= 2 + (watch.gain == 0) and watch.waited >= patience:
         return Finding.RUNAWAY.value if watch.has_run else Finding.JAM.value, False
     return NO_FINDING, is_in_place
 

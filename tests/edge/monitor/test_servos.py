@@ -218,6 +218,14 @@ def test_fitted_twins_blame_the_one_that_stopped_following():
         assert {alarm.channel for alarm in raised(catalog, made(20, cause, TWINS))} == {"left_aileron"}
 
 
+def test_an_aileron_is_not_blamed_for_its_twins_worn_sensor(unfitted, recordings):
+    blocks = read_log(recordings / "dashlink/regional-jet.mat").with_context()
+    ailerons = [block.only(("AIL_1", "AIL_2")) for block in blocks if "AIL_1" in block.channels]
+    monitor = Monitor(unfitted)
+    assert only(Alarm, monitor.feed(*ailerons)) == []
+    assert [part.checked > 0.9 for part in monitor.part_status(ailerons[0].source)] == [True, True]
+
+
 def test_of_the_five_surface_flights_only_the_dead_elevator_has_an_alarm(unfitted, recordings):
     found = [
         (path.name[:3], alarm.channel, alarm.cause)
