@@ -98,18 +98,19 @@ def _power_loss(dice: _Dice) -> Effects:
     is_total, depth = dice.severity >= TOTAL, min(dice.severity / TOTAL, 1)
     if dice.is_turbine:
         return _flame_out(dice) if is_total else _rollback(dice, depth)
-    fuel = dice.course(0.3, 4 if is_total else 25)
-    cold = dice.between(0.8, 1) if is_total else 0.15 + 0.45 * depth
+    fuel = dice.course(0.3, 4) if is_total else _faltering(dice)
+    cold = dice.between(0.8, 1) if is_total else (0.15 + 0.45 * depth) * dice.between(0.55, 1.1)
     starved = dice.perhaps(0.85, 0.9, 1.1) if is_total else (0.25 + 0.5 * depth) * dice.between(0.8, 1.25)
     stops = is_total and dice.chance(0.33)
     slowed = 1.0 if stops else dice.perhaps(0.6, 0, 0.6 if is_total else 0.08 + 0.15 * depth)
-    slowing = dice.course(1.5, 15)
+    slowing = dice.course(1.5, 15) if is_total else _after(fuel, dice.seconds(0.5, 8))
+    cooling = _after(fuel, dice.seconds(60, 300))
     if Gauge.GAS not in dice.gauges:  # a diesel, whose boost or speed must show it
         slowed = max(slowed, dice.between(0.3, 0.6) * cold)
     return {
         Gauge.GAS: (gas := _Effect(_after(fuel, dice.seconds(3, 35)), cold, 0.08, scatter=0.1)),
         Gauge.TURBINE_INLET: gas,
-        Gauge.HEAD: _Effect(dice.course(60, 300), cold * dice.between(0.6, 1), 0.22, scatter=0.1),
+        Gauge.HEAD: _Effect(cooling, cold * dice.between(0.6, 1), 0.22, scatter=0.1),
         Gauge.OIL_TEMPERATURE: _Effect(dice.course(300, 900), cold * dice.perhaps(0.7, 0.2, 0.6), 0.3),
         Gauge.FUEL_FLOW: _Effect(fuel, min(starved, 1)),
         Gauge.FUEL_PRESSURE: _Effect(fuel, min(starved, 1) * dice.perhaps(0.6, 0.5, 1)),
@@ -119,6 +120,13 @@ def _power_loss(dice: _Dice) -> Effects:
         Gauge.OIL_PRESSURE: _Effect(slowing, slowed * (1 if stops else dice.between(0, 0.6))),
         Gauge.VOLTS: _Effect(slowing, dice.perhaps(0.6, 0.08, 0.15) * (slowed > 0.5)),
     }
+
+
+def _faltering(dice: _Dice) -> Course:
+    """A partial loss comes at once, or over minutes as ice forms, and the engine may surge."""
+    onset = dice.course(25, 400) if dice.chance(0.3) else dice.course(0.3, 25)
+    surge, rate = dice.perhaps(0.3, 0.1, 0.5), 2 * np.pi / dice.seconds(4, 60)
+    return lambda seconds: onset(seconds) * (1 - surge * (1 - np.cos(rate * seconds)))
 
 
 def _flame_out(dice: _Dice) -> Effects:
@@ -157,8 +165,8 @@ def _cylinder_out(dice: _Dice) -> Effects:
 
 def _spark_plug(dice: _Dice) -> Effects:
     """A step that is too quick for most probes is told from a probe's own only by the head."""
-    is_sudden = dice.chance(0.1)
-    sunk = dice.between(0.02, 0.075) if is_sudden else dice.perhaps(0.75, 0.005, 0.075)
+    is_sudden = dice.chance(0.15)
+    sunk = dice.between(0.015, 0.075) if is_sudden else dice.perhaps(0.75, 0.005, 0.075)
     return {
         Gauge.GAS: _Effect(_lag(0.2) if is_sudden else dice.course(1.5, 15), gained=dice.size(0.032, 0.1)),
         Gauge.HEAD: _Effect(dice.course(30, 150), gained=-sunk),
@@ -190,11 +198,13 @@ def _exhaust_valve(dice: _Dice) -> Effects:
     """The valve turns about once a minute, a little unevenly, and its burnt spot leaks as it passes."""
     period_s, phase, growth = dice.seconds(35, 110), dice.between(0, 2 * math.pi), dice.course(1, 60)
     wobble, second, bias = dice.perhaps(0.6, 0, 0.8), dice.perhaps(0.4, -0.35, 0.35), dice.perhaps(0.4, -1, 1)
+    narrowness = 1 + dice.perhaps(0.4, 0, 5)
 
     def swing(seconds: NDArray) -> NDArray:
         turned = 2 * np.pi * seconds / period_s
         angle = turned + phase + wobble * np.sin(0.19 * turned)
-        return growth(seconds) * (np.sin(angle) + second * np.sin(2 * angle) + bias)
+        pulse = 2 * ((1 + np.sin(angle)) / 2) ** narrowness - 1 / narrowness
+        return growth(seconds) * (pulse + second * np.sin(2 * angle) + bias)
 
     return {Gauge.GAS: _Effect(swing, gained=0.0075 * (0.045 / 0.0075) ** dice.severity)}
 
@@ -210,8 +220,8 @@ def _preignition(dice: _Dice) -> Effects:
 
 def _overheating(dice: _Dice) -> Effects:
     heat = dice.size(0.05, 0.25) if dice.is_turbine else dice.size(0.12, 0.45)
-    rise = dice.course(5, 250) if dice.is_turbine else dice.course(35, 420)
-    oil = heat * (dice.perhaps(0.6, 0.3, 1.5) if dice.is_turbine else dice.between(0.45, 1.2))
+    rise = dice.course(5, 400) if dice.is_turbine else dice.course(15, 800)
+    oil = heat * (dice.perhaps(0.6, 0.3, 1.5) if dice.is_turbine else dice.between(0.2, 1.2))
     return {
         Gauge.GAS if dice.is_turbine else Gauge.HEAD: _Effect(
             rise, gained=heat, scatter=dice.between(0, 0.25)
@@ -221,7 +231,7 @@ def _overheating(dice: _Dice) -> Effects:
 
 
 def _oil_loss(dice: _Dice) -> Effects:
-    sinking, flicker = dice.course(2.5, 600), dice.perhaps(0.4, 0.05, 0.35)
+    sinking, flicker = dice.course(2.5, 3000), dice.perhaps(0.4, 0.05, 0.35)
     turns = [(2 * np.pi / dice.seconds(2.3, 40), dice.between(0, 6.3)) for _ in range(4)]
 
     def course(seconds: NDArray) -> NDArray:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,7 @@ class _Sign:
 
     A `subtle` one shows only at power. One that is `plain` needs no memory of how the engine ran before it,
     once it is off by that share. Its gauges take `settles_s` to return when it ends.
+    The share `fitful` of them come and go.
     """
 
     weight: float
@@ -32,19 +33,20 @@ class _Sign:
     subtle: bool = True
     plain: float = math.inf
     settles_s: float = 60.0
+    fitful: float = 0.0
 
 
 _SIGNS = {
-    "cylinder_out": _Sign(1.0, 0.12, plain=0.4, settles_s=120),
-    "spark_plug": _Sign(1.3, 0.022),
+    "cylinder_out": _Sign(1.0, 0.12, plain=0.4, settles_s=120, fitful=0.15),
+    "spark_plug": _Sign(1.5, 0.022, fitful=0.3),
     "mixture": _Sign(1.5, 0.022, settles_s=240),
     "exhaust_valve": _Sign(1.0, 0.006, after_s=100, plain=0.0, settles_s=200),
     "preignition": _Sign(0.8, 0.04, settles_s=400),
     "power_loss": _Sign(2.4, 0.06, subtle=False, plain=0.6),
-    "magneto": _Sign(1.8, 0.022, after_s=45),
-    "overheating": _Sign(1.3, 0.1, subtle=False, plain=0.33, settles_s=600),
+    "magneto": _Sign(2.0, 0.022, after_s=40, fitful=0.25),
+    "overheating": _Sign(1.5, 0.1, subtle=False, plain=0.33, settles_s=600),
     "oil_loss": _Sign(1.0, 0.11, subtle=False, plain=0.65, settles_s=200),
-    "charging": _Sign(0.7, 0.045, after_s=20, plain=0.14),
+    "charging": _Sign(0.7, 0.045, after_s=20, plain=0.14, fitful=0.25),
 }
 _FAULT_SHARES = {
     "bias": 0.3,
@@ -59,9 +61,9 @@ _FAULT_SHARES = {
 _MIXES = ((2, 0), (3, 0), (4, 0), (5, 0), (3, 1), (4, 1), (4, 2), (0, 2), (0, 4), (0, 6))
 # The gauges whose faults look most like troubles.
 _LIKELY = {
-    "cylinder": (Gauge.GAS, Gauge.GAS, Gauge.GAS, Gauge.HEAD),
+    "cylinder": (Gauge.GAS, Gauge.GAS, Gauge.GAS, Gauge.HEAD) * 3,
     "piston": (Gauge.OIL_PRESSURE, Gauge.FUEL_FLOW),
-    "turbine": (Gauge.OIL_PRESSURE, Gauge.GAS, Gauge.SPEED),
+    "turbine": (Gauge.OIL_PRESSURE, Gauge.GAS, Gauge.SPEED, Gauge.LEVER),
 }
 _NEWS_S = 300  # a trouble that has raised no alarm is learned as normal after this
 
@@ -86,6 +88,7 @@ class Spoiler:
             rng,
         )
         self._engines, self._healthy = engines_of(channels), run.samples
+        self._of_cylinders = manifest.conditioner == "cylinder"
         self._phases = [phases_of(run, engine, place) for place, engine in enumerate(self._engines)]
         self._times, self.begins_s = dt * np.arange(len(run.samples)), 0.0
         self.samples, self.labels = run.samples.copy(), np.zeros((len(run.samples), len(subjects)), np.int8)
@@ -98,7 +101,7 @@ class Spoiler:
         causes = [*self._draw(own, troubles), *self._draw(others, rng.random() < 0.35)]
         for cause in sorted(causes, key=lambda cause: cause == "power_loss"):  # which overrides the rest
             self._add_trouble(cause)
-        for _ in range(faults):
+        for _ in range(faults + 2 * self._of_cylinders):  # each spoils only one cylinder's row
             self._add_sensor_fault()
         if rng.random() < 0.3:  # a false alarm must clear
             begin_s = rng.uniform(0, self._times[-1])
@@ -148,7 +151,9 @@ class Spoiler:
             cause, onset_s, severity, int(rng.integers(1 << 62)), engine.number, cylinder, end_s
         )
         before = self.samples
-        self.samples = put_in([Block("", 0.0, self._dt, self._channels, before)], trouble)[0].data
+        for spell in self._spells(trouble) if rng.random() < sign.fitful else (trouble,):
+            self.samples = put_in([Block("", 0.0, self._dt, self._channels, self.samples)], spell)[0].data
+        trouble = replace(trouble, end_s=spell.end_s)
         if cause == "power_loss":  # nothing else of that engine can be judged as it was
             others = [
                 row
@@ -180,6 +185,11 @@ class Spoiler:
                 shown = np.minimum(shown, 2 * next(heads, shown))
             self._label(row, trouble, e, shown, k > 0)
 
+    def _spells(self, trouble: Trouble) -> list[Trouble]:
+        lengths = 25 * 8 ** self._rng.random((self._rng.integers(2, 6), 2))
+        edges = trouble.onset_s + np.cumsum(lengths).reshape(-1, 2) - lengths[0, 0]
+        return [replace(trouble, onset_s=onset_s, end_s=end_s) for onset_s, end_s in edges.tolist()]
+
     def _ignore_labelled(self, rows: NDArray[np.bool_], subjects: Sequence[int]) -> None:
         for subject in subjects:
             self.labels[rows & (self.labels[:, subject] != 0), subject] = IGNORED
@@ -201,14 +211,14 @@ class Spoiler:
             float(np.min(times, initial=math.inf, where=lasts & can_show)),
             rng.random() < 0.85,
         )
-        alarmed = (
-            self._during(shown_s + rng.uniform(10, 90), trouble.end_s + sign.settles_s + 150) & is_alarmed
-        )
-        shows = lasts & (alarmed | (can_show & (is_plain | (times < shown_s + _NEWS_S))))
-        if rng.random() < 0.75:  # or the long troubles would swamp the beginnings
-            shows &= times < shown_s + _NEWS_S
-        else:
-            shows &= times < shown_s + 1500
+        grown_s = float(times[np.argmax(error >= 0.6 * error.max())])  # a slow one is news while it grows
+        growing_s = min(max(grown_s - shown_s, 0), 1200)
+        raised_s = shown_s + rng.uniform(10, 90) + rng.random() * growing_s
+        news_s = shown_s + growing_s + _NEWS_S
+        alarmed = self._during(raised_s, trouble.end_s + sign.settles_s + 150) & is_alarmed
+        shows = lasts & (alarmed | (can_show & (is_plain | (times < news_s))))
+        # Or the long troubles would swamp the beginnings.
+        shows &= times < (news_s if rng.random() < 0.75 else news_s + 1200)
         shown_plain_s = float(np.min(times, initial=math.inf, where=lasts & is_plain & can_show))
         is_first = not (self.labels > 0).any() and not is_second_bus
         if is_first and shown_plain_s < min(trouble.end_s, times[-1]) - 200 and rng.random() < 0.15:
@@ -226,7 +236,7 @@ class Spoiler:
 
     def _add_sensor_fault(self) -> None:
         rng, e = self._rng, int(self._rng.integers(len(self._engines)))
-        engine, of_cylinders = self._engines[e], "spark_plug" in self._classes
+        engine, of_cylinders = self._engines[e], self._of_cylinders
         likely = _LIKELY["cylinder" if of_cylinders else "turbine" if engine.is_turbine else "piston"]
         gauge = Gauge(rng.choice([gauge for gauge in (*likely * 3, *Gauge) if gauge in engine.gauges]))
         c = int(rng.choice(engine.gauges[gauge]))

@@ -17,19 +17,19 @@ _CAUSES = {
         "cylinder_out": (1, 12, 6),
         "spark_plug": (-0.5, 20, 9),
         "mixture": (-0.5, 20, 25),
-        "exhaust_valve": (-1, 20, 70),
+        "exhaust_valve": (-1.4, 20, 70),
         "preignition": (1, 14, 20),
     },
     "powerplant": {
-        "power_loss": (-0.4, 5, 5),
-        "magneto": (0.3, 16, 20),
+        "power_loss": (0, 4.2, 5),
+        "magneto": (1.3, 16, 20),
         "overheating": (1.8, 12, 50),
         "oil_loss": (-0.5, 12, 15),
         "charging": (-0.5, 14, 10),
     },
 }
 
-_ROUNDS = {"cylinder": 46, "powerplant": 60}
+_ROUNDS = {"cylinder": 64, "powerplant": 84}
 
 _ARCHITECTURE = Architecture(
     branches=(
@@ -45,7 +45,7 @@ _ARCHITECTURE = Architecture(
             unread=(0,),
         ),
     ),
-    hidden=(96, 48),
+    hidden=(128, 48),
 )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from .abbreviations import has_engine, spelled_out
 from .corrections import Role
@@ -69,6 +70,7 @@ def may_be_sensor(name: str, unit: str = "") -> bool:
     return _find(name, unit or unit_of(name), FLIGHT_NAMES) is _SENSOR
 
 
+@lru_cache(maxsize=1024)
 def flight_quantity_of(name: str, unit: str = "") -> str:
     """What it tells of the flight, such as "airspeed", in an aircraft's log; "" for any other name."""
     return _find(name, unit or unit_of(name), FLIGHT_NAMES).quantity

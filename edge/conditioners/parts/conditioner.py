@@ -1,5 +1,6 @@
 """What the conditioners of parts share. Their verdict rows are parts, and they take a sample a second."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -12,6 +13,7 @@ from ....kernels.structs import Doubles3, Floats2
 from ....stream.channels.engines import Engine, engines_of
 from ....stream.channels.naming import unit_of
 from ...bundle.manifest import Manifest
+from ...faults import cause_of
 from ..protocol import Conditioner
 from .gauges import HOP_S, EngineLanes, Gauges
 
@@ -53,8 +55,8 @@ class PartConditioner(Conditioner):
     LANES: ClassVar[int]
     gauges: Gauges
     lane_values: Floats2  # each row's own
-    # For each hop of a round and each channel: its reading, what would be usual, and then a cylinder's swing
-    # or an engine's reading before its trouble.
+    # For each hop of a round and each channel: its reading, what would be usual, what it read before it
+    # departed, and its swing.
     shown: Doubles3
 
     def __init__(
@@ -75,7 +77,7 @@ class PartConditioner(Conditioner):
         super().__init__(manifest, channels, len(self.rows) * self.LANES)
         self.subjects, self.patience = tuple(row.key for row in self.rows), np.ones(len(self.rows))
         self.round_hops, self.witnesses = ROUND_HOPS, self.gauges.witnesses
-        self.shown = np.zeros((ROUND_HOPS, len(channels), 3))
+        self.shown = np.zeros((ROUND_HOPS, len(channels), 4))
 
     def _lay_out(self, engines: Sequence[Engine]) -> tuple[PartRow, ...]:
         """Make its own state, and give its rows."""
@@ -86,13 +88,13 @@ class PartConditioner(Conditioner):
         raise NotImplementedError
 
     def _trouble(
-        self, hop: int, c: int, explained: Sequence[int], is_certain: bool, measures: str
+        self, hop: int, c: int, cause: str, explained: Sequence[int], is_certain: bool, measures: str
     ) -> Symptom:
-        reading, usual, _ = self.shown[hop, c].tolist()
+        (reading, usual, before, swing), kind = self.shown[hop, c].tolist(), cause_of(cause)
+        size = swing if kind.swings else reading - usual
+        usual = usual if kind.by_setting or kind.swings or math.isnan(before) else before
         explains = frozenset(self.channels[k] for k in explained)
-        return Symptom(
-            self.channels[c], explains, is_certain, reading, usual, reading - usual, self.units[c], measures
-        )
+        return Symptom(self.channels[c], explains, is_certain, reading, usual, size, self.units[c], measures)
 
     def _heard(self, hop: int, columns: Sequence[int | None]) -> list[int]:
         return [c for c in columns if c is not None and np.isfinite(self.shown[hop, c, 0])]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
@@ -52,17 +51,20 @@ _HEAD_KEYS = (
 )  # fmt: skip
 _PERIODS_S = (38, 48, 60, 76, 100)  # of the resonators that listen for a turning valve
 _SWING_KEPT = math.exp(-HOP_S / 130)
-_SHIFT, _RESIDUAL, _TREND, _SLOW_TREND, _JUMPED = range(5)  # what is compared among siblings
+_SOUND = 6  # in units of noise, about 40 °F of an exhaust
+_SHIFT, _RESIDUAL, _TREND, _SLOW_TREND, _CREEP, _JUMPED = range(6)  # what is compared among siblings
 
 
 class _ProbeLanes(Record):
-    """Of one probe. The first five are less its siblings' median, in units of noise."""
+    """Of one probe. The first six are less its siblings' median, in units of noise."""
 
     shift: Single
     residual: Single
     trend: Single
     slow_trend: Single
+    creep: Single
     jumped: Single
+    sharpest: Single
     fastest: Single
     step: Single
     gap: Single
@@ -92,10 +94,11 @@ _OWN, _EACH = len(_CylinderLanes.FIELDS), len(_ProbeLanes.FIELDS)
 class _Family(Struct):
     """The exhausts or the heads. Its traces are their gaps to their median, or a lone one's reading."""
 
-    REMEMBERED: ClassVar = {"traces": "traces"}
+    REMEMBERED: ClassVar = {name: name for name in ("traces", "sound")}
     gauge: int
     columns: Annotated[NDArray, np.int64, 2]  # engines × cylinders, or −1
     traces: Traces
+    sound: Doubles3  # engines × cylinders × the last reading that was not too low, and not too high
     lanes: Annotated[NDArray, _ProbeLanes, 1]  # this and the next two are of one engine's cylinders
     lane_values: Annotated[NDArray, np.float32, 2]
     measures: Doubles2
@@ -104,6 +107,7 @@ class _Family(Struct):
     def __init__(self, gauge: Gauge, columns: NDArray, keys: Sequence[Key], settles_s: float) -> None:
         self.gauge, self.columns = gauge, columns
         self.traces = Traces(len(columns), columns.shape[1], keys, settles_s)
+        self.sound = np.full((*columns.shape, 2), np.nan)
         self.lane_values = np.zeros((columns.shape[1], _EACH), np.float32)
         self.lanes = _ProbeLanes.over(self.lane_values)
         self.measures, self.centred = np.zeros((2, columns.shape[1], _JUMPED + 1))
@@ -159,10 +163,8 @@ class CylinderConditioner(PartConditioner):
         c = (heard or fitted)[0]
         # Its exhaust passes through a turbocharger, and its power turns the propeller.
         others = self.engines[e].columns(Gauge.TURBINE_INLET, *[Gauge.SPEED] * (cause == "cylinder_out"))
-        found = self._trouble(
-            hop, c, fitted + others, len(heard) > 1, "exhaust" if c == cylinder.gas else "head"
-        )
-        return replace(found, size=self.shown.item(hop, c, 2)) if cause == "exhaust_valve" else found
+        measures = "exhaust" if c == cylinder.gas else "head"
+        return self._trouble(hop, c, cause, fitted + others, len(heard) > 1, measures)
 
     @staticmethod
     @part
@@ -224,7 +226,7 @@ def _follow(family: _Family, gauges: Gauges, e: int, count: int) -> None:
         trace, measures = family.traces.traces[e, k], family.measures[k]
         measures[_RESIDUAL], measures[_TREND] = trace.residual / unit, (trace.value - trace.quick) / unit
         measures[_SLOW_TREND], known = (trace.value - trace.slow) / unit, 0 * trace.value
-        measures[_SHIFT] = trace.shift / unit + known
+        measures[_SHIFT], measures[_CREEP] = trace.shift / unit + known, trace.creep / unit + known
         measures[_JUMPED] = gauges.probes[family.columns[e, k]].jumped / (4 * NOISE) + known
 
 
@@ -249,14 +251,19 @@ def _compare(family: _Family, gauges: Gauges, e: int, count: int, shown: NDArray
         )
         lanes.spread, lanes.familiarity = soft(trace.spread / unit), trace.familiarity
         lanes.fastest = soft(trace.fastest / unit) * is_heard
+        lanes.sharpest = soft(probe.sharpest / NOISE) * is_heard
         lanes.still = math.log1p(min(probe.still, 100.0)) / 2 * is_heard
         if c >= 0:
-            residual = centred[k, _RESIDUAL] * unit
-            shown[c, 2] = swing_of(family.traces, e, k)
-            shown[c, 0], shown[c, 1] = (
+            residual, sound = centred[k, _RESIDUAL] * unit, family.sound[e, k]
+            departure = residual if residual == residual else trace.value
+            sound[0] = probe.value if departure > -_SOUND * unit else sound[0]
+            sound[1] = probe.value if departure < _SOUND * unit else sound[1]
+            shown[c, 0], shown[c, 1], shown[c, 2] = (
                 probe.value,
-                probe.value - (residual if residual == residual else trace.value),
+                probe.value - departure,
+                sound[int(departure > 0)],
             )
+            shown[c, 3] = swing_of(family.traces, e, k)
     for k in range(count):
         lanes = family.lanes[k]
         lanes.their_shift = lanes.their_residual = lanes.their_trend = 0

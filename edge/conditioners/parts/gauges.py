@@ -47,6 +47,7 @@ class ProbeState(Record):
     peak: float
     step: float  # the hop's largest from one sample to the next, as a share of the peak
     jumped: float  # the sum of those that no gauge with a lag could make
+    sharpest: float  # the most by which a step has lately exceeded the others of its hop
     still: float  # hops since it last changed
 
 
@@ -178,7 +179,7 @@ def resume(gauges: Gauges) -> None:
     for c in range(len(gauges.probes)):
         probe = gauges.probes[c]
         probe.value = probe.sample = math.nan
-        probe.jumped = probe.still = 0
+        probe.jumped = probe.sharpest = probe.still = 0
     for e in range(len(gauges.lives)):
         gauges.lives[e].running = gauges.lives[e].has_run = 0
         for g in range(gauges.lags.shape[1]):
@@ -202,11 +203,12 @@ def read(gauges: Gauges, hops: Hops, first: int, hop: int) -> None:
 
 @part
 def _read_probe(gauges: Gauges, hops: Hops, first: int, hop: int, c: int) -> None:
-    probe, count, step, jumps = gauges.probes[c], 0, 0.0, 0.0
+    probe, count, step, jumps, second = gauges.probes[c], 0, 0.0, 0.0, 0.0
     for t in range(first, first + hop):
         sample = sample_of(gauges, hops, t, c)
         if sample == sample:
             moved = sample - probe.sample
+            second = max(second, min(abs(moved), abs(step))) if moved == moved else second
             step = moved if abs(moved) > abs(step) else step
             jumps += moved if abs(moved) > _JUMP * probe.peak else 0.0
             probe.sample, count = sample, gather(gauges.scratch, count, sample)
@@ -217,6 +219,8 @@ def _read_probe(gauges: Gauges, hops: Hops, first: int, hop: int, c: int) -> Non
     probe.value = value if count or probe.missing > _HELD_HOPS else probe.value
     scale = max(probe.peak, abs(probe.value) if probe.value == probe.value else 0.0, 1e-9)
     probe.step, probe.jumped = step / scale, _JUMP_KEPT * probe.jumped + min(max(jumps / scale, -2.0), 2.0)
+    alone, faded = math.copysign(abs(step) - second, step) / scale, _JUMP_KEPT * probe.sharpest
+    probe.sharpest = alone if abs(alone) > abs(faded) else faded
     probe.still = 0 if step else probe.still + 1
 
 

@@ -15,7 +15,6 @@ from ....kernels.jit import part
 from ....kernels.structs import Doubles1, Ints2, Record, Single, Struct
 from ....stream.channels.engines import Engine, Gauge
 from ....stream.channels.layout import SHARED
-from ...faults import cause_of
 from ..protocol import Doubt
 from .conditioner import (
     ENGINE_LANES,
@@ -70,6 +69,8 @@ class _SystemLanes(Record):
     step: Single
     still: Single
     fastest: Single
+    creep: Single
+    sharpest: Single
     share: Single
     absolute: Single
     versus: Single  # the other engines
@@ -83,6 +84,7 @@ class _SystemLanes(Record):
 class _PartnerLanes(Record):
     residual: Single
     shift: Single
+    creep: Single
     versus: Single
     jumped: Single
     still: Single  # −1 if it is missing
@@ -168,10 +170,8 @@ class PowerplantConditioner(PartConditioner):
         )
         c = heard[-1 if cause == "overheating" else len(heard) // 2]
         measures = "manifold pressure" if gauge == Gauge.POWER and not engine.is_turbine else _MEASURES[gauge]
-        found, before = self._trouble(hop, c, explained, is_certain, measures), self.shown.item(hop, c, 2)
-        return (
-            found if cause_of(cause).by_setting else replace(found, usual=before, size=found.reading - before)
-        )
+        found = self._trouble(hop, c, cause, explained, is_certain, measures)
+        return replace(found, size=found.reading - found.usual)  # no sibling says what it should read
 
     @staticmethod
     @part
@@ -271,7 +271,7 @@ def _describe(parts: PowerplantConditioner, row: int, columns: NDArray[np.int64]
     """Write the lanes that come from the traces and probes of the row's own gauge. Gives its reading."""
     gauges, place, lanes, level = parts.gauges, parts.places[row, 0], parts.lanes[row], math.nan
     traces, ranked = parts.readings[place.relation].traces.traces[parts.systems[row].engine], gauges.scratch
-    for measure in range(11):
+    for measure in range(13):
         count = 0
         for k in range(len(columns)):
             trace, probe = traces[place.first + k], gauges.probes[columns[k]]
@@ -279,6 +279,7 @@ def _describe(parts: PowerplantConditioner, row: int, columns: NDArray[np.int64]
                 trace.value, trace.residual / unit, trace.shift / unit, (trace.value - trace.quick) / unit,
                 (trace.value - trace.slow) / unit, trace.spread / unit, trace.familiarity,
                 probe.jumped / (4 * NOISE), probe.step / NOISE, probe.still, trace.fastest / unit,
+                trace.creep / unit, probe.sharpest / NOISE,
             )[measure]  # fmt: skip
             count = gather(ranked, count, value + 0 * trace.value)
         middle = median(ranked, count)
@@ -317,11 +318,12 @@ def _describe_partner(parts: PowerplantConditioner, place: _Place, e: int) -> No
     gauges, readings, lanes = parts.gauges, parts.readings[place.relation], parts.partners[0]
     trace, probe = readings.traces.traces[e, place.first], gauges.probes[readings.columns[e, place.first]]
     if not place.count or trace.value != trace.value:
-        lanes.residual = lanes.shift = lanes.versus = lanes.jumped = 0
+        lanes.residual = lanes.shift = lanes.creep = lanes.versus = lanes.jumped = 0
         lanes.still = -1
         return
     unit = 2 * NOISE * peak_of(gauges, e, place.gauge)
     lanes.residual, lanes.shift = soft(trace.residual / unit), soft(trace.shift / unit)
+    lanes.creep = soft(trace.creep / unit)
     lanes.versus, lanes.jumped = (
         soft(gauges.scales[e, place.gauge].versus / NOISE / 2),
         soft(probe.jumped / NOISE / 8),

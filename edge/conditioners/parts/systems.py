@@ -8,7 +8,7 @@ from ....stream.channels.engines import Engine, Gauge
 from .gauges import MEDIUM, NOW, QUICK, SLOW
 from .traces import Key
 
-PARTNERS = 3
+PARTNERS = 4
 OUTPUTS = (Gauge.FUEL_FLOW, Gauge.FAN, Gauge.SPEED, Gauge.POWER)
 _OF_SEVERAL = (Gauge.GAS, Gauge.HEAD, Gauge.VOLTS)  # of any other gauge only the first probe is read
 
@@ -99,8 +99,8 @@ def _choices(engine: Engine) -> Sequence[tuple[System, Sequence[Gauge], Sequence
     heat = (Gauge.GAS,) if engine.is_turbine else (Gauge.HEAD, Gauge.OIL_TEMPERATURE)
     power = (Gauge.GAS, Gauge.FAN, _POWER, _FLOW, _SPEED)
     return (
-        (System.POWER, power, ((_FLOW,), (Gauge.FAN, _SPEED), (_POWER, _SPEED))),
-        (System.HEAT, heat, ((Gauge.OIL_TEMPERATURE,), (Gauge.OIL_PRESSURE,), (_FLOW,))),
+        (System.POWER, power, ((_FLOW,), (Gauge.FAN, _SPEED), (_POWER, _SPEED), (Gauge.HEAD,))),
+        (System.HEAT, heat, ((Gauge.OIL_TEMPERATURE,), (Gauge.OIL_PRESSURE,), (_FLOW,), (Gauge.GAS,))),
         (System.OIL, (Gauge.OIL_PRESSURE,), ((Gauge.OIL_TEMPERATURE,), (_SPEED,))),
     )
 

@@ -29,6 +29,7 @@ _TREND_RATE, _SLOW_RATE, _SHIFT_KEPT = (
     -math.expm1(-HOP_S / 120),
     math.exp(-HOP_S / 400),
 )
+_CREEP_RATE, _CREEP_KEPT = 1 / (_MOST_COUNTED + DELAY), math.exp(-HOP_S / 3600)
 
 
 class Key(NamedTuple):
@@ -48,6 +49,7 @@ class Followed(Record):
     shift: float  # the sum of the moves that it made while the setting stood still
     fastest: float  # the largest of those, which tells a step from a creep after it has left the window
     residual: float  # its value less the expected one, or NaN
+    creep: float  # about how much of a slow change has been learned as normal, in the last hour
     spread: float
     familiarity: float  # from 0 to about 1
     before: float  # its value two minutes ago, or before its alarm
@@ -123,6 +125,8 @@ def start_over(traces: Traces, e: int) -> None:
         traces.recent[e, row, 0] = math.nan
     for p in range(0 if is_alarmed else _PROTOTYPES):
         traces.visits[e, p] = 0
+    for i in range(0 if is_alarmed else traces.traces.shape[1]):
+        traces.traces[e, i].creep = 0
 
 
 @part
@@ -152,6 +156,9 @@ def follow(traces: Traces, e: int, gauges: Gauges, engine: int) -> None:
         slot[1 + keys + i] = trace.value
         _move(trace, steadiness)
         _expect(traces, e, i)
+        if trace.residual == trace.residual and not trace.is_alarmed:
+            learned = _CREEP_RATE * trace.residual * steadiness * min(trace.familiarity, 1.0) ** 4
+            trace.creep = _CREEP_KEPT * trace.creep + learned
 
 
 @part
