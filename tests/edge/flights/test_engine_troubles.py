@@ -88,6 +88,14 @@ def test_both_real_dead_cylinders_are_cylinder_6_out(alarms_of, name, onset_s):
     assert {alarm.part for alarm in alarms if alarm.cause} == {"cylinder 6"}
 
 
+def test_a_dead_cylinder_is_told_to_have_fallen_from_a_reading_that_it_had(alarms_of, recordings):
+    name = "garmin-g3x/log_20240314_123311.csv.xz"
+    alarm = next(alarm for alarm in alarms_of(name) if alarm.cause == "cylinder_out")
+    (block,) = read_log(recordings / name, channels=["EGT6*"]).blocks
+    before = int(re.search(r"from ([\d,]+)", alarm.summary)[1].replace(",", ""))
+    assert 1200 < before <= np.nanmax(block.data[: round(alarm.raised_s)])
+
+
 @pytest.mark.parametrize(("flight", "peak"), [(2, 577), (4, 571)])
 def test_the_overheated_flights_raise_warnings(alarms_of, flight, peak):
     warnings = [alarm for alarm in alarms_of("dynon/d180.csv.xz", flight=flight) if alarm.level == "warning"]
@@ -124,6 +132,13 @@ def test_a_turbines_trouble_is_named_on_its_own_engine(catalog, recordings, caus
     blocks = read_log(recordings / "dashlink/regional-jet.mat").with_context()
     alarms = raised(catalog, put_in(blocks, Trouble(cause, 2000, severity, 1, engine=2)), 2000, 2600)
     assert {(alarm.cause, alarm.part) for alarm in alarms if alarm.cause} == {(cause, "engine 2")}
+
+
+def test_oil_that_is_lost_over_many_minutes_is_not_learned_as_normal(catalog, cruise):
+    (block,) = cruise
+    data = block.data.copy()
+    data[1500:, block.channels.index("E1 OilP")] -= np.arange(len(data) - 1500) * 0.5 / 60
+    assert "oil_loss" in {alarm.cause for alarm in raised(catalog, [replace(block, data=data)], 1500, 3300)}
 
 
 def test_an_open_alarm_does_not_mask_a_worse_one(catalog, cruise):
