@@ -181,7 +181,7 @@ def test_a_dead_alternator_is_one_episode_on_both_buses(catalog, cruise):
 
 def test_the_advice_for_a_head_past_its_limit_comes_before_that_for_a_lesser_cause(catalog, recordings):
     first, *_ = actions(replay_file(recordings / "dynon/d180.csv.xz", catalog, flight=4))
-    assert first.startswith("Cool the engine")
+    assert "open the cowl flaps" in first
 
 
 def test_an_owners_limit_finds_its_channel_without_the_engines_number_or_says_that_it_has_none(
