@@ -63,7 +63,10 @@ class Survey(Struct):
         self.departures, keep = np.zeros((len(TESTED), 2)), np.ones((DOUBLES, 4))
         keep[_DRAG, -1] = math.exp(-dt / _LOAD_MEMORY_S)
         self.filters = Filters(keep)
-        self.filters.covariance[:] = np.eye(4)[..., None]  # for a memory from before there was a survey
+
+    def presume(self) -> None:
+        """For a memory from before there was a survey, when the actuator was being judged without one."""
+        self.filters.covariance[:], self.results[:], self.is_confirmed = np.eye(4)[..., None], _PRESUMED, True
 
 
 @part

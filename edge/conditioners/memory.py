@@ -2,7 +2,8 @@
 
 A class gives its changing attributes in `REMEMBERED`, each under its stored key. Each is an array, a number,
 None, or another such object. The keys, and the order of the arrays' axes and fields, are a stored format.
-Keys in its `ADDED` are newer than some stored memories, and what those lack starts afresh.
+Keys in its `ADDED` are newer than some stored memories, and what those lack starts afresh, or as
+its method `presume` says.
 If its compiled code takes any of them as an index, it has a method `is_sound` too.
 """
 
@@ -28,8 +29,9 @@ def restore(thing: Any, saved: dict[str, Any]) -> None:
     for key, name in thing.REMEMBERED.items():
         present = attrgetter(name)(thing)
         if key in getattr(thing, "ADDED", ()) and key not in saved:
-            continue
-        if hasattr(present, "REMEMBERED"):
+            if hasattr(present, "presume"):
+                present.presume()
+        elif hasattr(present, "REMEMBERED"):
             restore(present, saved[key])
         elif isinstance(present, np.ndarray):
             present[...] = np.frombuffer(_like(b"", saved[key]), present.dtype).reshape(present.shape)
