@@ -58,7 +58,7 @@ def test_its_dashboard_stays_after_the_alarms_until_ctrl_c_skips_to_the_results(
         link = re.search(r"Dashboard: (\S+)#token=(\S+)", read_until(process.stdout, "dashboard stays"))
         with urlopen(Request(f"{link[1]}view", headers={"Authorization": f"Bearer {link[2]}"})) as answer:
             alarms = json.load(answer)["alarms"]
-        assert {alarm["finding"] for alarm in alarms if alarm["may_acknowledge"]} >= {"bias", "cylinder_leak"}
+        assert {alarm["finding"] for alarm in alarms if alarm["may_acknowledge"]} >= {"bias", "cylinder leak"}
         os.killpg(process.pid, signal.SIGINT)
         output = process.stdout.read()
     assert process.returncode == 0 and output.count("correct") == 2 and f"Report: {report}" in output
