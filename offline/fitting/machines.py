@@ -138,7 +138,10 @@ def _main_group(groups: Sequence[Block], named: set[str]) -> Block:
     main = max(groups, key=merit)
     commands = sorted(named) or [b.channels[c] for b in groups for c in commands_in(b.channels, b.units)]
     if commands and set(commands).isdisjoint(main.channels):
-        raise InputError(f"the command {commands[0]} has no response at its own rate; log both at one rate")
+        raise InputError(
+            f"the command {commands[0]} has no response at its own rate, and no name shows one at another; "
+            "name them alike, as `x_cmd` and `x`"
+        )
     return main
 
 

@@ -18,6 +18,7 @@ from ..log import Log, joined, title_of
 from ..origins import Origins
 from .columns import understood
 from .formats import frames, mcap
+from .held_commands import HeldCommands
 from .limits import MAX_MISSING_ROWS
 from .packing import is_packed
 from .recording import Channel, Group, Recording, Recordings, Unreadable
@@ -191,7 +192,10 @@ def _log(
     every = [channel for group in recording.groups for channel in group.channels]
     chosen = choose(every, channels, recording.unread)
     beside = {name for name, column in columns.items() if column.role == Role.CONTEXT}
-    blocks, context = (_blocks(path.name, recording, names) for names in (chosen, beside))
+    commands = HeldCommands([columns[channel.name] for channel in every], chosen)
+    held = replace(recording, groups=commands.beside_responses(recording.groups))
+    blocks, context = (_blocks(path.name, held, names) for names in (chosen, beside))
+    note = f"Held at the rate of their servo's response: {listed(list(commands.moved))}."
     monitored = tuple(dict.fromkeys(channel.name for channel in every if channel.monitored))
     trails = (trail for group in recording.groups for trail in group.trails)
     origins = Origins(tuple(trail for trail in trails if chosen & set(trail.channels)), recording.time_cells)
@@ -208,7 +212,7 @@ def _log(
         kind,
         blocks,
         monitored,
-        recording.notes,
+        recording.notes + (note,) * bool(commands.moved),
         started,
         origins,
         unread=unread,

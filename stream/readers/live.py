@@ -16,6 +16,7 @@ from . import limits
 from .arriving import NEW_FILE, ReadAhead
 from .columns import columns_of, context_used, placeholders_of
 from .detect import choose, format_of, is_binary, log_in, named
+from .held_commands import HeldCommands
 from .live_rates import LiveRates, Samples, shows_its_rates
 from .live_rows import Line, LiveRows
 from .placeholders import Placeholders
@@ -106,6 +107,7 @@ class LiveLog:
     ) -> None:
         self._corrections = corrections
         self._placeholders: Placeholders  # of the table that is being read
+        self._commands: HeldCommands
         self._path, self._source, self._globs, self._is_endless = path, source, channels, is_endless
         self._first: list[bytes] | None = []  # all the pieces, until a row has been read
         self._is_whole = False
@@ -172,7 +174,8 @@ class LiveLog:
                 data = self._placeholders.blanked(data)
             assert self._rows and self._rates
             lines, sent = self._rows.rest, (self._chosen | self._context) - self._rows.wordy
-            for block in self._rates.blocks(self._source, sent, stamps, data, math.inf if lines else now):
+            until = math.inf if lines else now
+            for block in self._rates.blocks(self._source, sent, self._commands, stamps, data, until):
                 block.context = tuple(name for name in block.channels if name in self._context)
                 blocks.append(block)
             if not lines:
@@ -224,7 +227,7 @@ class LiveLog:
         read = [
             c for c in own if c.name not in rows.wordy and (c.name in self._chosen or c.role == Role.CONTEXT)
         ]
-        self._context = context_used(read, self._chosen)
+        self._context, self._commands = context_used(read, self._chosen), HeldCommands(read, self._chosen)
         if not self._chosen - rows.wordy:
             raise Unreadable("no column holds numbers")
         for report in left_out:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..block import Block
 from ..log import in_runs
 from .detect import blocks_of
+from .held_commands import HeldCommands
 from .limits import MAX_MISSING_ROWS
 from .recording import Channel, Group, Unreadable
 from .tables.clock import ClockFit, Times, fit_of, recorder_fit_of, restarts
@@ -148,9 +149,11 @@ class LiveRates:
     def due_s(self) -> float:
         return max(group.due_s for group in self._groups)
 
-    def blocks(self, source: str, chosen: set[str], stamps: Times, data: Samples, now: float) -> list[Block]:
+    def blocks(
+        self, source: str, chosen: set[str], commands: HeldCommands, stamps: Times, data: Samples, now: float
+    ) -> list[Block]:
         """What can go now, of these rows and earlier ones, in the `chosen` channels."""
-        blocks: list[Block] = []
+        taken, restarted = list[Group](), dict[Channel, list[float]]()
         present = ~np.isnan(data)
         for group in self._groups:
             own = present[:, group.columns].any(axis=1)
@@ -162,11 +165,15 @@ class LiveRates:
             times, rows, runs = group.take(now)
             if len(times):
                 channels = tuple(self._channels[column] for column in group.columns)
-                taken = Group(group.fit.dt, times, channels, rows[:, group.columns])
-                blocks += in_runs(list(blocks_of(source, taken, chosen)), runs)
+                taken.append(Group(group.fit.dt, times, channels, rows[:, group.columns]))
+                restarted |= dict.fromkeys(channels, runs)
         if self._unseen.any() and len(stamps):
             self._find_slower(stamps, data)
-        return blocks
+        return [
+            block
+            for held in commands.beside_responses(taken)
+            for block in in_runs(list(blocks_of(source, held, chosen)), restarted[held.channels[0]])
+        ]
 
     def _open(self, group: Group, stamps: Times, data: Samples, start_s: float) -> None:
         columns = [self._channels.index(channel) for channel in group.channels]

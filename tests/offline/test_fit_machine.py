@@ -83,6 +83,18 @@ def test_the_data_pairs_a_command_whose_response_no_name_shows(tmp_path):
     assert jammed.alarms[0].channel == "a" and jammed.alarms[0].raised_s > 30
 
 
+@pytest.mark.parametrize("slower", [HEADINGS[:1], HEADINGS[1:3]])
+def test_a_command_may_be_logged_at_another_rate_than_its_response(tmp_path, slower):
+    tables = [table.assign(**table[list(slower)][::3]) for table in map(run, range(4))]
+    fitted = fit_machine([folder_of(tables[:3], tmp_path / "healthy")])
+    spoil_file(folder_of(tables[3:], tmp_path) / "0.csv", tmp_path / "jam.csv", "jam", None, 30)
+    healthy, jammed = (
+        replay_file(tmp_path / f"{n}.csv", Catalog([fitted.bundle], "cpu")) for n in (0, "jam")
+    )
+    assert fitted.kind == "servos" and healthy.machine_checked and not healthy.alarms
+    assert jammed.alarms[0].cause == "jam" and 30 < jammed.alarms[0].raised_s < 32
+
+
 def test_runs_in_one_file_are_counted_and_an_odd_file_is_named(tmp_path):
     runs = pd.concat(run(seed, rows=700).assign(run=seed) for seed in range(5))
     fitted = fit_machine([folder_of([runs, run(8), run(9)[::2]], tmp_path)])
@@ -108,7 +120,7 @@ OPAQUE = ("u", "a", "b", "c")
         (run(0, OPAQUE).assign(u=1.0), ["u"], "The command u never moves"),
         (run(0, OPAQUE).assign(u=run(1, OPAQUE).u), ["u"], "no relation to the command u"),
         (run(0), ["demand*"], r"--command 'demand\*' matches no channel; the runs have .*pos_cmd"),
-        (run(0).assign(**{HEADINGS[0]: run(0)[HEADINGS[0]][::5]}), (), "no response at its own rate"),
+        (run(0, OPAQUE).assign(u=run(0, OPAQUE).u[::5]), ["u"], "no response at its own rate"),
     ],
 )
 def test_runs_that_can_teach_nothing_are_refused_with_the_reason(tmp_path, table, commands, words):
