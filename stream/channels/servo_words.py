@@ -26,6 +26,7 @@ _SPELLINGS = {
     "target": "ref reference tar tgt targ des sp set req request requested goal input nav order ordered sv",
     "measured": "fb fbk fdbk fdb feedback meas measure measurement actual act achieved resp response pv out"
     " output sensed real est estimate estimated filtered present ist istwert",
+    "pwm": "pulsewidth",
     "error": "err deviation",
     "position": "pos posn psn angle ang deflection defl displacement disp stroke travel extension lvdt rvdt"
     " encoder enc resolver theta",
@@ -52,6 +53,7 @@ _PHRASES = {
     r"\bset (?:point|pt|value)\b": "command",
     r"\bfeed back\b|\bprocess (?:value|variable)\b": "measured",
     r"\b(?:following|tracking) err(?:or)?\b": "error",
+    r"\bpulse (?:width|(?=[uµμ]s$))": "pwm ",
     r"\bair speed\b": "airspeed",
     r"\bdynamic pressure\b|\bhinge moment\b|\b(?:ext|external|opposing) (?:force|torque)\b": "load",
     r"\bcurrent (?=pos|angle)": "measured ",
@@ -79,6 +81,7 @@ _KINDS = {
 EFFORTS = ("current", "torque", "force", "pressure", "duty", "effort")  # the most telling first
 _QUANTITIES = {*EFFORTS, "speed", "rate", "temperature", "voltage", "flow", "accel", "acceleration"}
 _MEASURES = {"length": "position", "angle": "position", "rotation": "speed"}
+PWM = "pwm"
 SURFACES = {"aileron", "elevator", "rudder", "flap", "slat", "stabiliser", "canard"}
 MIXED_SURFACES = {"spoiler", "elevon", "flaperon", "ruddervator"}  # left and right need not agree
 _KNOWN = {*_WORDS, *_QUANTITIES, *SURFACES, *MIXED_SURFACES, "roll", "yaw", "servo", "valve", "motor", "rod"}

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from .abbreviations import has_engine, spelled_out
 from .quantities import is_engine_sensor
-from .servo_words import EFFORTS, MIXED_SURFACES, SURFACES, ServoName, Signal, servo_name_of
+from .servo_words import EFFORTS, MIXED_SURFACES, PWM, SURFACES, ServoName, Signal, servo_name_of
 
+_ASKING = (Signal.COMMAND, Signal.HINTED_COMMAND)
 _SIDES = ("left", "right")
 _COCKPIT = {"ped", "pedal", "trim", "trm", "stick", "wheel", "whl", "lever", "handle", "tab"}
 _SUPPLIES = {"supply", "return", "ambient", "baro", "static", "battery", "batt", "bat", "oil", "fuel"}
@@ -71,7 +72,16 @@ def loads_in(channels: Sequence[str], units: Sequence[str] | None = None) -> lis
 
 
 def _names(channels: Sequence[str], units: Sequence[str] | None) -> list[ServoName]:
-    return list(map(servo_name_of, channels, units or ("",) * len(channels)))
+    """A pulse width commands a hobby servo. Beside another command it is only a controller's output."""
+    names = list(map(servo_name_of, channels, units or ("",) * len(channels)))
+    if any(name.signal in _ASKING for name in names):
+        return names
+    return [
+        replace(name, signal=Signal.HINTED_COMMAND, owner=tuple(w for w in name.owner if w != PWM))
+        if PWM in name.owner and name.signal is Signal.MEASUREMENT
+        else name
+        for name in names
+    ]
 
 
 def _is_command(name: ServoName) -> bool:
@@ -88,7 +98,7 @@ def _servos_of(
 ) -> tuple[Servo, ...]:
     names, commands = _names(channels, units), dict(pairs)
     named |= {c for own in commands.values() for c in own}
-    asking = {c for c, name in enumerate(names) if name.signal in (Signal.COMMAND, Signal.HINTED_COMMAND)}
+    asking = {c for c, name in enumerate(names) if name.signal in _ASKING}
     answering = {
         c: name
         for c, name in enumerate(names)

@@ -27,6 +27,8 @@ def pairs(names, **options):
         "vehicle_local_position_setpoint.z,vehicle_local_position.z", "Sollwert,Istwert", "gear_cmd,gear",
         "actuator_servos.control[2],servo_status.servo[2].servo_position", "act1_cmd,act1_pos",
         "target_pos,current_pos", "servo_cmd,encoder", "cmd,rudder", "demand_mm,ram_position_mm",
+        "pwm_us,angle_deg", "Pulse Width (us),Angle (deg)", "pulse_us,feedback", "servo_pwm,servo_pos",
+        "rudder_pwm,rudder_deg",
     ],
 )  # fmt: skip
 def test_a_command_finds_its_response_among_other_channels(names):
@@ -42,6 +44,8 @@ def test_a_command_finds_its_response_among_other_channels(names):
         ("L_Elev_Cmd,R_Elev_Cmd,L_Elev_Pos,R_Elev_Pos", "L_Elev_Cmd>L_Elev_Pos R_Elev_Cmd>R_Elev_Pos"),
         ("set_point,position,position_error,velocity", "set_point>position"),
         ("pos_cmd,pos,vel_cmd,vel", "pos_cmd>pos vel_cmd>vel"),
+        ("pos_cmd,pos,pwm", "pos_cmd>pos"),
+        ("fan_pwm,angle,flow", ""),
         ("ref_temp,temp,reference pressure,tank pressure", ""),
         ("cmd,spool_position,piston_position", ""),
         ("Accel_1,Accel_2,Angle,Temp_1,PG_1,PG_2,Lim_1", ""),
