@@ -6,13 +6,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..faults import CAUSES, choices
+from ..faults import CAUSES, SERVO_CAUSES, choices
 from .options import FlightNumber, Force
 
 log = logging.getLogger(__name__)
 
 _FAULTS = (
-    f"Of a sensor: {choices(lambda kind: kind.injectable)}. Of an engine or a servo: {', '.join(CAUSES)}."
+    f"Of a sensor: {choices(lambda kind: kind.injectable)}. Of an engine: {', '.join(CAUSES)}. "
+    f"Of a servo: {', '.join(SERVO_CAUSES)}."
 )
 _CHANNEL = "Its name, in any case, with or without its unit. It may pick the engine's part or the servo."
 
