@@ -170,7 +170,11 @@ def _judges(
             continue
         if fitting:
             base = next(model.bundle for model in catalog.models if model.name == "generic")
-            fitted = Catalog([fit(fold.others, base=base).bundle], catalog.backend).chosen
+            try:
+                fitted = Catalog([fit(fold.others, base=base).bundle], catalog.backend).chosen
+            except InputError as refusal:
+                log.info("%s: skipped, since the aircraft's other flights give no fit: %s", names[0], refusal)
+                continue
             models = catalog.offering([*fitted, *catalog.models])
         others = [replace(flight, blocks=_gauges(flight.joined)) for flight in fold.others]
         faults = list(in_flight(others, _TUNING_RUNS, seed))

@@ -243,3 +243,9 @@ def test_a_model_of_parts_is_scored_on_its_own_causes(tmp_path):
     causes = scores["monitor"]["troubles"]["by_kind"]
     assert set(causes) == {name for name, cause in faults.CAUSES.items() if cause.of_cylinder}
     assert causes["cylinder_out"]["named"] == 1 and scores["limits"] is None
+
+
+def test_with_fitting_a_flight_whose_fellows_are_too_short_to_fit_is_skipped(catalog):
+    tables = piston(0, 1500), piston(1, 200)
+    flights = [HealthyFlight.of(read_table(table, source=f"{n}.csv")) for n, table in enumerate(tables)]
+    assert score_engines(catalog, flights, runs=1, causes=["oil_loss"], fitting=True).flights == ("1.csv",)
