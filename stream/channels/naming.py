@@ -15,9 +15,9 @@ _SIDE_INDEX = {word: str(side) for word, side in USUAL_SIDES.items()}
 
 
 def unit_of(heading: str) -> str:
-    """The unit in brackets at the end, as in "displacement (m)"; "" if there is none."""
+    """The unit in brackets at the end, as in "displacement (m)"; "" if there is none, or only an index."""
     found = _UNIT.search(heading.translate(_WIDE_BRACKETS))
-    return found[1].strip() if found else ""
+    return found[1].strip() if found and not found[1].strip().isdigit() else ""
 
 
 def key_of(heading: str) -> str:

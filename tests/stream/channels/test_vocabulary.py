@@ -44,6 +44,7 @@ def test_a_sensor_that_the_models_were_trained_to_see_without_a_quantity_still_h
 
 
 def test_a_heading_may_have_wide_brackets_but_a_bundles_name_for_it_stays_as_it_was():
+    assert (unit_of("xyz[0]"), unit_of("speed [1/min]")) == ("", "1/min")
     assert (unit_of("油温（℃）"), key_of("Time（s）"), plain_name("Time（s）")) == ("℃", "time", "time_s")
 
 
