@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rich.console import Group, RenderableType
 
 from ...edge.bundle import Bundle
@@ -107,11 +108,18 @@ def _as_commands(globs: Sequence[str], source: str, channels: Sequence[str]) -> 
 
 
 def _is_aircraft(flight: HealthyFlight) -> bool:
-    """An engine is one, unless its few gauges stand beside a command."""
+    """An engine is one, unless its few gauges stand beside a command. So is a drone with no servo at work."""
     groups = {block.channels: block.units for block in flight.joined}.items()
-    if flight.format in _AUTOPILOTS or any(part_columns("powerplant", *group) for group in groups):
+    if any(part_columns("powerplant", *group) for group in groups):
         return True
+    if flight.format in _AUTOPILOTS:
+        return not any(map(_is_commanded_to_move, flight.joined))
     return any(engines_of(*group) for group in groups) and not any(commands_in(*group) for group in groups)
+
+
+def _is_commanded_to_move(block: Block) -> bool:
+    commands = (block.data[:, c] for servo in servos_of(block.channels, block.units) for c in servo.commands)
+    return any(np.fmax.reduce(command) > np.fmin.reduce(command) for command in commands)
 
 
 def _alike(flights: Iterable[HealthyFlight]) -> tuple[list[tuple[Block, ...]], list[str]]:

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import struct
 import sys
 import time
 
@@ -19,6 +20,7 @@ from aeromon.stream.transport.endpoints import free_endpoints
 from tests.edge.processes import PATIENCE_S, ROOT, aeromon, running
 from tests.offline.pump_loops import loop
 from tests.offline.test_fit import WITHOUT_TORCH
+from tests.stream.readers.test_autopilot_logs import message, subscription, ulog_head
 
 HEADINGS = ("pos_cmd (mm)", "pos (mm)", "current (A)", "load (N)")
 
@@ -93,6 +95,22 @@ def test_a_command_may_be_logged_at_another_rate_than_its_response(tmp_path, slo
     )
     assert fitted.kind == "servos" and healthy.machine_checked and not healthy.alarms
     assert jammed.alarms[0].cause == "jam" and 30 < jammed.alarms[0].raised_s < 32
+
+
+@pytest.mark.parametrize(("travel", "kind"), [(1, "servos"), (0, "aircraft")])
+def test_a_px4_log_is_fitted_as_servos_if_they_were_commanded_to_move(tmp_path, travel, kind):
+    head = ulog_head(
+        "actuator_servos:uint64_t timestamp;float[1] control;",
+        "servo_status:uint64_t timestamp;servo_report[1] servo;",
+        "servo_report:float servo_position;",
+    )
+    parts = [head, subscription(0, "actuator_servos"), subscription(1, "servo_status")]
+    for row, (command, position) in enumerate(run(0)[list(HEADINGS[:2])].to_numpy()):
+        us = 20_000 * (row + 1000)
+        parts += [message("D", struct.pack("<HQf", 0, us - 900, travel * command))] * (row % 2)
+        parts.append(message("D", struct.pack("<HQf", 1, us, position)))
+    (tmp_path / "log.ulg").write_bytes(b"".join(parts))
+    assert fit_machine([tmp_path / "log.ulg"]).kind == kind
 
 
 def test_runs_in_one_file_are_counted_and_an_odd_file_is_named(tmp_path):
