@@ -12,7 +12,7 @@ from ..parts.examples import PartExamples
 
 # For each cause: its rarity, the evidence that raises its alarm, and the seconds by which that begins after
 # its onset. They were chosen on the flights of the splits `validation` and `look`.
-_CAUSES = {
+_CAUSES: dict[str, dict[str, tuple[float, float, float]]] = {
     "cylinder": {
         "cylinder_out": (1, 12, 6),
         "spark_plug": (-0.5, 20, 9),
