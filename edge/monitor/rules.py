@@ -36,6 +36,8 @@ _EXCUSES = {
     "stuck": Standing.STOPPED | Standing.LEFT_ALONE,
     "open": Standing.IN_RANGE,
     "oscillation": Standing.IN_RANGE,
+    "jam": Standing.LEFT_ALONE,
+    "runaway": Standing.LEFT_ALONE,
 }
 
 # Rule 11: the way in which these go when the engine fails, with no other gauge to show it.

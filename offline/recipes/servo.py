@@ -57,5 +57,5 @@ def recipe(seed: int) -> Recipe:
         seed=seed,
         of_parts=True,
     )
-    schedule = Schedule(rounds=15, runs=5000, ends=36, epochs=1, healthy_share=0.6, learning_rate=4e-3)
+    schedule = Schedule(rounds=12, runs=5000, ends=36, epochs=1, healthy_share=0.6, learning_rate=4e-3)
     return Recipe(manifest, {}, _ARCHITECTURE, schedule, ServoExamples(manifest))

@@ -215,16 +215,20 @@ class FittedServo(ServoConditioner):
             # A fault may still show in these two cases, but health does not.
             is_unfamiliar = of.distance > _NEAR_CONTEXT or of.state.novelty > _FAMILIAR
             standing = Standing.UNFAMILIAR.value * (is_unfamiliar and not doubt)
-            if standing and lanes.greatest < SEEN:
+            if standing and lanes.greatest < (SEEN if servo.heeds_rule else _QUIET):
                 doubt = Doubt.FOREIGN.value
             is_at_rest = of.habits.is_steered and excitement(found, 0) < _AT_REST
             if not doubt and is_at_rest and lanes.greatest_of_late < _QUIET:
                 doubt = Doubt.AT_REST.value
             is_heeded = servo.heeds_rule and (doubt == Doubt.FOREIGN.value or doubt == Doubt.CONSTANT.value)
             is_heeded |= servo.heeds_rule and servo.following.is_twin
+            # Twins that have only just parted do not show which of them left the other.
+            watch = servo.following.watch
+            is_left = servo.following.is_twin and not (watch.swings >= 2 or watch.has_run > 0)
+            standing += Standing.LEFT_ALONE.value * (is_left and watch.fault == NO_FINDING)
             rings = lanes.rhythm.peak < _LOUDER * (1 + min(of.distance, 1.0)) * of.habits.ringing
             hops.doubts[h, 0], hops.standings[h, 0] = doubt, standing + Standing.IN_RANGE.value * rings
-            hops.findings[h, 0] = servo.following.watch.fault if is_heeded else NO_FINDING
+            hops.findings[h, 0] = watch.fault if is_heeded else NO_FINDING
         return True
 
 

@@ -214,7 +214,7 @@ def test_with_nothing_fitted_a_jam_or_a_runaway_is_put_on_the_right_channel(unfi
 
 def test_fitted_twins_blame_the_one_that_stopped_following():
     catalog = Catalog([fitted_on([made(seed, servo=TWINS) for seed in range(4)]).bundle], "cpu")
-    for cause in ("jam", "oscillation", "lag"):
+    for cause in ("jam", "runaway", "oscillation", "lag"):
         assert {alarm.channel for alarm in raised(catalog, made(20, cause, TWINS))} == {"left_aileron"}
 
 
