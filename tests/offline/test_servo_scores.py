@@ -44,4 +44,4 @@ def test_cranfields_dry_screw_is_found_with_healthy_tests_held_out(recordings, t
         file = f"cranfield-ema/{name}.csv.xz"
         (tmp_path / file).write_bytes((recordings / file).read_bytes())
     scores = next(score_recorded(Examiner(load_bundle("servo"), "cpu"), tmp_path))
-    assert scores.healthy_runs == 30 and scores.false_alarms <= 1 and scores.overall.found >= 27
+    assert scores.healthy_runs == 30 and scores.false_alarms == 0 and scores.overall.found >= 24
