@@ -13,7 +13,7 @@ from aeromon.stream.ring import Ring
 from tests.test_project import ROOT
 
 # These have tests with a socket, but for the example in operating.md, which is a fragment of a client.
-WITH_A_DAEMON = ("protocol.md", "operating.md", "sending.md")
+WITH_A_DAEMON = ("protocol.md", "operating.md", "sending.md", "rig.md")
 EXAMPLES = {
     page.name: examples
     for page in sorted((ROOT / "docs").glob("*.md"))
