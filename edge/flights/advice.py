@@ -39,7 +39,6 @@ _TRUE_HEAT = (
     "Treat the reading as true heat until the probe has been checked against another, "
     "since a hot section or a lean cylinder can read the same."
 )
-_LONE_PROBE = "If its other probe reads normally, suspect this one, and swap it with another cylinder's."
 _VITAL = (Quantity.OIL_PRESSURE, Quantity.FUEL_PRESSURE)
 
 
@@ -104,10 +103,9 @@ def remedy(
     quantity = quantity_of(name)
     if kind.of_machine or not kind.repair:
         when = "before the next flight, " if quantity in _VITAL else ""
-        real = (
+        return (
             f"Treat this as real until a second gauge shows otherwise: {when}{_inspection(channels, every)}."
         )
-        return f"{real} {_LONE_PROBE}" if len(channels) == 1 and _cylinder(channel, every) else real
     repair = kind.repair.format(sensor="probe" if quantity in TEMPERATURES else "sensor")
     if kind.dropout and regular:
         return (

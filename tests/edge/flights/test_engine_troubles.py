@@ -103,10 +103,8 @@ def test_the_overheated_flights_raise_warnings(alarms_of, flight, peak):
     assert {alarm.cause for alarm in warnings} <= {None, "overheating", "preignition"}
 
 
-def test_a_cold_exhaust_beside_a_head_that_warms_is_the_probe(catalog, recordings):
-    flight = replay_file(recordings / "ei/cgr30p.csv.xz", catalog)
-    alarms = flight.alarms
-    assert "suspect this one" in actions(flight)[0]
+def test_a_cold_exhaust_beside_a_head_that_warms_is_the_probe(alarms_of):
+    alarms = alarms_of("ei/cgr30p.csv.xz")
     assert {alarm.channel for alarm in alarms} == {"EGT4"}
     assert all(alarm.cause is None and alarm.fault != "plant" for alarm in alarms)
 
