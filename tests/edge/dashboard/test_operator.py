@@ -189,8 +189,8 @@ def test_a_double_click_acknowledges_one_alarm_and_that_can_be_undone(page, feed
     expect(page.locator("#current .state")).to_have_text(["new", "acknowledged", "new"])
     page.mouse.down(click_count=2)  # on the button that has moved under the pointer
     page.mouse.up(click_count=2)
-    page.get_by_role("button", name="Undo").click()
     first.daemon.until("alarm/first", lambda alarm: alarm["acknowledged_utc"])
+    page.get_by_role("button", name="Undo").click()
     first.daemon.until("alarm/first", lambda alarm: alarm["state"] == "raised")
     expect(page.locator("#current .state")).to_have_text(["new"] * 3)
     assert second.alarms()[0].is_unseen and first.alarms()[0].is_unseen
