@@ -352,5 +352,6 @@ def test_a_source_that_finishes_with_an_alarm_open_says_so_and_has_nothing_green
     tile = page.locator("#sources .tiles a", has_text="landed")
     expect(tile.locator(".words")).to_have_text("caution, finished")
     expect(card(page, "landed")).to_contain_text("source finished")
-    titles = [lamp.get_attribute("title") for lamp in tile.locator(".lamps > *").all()]
-    assert sorted(title.partition(": ")[2] for title in titles) == ["bias", *["finished"] * 8]
+    lamps = tile.locator(".lamps > *")
+    states = "all => all.map((lamp) => lamp.title.split(': ')[1]).sort()"
+    eventually(lambda: lamps.evaluate_all(states) == ["bias", *["finished"] * 8])
