@@ -239,7 +239,7 @@ class Catalog:
         """The columns of each response that names show and of its leader, and whether it has a twin."""
         names, units = self._names_and_units(block)
         for servo in unfitted_servos([names[c] for c in among], [units[c] for c in among]):
-            pair = among[servo.response], among[servo.commands[0] if servo.commands else servo.twin or 0]
+            pair = among[servo.response], among[servo.leader]
             if any(s.response == 0 for s in unfitted_servos(*([x[c] for c in pair] for x in (names, units)))):
                 yield pair, servo.twin is not None
 

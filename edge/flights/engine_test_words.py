@@ -37,7 +37,7 @@ def told_test(test: EngineTest, clock: LogClock) -> ToldTest:
 def remarks_on(tests: Sequence[EngineTest]) -> Iterator[Remark]:
     """An exhaust that cools is a finding. On sound engines, some merely fail to warm."""
     for check in (test for test in tests if isinstance(test, MagnetoCheck)):
-        for number in sorted({number for magneto in check.magnetos for number in magneto.falling}):
+        for number in check.failed:
             fall = figure(-min(magneto.rises.get(number, 0) for magneto in check.magnetos), check.unit)
             whose = "" if check.engine == "engine" else f" ({check.engine})"
             summary = f"Cylinder {number}{whose} failed the magneto check: its exhaust fell by {fall}."

@@ -51,6 +51,11 @@ class MagnetoCheck:
     magnetos: tuple[OnOneMagneto, ...]
     channels: tuple[str, ...]
 
+    @property
+    def failed(self) -> list[int]:
+        """The cylinders whose exhaust fell on either magneto, in order."""
+        return sorted({number for magneto in self.magnetos for number in magneto.falling})
+
 
 @dataclass(frozen=True)
 class ExhaustPeak:

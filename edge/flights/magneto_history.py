@@ -14,8 +14,7 @@ def magneto_findings(logbook: Logbook) -> Iterator[FleetFinding]:
     passed: dict[tuple[str, int], set[int]] = defaultdict(set)
     for place, flight in enumerate(logbook.flights):
         for check in (test for test in flight.engine_tests if isinstance(test, MagnetoCheck)):
-            falling = sorted({number for magneto in check.magnetos for number in magneto.falling})
-            for number, remark in zip(falling, remarks_on([check]), strict=True):
+            for number, remark in zip(check.failed, remarks_on([check]), strict=True):
                 failed[check.engine, number][place] = remark
             for number in set.intersection(*(set(magneto.rises) for magneto in check.magnetos)):
                 passed[check.engine, number].add(place)

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 
 from ...stream.channels.corrections import Role
 from ...stream.channels.engines import Gauge, engines_of
-from ...stream.channels.naming import unit_of
 from ...stream.channels.servos import servos_of
-from ...stream.channels.units import is_unit
 from ...stream.log import Log
 from ..monitor.summaries import label_of
+from ..store.channel_lists import stated_unit
 from ..words import listed, unit_name
 
 SENSORS, CONTEXT, OTHERS = KINDS = ("Sensors", "Context", "Other columns")
@@ -122,8 +121,7 @@ def _line(channel: str, cylinder: int | None = None) -> ChartLine:
 
 
 def _unit(channel: str, units: Mapping[str, str]) -> str:
-    in_name = unit_of(channel) if is_unit(unit_of(channel)) else ""
-    return unit_name(units[channel] or in_name)
+    return unit_name(stated_unit(channel, units[channel]))
 
 
 def _shows(panel: Panel, channels: Collection[str]) -> bool:

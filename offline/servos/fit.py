@@ -110,10 +110,7 @@ class Rig:
         self.leaders = list(dict.fromkeys(c for servo in servos for c in servo.commands))
 
     def learn_servo(self, servo: Servo, names: set[str]) -> tuple[FittedPart, Learned]:
-        own, response = (
-            servo.commands[0] if servo.commands else servo.twin or 0,
-            self.channels[servo.response],
-        )
+        own, response = servo.leader, self.channels[servo.response]
         self._require_running([servo.response, own])
         if not self._moves(own):
             raise Refused(f"{self.channels[own]} never moves, so nothing shows how {response} follows it")

@@ -36,6 +36,11 @@ class Servo:
     is_error: bool = False
     is_surface: bool = False
 
+    @property
+    def leader(self) -> int:
+        """What its response follows: its first command, or else its twin."""
+        return self.commands[0] if self.commands else self.twin or 0
+
     def columns(self) -> list[int]:
         twin = () if self.twin is None else (self.twin,)
         return [*self.commands, self.response, *self.efforts, *twin, *self.context]
