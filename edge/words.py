@@ -65,6 +65,11 @@ def signed(value: float | None, unit: str | None = None) -> str:
     return f"{float(f'{value:.3g}'):+g} {unit_name(unit or '')}".replace(" /", "/").strip()
 
 
+def capital(words: str) -> str:
+    """Only the first letter changes."""
+    return words[:1].upper() + words[1:]
+
+
 def channel_names(channels: Sequence[str | None]) -> str:
     """Up to three by name, and more by their number. None is the whole machine."""
     names = ["whole machine" if channel is None else channel for channel in channels]

@@ -41,7 +41,7 @@ def card_of(entry: Entry, known: Known, changeable: bool) -> Json:
         unit = label_and_unit(alarm.channel, GroupHeading((alarm.channel,), None, known).units[0])[1] + unit
     is_sized = unit and f" {unit_name(unit)}" in entry.episode.summary  # already
     return {
-        "episode": min(each.alarm.episode for each in entry.records),
+        "episode": entry.number,
         "ids": entry.ids,
         "lead": None if is_own(alarm) else alarm.id,
         "state": record.state,

@@ -13,7 +13,7 @@ from ..events import Alarm, ChannelStatus
 from ..faults import ABNORMAL, ADVISORY, FAULTS, LIMIT, PLANT, UNCHECKED, cause_of, kind_of
 from ..limit_advice import advice_for
 from ..store.episode import Episode
-from ..words import listed
+from ..words import capital, listed
 from .flight import Flight
 from .series import Series
 
@@ -119,7 +119,7 @@ def remedy(
             f"{warning}Swap this probe with another cylinder's: replace it if the error moves with it, "
             f"and if the error stays on cylinder {cylinder}, inspect {_CYLINDER_CAUSES}."
         )
-    return f"{warning}{repair[0].upper()}{repair[1:]}."
+    return f"{warning}{capital(repair)}."
 
 
 def _inspection(channels: Sequence[str], every: tuple[str, ...]) -> str:

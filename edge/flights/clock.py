@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ...stream.log import Log
 from ...stream.readers.tables.stamps import read_clock, serial_moment
-from ..words import duration
+from ..words import capital, duration
 
 _DAY_S = 86_400
 _LOCAL, _UTC, _OWN = "local time", "UTC", "by the recorder's clock"
@@ -45,7 +45,7 @@ class LogClock:
 
     @property
     def label(self) -> str:
-        return self.name[0].upper() + self.name[1:] if self.steps else "Time since the log began"
+        return capital(self.name) if self.steps else "Time since the log began"
 
 
 def clock_of(log: Log, exact_at: Iterable[float] = ()) -> LogClock:

@@ -8,7 +8,7 @@ from ..events import ChannelStatus, PartStatus
 from ..faults import ADVISORY, LIMIT
 from ..monitor.summaries import label_of
 from ..store.episode import urgency
-from ..words import duration, listed, share
+from ..words import capital, duration, listed, share
 from . import findings
 from .advice import advice
 from .engine_test_words import ToldTest, told_test
@@ -123,7 +123,7 @@ def _not_checked(flight: Flight) -> Iterator[str]:
         yield f"The engine's {listed(aspects)} {was} not checked (the log lacks a gauge that is needed)."
     for (is_partly, reason), own in alike.items():
         names = listed([label_of(findings.name_of(status)) for status in own], findings.MOST_UNREAD)
-        names = names[0].upper() + names[1:] if isinstance(own[0], PartStatus) else names
+        names = capital(names) if isinstance(own[0], PartStatus) else names
         shares = " to ".join(dict.fromkeys((share(own[0].checked), share(own[-1].checked))))
         how = f"checked only {shares} of the time" if is_partly else "not checked"
         why = f" ({reason})" if reason else ""

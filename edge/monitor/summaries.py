@@ -6,7 +6,7 @@ import re
 from ...stream.channels.naming import unit_of
 from ...stream.channels.units import is_unit
 from ..faults import cause_of, kind_of, meaning_of
-from ..words import figure
+from ..words import capital, figure
 from .diagnosis import Diagnosis
 
 
@@ -31,7 +31,7 @@ def summary_of(channel: str | None, found: Diagnosis) -> str:
             way="up" if size.value > 0 else "down",
         )
     meaning = meaning_of(found.fault) + (f" ({figure(size.value, size.unit)})" if size else "")
-    return f"{_capital(meaning)}." if channel is None else f"{name}: {meaning}."
+    return f"{capital(meaning)}." if channel is None else f"{name}: {meaning}."
 
 
 def summary_of_own_class(channel: str | None, name: str) -> str:
@@ -80,8 +80,4 @@ def summary_of_witness(channel: str, part: str, cause: str, found: Diagnosis) ->
 
 
 def _headline(part: str, cause: str) -> str:
-    return f"{_capital(part) if re.search(r'[0-9]', part) else f'The {part}'} {cause_of(cause).headline}"
-
-
-def _capital(words: str) -> str:
-    return words[:1].upper() + words[1:]
+    return f"{capital(part) if re.search(r'[0-9]', part) else f'The {part}'} {cause_of(cause).headline}"

@@ -30,6 +30,10 @@ class Entry:
 
     records: tuple[Record, ...]
 
+    @property
+    def number(self) -> int:
+        return min(record.alarm.episode for record in self.records)
+
     @cached_property
     def episode(self) -> Episode[Alarm]:
         return Episode(tuple(sorted((record.alarm for record in self.records), key=lambda alarm: alarm.id)))

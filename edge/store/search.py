@@ -72,12 +72,12 @@ def find_episodes(
             if searched >= MOST_SEARCHED:
                 return found, before
             searched += len(records)
-            for entry in sorted(grouped(records), key=_episode_number, reverse=True):
+            for entry in sorted(grouped(records), key=lambda entry: entry.number, reverse=True):
                 if is_wanted(entry):
                     if len(found) == most:
                         return found, before
                     found.append(entry)
-                before = _episode_number(entry)
+                before = entry.number
     return found, None
 
 
@@ -87,7 +87,3 @@ def episode_of(state: Path, alarm_id: int) -> list[Record]:
         return select(
             database, "episode = (SELECT episode FROM alarms WHERE id = :id)", id=min(alarm_id, _LAST_ID)
         )
-
-
-def _episode_number(entry: Entry) -> int:
-    return min(record.alarm.episode for record in entry.records)

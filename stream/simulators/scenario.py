@@ -31,7 +31,10 @@ class Fault:
 
     @property
     def row(self) -> int:
-        return math.ceil(self.onset_s * RATE_HZ - 1e-6)
+        return self.row_at(RATE_HZ)
+
+    def row_at(self, rate_hz: float) -> int:
+        return math.ceil(self.onset_s * rate_hz - 1e-6)
 
 
 @dataclass(frozen=True)
@@ -63,11 +66,7 @@ def simulate(
         raise InputError("other hardware, six channels and another rate are for eha")
     if not RATES_HZ[0] <= (rate_hz := bench.rate_hz) <= RATES_HZ[1]:
         raise InputError(f"the rate runs from {RATES_HZ[0]} to {RATES_HZ[1]} Hz, and is {rate_hz:g}")
-    dt, longest_s = 1 / rate_hz, MAX_SECONDS * min(RATE_HZ / rate_hz, 1)
-    if not (shortest_s := math.ceil(RATE_HZ / rate_hz) / RATE_HZ) <= seconds <= longest_s:
-        raise InputError(f"a run lasts from {shortest_s:g} to {longest_s:g} seconds, not {seconds:g}")
-    if seed < 0:
-        raise InputError(f"the seed must not be negative, and is {seed}")
+    _check_run(seconds, math.ceil(RATE_HZ / rate_hz) / RATE_HZ, rate_hz, seed)
     rows = round(seconds * RATE_HZ)
     if commands is not None and len(commands) != rows:
         raise InputError(f"{len(commands)} commands for {rows} samples")
@@ -89,7 +88,7 @@ def simulate(
             readings = data[fault.row :, column]
             readings[:] = sensor_faults.corrupt(readings, channels[column], fault.name, fault.severity, rng)
     units = tuple(channel.unit for channel in channels)
-    return Run(Block(plant, 0.0, dt, names, data.astype(np.float32), units), tuple(faults))
+    return Run(Block(plant, 0.0, 1 / rate_hz, names, data.astype(np.float32), units), tuple(faults))
 
 
 def simulate_servo(
@@ -98,10 +97,7 @@ def simulate_servo(
     """One run of the servo of that number, with at most one of its causes."""
     if not 1 <= rate_hz <= 10_000:
         raise InputError(f"a servo's rate runs from 1 to 10,000 Hz, and is {rate_hz:g}")
-    if not 2 / rate_hz <= seconds <= (longest_s := MAX_SECONDS * min(RATE_HZ / rate_hz, 1)):
-        raise InputError(f"a run lasts from {2 / rate_hz:g} to {longest_s:g} seconds, not {seconds:g}")
-    if seed < 0:
-        raise InputError(f"the seed must not be negative, and is {seed}")
+    _check_run(seconds, 2 / rate_hz, rate_hz, seed)
     if faults[1:]:
         raise InputError("a servo has one trouble at a time")
     rows, unit = round(seconds * rate_hz), replace(servo.servo_numbered(number), rate_hz=rate_hz)
@@ -110,21 +106,28 @@ def simulate_servo(
     (fault,) = faults
     if fault.name not in servo.CAUSES or fault.channel is not None:
         raise InputError(f"a servo's fault takes no channel, and is one of {', '.join(servo.CAUSES)}")
+    _check_size_and_onset(fault, rows, rate_hz)
+    return Run(servo.run(unit, seed, rows, fault.name, fault.row_at(rate_hz), fault.severity).block, (fault,))
+
+
+def _check_run(seconds: float, shortest_s: float, rate_hz: float, seed: int) -> None:
+    if not shortest_s <= seconds <= (longest_s := MAX_SECONDS * min(RATE_HZ / rate_hz, 1)):
+        raise InputError(f"a run lasts from {shortest_s:g} to {longest_s:g} seconds, not {seconds:g}")
+    if seed < 0:
+        raise InputError(f"the seed must not be negative, and is {seed}")
+
+
+def _check_size_and_onset(fault: Fault, rows: int, rate_hz: float) -> None:
     if not 0 <= fault.severity <= 1:
         raise InputError(f"severity runs from 0 to 1, and is {fault.severity:g}")
-    if not 0 <= fault.onset_s <= (rows - 1) / rate_hz:
+    if not (0 <= fault.onset_s < MAX_SECONDS and fault.row_at(rate_hz) < rows):
         raise InputError(f"an onset at {fault.onset_s:g} s is outside the run of {rows / rate_hz:g} s")
-    onset_row = math.ceil(fault.onset_s * rate_hz - 1e-6)
-    return Run(servo.run(unit, seed, rows, fault.name, onset_row, fault.severity).block, (fault,))
 
 
 def _check(fault: Fault, plant: str, channels: tuple[str, ...], rows: int) -> None:
     if fault.name not in FAULTS[plant]:
         raise InputError(f"{plant} has no fault {fault.name!r}; choose from {', '.join(FAULTS[plant])}")
-    if not 0 <= fault.severity <= 1:
-        raise InputError(f"severity runs from 0 to 1, and is {fault.severity:g}")
-    if not (0 <= fault.onset_s < MAX_SECONDS and fault.row < rows):
-        raise InputError(f"an onset at {fault.onset_s:g} s is outside the run of {rows / RATE_HZ:g} s")
+    _check_size_and_onset(fault, rows, RATE_HZ)
     if plant == "eha" and fault.channel is not None:
         raise InputError("an actuator fault belongs to the whole actuator, so it takes no channel")
     if fault.channel is not None and fault.channel not in channels:
