@@ -14,6 +14,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ...kernels.dot import dot
 from ...kernels.jit import part
 from ...kernels.structs import (
     Bools2,
@@ -296,7 +297,7 @@ def _choose(engine: EngineConditioner) -> float:
             moving = unrest(engine.averages, sets[s], c)
             noises_per_log = (engine.readings[c].held - engine.ratings[c].origin) / engine.ratings[c].noise
             for kind in range(2):
-                gap = (means[features + c] - _dot(engine.weights[s, kind, c], means)) * noises_per_log
+                gap = (means[features + c] - dot(engine.weights[s, kind, c], means)) * noises_per_log
                 misfit = gap / (spreads[s, kind, c, 0] + spreads[s, kind, c, 1] * moving)
                 cost += _WORST_MISFIT * math.log1p(misfit**2 / _WORST_MISFIT) / 2
         if cost < least:
@@ -325,11 +326,11 @@ def _predict(engine: EngineConditioner, first: int) -> None:
         reading, rating, weights = engine.readings[c], engine.ratings[c], engine.weights[best, LEVEL, c]
         spreads = engine.spreads[best, LEVEL, c]
         spread = spreads[0] + spreads[1] * unrest(engine.averages, engine.sets[best], c)
-        expected, habit = 0.0, engine.usual[features + c] - _dot(weights, engine.usual)
+        expected, habit = 0.0, engine.usual[features + c] - dot(weights, engine.usual)
         usual_ratio, log_spread, pull = math.exp(habit), math.log(spread), 0.0015 / (1 + (spread / 6) ** 2)
         for i in range(engine.hop):
             row, lanes = engine.rows[i], engine.lanes[i, c]
-            expected = math.exp(min(_dot(weights, row), 5.0) + rating.centre)
+            expected = math.exp(min(dot(weights, row), 5.0) + rating.centre)
             reconstructed[first + i, c] = min(
                 max(rating.origin + expected * usual_ratio, rating.low), rating.high
             )
@@ -399,16 +400,3 @@ def _find_standings(engine: EngineConditioner, standings: NDArray[np.int8]) -> N
         is_alive |= engine.idling[c] == math.inf and rating.least <= held <= rating.most
     for c in range(len(standings)):
         standings[c] = Standing.SHUT_DOWN.value * (is_off and is_alive)
-
-
-@part
-def _dot(a: NDArray, b: NDArray) -> float:
-    """Over the length of `a`. Four sums, so that each addition need not wait for the last."""
-    s0 = s1 = s2 = s3 = 0.0
-    whole = len(a) // 4 * 4
-    for i in range(0, whole, 4):
-        s0, s1 = s0 + a[i] * b[i], s1 + a[i + 1] * b[i + 1]
-        s2, s3 = s2 + a[i + 2] * b[i + 2], s3 + a[i + 3] * b[i + 3]
-    for i in range(whole, len(a)):
-        s0 += a[i] * b[i]
-    return s0 + s1 + s2 + s3

@@ -13,6 +13,7 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ...kernels.dot import dot
 from ...kernels.jit import part
 from ...kernels.structs import Doubles1, Doubles2, Doubles3, Ints1, Record
 from ..bundle.fitted_part import FittedPart
@@ -212,9 +213,9 @@ def _judge(rig: RigConditioner, h: int) -> tuple[float, int]:
         precision, square = rig.precisions[view], 0.0
         _fill(rig.views[h, view], precision, filled)
         for c in range(len(left)):
-            square += filled[c] * _dot(precision[c], filled)
+            square += filled[c] * dot(precision[c], filled)
         for c in range(len(left)):
-            left[c] = max(left[c], square - _dot(precision[c], filled) ** 2 / max(precision[c, c], 1e-300))
+            left[c] = max(left[c], square - dot(precision[c], filled) ** 2 / max(precision[c, c], 1e-300))
         most = max(most, square)
     for c in range(len(left)):
         lead = c if left[c] < left[lead] else lead
@@ -229,12 +230,4 @@ def _fill(view: NDArray, precision: NDArray, filled: NDArray) -> None:
     for _ in range(8):
         for c in range(len(view)):
             if not math.isfinite(view[c]) and precision[c, c] > 0:
-                filled[c] -= _dot(precision[c], filled) / precision[c, c]
-
-
-@part
-def _dot(a: NDArray, b: NDArray) -> float:
-    total = 0.0
-    for c in range(len(a)):
-        total += a[c] * b[c]
-    return total
+                filled[c] -= dot(precision[c], filled) / precision[c, c]
