@@ -243,6 +243,11 @@ class Catalog:
             if any(s.response == 0 for s in unfitted_servos(*([x[c] for c in pair] for x in (names, units)))):
                 yield pair, servo.twin is not None
 
+    def efforts_in(self, block: Block) -> set[str]:
+        """The currents and pressures with which, as the names show, servos follow their commands."""
+        servos = unfitted_servos(*self._names_and_units(block))
+        return {block.channels[c] for servo in servos if servo.commands for c in servo.efforts}
+
     def context_of(self, block: Block) -> tuple[str, ...]:
         """The channels that a model of any sensors is not to judge.
 

@@ -31,7 +31,7 @@ _FOREIGN_HOLD, _FOREIGN_MOST = 4, 160  # verdicts distrusted for each foreign on
 _TOGETHER_S = 300.0  # between onsets on one engine; a drift is dated no better
 
 # Rule 10: the standings in which these classes raise nothing. An offset raises none while STOPPED,
-# and no class does while UNCONFIRMED.
+# nor does an offset or a noise while DRIVEN, and no class does while UNCONFIRMED.
 _EXCUSES = {
     "stuck": Standing.STOPPED | Standing.LEFT_ALONE,
     "open": Standing.IN_RANGE,
@@ -65,6 +65,7 @@ class Evidence(Struct):
     tallies: Annotated[NDArray, _Tally, 1]
     state: Doubles2  # each row's tally, and then its recent votes for each class
     trust: Doubles1  # by row: the factor on the network's odds of health
+    standings: Ints1  # by row: those that it always has
     raise_at: Doubles2  # rows × classes
     replace_at: (
         Doubles3  # rows × challengers × standing faults; infinite for one that never replaces the other
@@ -99,7 +100,8 @@ class Evidence(Struct):
         self.is_offset = np.array([kind.offset for kind in kinds])
         self.is_lasting = np.array([kind.name != NORMAL and not kind.brief for kind in kinds])
         self.excuses = np.array([_EXCUSES.get(k.name, Standing.STOPPED * k.offset) for k in kinds], np.int64)
-        self.excuses |= Standing.UNCONFIRMED
+        self.excuses |= [Standing.UNCONFIRMED | Standing.DRIVEN * (k.offset or k.noise) for k in kinds]
+        self.standings = np.zeros(rows, np.int64)
 
     def _replacing_levels(self, kinds: Sequence[FaultKind], of_parts: bool) -> NDArray[np.float64]:
         """Rules 6 and 7."""
@@ -183,6 +185,7 @@ def doubt_of(evidence: Evidence, row: int, p: NDArray[np.float32], doubt: int, s
         else:
             tally.foreign = max(tally.foreign - 1, 0.0)
         faulty = 1 - p[0] - (p[foreign] if foreign >= 0 else 0)
+        standing |= evidence.standings[row]
         is_excused = p[0] < 0.5 and standing & evidence.excuses[_leader(p, foreign)] != 0  # rule 10
         if tally.foreign:
             doubt = Doubt.FOREIGN.value

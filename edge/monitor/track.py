@@ -13,7 +13,7 @@ from ...stream.ring import Ring
 from ..catalog import Model
 from ..conditioners.choose import make_conditioner
 from ..conditioners.memory import capture, restore
-from ..conditioners.protocol import MOST_HOPS, REASONS, Conditioner, Doubt, Finding, Hops
+from ..conditioners.protocol import MOST_HOPS, REASONS, Conditioner, Doubt, Finding, Hops, Standing
 from ..events import NORMAL, UNKNOWN, ChannelStatus, Event, PartStatus, Picture
 from ..faults import NO_DATA, SERVO, cause_of
 from .adapter import Adapter
@@ -142,6 +142,9 @@ class Track(Struct):
         self.absences = Absences([channel in episodes.silences for channel in self.channels], self.dt)
         self.began_s = first.t0
         self.is_judged, self.latest = np.zeros(most_hops, bool), np.full(len(self.subjects), -1)
+
+    def expect_driven(self, efforts: Collection[str]) -> None:
+        self.evidence.standings[[subject in efforts for subject in self.subjects]] = Standing.DRIVEN
 
     def assume_diagnoses(self) -> None:
         """Start with those that stand from before, to be cleared only on evidence of health.

@@ -117,6 +117,8 @@ class WatchedSource:
         for model, columns in catalog.route(block.channels, block.dt, block.source, block.context or ()):
             adapter = Adapter(model, columns, block, catalog.config, recalled)
             tracks.append(Track(model, block, adapter, self.episodes, self.speeds, long_steps))
+            if not model.names_its_channels:
+                tracks[-1].expect_driven(catalog.efforts_in(block))
             text = f"model {model.name} watches {len(columns)} channels at {1 / block.dt:.4g} Hz"
             if adapter.filters:
                 text += f", filtered down to {model.bundle.manifest.rate_hz:.4g} Hz"

@@ -212,6 +212,15 @@ def test_with_nothing_fitted_a_jam_or_a_runaway_is_put_on_the_right_channel(unfi
     assert [alarm for alarm in raised(unfitted, made(19, None, servo)) if alarm.part] == []
 
 
+def test_with_nothing_fitted_an_effort_may_leap_with_its_commands_but_not_break(unfitted):
+    block = made(21, servo=replace(PLAIN, style="steps"), seconds=120)
+    block.data[ONSET::700, 2] += 40
+    assert raised(unfitted, block) == []
+    assert {alarm.fault for alarm in raised(unfitted, block.only(("current", "position")))} == {"spike"}
+    broken = changed(block, 2, lambda current: np.full_like(current, 500))
+    assert [(alarm.channel, alarm.fault) for alarm in raised(unfitted, broken)] == [("current", "open")]
+
+
 def test_fitted_twins_blame_the_one_that_stopped_following():
     catalog = Catalog([fitted_on([made(seed, servo=TWINS) for seed in range(4)]).bundle], "cpu")
     for cause in ("jam", "runaway", "oscillation", "lag"):
