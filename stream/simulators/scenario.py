@@ -111,7 +111,8 @@ def simulate_servo(
 
 
 def _check_run(seconds: float, shortest_s: float, rate_hz: float, seed: int) -> None:
-    if not shortest_s <= seconds <= (longest_s := MAX_SECONDS * min(RATE_HZ / rate_hz, 1)):
+    longest_s = MAX_SECONDS * min(RATE_HZ / rate_hz, 1)
+    if not shortest_s <= seconds <= longest_s:
         raise InputError(f"a run lasts from {shortest_s:g} to {longest_s:g} seconds, not {seconds:g}")
     if seed < 0:
         raise InputError(f"the seed must not be negative, and is {seed}")
