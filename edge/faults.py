@@ -56,7 +56,7 @@ _TABLE = (
     ),
     FaultKind(
         ABNORMAL,
-        "the reading is wrong, and nothing shows whether the sensor or the machine is to blame",
+        "the reading is not as expected, and nothing shows whether the sensor or the machine is to blame",
         wording=f"{_APART}, which may be the machine's doing.", sized_by_error=True,
         offset=True, departure=True,
     ),

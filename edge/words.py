@@ -1,8 +1,10 @@
 """Figures and names as people read them, in a terminal, a page or a log."""
 
 import math
+import re
 from collections.abc import Sequence
 
+from ..stream.channels.naming import unit_of
 from ..stream.channels.units import differ, is_unit
 
 _SPELLINGS = (
@@ -68,6 +70,13 @@ def signed(value: float | None, unit: str | None = None) -> str:
 def capital(words: str) -> str:
     """Only the first letter changes."""
     return words[:1].upper() + words[1:]
+
+
+def label_of(channel: str | None) -> str:
+    """Its name, less a unit in brackets."""
+    if channel is None:
+        return "The machine"
+    return (re.sub(r"\s*[(\[][^(\[]*$", "", channel) if is_unit(unit_of(channel)) else "") or channel
 
 
 def channel_names(channels: Sequence[str | None]) -> str:

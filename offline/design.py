@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ..edge.bundle.airframe import Airframe
 from ..edge.bundle.encoders import Encoder
-from ..edge.bundle.fitted_part import FittedPart
 from ..edge.bundle.manifest import Manifest
+from ..edge.conditioners.protocol import Hops
 from ..kernels.network import Activation
 from ..stream.channels.layout import Layout
 
@@ -109,7 +109,7 @@ class Example:
     alarmed: NDArray[np.bool_] | None = None
     fit: Fit | None = None
     ratio: float = 1.0  # the source's rows to each of these
-    fitted: tuple[FittedPart, dict[str, NDArray[np.float64]]] | None = None  # its part, and its constants
+    hops: Hops | None = None  # what its conditioner made of it, if that was needed to label it
 
 
 @dataclass(frozen=True, eq=False)

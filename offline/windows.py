@@ -34,10 +34,9 @@ def condition(recipe: Recipe, example: Example) -> tuple[NDArray[np.float32], ND
     constants = recipe.constants
     if example.fit:
         manifest, constants = replace(manifest, aircraft=example.fit.aircraft), example.fit.constants
-    if example.fitted:
-        manifest, constants = replace(manifest, parts=example.fitted[:1]), example.fitted[1]
-    conditioner = make_conditioner(manifest, constants, example.channels, example.ratio, example.dt)
-    hops = conditioner.process(example.samples, example.speeds, example.alarmed)
+    if (hops := example.hops) is None:
+        conditioner = make_conditioner(manifest, constants, example.channels, example.ratio, example.dt)
+        hops = conditioner.process(example.samples, example.speeds, example.alarmed)
     ends = np.arange(hop, len(hops.lanes) + 1, hop)
     judged = (hops.doubts == Doubt.NONE) & (ends >= manifest.warmup)[:, None]
     ring = np.concatenate([np.repeat(hops.lanes[:1], span, axis=0), hops.lanes])

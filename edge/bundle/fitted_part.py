@@ -1,9 +1,11 @@
 """A part of a machine that a model was fitted to, and the channels that tell of it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+from numpy.typing import NDArray
 
 from ...stream.decoding import Number
 from .airframe import FittedGroup
@@ -58,3 +60,12 @@ class FittedPart:
 def averaging_for(rate_hz: float) -> int:
     """How many of a servo's samples make one row: rows come at about 50 to 125 Hz at most."""
     return max(round(rate_hz / min(max(5 * math.sqrt(rate_hz), 50), 125)), 1)
+
+
+def stored_constants(each: Iterable[Mapping[str, NDArray]]) -> dict[str, NDArray]:
+    """Those of a bundle's parts, in their order, under the names that they have in it."""
+    return {f"{number}.{name}": values for number, own in enumerate(each) for name, values in own.items()}
+
+
+def constants_of(number: int, stored: Mapping[str, NDArray]) -> dict[str, NDArray]:
+    return {key.partition(".")[2]: values for key, values in stored.items() if key.startswith(f"{number}.")}

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...stream.errors import InputError
+from ..bundle.fitted_part import constants_of
 from ..bundle.manifest import Manifest
 from .actuator import ActuatorConditioner
 from .aircraft.conditioner import AircraftConditioner
@@ -57,9 +58,8 @@ def make_conditioner(
     try:
         if manifest.parts:
             number = manifest.part_of(known_as or channels)
-            own = {key.partition(".")[2]: v for key, v in constants.items() if key.startswith(f"{number}.")}
             conditioner = OF_FITTED_PARTS[manifest.conditioner](
-                manifest, manifest.parts[number], own, channels
+                manifest, manifest.parts[number], constants_of(number, constants), channels
             )
         elif manifest.of_parts:
             names, units = known_as or channels, units or ("",) * len(channels)

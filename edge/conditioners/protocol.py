@@ -55,7 +55,7 @@ class Standing(IntEnum):
     SHUT_DOWN = 16  # it is unlike the training data because it has been turned off
     UNCONFIRMED = 32  # it may yet prove to be another machine than the model's
     UNFAMILIAR = 64  # it is too unlike the fitted running to show health, but can still show a fault
-    DRIVEN = 128  # it is the effort of a servo, and leaps and shifts with the commands; no conditioner sets it
+    DRIVEN = 128  # a servo's effort, which leaps and shifts with its commands; no conditioner sets it
 
 
 class Finding(IntEnum):

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from ...stream.channels.naming import unit_of
 from ...stream.thinning import Envelope
 from ..events import Alarm
-from ..monitor.summaries import label_of
-from ..words import unit_name
+from ..words import label_of, unit_name
 from .companions import GroupHeading
 
 Json = dict[str, Any]

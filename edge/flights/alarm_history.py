@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from ..faults import ABNORMAL, ADVISORY, LIMIT, PLANT, cause_of
-from ..monitor.summaries import label_of
 from ..store.episode import Episode, urgency
-from ..words import channel_names, listed
+from ..words import channel_names, label_of, listed
 from . import findings
 from .advice import advice
 from .flight import Flight, LoggedAlarm

@@ -8,9 +8,8 @@ from ...stream.channels.corrections import Role
 from ...stream.channels.engines import Gauge, engines_of
 from ...stream.channels.servos import servos_of
 from ...stream.log import Log
-from ..monitor.summaries import label_of
 from ..store.channel_lists import stated_unit
-from ..words import listed, unit_name
+from ..words import label_of, listed, unit_name
 
 SENSORS, CONTEXT, OTHERS = KINDS = ("Sensors", "Context", "Other columns")
 _MOST_OPEN, _MOST_LINES = 8, 9

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from ..monitor.peak_readings import EnginePeaks
-from ..monitor.summaries import label_of
-from ..words import duration, figure
+from ..words import duration, figure, label_of
 from .clock import LogClock
 from .flight import Flight
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from ..events import ChannelStatus, PartStatus
 from ..faults import ADVISORY, LIMIT
-from ..monitor.summaries import label_of
 from ..store.episode import urgency
-from ..words import capital, duration, listed, share
+from ..words import capital, duration, label_of, listed, share
 from . import findings
 from .advice import advice
 from .engine_test_words import ToldTest, told_test

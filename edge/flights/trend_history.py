@@ -7,8 +7,7 @@ from statistics import median
 
 from ..aircraft_file import Work
 from ..faults import ADVISORY, CAUTION
-from ..monitor.summaries import label_of
-from ..words import figure, listed, signed
+from ..words import figure, label_of, listed, signed
 from .flight import Flight, Remark
 from .logbook import BEGAN, FleetFinding, Logbook, Milestone
 from .trends import HELD, Move, Trend

@@ -11,7 +11,7 @@ from ...stream.block import Block
 from ..conditioners.memory import capture, restore
 from ..events import Event, Size
 from ..faults import ADVISORY, LIMIT, WARNING
-from ..words import duration, figure
+from ..words import duration, figure, label_of
 from .diagnosis import Diagnosis
 from .episodes import Episodes
 from .intake import Piece, Pieces
@@ -19,7 +19,6 @@ from .limit_plan import Limited, LimitPlan
 from .limits import BEHAVIOURS, CELSIUS, DEGREES, ENDED, HIGH, IN_BAND, LOW, PAST_LIMIT, Watched, watch_pieces
 from .ordering import TimedFinding
 from .speeds import Speeds
-from .summaries import label_of
 
 
 class LimitWatch:

@@ -3,18 +3,9 @@
 import math
 import re
 
-from ...stream.channels.naming import unit_of
-from ...stream.channels.units import is_unit
 from ..faults import cause_of, kind_of, meaning_of
-from ..words import capital, figure
+from ..words import capital, figure, label_of
 from .diagnosis import Diagnosis
-
-
-def label_of(channel: str | None) -> str:
-    """Its name, less a unit in brackets."""
-    if channel is None:
-        return "The machine"
-    return (re.sub(r"\s*[(\[][^(\[]*$", "", channel) if is_unit(unit_of(channel)) else "") or channel
 
 
 def summary_of(channel: str | None, found: Diagnosis) -> str:

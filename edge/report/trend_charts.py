@@ -10,8 +10,7 @@ from ..fleet import Aircraft
 from ..flights import findings
 from ..flights.trend_history import conditions_of, level_of, title_of
 from ..flights.trends import Trend
-from ..monitor.summaries import label_of
-from ..words import listed, printable, unit_name
+from ..words import label_of, listed, printable, unit_name
 
 MOST_CHARTS = 60  # of one aircraft, those that moved first
 _MOST_LINES = 12  # of one chart

@@ -10,8 +10,7 @@ from typing import Generic, TypeVar
 from ...stream.channels.quantities import quantity_of
 from ..events import Alarm
 from ..faults import LEVELS, LIMIT, OUTAGES, meaning_of
-from ..monitor.summaries import label_of
-from ..words import channel_names, listed
+from ..words import channel_names, label_of, listed
 
 _A = TypeVar("_A", bound=Alarm)
 _T = TypeVar("_T")

@@ -13,9 +13,8 @@ from ..flights.findings import repeats
 from ..flights.flight import Flight, LoggedAlarm
 from ..flights.series import Series, series_of
 from ..flights.story import ToldFinding, story_of
-from ..monitor.summaries import label_of
 from ..store.episode import Episode
-from ..words import listed, share, signed
+from ..words import label_of, listed, share, signed
 from .console import LEVEL_STYLES, text
 from .wide_table import WideTable
 

@@ -1,6 +1,6 @@
 """What `aeromon fit` does: tell from healthy runs what kind of machine made them, and fit that kind."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -23,6 +23,7 @@ from ...stream.readers.detect import listed
 from ..healthy import HealthyFlight, read_flights
 from ..servos import summary as servo_summary
 from ..servos.fit import fit_servos
+from ..servos.screening import screened
 from . import rig_summary, summary
 from .actuator import fit_actuator, is_actuator
 from .fit import fit
@@ -122,14 +123,14 @@ def _is_commanded_to_move(block: Block) -> bool:
     return any(np.fmax.reduce(command) > np.fmin.reduce(command) for command in commands)
 
 
-def _alike(flights: Iterable[HealthyFlight]) -> tuple[list[tuple[Block, ...]], list[str]]:
+def _alike(flights: Iterable[HealthyFlight]) -> tuple[dict[str, Sequence[Block]], list[str]]:
     """Each file's blocks, with their context, under the commonest names and units; and why not the rest."""
     whole = (replace(flight, blocks=flight.joined, context=()) for flight in flights)
     machine, kept, unlike = gather(whole, LEAST_RUN_ROWS, "run")
-    steps, runs = {group.channels: group.dt for group in machine.groups}, []
+    steps, runs = {group.channels: group.dt for group in machine.groups}, dict[str, Sequence[Block]]()
     for flight in kept:
         if all(abs(block.dt / steps[block.channels] - 1) <= RATE_TOLERANCE for block in flight.blocks):
-            runs.append(flight.blocks)
+            runs[flight.name] = flight.blocks
         else:
             unlike[flight.name] = "its rate is not that of the others"
     return runs, [f"{file} was left out: {why}." for file, why in unlike.items()]
@@ -154,10 +155,10 @@ def _main_group(groups: Sequence[Block], named: set[str]) -> Block:
 
 
 def _fit_runs(
-    files: Sequence[Sequence[Block]], globs: Sequence[str], name: str, notes: Sequence[str]
+    files: Mapping[str, Sequence[Block]], globs: Sequence[str], name: str, notes: Sequence[str]
 ) -> FittedMachine:
     """As servos if a command or a twin has a response, and otherwise as a rig."""
-    groups = {block.channels: block for blocks in files for block in blocks}
+    groups = {block.channels: block for blocks in files.values() for block in blocks}
     every = [channel for channels in groups for channel in channels]
     if absent := [glob for glob in globs if not _matching(glob, every)]:
         raise InputError(f"--command {absent[0]!r} matches no channel; the runs have {listed(every)}")
@@ -165,16 +166,17 @@ def _fit_runs(
     chosen = _main_group(list(groups.values()), named)
     if apart := [channel for channel in every if channel not in chosen.channels]:
         notes = [*notes, f"Not fitted, since they come at another rate: {listed(apart)}."]
-    files = [own for blocks in files if (own := [b for b in blocks if b.channels == chosen.channels])]
-    runs = [block for blocks in files for block in blocks]
-    count = len(files) + sum(block.after_gap for block in runs)  # a gap alone begins no run
+    alike = {file: [b for b in blocks if b.channels == chosen.channels] for file, blocks in files.items()}
+    sound, unsound = screened({file: blocks for file, blocks in alike.items() if blocks})
+    runs = [block for blocks in sound for block in blocks]
+    count = len(sound) + sum(block.after_gap for block in runs)  # a gap alone begins no run
     servos, pairings = paired(runs, named)
     served = {chosen.channels[c] for servo in servos for c in servo.columns()}
     others = [c for c, own in enumerate(chosen.channels) if own not in {*served, *(chosen.context or ())}]
-    notes, may_be_rig = [*notes, *pairings.values()], not named and len(others) >= _LOOP_SENSORS
+    notes, may_be_rig = [*notes, *unsound, *pairings.values()], not named and len(others) >= _LOOP_SENSORS
     if servos and (not named or named & served):
         try:
-            fitted = replace(fit_servos(files, servos, name, others), runs=count)
+            fitted = replace(fit_servos(sound, servos, name, others), runs=count)
         except InputError as error:
             if not may_be_rig:
                 raise

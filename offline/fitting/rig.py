@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from ...edge.bundle import Bundle
 from ...edge.bundle.encoders import Gadf
-from ...edge.bundle.fitted_part import FittedPart
+from ...edge.bundle.fitted_part import FittedPart, stored_constants
 from ...edge.bundle.manifest import AlarmSettings, Manifest
 from ...edge.bundle.onnx_graph import to_onnx
 from ...edge.conditioners.rig import CHANGE, ROUGHNESS, SETTLING_HOPS, STANDING, VIEWS, Habit, RigConditioner
@@ -92,7 +92,7 @@ def fit_rig(runs: Sequence[Block], name: str = "fitted") -> FittedRig:
         _limited(views[:, view], _allowance(view, records, drift, is_hot, hop), is_context, view == ROUGHNESS)
         for view in VIEWS
     ])  # fmt: skip
-    constants = {"0.habits": habits, "0.precisions": precisions}
+    constants = stored_constants([{"habits": habits, "precisions": precisions}])
     channels = _graded(part, records, views[:, STANDING], precisions)
     return FittedRig(_bundle(manifest, constants), len(runs), rows * dt, channels, left_out)
 

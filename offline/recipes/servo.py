@@ -12,21 +12,22 @@ from ..servos.examples import ServoExamples
 # the rows by which it begins after the onset. They were chosen on simulated servos of the kinds in training,
 # on the odd stages of Cranfield's faults, and on every second flight of ALFA's.
 _CLASSES = {
-    "jam": (3, 0.3, 6),
-    "runaway": (3, 0.3, 10),
-    "oscillation": (4, 0.2, 10),
+    "jam": (2.5, 0.3, 6),
+    "runaway": (2.5, 0.3, 10),
+    "oscillation": (3, 0.2, 10),
     "lag": (30, 0.5, 30),
     "gain": (30, 0.5, 20),
     "backlash": (30, 0.5, 30),
     "friction": (30, 0.5, 30),
-    "abnormal": (22, 0.5, 30),
+    "abnormal": (30, 0.5, 30),
 }
+_RARITY = (0, 0, 0, 0.7, 0.5, 0.3, -0.2, 0, 0.8)  # chosen with them
 _REACH = (1.2, 1.2, 3.5, 3.5)  # of the lanes that have a GADF
 
 _ARCHITECTURE = Architecture(
     branches=(
         BranchDesign(
-            "signal", (ConvDesign(96, HOP, stride=HOP, pool=1), ConvDesign(48, 2, stride=2, pool=1))
+            "signal", (ConvDesign(64, HOP, stride=HOP, pool=1), ConvDesign(48, 2, stride=2, pool=1))
         ),
         BranchDesign("image", (ConvDesign(4, 2, stride=2),)),
     ),
@@ -57,5 +58,5 @@ def recipe(seed: int) -> Recipe:
         seed=seed,
         of_parts=True,
     )
-    schedule = Schedule(rounds=12, runs=5000, ends=36, epochs=1, healthy_share=0.6, learning_rate=4e-3)
-    return Recipe(manifest, {}, _ARCHITECTURE, schedule, ServoExamples(manifest))
+    schedule = Schedule(rounds=32, runs=7000, ends=28, epochs=1, healthy_share=1.0, learning_rate=4e-3)
+    return Recipe(manifest, {}, _ARCHITECTURE, schedule, ServoExamples(manifest), _RARITY)

@@ -20,18 +20,21 @@ from ...stream.simulators.signals import lag, log_uniform
 from ..design import IGNORED, Example
 from .fit import Refused, Rig, averaged
 from .learning import Learned
-from .quirks import as_recorded, companion, rattle, unnamed_departure
+from .quirks import as_recorded, companion, hunting, rattle, unnamed_departure, wear
 
 LEFT_OUT = "pneumatic"  # the kind that it is tested on
-FIRST_IN_TRAINING, _SERVOS = 1_000_000, 2000
+FIRST_IN_TRAINING, _SERVOS = 1_000_000, 4000
 _TROUBLES: dict[str | None, float] = {
-    None: 0.2,
+    None: 0.3,
     **dict.fromkeys(CAUSES, 0.085),
     "backlash": 0.1,
-    "friction": 0.11,
-    ABNORMAL: 0.13,
+    "friction": 0.12,
+    ABNORMAL: 0.2,
 }
+_CYCLING = 0.2  # this many more repeat one cycle, as most test rigs do
 _YOUNG_HOPS = 40
+_QUIET_SHARE = 0.05  # of the healthy windows in which nothing departs; all the others are learned from
+_SHAKING = {"backlash": rattle, "friction": hunting, ABNORMAL: wear}
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +56,11 @@ class ServoExamples:
         servo, rng = servo_numbered(number), np.random.default_rng((number, 1))
         if servo.kind == LEFT_OUT:
             return None
-        ratio, count = averaging_for(servo.rate_hz), int(rng.choice((1, 1, 2, 3, 5, 8, 12)))
-        rows = np.clip(log_uniform(rng, 60, 600) * servo.rate_hz / ratio, 800, 9000) / count
+        if rng.random() < _CYCLING:
+            servo = replace(servo, style="cycles")
+        ratio, count = averaging_for(servo.rate_hz), int(rng.choice((1, 1, 2, 3, 5, 8, 8, 12, 20, 30)))
+        seconds = log_uniform(rng, 60, 600) * max(count / 6, 1)
+        rows = np.clip(seconds * servo.rate_hz / ratio, 800, max(1800 * count, 18_000)) / count
         is_companion = rng.random() < 0.07 and not servo.twins
         blocks = [run(servo, int(rng.integers(1 << 62)), int(rows + 150) * ratio).block for _ in range(count)]
         runs = [[_logged(servo, block, is_companion, rng)] for block in blocks]
@@ -72,37 +78,39 @@ class ServoExamples:
         while not (fitted := self._fitted(FIRST_IN_TRAINING + int(rng.integers(_SERVOS)))):
             pass
         servo, part = fitted.servo, fitted.part
-        trouble = list(_TROUBLES)[
-            rng.choice(len(_TROUBLES), p=np.divide(p := list(_TROUBLES.values()), sum(p)))
-        ]
+        odds = np.array(list(_TROUBLES.values()))
+        trouble = list(_TROUBLES)[rng.choice(len(odds), p=odds / odds.sum())]
         if fitted.is_companion or (trouble == "friction" and servo.kind == "attitude"):
             trouble = trouble and ABNORMAL
-        if rng.random() < 0.15:  # a test that is not quite one of those fitted
+        if rng.random() < 0.12:  # a test that is not quite one of those fitted
             servo = replace(
                 servo, style=str(rng.choice(STYLES)), reach=min(servo.reach * rng.uniform(0.4, 1.2), 0.95)
             )
+        if servo.loading and rng.random() < 0.2:
+            servo = replace(servo, load=servo.load * rng.uniform(0.1, 1.4))
+        if rng.random() < 0.3:  # to run more quietly is a sign neither of health nor of trouble
+            quieter = rng.uniform(0.6, 1)
+            servo = replace(servo, noise=quieter * servo.noise, effort_noise=quieter * servo.effort_noise)
         second = np.clip(part.rate_hz, 10, 50)
         onset = 0 if rng.random() < 0.15 else int(second * rng.uniform(1, 25))
         is_brief = trouble in CAUSES[:3] and rng.random() < 0.6
-        rows = int(onset + second * (6 if is_brief else rng.uniform(12, 50))) // HOP * HOP
+        seconds = 6 if is_brief else rng.uniform(12, 60 if trouble in CAUSES else 120 if trouble else 200)
+        rows = int(onset + second * seconds) // HOP * HOP
         samples, deviations = _troubled(fitted, servo, trouble, rows, onset, rng)
-        labels = np.zeros((rows, 1), np.int8)
+        manifest = replace(self._manifest, rate_hz=part.rate_hz)
+        hops = FittedServo(manifest, part, fitted.learned.constants, part.channels).process(samples)
+        labels, departs = np.zeros((rows, 1), np.int8), np.repeat(greatest_departures(hops.lanes) > SEEN, HOP)
+        kept = np.where(departs, 1.0, _QUIET_SHARE)
         if trouble and not fitted.is_sound:
-            shows = self._showing(fitted, samples, deviations)
+            energy = np.max(deviations**2, axis=1)
+            has_shown = (lag(np.r_[0, energy], 0.3)[1:] > 4) | (np.cumsum(energy) > 60)
+            shows = departs & np.maximum.accumulate(has_shown)
             labels[onset:, 0] = np.where(shows, self._manifest.classes.index(trouble), IGNORED)[onset:]
             # The first moments matter most, and later windows are much alike.
             age = np.cumsum(shows) / HOP
-            labels[rng.random(rows) > np.where(age > 0, 1 / (1 + age / _YOUNG_HOPS), 0.15)] = IGNORED
-        fit = part, fitted.learned.stored_as(0)
-        return Example(part.channels, samples, labels, 1 / part.rate_hz, fitted=fit)
-
-    def _showing(self, fitted: _TrainingServo, samples: NDArray, deviations: NDArray) -> NDArray[np.bool_]:
-        """The rows at which the trouble has changed the readings, and the conditioner sees a departure."""
-        manifest, part = replace(self._manifest, rate_hz=fitted.part.rate_hz), fitted.part
-        lanes = FittedServo(manifest, part, fitted.learned.constants, part.channels).process(samples).lanes
-        energy = np.max(deviations**2, axis=1)
-        has_shown = np.maximum.accumulate((lag(np.r_[0, energy], 0.3)[1:] > 4) | (np.cumsum(energy) > 60))
-        return has_shown & np.repeat(greatest_departures(lanes) > SEEN, HOP)
+            kept = np.where(age > 0, np.maximum(1 / (1 + age / _YOUNG_HOPS), 0.25), kept)
+        labels[rng.random(rows) > kept] = IGNORED
+        return Example(part.channels, samples, labels, 1 / part.rate_hz, hops=hops)
 
 
 def _logged(servo: SimulatedServo, block: Block, is_companion: bool, rng: np.random.Generator) -> Block:
@@ -110,7 +118,10 @@ def _logged(servo: SimulatedServo, block: Block, is_companion: bool, rng: np.ran
     if is_companion:
         samples[:, 1] = companion(samples[:, 0], rig, rng)
     measured = [c for c, name in enumerate(block.channels) if not name.endswith(("cmd", "load"))]
-    as_recorded(samples, measured, rig, rng)
+    load = samples[:, -1].mean() / 1000 / servo_numbered(servo.number).load if servo.loading else 0.0
+    samples[:, measured[0]] /= servo.scale
+    as_recorded(samples, measured, load, rig, rng)
+    samples[:, measured[0]] *= servo.scale
     return replace(block, data=samples.astype(np.float32))
 
 
@@ -124,8 +135,9 @@ def _troubled(
 ) -> tuple[NDArray[np.float32], NDArray]:
     """The part's rows, and what the trouble did to its response and effort, in their usual errors."""
     part, errors, ratio = fitted.part, fitted.learned.errors, averaging_for(servo.rate_hz)
-    is_unloaded = trouble == "backlash" and len(errors) > 1 and servo.kind != "speed" and rng.random() < 0.3
-    cause = trouble if trouble in CAUSES and not is_unloaded else None
+    is_a_screw = len(errors) > 1 and servo.kind != "speed"
+    shaking = _SHAKING.get(trouble or "") if is_a_screw and rng.random() < 0.5 else None
+    cause = trouble if trouble in CAUSES and not shaking else None
     skipped = int(rng.integers(100))  # so that it may begin in mid-stroke
     severity = rng.uniform(-0.4 if trouble in CAUSES[2:] else 0, 1.15)
     made = run(
@@ -141,22 +153,22 @@ def _troubled(
     samples, changes = (
         averaged(x[skipped * ratio :, columns], ratio) for x in (logged, made.block.data - made.sound)
     )
-    added, response = np.zeros((rows - onset, len(columns))), samples[onset:, 0].astype(float)
-    scales = fitted.learned.constants["scales"]
-    if trouble == ABNORMAL and not fitted.is_sound:
-        for k in ((0,), (1,), (0, 1))[rng.choice(3, p=(0.4, 0.45, 0.15)) if len(errors) > 1 else 0]:
-            departure = unnamed_departure(response * np.sign(scales[0]), errors[k], k > 0, rng)
-            added[:, k] = departure * np.sign(scales[k])
-    if is_unloaded:
-        way = np.tanh(
-            np.gradient(lag(response, 0.3))
-            / scales[0]
-            / Habits.over(fitted.learned.constants["habits"])["creep"]
+    constants, judged = fitted.learned.constants, len(errors)
+    scales, creep = constants["scales"][:judged], Habits.over(constants["habits"])["creep"]
+    response = samples[onset:, 0] / scales[0]
+    way, added = np.tanh(np.gradient(lag(response, 0.3)) / creep), np.zeros((rows - onset, judged))
+    if trouble == ABNORMAL and not (fitted.is_sound or shaking):
+        for k in ((0,), (1,), (0, 1))[rng.choice(3, p=(0.35, 0.45, 0.2)) if judged > 1 else 0]:
+            added[:, k] = unnamed_departure(response, way, k > 0, rng)
+    if shaking:
+        motion = (
+            response * abs(scales[0]) / errors[0],
+            way,
+            np.abs(way) if servo.effort == "unsigned" else way,
         )
-        added[:, 0] = rattle(response, errors[0], rng)
-        added[:, 1] = -errors[1] * rng.uniform(0, 1.5) * (np.abs(way) if servo.effort == "unsigned" else way)
-        added[:, 1] *= np.sign(scales[1])
-        added[:, 1] += errors[1] * rng.uniform(0, 0.8) * rng.standard_normal(rows - onset)
-    samples[onset:] += added
-    changes[onset:] += added
-    return samples, changes[:, : len(errors)] / errors
+        is_worn_too = shaking is not wear and rng.random() < 0.5
+        added[:] = shaking(*motion, rng) + (0.7 * wear(*motion, rng) if is_worn_too else 0)
+    samples[onset:, :judged] += added * errors * np.sign(scales)
+    deviations = changes[:, :judged] / errors
+    deviations[onset:] += added * np.sign(scales)
+    return samples, deviations

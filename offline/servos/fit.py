@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...edge.bundle import Bundle, load_bundle
-from ...edge.bundle.fitted_part import FittedPart, PartRole, averaging_for
+from ...edge.bundle.fitted_part import FittedPart, PartRole, averaging_for, stored_constants
 from ...edge.bundle.manifest import Manifest
 from ...edge.conditioners.servo.expectation import HOP, Habits
-from ...edge.monitor.summaries import label_of
+from ...edge.words import label_of
 from ...stream.block import Block
 from ...stream.channels.naming import unit_of
 from ...stream.channels.servos import Servo
@@ -75,7 +75,7 @@ def fit_servos(
                 left_out.pop(channel, None)
             except Refused as why:
                 left_out.setdefault(channel, str(why))
-    constants = {key: v for k, own in enumerate(found.values()) for key, v in own.stored_as(k).items()}
+    constants = stored_constants(learned.constants for learned in found.values())
     manifest = replace(base.manifest, name=name, parts=tuple(found), command="aeromon fit", scores={})
     grades = tuple(grade for part, learned in found.items() for grade in grades_of(part, learned))
     seconds = sum(block.rows * block.dt for run in runs for block in run)

@@ -21,18 +21,20 @@ from ...edge.conditioners.servo.expectation import (
     OWN_FEATURES,
     SPREAD_TERMS,
     STAGES,
+    START_TERM,
     Expectation,
     Habits,
     feature_count,
     make_features,
 )
 from ...edge.conditioners.servo.lanes import ringing
+from ...edge.conditioners.servo.patterns import PLACES, TALLIES, Patterns
 from ...kernels.jit import kernel
 from ...kernels.structs import Bools1, Doubles2, Floats2
 from ...stream.simulators.signals import lag
 from .reference import identify
 
-FOLDS = 5
+FOLDS, _LEAST_FOLDS = 5, 3
 _RIDGES = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1)  # for each row, on features of unit spread
 _IDENTIFIED_ROWS = 5000
 _SHORT_S, _LONG_S = 2.5, 25.0  # the two memories, which are at least this many rows
@@ -40,9 +42,9 @@ _SHORT_ROWS, _LONG_ROWS = 20, 160
 _LEAST_SPREAD = 1e-3  # of the half range
 _STEERED = 0.4  # the share of its variance that the reference servo must explain, for causes to be named
 _STIFF = 0.99  # and that all must, for it to be jammed whenever it stands while its command moves
-# The less healthy running there was, or the more the weather moves it, the more of what is new is healthy.
-# These were chosen on simulated servos and on the odd stages of Cranfield's faults.
-_LOOKS, _SUSPICION = (7, 25), (-1.3, 0.3)  # spells of twice the long memory, and nats
+# The least spread of a pattern's score: for noise, and with one run also for a new day and for a healthy
+# pattern that shifts. They were chosen on healthy simulated servos.
+_LEAST_PATTERN, _NEW_PATTERN, _SHIFTED_PATTERN = 0.005, 0.07, 1.2
 _RARE = 0.998  # the quantile of held-out running that is called three spreads
 
 
@@ -64,10 +66,6 @@ class Learned:
     errors: NDArray
     persistence: NDArray
 
-    def stored_as(self, number: int) -> dict[str, NDArray]:
-        """Its constants, under their names in a bundle whose part of this number it is."""
-        return {f"{number}.{name}": values for name, values in self.constants.items()}
-
 
 def learn(
     manifest: Manifest, part: FittedPart, stretches: Sequence[Stretch], may_steer: bool = True
@@ -84,13 +82,12 @@ def learn(
     habits, is_stiff = Habits.over(constants["habits"]), explained[0] > _STIFF and not constants["periods"][0]
     habits["heeds_rule"] = habits["is_steered"] and (is_stiff or "twin" in part.roles)
     manifest = replace(manifest, rate_hz=part.rate_hz)
-    for _ in range(2):  # the scores rest on the usual sums, which the first rehearsal finds
-        found, sums, habits["ringing"] = _rehearse(
-            manifest, part, constants, pieces, [by_fold[k] for k in folds]
-        )
+    patterns = np.zeros((FOLDS + 1, *constants["patterns"].shape))
+    for _ in range(2):  # the scores rest on the usual sums and patterns, which the first rehearsal finds
+        found, sums, tallies = _rehearse(manifest, part, constants, pieces, folds, by_fold, patterns)
+        patterns = _patterns(tallies)
+        constants["patterns"] = patterns[FOLDS].copy()
         _calibrate(constants, found, sums)
-    looks = len(found) * constants["memories"][1] / 2 if is_stiff and habits["is_steered"] else _LOOKS[0]
-    habits["suspicion"] = np.interp(looks, _LOOKS, _SUSPICION)
     later = min(round(4 * HOP / constants["memories"][0]), len(residuals) // 2)
     variance = np.mean(residuals**2, axis=0) + 1e-30
     persistence = np.mean(residuals[later:] * residuals[:-later], axis=0) / variance
@@ -102,7 +99,7 @@ def learn(
 def _folded(stretches: Sequence[Stretch]) -> tuple[list[NDArray], list[int]]:
     """Whole runs are held out if there are enough, and otherwise pieces of them."""
     runs = {run: k for k, run in enumerate(dict.fromkeys(stretch.run for stretch in stretches))}
-    if len(runs) >= FOLDS:
+    if len(runs) >= _LEAST_FOLDS:
         return [stretch.samples for stretch in stretches], [
             runs[stretch.run] % FOLDS for stretch in stretches
         ]
@@ -217,6 +214,7 @@ def _regress(
         low[1] - 0.12 * (high[1] - low[1]) - 0.02,
         high[1] + 0.12 * (high[1] - low[1]) + 0.02,
     )
+    habits["proven_speed"] = np.quantile(np.abs(x[:, 3]), _RARE)
     constants["limits"][:, 2] += (-0.05, 0.05)
 
     size = np.sqrt(np.einsum("ij,ij->j", x, x) / len(x))
@@ -249,7 +247,7 @@ def _regress(
             weights[:, k] *= -1
     whole = y.copy()
     whole[:, 0] += x[:, 1] * size[1] * habits["is_steered"]
-    is_settled = terms[:, -1] < max(0.2, np.median(terms[:, -1]))
+    is_settled = terms[:, START_TERM] < max(0.2, np.median(terms[:, START_TERM]))
     explained = 1 - np.mean(residuals[is_settled] ** 2, axis=0) / (np.var(whole[is_settled], axis=0) + 1e-30)
     if constants["periods"][0]:  # whole turns are no movement
         explained[0] = 1 - np.mean(residuals[is_settled, 0] ** 2) / np.nanvar(
@@ -285,8 +283,9 @@ def _spread_weights(terms: NDArray, residuals: NDArray) -> NDArray:
     """A prediction is less sure while the servo hurries, and just after a break."""
     sizes = np.abs(residuals)
     sizes = np.minimum(sizes, np.quantile(sizes, 0.998))
-    weights = 1.25 * nnls(terms, sizes)[0]
-    weights[0] = max(weights[0], 0.4 * sizes.mean()) + _LEAST_SPREAD
+    least = 0.4 * sizes.mean()
+    weights = nnls(terms, 1.25 * sizes - least)[0]
+    weights[0] += least + _LEAST_SPREAD
     return weights
 
 
@@ -306,19 +305,38 @@ def _rehearse(
     part: FittedPart,
     constants: dict[str, NDArray],
     pieces: Sequence[NDArray],
-    weights: Sequence[NDArray],
-) -> tuple[NDArray, NDArray, float]:
-    """Each hop's scores and sums, and the most that it rang, with the weights that never saw that piece."""
+    folds: Sequence[int],
+    weights: NDArray,
+    patterns: NDArray,
+) -> tuple[NDArray, NDArray, NDArray]:
+    """Each hop's scores and sums, and each fold's tallies, by the weights and patterns that never saw it."""
     servo, found, rang = FittedServo(manifest, part, constants, part.channels), [], 0.0
     targets = len(constants["weights"])
-    for piece, own in zip(pieces, weights, strict=True):
-        servo.expectation.weights = own
+    tallies = np.zeros((FOLDS, targets, PLACES, TALLIES))
+    for k, (piece, fold) in enumerate(zip(pieces, folds, strict=True)):
+        if fold != folds[k - 1]:
+            servo.departures.patterns = Patterns(constants)
+        along = servo.departures.patterns
+        servo.expectation.weights, along.healthy, along.tallies = weights[fold], patterns[fold], tallies[fold]
         servo.record = np.zeros((len(piece) // HOP, targets, scores.SCORES + constants["usual"].shape[1]))
         rang = max(rang, ringing(servo.process(piece).lanes))
         found.append(servo.record)
     record = np.concatenate(found)
     record = record[np.isfinite(record[:, 0, 0])]
-    return record[..., : scores.SCORES], record[..., scores.SCORES :], rang
+    Habits.over(constants["habits"])["ringing"] = rang
+    return record[..., : scores.SCORES], record[..., scores.SCORES :], tallies
+
+
+def _patterns(tallies: NDArray) -> NDArray:
+    """Without each fold, and then with all. Each place is held back as far as the places differ by noise."""
+    whole = tallies.sum(axis=0)
+    n, c, cc, r, rc, rr = np.moveaxis(np.concatenate((whole - tallies, whole[None])), -1, 0)
+    visits, places = n.sum(axis=-1, keepdims=True), np.count_nonzero(n, axis=-1, keepdims=True)
+    between = np.sum(r**2 / np.maximum(n, 1), axis=-1, keepdims=True)
+    noise = (rr.sum(axis=-1, keepdims=True) - between) / np.maximum(visits - places, 1)
+    ridge = 1 + noise * visits / np.maximum(between - places * noise, 1e-9)
+    n, cc = n + ridge, cc + 3 * ridge
+    return np.stack((cc * r - c * rc, n * rc - c * r), axis=-1) / (n * cc - c**2)[..., None]
 
 
 def _calibrate(constants: dict[str, NDArray], found: NDArray, sums: NDArray) -> None:
@@ -326,7 +344,7 @@ def _calibrate(constants: dict[str, NDArray], found: NDArray, sums: NDArray) -> 
     usual = np.minimum(sums, np.quantile(sums, 0.995, axis=0)).mean(axis=0)
     constants["usual"] = np.where(np.abs(usual) > 1e-12, usual, 1e-12)
     count, bands, (short, long) = scores.COUNT, scores.BANDS, constants["memories"]
-    energies = slice(scores.ENERGIES, scores.AVERAGES)
+    energies = np.r_[scores.ENERGIES : scores.AVERAGES, scores.PATTERN]
     centres = np.zeros(found.shape[1:])
     centres[:, energies] = np.median(found[..., energies], axis=0)
     strays = found - centres
@@ -334,12 +352,15 @@ def _calibrate(constants: dict[str, NDArray], found: NDArray, sums: NDArray) -> 
     rare = np.abs(strays)
     rare[..., energies] = strays[..., energies]  # only more energy is a sign of trouble
     spreads = np.maximum(rms, np.quantile(rare, _RARE, axis=0) / 3)
-    looks = len(found) * long / 2
+    looks = Habits.over(constants["habits"])["looks"] = len(found) * long / 2
     ratio = math.sqrt(long / short) / (1 + looks / 8)
     spreads[:, count : 2 * count] = np.maximum(spreads[:, count : 2 * count], ratio * spreads[:, :count])
     last = slice(scores.AVERAGES - bands, scores.AVERAGES)
     spreads[:, last] = np.maximum(spreads[:, last], ratio * spreads[:, last.start - bands : last.start])
-    rates = np.repeat((short, long, 0.5, short, long, 0.5), (count, count, bands, bands, bands, 2))
+    unproven = _NEW_PATTERN + _SHIFTED_PATTERN * np.mean(constants["patterns"][..., 0] ** 2, axis=1)
+    least = _LEAST_PATTERN + Habits.over(constants["habits"])["tolerance"] * unproven
+    spreads[:, scores.PATTERN] = np.maximum(spreads[:, scores.PATTERN], least)
+    rates = np.repeat((short, long, 0.5, short, long, 0.5, long), (count, count, bands, bands, bands, 2, 1))
     constants["score_centres"] = centres
     constants["score_spreads"] = np.maximum(spreads * (1 + 1 / np.sqrt(len(found) * rates / 2)), 0.005)
     if not Habits.over(constants["habits"])["is_steered"]:  # only its level and its energy mean anything

@@ -9,9 +9,9 @@ from ...edge.conditioners.servo.expectation import MOST_DELAY, Reference, follow
 from ...kernels.jit import kernel, part
 from ...kernels.structs import Bools1, Doubles1
 
-_DELAY, _GAIN, _TOP_SPEED, _AGILITY, _LOW, _HIGH = range(len(Reference.FIELDS))
+_DELAY, _GAIN, _TOP_SPEED, _AGILITY, _LOW, _HIGH, _INTEGRAL = range(len(Reference.FIELDS))
 _NO_LIMIT = 1e3
-_WORTH_A_LIMIT = 0.95  # of the misfit without it
+_WORTH_HAVING = 0.95  # of the misfit without a limit, or without the integrator
 
 
 def identify(commands: NDArray, responses: NDArray, starts: NDArray) -> tuple[NDArray, NDArray]:
@@ -31,11 +31,17 @@ def identify(commands: NDArray, responses: NDArray, starts: NDArray) -> tuple[ND
         return fields
 
     grid = [
-        np.array((delay, gain, _NO_LIMIT, min(4 * gain, 1), -_NO_LIMIT, _NO_LIMIT))
+        np.array((delay, gain, _NO_LIMIT, min(4 * gain, 1), -_NO_LIMIT, _NO_LIMIT, 0))
         for delay in (0, 2, 8, 25)
         for gain in (1, 0.3, 0.1, 0.03, 0.01)
     ]
-    best = refined(min(grid, key=misfit), (_GAIN, _DELAY, _AGILITY))
+    free: tuple[int, ...] = (_GAIN, _DELAY, _AGILITY)
+    best = refined(min(grid, key=misfit), free)
+    integrating = [np.r_[fields[:_INTEGRAL], fields[_GAIN] / 5] for fields in (*grid[1:10], best)]
+    if misfit(found := refined(min(integrating, key=misfit), (*free, _INTEGRAL))) < _WORTH_HAVING * misfit(
+        best
+    ):
+        best, free = found, (*free, _INTEGRAL)
     misfit(best)
     fastest, low, high = np.abs(np.diff(positions)[~starts[1:]]).max(), positions.min(), positions.max()
     for k, values in (
@@ -45,10 +51,8 @@ def identify(commands: NDArray, responses: NDArray, starts: NDArray) -> tuple[ND
     ):
         tried = [np.where(np.arange(len(best)) == k, value, best) for value in values]
         if k == _TOP_SPEED:  # a limit on the speed has passed for a lag
-            tried = [
-                refined(_moved(_moved(tried[1], _GAIN, 0.7), _AGILITY, 0.7), (k, _GAIN, _DELAY, _AGILITY))
-            ]
-        if misfit(limited := min(tried, key=misfit)) < _WORTH_A_LIMIT * misfit(best):
+            tried = [refined(_moved(_moved(tried[1], _GAIN, 0.7), _AGILITY, 0.7), (k, *free))]
+        if misfit(limited := min(tried, key=misfit)) < _WORTH_HAVING * misfit(best):
             best = limited if k == _TOP_SPEED else refined(limited, (k, _GAIN, _DELAY))
     misfit(best)
     return best, positions
@@ -67,12 +71,14 @@ def _moved(fields: NDArray, k: int, step: float) -> NDArray:
 
 @part
 def _move(reference: Reference, commands: Doubles1, starts: Bools1, positions: Doubles1) -> None:
-    delay, first, position, speed = int(reference.delay), 0, 0.0, 0.0
+    delay, first, position, speed, summed = int(reference.delay), 0, 0.0, 0.0, 0.0
     for t in range(len(commands)):
         if starts[t]:
-            first, position, speed = t, min(max(commands[t], reference.low), reference.high), 0.0
+            first, position = t, min(max(commands[t], reference.low), reference.high)
+            speed = summed = 0.0
         later, earlier = commands[max(t - delay, first)], commands[max(t - delay - 1, first)]
-        speed = follow(reference, position, speed, later + (reference.delay - delay) * (earlier - later))
+        delayed = later + (reference.delay - delay) * (earlier - later)
+        speed, summed = follow(reference, position, speed, summed, delayed)
         position = positions[t] = position + speed
 
 

@@ -61,11 +61,6 @@ def servos_of(
     return _servos_of(tuple(channels), tuple(units or ("",) * len(channels)), frozenset(commands), given)
 
 
-def servo_columns(channels: Sequence[str], units: Sequence[str] | None = None) -> tuple[int, ...]:
-    """What a model of servos reads; empty if the names show none."""
-    return tuple(sorted({c for servo in servos_of(channels, units) for c in servo.columns()}))
-
-
 def commands_in(channels: Sequence[str], units: Sequence[str] | None = None) -> list[int]:
     """The columns that are named as commands, whether or not the names show what answers them."""
     paired = {c for servo in servos_of(channels, units) for c in servo.commands}
@@ -131,7 +126,8 @@ def _servos_of(
     forces = [c for c, name in answering.items() if _is_effort(name) and c not in exempt]
     forces.sort(key=lambda c: (EFFORTS.index(names[c].quantity), c))
     loads = [c for c, name in answering.items() if name.signal is Signal.LOAD and not is_flown]
-    airspeed = [c for c, name in answering.items() if "airspeed" in name.owner][:1]
+    # One that has a command is the machine's own doing, and would explain its failures away.
+    airspeed = [c for c, name in answering.items() if "airspeed" in name.owner and c not in commands][:1]
     owners = [set(names[response].owner) - _DRIVES for response in responses]
 
     def own(response: int, among: Sequence[int], is_shared: bool) -> list[int]:
@@ -147,7 +143,7 @@ def _servos_of(
             response,
             commands.get(response, ()),
             tuple(own(response, forces, False)),
-            (*own(response, loads, True), *(c for c in airspeed if c != response)),
+            (*own(response, loads, True), *airspeed),
             twins.get(response),
             response in twins and "aileron" in names[response].owner,
             names[response].signal is Signal.ERROR,

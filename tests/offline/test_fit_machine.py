@@ -144,3 +144,19 @@ OPAQUE = ("u", "a", "b", "c")
 def test_runs_that_can_teach_nothing_are_refused_with_the_reason(tmp_path, table, commands, words):
     with pytest.raises(InputError, match=words):
         fit_machine([folder_of([table], tmp_path)], commands)
+
+
+def test_a_jam_among_the_healthy_runs_is_named_and_not_learned(tmp_path):
+    tables = [run(seed) for seed in range(5)]
+    tables[2].loc[1500:, "pos (mm)"] = tables[2].loc[1500, "pos (mm)"]
+    fitted = fit_machine([folder_of(tables, tmp_path / "runs")])
+    (note,) = fitted.notes
+    assert re.search(r"2\.csv was left out from .* The actuator is jammed", note)
+    assert fitted.facts["channels"][0]["error"] < 0.05
+
+
+def test_a_log_that_lacks_one_fitted_column_is_told_only_of_that(tmp_path):
+    fitted = fit_machine([folder_of([run(seed) for seed in range(3)], tmp_path / "runs")])
+    run(9).drop(columns="load (N)").to_csv(tmp_path / "today.csv", index=False)
+    with pytest.raises(InputError, match=r"no channel is named load \(N\) \("):
+        replay_file(tmp_path / "today.csv", Catalog([fitted.bundle], "cpu"))

@@ -2,26 +2,27 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ....kernels.jit import part
-from ....kernels.structs import Doubles2, Doubles3
+from ....kernels.structs import Doubles3, Record
 from ....stream.channels.naming import unit_of
 from ....stream.channels.servo_words import servo_name_of
 from ....stream.channels.servos import Servo, servos_of
 from ...bundle.fitted_part import FittedPart
 from ...bundle.manifest import Manifest
 from ...faults import ABNORMAL, SERVO, cause_of
+from ...words import figure, label_of
 from ..parts.conditioner import PartRow, Symptom
 from ..protocol import AIRSPEED, MOST_HOPS, NO_FINDING, Conditioner, Doubt, Finding, Standing
-from .departures import SCORES, Departures, depart, excitement
+from .departures import PATTERN, SCORES, Departures, depart, excitement
 from .expectation import HOP, Expectation, expect
 from .following import Following, watch_following
 from .lanes import LANES, PLANES, ServoLanes, write_hop
-from .sizes import size_of
+from .sizes import bump_in, size_of
 
 _NO_ENGINE = -2
 _OF_A_VEHICLE = frozenset(("roll", "pitch", "yaw", "heading", "altitude", "vehicle", "local", "global"))
@@ -30,8 +31,25 @@ _AT_REST = 0.02  # of the usual movement
 _NEAR_CONTEXT = 0.3  # half ranges from a context that was fitted
 _FAMILIAR = 25.0  # the novelty at which a fault must be five times as large to be seen
 _LOUDER = 1.3  # times its healthy ringing, for an oscillation
+# The less healthy running there was, the more of what is new is healthy. A servo that the weather moves is
+# doubted most, but a departure that is large enough to be believed need not last as long. These were chosen on
+# simulated servos, the odd stages of Cranfield's faults and every second failure of ALFA's.
+_LOOKS, _SUSPICION, _LOOSE_PATIENCE = (7, 25), (-2.0, 0.45), 0.35  # the second are nats
 _MEASURED_ROWS = 768  # the most that a size is measured on
 _KEPT_ROWS = _MEASURED_ROWS + MOST_HOPS * HOP
+
+
+class _TracedRow(Record):
+    """What a trouble is measured and told by."""
+
+    response: float
+    expected: float
+    effort: float
+    expected_effort: float
+    departed_effort: float  # its place, or 0 if it has not departed
+    has_left: float  # whether the response has
+    is_patterned: float  # whether what has departed repeats itself along the travel
+    rows: float  # since the first departure
 
 
 def unfitted_servos(names: Sequence[str], units: Sequence[str]) -> list[Servo]:
@@ -54,9 +72,7 @@ class ServoConditioner(Conditioner):
     following: Following
     leader: int
     error_sign: float
-    # A ring of rows: the response and its expected value, the same of an effort, that effort's place if it
-    # has departed, whether the response has, and the rows since the first departure.
-    trace: Doubles2
+    trace: Annotated[NDArray, _TracedRow, 1]  # a ring
     traced: int
 
     def __init__(
@@ -68,7 +84,7 @@ class ServoConditioner(Conditioner):
         self.rows, self.units = (PartRow(f"{name}/{SERVO}", name, _NO_ENGINE),), tuple(units)
         self.subjects, self.round_hops = (self.rows[0].key,), MOST_HOPS
         self.following = Following(1 / manifest.fixed_rate_hz, is_twin, units[0])
-        self.witnesses, self.trace = (AIRSPEED,) * is_twin, np.zeros((_KEPT_ROWS, 7))
+        self.witnesses, self.trace = (AIRSPEED,) * is_twin, _TracedRow.zeros(_KEPT_ROWS)
 
     def is_sound(self) -> bool:
         return self.traced >= 0
@@ -80,15 +96,15 @@ class ServoConditioner(Conditioner):
     def inherit(self, earlier: Self) -> set[str]:
         return super().inherit(earlier) if earlier.channels == self.channels else set()
 
-    def _traced(self, hop: int) -> NDArray[np.float64]:
+    def _traced(self, hop: int) -> NDArray:
         """Since the departure began, as of a hop of the last step."""
         end = self.traced - (self.hops.count - 1 - hop) * HOP
-        rows = min(max(int(self.trace[(end - 1) % _KEPT_ROWS, -1]), HOP), _MEASURED_ROWS, end)
-        return self.trace.take(np.arange(end - rows, end), axis=0, mode="wrap").T
+        rows = min(max(int(self.trace["rows"][(end - 1) % _KEPT_ROWS]), HOP), _MEASURED_ROWS, end)
+        return self.trace.take(np.arange(end - rows, end), mode="wrap")
 
     def trouble(self, row: int, hop: int, cause: str) -> Symptom:
-        readings, expected, *_ = self._traced(hop)
-        reading, usual, (own, *others) = float(readings[-1]), float(expected[-1]), self.channels
+        last = self._traced(hop)[-1]
+        reading, usual, (own, *others) = float(last["response"]), float(last["expected"]), self.channels
         explains = frozenset((own, *(others if self.following.is_twin else ())))
         return Symptom(own, explains, False, reading, usual, reading - usual, self.units[0], own)
 
@@ -132,7 +148,7 @@ class UnfittedServo(ServoConditioner):
             for t in range(HOP):
                 is_whole &= math.isfinite(_follow(servo, h, t) + hops.samples[h * HOP + t, 1])
                 kept, lanes = servo.trace[servo.traced % _KEPT_ROWS], hops.lanes[hops.first_row + h * HOP + t]
-                kept[0], kept[1], servo.traced = own.value, watch.expected, servo.traced + 1
+                kept.response, kept.expected, servo.traced = own.value, watch.expected, servo.traced + 1
                 scale = max((own.high - own.low) / 2, abs(watch.expected - own.value), 1e-30)
                 middle = (own.high + own.low) / 2
                 lanes[0] = math.asinh((watch.expected - middle) / scale)
@@ -175,24 +191,39 @@ class FittedServo(ServoConditioner):
             raise ValueError("what it learned of a servo does not fit its channels")
         habits = self.expectation.habits
         self.lanes, self.record = ServoLanes(self.leader), np.zeros((0, 0, 0))
-        self.when_foreign = "or fit it on healthy runs that are more like this one"
-        self.suspicion = float(habits["suspicion"])
+        self.when_foreign = "or fit it on healthy runs with travel, speeds and loads like these"
         self.names_causes = bool(habits["is_steered"])
         self.error_sign, self.heeds_rule = float(habits["error_sign"]), bool(habits["heeds_rule"])
+        self.suspicion = float(np.interp(habits["looks"] * self.heeds_rule, _LOOKS, _SUSPICION))
+        self.patience *= 1.0 if self.heeds_rule else _LOOSE_PATIENCE
 
     def trouble(self, row: int, hop: int, cause: str) -> Symptom:
-        of, traced = self.expectation, self._traced(hop)
-        k, has_left = int(traced[4, -1]), bool(traced[5, -1])
+        traced = self._traced(hop)
+        k, has_left = int(traced["departed_effort"][-1]), bool(traced["has_left"][-1])
         c = k if cause == "friction" or (cause == ABNORMAL and not has_left) else 0
-        base = self.leader if c == 0 and self.error_sign else c
-        readings, expected = (traced[2:4] if c else traced[:2]) * of.scales[base] + of.centres[base]
+        fields = ("effort", "expected_effort") if c else ("response", "expected")
+        readings, expected = (self._in_units(traced[field], c) for field in fields)
         size, unit = size_of(cause, readings, expected, self.following.dt), cause_of(cause).size_unit
+        summary = ""
+        if cause == ABNORMAL and traced["is_patterned"][-1]:
+            size, summary = self._pattern(c, readings - expected, self._in_units(traced["expected"], 0), size)
         explains = frozenset(self.channels[: self.leader + self.following.is_twin])
         is_certain = cause in ("lag", "backlash", "friction") or (k > 0 and has_left)
-        values = float(readings[-1]), float(expected[-1]), size
-        return Symptom(
-            self.channels[0], explains, is_certain, *values, unit or self.units[c], self.channels[c]
-        )
+        values = float(readings[-1]), float(expected[-1]), size, unit or self.units[c]
+        return Symptom(self.channels[0], explains, is_certain, *values, self.channels[c], summary)
+
+    def _in_units(self, values: NDArray, c: int) -> NDArray:
+        base = self.leader if c == 0 and self.error_sign else c
+        return values * self.expectation.scales[base] + self.expectation.centres[base]
+
+    def _pattern(self, c: int, errors: NDArray, positions: NDArray, size: float) -> tuple[float, str]:
+        """Its size, and a summary that says where to look."""
+        where = "at the same places on each stroke"
+        if (worst := bump_in(errors)) is not None:
+            size = float(errors[worst])
+            where = f"each time that it passes {figure(positions[worst], self.units[0])}"
+        apart = f"{label_of(self.channels[c])} is {figure(abs(size), self.units[c])} from its expected value"
+        return size, f"The {self.rows[0].part} runs roughly: {apart} {where}."
 
     @staticmethod
     @part
@@ -235,17 +266,16 @@ class FittedServo(ServoConditioner):
 @part
 def _keep(servo: FittedServo, h: int, counts: bool) -> None:
     of, lanes, found = servo.expectation, servo.lanes, servo.departures
-    since = servo.trace[(servo.traced + _KEPT_ROWS - 1) % _KEPT_ROWS, -1] * (lanes.greatest > _QUIET)
+    since = servo.trace[(servo.traced + _KEPT_ROWS - 1) % _KEPT_ROWS].rows * (lanes.greatest > _QUIET)
+    k, plain = lanes.effort, min(_QUIET, 0.99 * lanes.greatest)
+    has_left = lanes.of_response > plain
     for t in range(HOP):
-        kept, k = servo.trace[servo.traced % _KEPT_ROWS], lanes.effort
-        kept[0], kept[1], kept[2], kept[3] = (
-            of.readings[t, 0],
-            of.expected[t, 0],
-            of.readings[t, k],
-            of.expected[t, k],
-        )
-        kept[4], kept[5], kept[6] = k * (lanes.of_effort > _QUIET), lanes.of_response > _QUIET, since + t + 1
-        servo.traced += 1
+        kept = servo.trace[servo.traced % _KEPT_ROWS]
+        kept.response, kept.expected = of.readings[t, 0], of.expected[t, 0]
+        kept.effort, kept.expected_effort = of.readings[t, k], of.expected[t, k]
+        kept.departed_effort, kept.has_left = k * (lanes.of_effort > plain), has_left
+        kept.is_patterned = found.departures[0 if has_left else k, PATTERN] > _QUIET
+        kept.rows, servo.traced = since + t + 1, servo.traced + 1
     for k in range(servo.record.shape[1]):
         record = servo.record[servo.hops.first_row // HOP + h, k]
         for j in range(len(record)):

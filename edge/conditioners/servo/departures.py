@@ -2,7 +2,8 @@
 
 Each cause leaves a residual of its own shape: a lag that of the speed, a wrong gain that of the position,
 play that of the direction last moved in. So each residual is projected on such signatures (a score test),
-over the last few seconds and over the last half minute. Its energy is followed too, in three bands.
+over the last few seconds and over the last half minute. Its energy is followed too, in three bands, and so
+is the pattern that it makes along the travel.
 """
 
 import math
@@ -12,9 +13,11 @@ from typing import Annotated, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ....kernels.dot import dot
 from ....kernels.jit import part
 from ....kernels.structs import Doubles1, Doubles2, Doubles3, Record, Struct
 from .expectation import HOP, Expectation
+from .patterns import PLACES, Patterns, forget_patterns, pattern_of, visit
 
 SIGNATURES = (
     "offset",
@@ -29,19 +32,26 @@ SIGNATURES = (
     "own",
 )
 COUNT = len(SIGNATURES)
+_MOVEMENTS = tuple(map(SIGNATURES.index, ("position", "speed", "acceleration", "way")))
 JOINT = 5  # the first signatures are also fitted together, to tell which of them explains the residual
 BANDS = 3
-# A target's scores: the projections and then the energies, each by memory; and its two latest averages.
+# A target's scores: the projections and then the energies, each by memory; its two latest averages; and
+# its pattern.
 ENERGIES = 2 * COUNT
 AVERAGES = ENERGIES + 3 * BANDS
-SCORES = AVERAGES + 2
-LASTING = (*range(COUNT, ENERGIES), *range(AVERAGES - BANDS, AVERAGES))  # the scores of the long memory
+PATTERN = AVERAGES + 2
+SCORES = PATTERN + 1
+LASTING = (*range(COUNT, ENERGIES), *range(AVERAGES - BANDS, AVERAGES), PATTERN)  # those of the long memory
 _PAIRS = JOINT * (JOINT + 1) // 2
 # A target's sums: the projections, the signatures' squares, the bands' energies, and these two.
 _ENERGY, ALLOWANCE = 2 * COUNT + BANDS, 2 * COUNT + BANDS + 1
 _CROSS = ALLOWANCE + 1  # and the products of the JOINT signatures
 _SUMS = _CROSS + _PAIRS
 _LEAST_ENERGY = 0.02  # so that a reading with no noise has a logarithm
+# A healthy pattern, in squared spreads, for each half range of context or each neper of unlikeness. It was
+# chosen on Cranfield's healthy tests and on simulated servos.
+_PATTERN_DOUBT = 0.08
+_GROSS, _SOUND_MEMORIES = 4.0, 2.0  # spreads, and short memories
 _GLITCH = 6.0  # spreads; a residual beyond it is believed only as it lasts
 
 
@@ -53,6 +63,7 @@ class _ExpectedMotion(Record):
     pace: float
     trail: float
     play: float
+    sound_hops: float  # in which it has moved since the last gross departure
 
 
 class _Residual(Record):
@@ -64,13 +75,14 @@ class _Residual(Record):
 class Departures(Struct):
     """`memories` are the shares that one hop has in the short memory and in the long one."""
 
-    REMEMBERED: ClassVar = {name: name for name in ("motion", "residuals", "sums", "flashes")}
+    REMEMBERED: ClassVar = {name: name for name in ("motion", "residuals", "sums", "flashes", "patterns")}
     memories: Doubles1
     usual: Doubles2  # targets × sums, in healthy running
     centres: Doubles2  # this and the next are targets × SCORES
     spreads: Doubles2
     whitening: Doubles3  # of each target's LASTING departures
 
+    patterns: Patterns
     motion: _ExpectedMotion
     residuals: Annotated[NDArray, _Residual, 1]
     signature: Doubles1
@@ -81,7 +93,9 @@ class Departures(Struct):
     departures: Doubles2  # and after
     distances: Doubles1  # of those that last, together (Mahalanobis's)
     shares: Doubles2  # memories × JOINT, of the response's residual
+    unlikeness: float  # how far its movements over the long memory are from the fitted mix of them, in nepers
     work: Doubles2
+    lasting: Doubles1
 
     def __init__(self, constants: Mapping[str, NDArray]) -> None:
         self.memories, self.usual = constants["memories"], constants["usual"]
@@ -91,16 +105,13 @@ class Departures(Struct):
             constants[name].shape != values.shape for name, values in self.unscaled(targets).items()
         ):
             raise ValueError("what it learned of a servo's residuals does not fit its channels")
-        self.motion, self.residuals, self.signature = (
-            _ExpectedMotion.zeros(),
-            _Residual.zeros(targets),
-            np.zeros(COUNT),
-        )
+        self.patterns, self.motion = Patterns(constants), _ExpectedMotion.zeros()
+        self.residuals, self.signature = _Residual.zeros(targets), np.zeros(COUNT)
         self.latest, self.sums = np.zeros((targets, _SUMS)), np.zeros((2, targets, _SUMS))
         self.flashes = self.usual[:, 2 * COUNT : _ENERGY].copy()
         self.sums[:, :, 2 * COUNT : ALLOWANCE] = self.usual[:, 2 * COUNT : ALLOWANCE]
         self.scores, self.departures = np.zeros((2, targets, SCORES))
-        self.distances = np.zeros(targets)
+        self.distances, self.lasting = np.zeros(targets), np.zeros(len(LASTING))
         self.shares, self.work = np.zeros((2, JOINT)), np.zeros((JOINT, JOINT + 1))
 
     @staticmethod
@@ -111,6 +122,7 @@ class Departures(Struct):
             "score_centres": np.zeros((targets, SCORES)),
             "score_spreads": np.ones((targets, SCORES)),
             "score_whitening": np.zeros((targets, len(LASTING), len(LASTING))),
+            "patterns": np.zeros((targets, PLACES, 2)),
         }
 
 
@@ -161,18 +173,33 @@ def _add_row(it: Departures, of: Expectation, t: int, k: int) -> None:
 
 @part
 def _remember(it: Departures, of: Expectation) -> None:
-    """The long memory fades slowly at rest, and quickly once a moving servo is plainly healthy again."""
+    """The long memory fades slowly at rest."""
     moving = min(0.15 + 3 * of.state.activity / of.habits.usual_speed, 1.0) if of.habits.is_steered else 1.0
     for k in range(len(it.latest)):
         latest, short, long = it.latest[k], it.sums[0, k], it.sums[1, k]
-        is_over = long[_ENERGY] > 30 * short[_ENERGY] and short[COUNT + 2] > 0.5 * it.usual[k, COUNT + 2]
-        rate = it.memories[0] if is_over else it.memories[1] * moving
         for j in range(_SUMS):
             latest[j] /= HOP
             short[j] += it.memories[0] * (latest[j] - short[j])
-            long[j] += rate * (latest[j] - long[j])
+            long[j] += it.memories[1] * moving * (latest[j] - long[j])
         for band in range(BANDS):
             it.flashes[k, band] += 0.5 * (latest[2 * COUNT + band] - it.flashes[k, band])
+
+
+@part
+def _forgive(it: Departures, of: Expectation) -> None:
+    """A gross trouble would take minutes to fade, so it is forgotten once the servo has moved soundly."""
+    motion, now, lasting = it.motion, 0.0, 0.0
+    for k in range(len(it.latest)):
+        now, lasting = max(now, it.latest[k, _ENERGY]), max(lasting, it.sums[1, k, _ENERGY])
+    moves = abs(motion.speed) > of.habits.creep or not of.habits.is_steered
+    is_sound = now < min(_GROSS**2, lasting / 2)
+    motion.sound_hops = (motion.sound_hops + moves) * is_sound
+    if lasting > _GROSS**2 and motion.sound_hops * it.memories[0] > _SOUND_MEMORIES:
+        forget_patterns(it.patterns)
+        for sums in it.sums:
+            for k in range(len(sums)):
+                for j in range(_SUMS):
+                    sums[k, j] = it.usual[k, j] * (j >= COUNT)
 
 
 @part
@@ -183,9 +210,10 @@ def _scale(it: Departures, k: int, at: int, score: float, allowed: float) -> Non
 
 
 @part
-def _score(it: Departures, k: int, rougher: float) -> None:
-    """A healthy residual may have more energy than in fitting, by the share `rougher`."""
+def _score(it: Departures, of: Expectation, k: int) -> None:
     usual, now = it.usual[k], it.latest[k, ALLOWANCE]
+    # A healthy residual may have more energy than in fitting, by this share.
+    rougher = 0.4 * min(of.distance, 1.0) + 1.5 * (1 - of.habits.is_steered)
     for memory in range(2):
         sums = it.sums[memory, k]
         for j in range(COUNT):
@@ -206,13 +234,20 @@ def _score(it: Departures, k: int, rougher: float) -> None:
                 it.departures[k, at] = max(it.departures[k, at] - excused, 0.0)
     _scale(it, k, AVERAGES, it.residuals[k].quick, now)
     _scale(it, k, AVERAGES + 1, it.residuals[k].slow, now)
+    pattern, allowance = pattern_of(it.patterns, k)
+    _scale(
+        it,
+        k,
+        PATTERN,
+        pattern,
+        (allowance / 2) ** 2 + _PATTERN_DOUBT**2 * (of.distance**2 + it.unlikeness**2),
+    )
+    it.departures[k, PATTERN] = max(it.departures[k, PATTERN], 0.0)
+    for j, at in enumerate(LASTING):
+        it.lasting[j] = it.departures[k, at] if j < COUNT else max(it.departures[k, at], 0.0)
     total = 0.0
-    for row in it.whitening[k]:
-        whitened = 0.0
-        for j in range(len(row)):
-            found = it.departures[k, LASTING[j]]
-            whitened += row[j] * (found if j < COUNT else max(found, 0.0))
-        total += whitened**2
+    for j in range(len(LASTING)):  # the whitening is triangular
+        total += dot(it.lasting[: j + 1], it.whitening[k, j]) ** 2
     it.distances[k] = math.sqrt(total)
 
 
@@ -254,6 +289,15 @@ def excitement(it: Departures, memory: int) -> float:
 
 
 @part
+def _unlikeness(it: Departures) -> float:
+    sums, usual, total = it.sums[1, 0], it.usual[0], 0.0
+    for j in _MOVEMENTS:
+        share = (sums[COUNT + j] / usual[COUNT + j] + 1e-9) / (sums[COUNT] / usual[COUNT] + 1e-9)
+        total += math.log(share + 0.01) ** 2
+    return math.sqrt(total / len(_MOVEMENTS))
+
+
+@part
 def depart(it: Departures, of: Expectation, is_fresh: bool, counts: bool) -> None:
     """Take the hop that `of` has just taken. One that does not count leaves the memories as they are."""
     for k in range(len(it.latest)):
@@ -265,9 +309,12 @@ def depart(it: Departures, of: Expectation, is_fresh: bool, counts: bool) -> Non
         _sign(it, of, t, is_fresh and t == 0)
         for k in range(len(it.latest) if counts else 0):
             _add_row(it, of, t, k)
+        visit(it.patterns, of, t, it.signature[7] * counts)
     if counts:
         _remember(it, of)
+        _forgive(it, of)
+        it.unlikeness = _unlikeness(it)
         for k in range(len(it.latest)):
-            _score(it, k, 0.2 * min(of.distance, 1.0) + 1.5 * (1 - of.habits.is_steered))
+            _score(it, of, k)
         _share_out(it, 0)
         _share_out(it, 1)

@@ -1,8 +1,8 @@
 """What a fitted servo's response and efforts should read, from its commands and context, and how surely.
 
-A reference servo (a delay, limits of travel and speed, and two lags) follows the command. Each expected
-reading is a weighted sum of features of that movement. Every channel is first scaled to about −1 to 1, and
-the response so that it rises with its command. Times are in rows.
+A reference servo (a delay, limits of travel and speed, two lags and an integrator) follows the command. Each
+expected reading is a weighted sum of features of that movement. Every channel is first scaled to about −1 to
+1, and the response so that it rises with its command. Times are in rows.
 """
 
 import math
@@ -12,6 +12,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ....kernels.dot import dot
 from ....kernels.jit import part
 from ....kernels.structs import Doubles1, Doubles2, Floats1, Record, Struct
 
@@ -21,12 +22,13 @@ KEEPING_ROWS = 100  # over which the leverage is averaged
 STAGES = 8  # of the bank of exponential averages
 OWN_FEATURES = 36  # of the servo's own command; they come first
 OTHER_FEATURES = 4  # of each other command, and each context
-SPREAD_TERMS = 6
+SPREAD_TERMS, START_TERM = 11, 4
 LIMITED_FEATURES = 4  # the first ones: a constant, the position, what is left to go, and the speed
 
 _OWN_BANKS = 4  # of the position, whether it moves, which way, and how hard it speeds up or slows
 _FAR_LEVERAGE = 1000.0  # times the most in fitting; predictions are then guesses
 _CONTEXT_DOUBT = 0.7  # of what the context is predicted to do between here and where it was fitted
+_ZERO_SHIFT = 0.005  # of the half range, from one day to the next; a few runs say little of it
 _WINDY = 4.0  # chosen on a small drone's flights, as were the next two
 _MOST_BIAS, _BIAS_ROWS = 3.0, 800
 _LONGEST_REACH = 2.0  # half ranges from the middle, to which the effect of context is carried on
@@ -39,6 +41,7 @@ class Reference(Record):
     agility: float  # the share of a change in speed that is made in one row
     low: float
     high: float
+    integral: float  # the share of the speed asked for that its integrator gains in one row
 
 
 class Habits(Record):
@@ -50,25 +53,27 @@ class Habits(Record):
     settling: float  # rows that it takes to answer a step
     creep: float  # the speed below which it is as good as still
     usual_speed: float
+    proven_speed: float  # it was seldom asked for more, and may not be able to give it
     leverage: float  # the most that held-out running had, and the most that it kept up
     kept_leverage: float
     tolerance: float  # 1 where nothing is known of how it differs from run to run
     context_reach: float  # beyond this distance from the fitted context, nothing is predicted
     heeds_rule: float  # whether it follows closely enough for the rule of following.py
     ringing: float  # the greatest regular swing of its healthy residual, in spreads
-    suspicion: float  # nats that the odds of a fault gain
+    looks: float  # the spells of healthy running, each twice the long memory
 
 
 class _State(Record):
     rows: float  # since the last break
     position: float
     speed: float
+    summed: float
     play: float
     haste: float  # this and the next two are envelopes of the speed and of what is left to go
     strain: float
     activity: float
     start: float  # 1 at a break, from which it decays
-    mismatch: float  # what is left of the response's error at the break
+    mismatch: float  # what may be left of the response's error at a break, or from falling behind
     strange_rows: float  # that are still to be distrusted
     bias: float  # of a channel that is not steered
     kept_leverage: float
@@ -104,6 +109,7 @@ class Expectation(Struct):
     spreads: Doubles2
     allowances: Doubles2  # for a lasting error that fitting could not rule out
     commands: Doubles1
+    context: float  # the first, kept within the range that was fitted
     distance: float  # of the context from any that was fitted
 
     def __init__(self, constants: Mapping[str, NDArray]) -> None:
@@ -142,10 +148,14 @@ def feature_count(commands: int, contexts: int) -> int:
 
 
 @part
-def follow(reference: Reference, position: float, speed: float, command: float) -> float:
-    """The reference servo's next speed, for a command that has been delayed."""
-    wanted = reference.gain * (min(max(command, reference.low), reference.high) - position)
-    return speed + reference.agility * (min(max(wanted, -reference.top_speed), reference.top_speed) - speed)
+def follow(
+    reference: Reference, position: float, speed: float, summed: float, command: float
+) -> tuple[float, float]:
+    """The reference servo's next speed and its integrator's sum, for a command that has been delayed."""
+    asked = reference.gain * (min(max(command, reference.low), reference.high) - position)
+    wanted = min(max(asked + summed, -reference.top_speed), reference.top_speed)
+    summed += reference.integral * asked * (abs(wanted) < reference.top_speed)
+    return speed + reference.agility * (wanted - speed), summed
 
 
 @part
@@ -184,7 +194,7 @@ def _restart(it: Expectation) -> None:
     state, own = it.state, len(it.weights)
     command = it.inputs[own]
     state.position, state.start = min(max(command, it.reference.low), it.reference.high), 1.0
-    state.speed = state.play = state.haste = state.strain = state.bias = 0.0
+    state.speed = state.summed = state.play = state.haste = state.strain = state.bias = 0.0
     for k in range(len(it.history)):
         it.history[k] = command
     for k in range(STAGES):
@@ -205,8 +215,8 @@ def make_features(it: Expectation, sample: Floats1) -> bool:
     it.history[now % size] = command
     later, earlier = it.history[(now - delay) % size], it.history[(now - delay - 1) % size]
     before, delayed = state.speed, later + (it.reference.delay - delay) * (earlier - later)
-    speed = state.speed = follow(it.reference, state.position, before, delayed)
-    state.position += speed
+    speed, state.summed = follow(it.reference, state.position, before, state.summed, delayed)
+    state.speed, state.position = speed, state.position + speed
     state.rows += is_whole or state.rows > 0
 
     level, way = state.position * (it.periods[own] == 0), speed / math.sqrt(speed**2 + habits.creep**2)
@@ -227,9 +237,10 @@ def make_features(it: Expectation, sample: Floats1) -> bool:
         at += OTHER_FEATURES
     if at < len(f):
         context = min(max(it.inputs[own + int(habits.commands)], -_LONGEST_REACH), _LONGEST_REACH)
+        it.context = min(max(context, -1.0), 1.0)
         for k in range(OWN_FEATURES):
             f[at + k] = context * f[k]
-        square = min(context**2, 1.0)
+        square = it.context**2
         f[-3], f[-2], f[-1] = square, square * way, square * abs(way)
 
     quick, slow = 1 / (1 + habits.settling), 0.1 / (1 + habits.settling)
@@ -238,32 +249,33 @@ def make_features(it: Expectation, sample: Floats1) -> bool:
     state.activity += slow * (abs(speed) - state.activity)
     terms = it.terms
     terms[0], terms[1], terms[2], terms[3] = 1.0, state.haste, state.strain, state.activity
-    terms[4], terms[5] = 1 - abs(way), state.start
+    terms[START_TERM] = state.start
+    for k, doing in enumerate((1 - abs(way), max(way, 0.0), max(-way, 0.0))):
+        terms[5 + 2 * k], terms[6 + 2 * k] = doing * (1 + it.context) / 2, doing * (1 - it.context) / 2
     state.start *= 1 - 1 / (8 + 2 * habits.settling)
     return is_whole
 
 
 @part
 def _context_distance(it: Expectation) -> float:
+    """Between two contexts that were fitted, it counts for half."""
     distance = math.inf if len(it.contexts) else 0.0
     for value in it.contexts:
         distance = min(distance, abs(it.inputs[len(it.weights) + int(it.habits.commands)] - value))
-    return max(distance - 0.1, 0.0)
+    return max(distance - 0.1, 0.0) * (0.5 if abs(it.context) < 1 else 1.0)
 
 
 @part
 def _leverage(it: Expectation) -> float:
     """How far the features lie from those of fitting: the square of Mahalanobis's distance."""
-    whitened, total = it.whitened, 0.0
+    whitened = it.whitened
     for j in range(len(whitened)):
         whitened[j] = 0.0
     for k in range(len(whitened)):
         row, feature = it.whitening[k], it.features[k]
         for j in range(len(whitened)):
             whitened[j] += row[j] * feature
-    for value in whitened:
-        total += value**2
-    return total
+    return dot(whitened, whitened)
 
 
 @part
@@ -279,26 +291,22 @@ def _bias(it: Expectation, error: float, spread: float) -> float:
 def _predict(it: Expectation, t: int, is_first: bool) -> None:
     f, state, habits, own = it.features, it.state, it.habits, len(it.weights)
     by_context = len(f) - OWN_FEATURES - 3
+    state.mismatch += max(abs(state.speed) - habits.proven_speed, 0.0) * habits.is_steered
     for k in range(own):
-        weights, expected, spread, slope = it.weights[k], 0.0, 0.0, 0.0
-        for j in range(len(f)):
-            expected += weights[j] * f[j]
-        for j in range(SPREAD_TERMS):
-            spread += it.spread_weights[k, j] * it.terms[j]
-        for j in range(OWN_FEATURES if it.distance else 0):
-            slope += weights[by_context + j] * f[j]
+        expected, spread = dot(it.weights[k], f), dot(it.spread_weights[k], it.terms)
+        slope = dot(f[:OWN_FEATURES], it.weights[k, by_context:]) if it.distance else 0.0
         # From one day to the next, a healthy servo's gain, lag and friction change by about this much.
         allowance, unproven = 0.06 * abs(expected) + 0.05, 0.0
         if k == 0 and habits.is_steered:
             expected += state.position
-            allowance = 0.002 + 0.004 * abs(f[1]) + 0.05 * abs(it.inputs[own] - expected) + 0.1 * abs(f[3])
+            allowance = 0.004 * abs(f[1]) + 0.05 * abs(it.inputs[own] - expected) + 0.1 * abs(f[3])
             # Where the wind does much of the moving, one day is less like another.
-            unproven = spread * min(_WINDY * spread, 0.6)
+            unproven = spread * min(_WINDY * spread, 0.6) + _ZERO_SHIFT * math.sqrt(habits.tolerance)
         elif k == 0:
             expected, allowance = expected + _bias(it, it.inputs[0] - expected, spread), 0.0
         if k == 0 and is_first:
             state.mismatch = 1.5 * max(abs(it.inputs[0] - expected) - 2.5 * spread, 0.0)
-        unproven += it.distance * _CONTEXT_DOUBT * abs(slope) + 0.02 * min(it.distance, 2.0) * spread
+        unproven += it.distance * _CONTEXT_DOUBT * abs(slope) + 0.5 * min(it.distance, 0.5) * spread
         it.readings[t, k], it.expected[t, k] = it.inputs[k], expected
         it.spreads[t, k] = spread + state.mismatch * (1 if k == 0 else 20)
         it.allowances[t, k] = habits.tolerance * allowance + unproven

@@ -15,14 +15,25 @@ from ....kernels.simd import asinh, load, store
 from ....kernels.structs import Floats1, Floats2, Record, Struct
 from ....kernels.target import LANES as VECTOR
 from ....kernels.target import whole_vectors
-from .departures import AVERAGES, COUNT, ENERGIES, JOINT, SCORES, Departures, excitement, explained
+from .departures import (
+    AVERAGES,
+    COUNT,
+    ENERGIES,
+    JOINT,
+    LASTING,
+    SCORES,
+    Departures,
+    excitement,
+    explained,
+)
 from .expectation import HOP, Expectation
 from .following import Following
 
 PLANES = ("command", "response", "response's residual", "effort's residual")  # the lanes that have a GADF
-ROW_LANES, LANES = 6, 32
+ROW_LANES, LANES = 6, 35
 _FACTS = (LANES - ROW_LANES) * HOP
 _BEATS, _GREATEST, _PEAK = (2 * SCORES + 2 * (JOINT + 6) + k for k in (3, 6, 11))  # the places of those facts
+_IS_LASTING = np.isin(np.arange(SCORES), LASTING)
 
 
 class _Rhythm(Record):
@@ -39,6 +50,9 @@ class _Rhythm(Record):
     rows: float  # on this side
     half_period: float
     beats: float  # half periods in a row that were alike
+    level: float  # the response's mean over the last hop, and its change from the hop before
+    step: float
+    novelty: float  # over the long memory
 
 
 class ServoLanes(Struct):
@@ -85,7 +99,7 @@ def _choose_effort(it: ServoLanes, found: Departures) -> None:
         for j in range(SCORES):
             size = found.departures[k, j] if ENERGIES <= j < AVERAGES else abs(found.departures[k, j])
             own = max(own, size)
-            if not (COUNT <= j < ENERGIES or AVERAGES - 3 <= j < AVERAGES):
+            if not _IS_LASTING[j]:
                 it.greatest_of_late = max(it.greatest_of_late, size)
         if k == 0:
             it.of_response = max(own, beating)
@@ -96,14 +110,16 @@ def _choose_effort(it: ServoLanes, found: Departures) -> None:
 
 @part
 def _write_rows(it: ServoLanes, of: Expectation, found: Departures, is_fresh: bool) -> None:
-    rhythm, k, together, alone = it.rhythm, it.effort, 0.0, 0.0
+    rhythm, k, together, alone, level = it.rhythm, it.effort, 0.0, 0.0, 0.0
     if is_fresh:
-        rhythm.trail, rhythm.expected_trail = of.readings[0, 0], of.expected[0, 0]
+        rhythm.trail = rhythm.level = of.readings[0, 0]
+        rhythm.expected_trail = of.expected[0, 0]
     for t in range(HOP):
         reading, expected, weight = of.readings[t, 0], of.expected[t, 0], 1 / of.spreads[t, 0]
         moved, due = reading - rhythm.trail, expected - rhythm.expected_trail
         rhythm.trail, rhythm.expected_trail = rhythm.trail + 0.25 * moved, rhythm.expected_trail + 0.25 * due
         together, alone = together + moved * due * weight**2, alone + (due * weight) ** 2
+        level += reading / HOP
         turns = 0.0 if of.periods[0] == 0 else of.commands[t]
         row = it.values[_FACTS + t * ROW_LANES :]
         row[0], row[1] = (of.commands[t] - turns) * of.habits.is_steered, reading - turns
@@ -116,6 +132,8 @@ def _write_rows(it: ServoLanes, of: Expectation, found: Departures, is_fresh: bo
             is_alike = abs(rhythm.rows - rhythm.half_period) <= 1 + 0.25 * rhythm.half_period
             rhythm.beats = min(rhythm.beats + 1, 30.0) if is_alike else rhythm.beats / 3
             rhythm.side, rhythm.half_period, rhythm.rows = np.sign(swing), rhythm.rows, 0.0
+    rhythm.level, rhythm.step = level, level - rhythm.level
+    rhythm.novelty += found.memories[1] * (of.state.novelty - rhythm.novelty)
     rhythm.beats *= 1.0 if rhythm.rows < 2 * rhythm.half_period + 2 else 0.7
     rhythm.together += 0.4 * (together / HOP - rhythm.together)
     rhythm.alone += 0.4 * (alone / HOP - rhythm.alone)
@@ -151,6 +169,14 @@ def _write_facts(it: ServoLanes, of: Expectation, found: Departures, rule: Follo
     facts[at + 15], facts[at + 16] = k > 0, rule.is_twin + of.habits.is_steered - 1
     facts[at + 17], facts[at + 18] = 0.1 / rule.dt, of.habits.settling / 4
     facts[at + 19] = of.weights[k, 6] - abs(of.weights[k, 5]) if k else 0.0  # above 0 if it has no sign
+    # How far the healthy spreads can be trusted.
+    facts[at + 20], facts[at + 21] = of.habits.looks / 10, 20 * of.habits.tolerance
+    facts[at + 22], facts[at + 23] = of.state.novelty, 4 * of.distance
+    facts[at + 24], facts[at + 25] = 100 * of.spreads[HOP - 1, 0], 10 * of.spreads[HOP - 1, k] * (k > 0)
+    facts[at + 26], facts[at + 27] = 10 * found.unlikeness, 3 * rhythm.novelty
+    # A jam and a slow runaway are both far from where they should be, and only this tells them apart.
+    facts[at + 28] = rhythm.step / of.spread_weights[0, 0]
+    facts[at + 29] = abs(facts[at + 28])
 
 
 @part

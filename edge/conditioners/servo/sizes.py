@@ -10,6 +10,7 @@ from ....stream.simulators.signals import with_play
 
 _LATEST = 128  # rows, for what needs no long run
 _ONSET = 4  # rows, which may be from before it
+_BUMP = 8.0  # times the median size; noise reaches about 5
 _PROOF = 400.0  # errors come in spells of some tens of rows, and a size should stand four deviations clear
 
 
@@ -44,6 +45,12 @@ def size_of(cause: str, readings: NDArray, expected: NDArray, dt: float) -> floa
     if (whole - noise) * len(rows) < _PROOF * noise or not _has_turned(expected, readings - expected):
         return math.nan
     return size * {"gain": 100, "lag": dt, "backlash": 1}[cause]
+
+
+def bump_in(errors: NDArray) -> int | None:
+    """The row of the largest error, if a few rows there stand far above the rest."""
+    sizes = np.abs(np.convolve(errors - np.median(errors), (0.25, 0.5, 0.25), "same"))
+    return int(sizes.argmax()) if sizes.max() > _BUMP * np.median(sizes) else None
 
 
 def _has_turned(expected: NDArray, errors: NDArray) -> bool:

@@ -1,5 +1,6 @@
 """Servos in the monitor: fitted on healthy runs, and with nothing fitted."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from aeromon.edge.bundle import save_bundle
 from aeromon.edge.catalog import Catalog
+from aeromon.edge.conditioners.servo.expectation import Reference
 from aeromon.edge.events import Alarm, Exhibit, Update, Verdict
 from aeromon.edge.monitor import Monitor
 from aeromon.offline.servos.fit import fit_servos
@@ -103,6 +105,60 @@ def test_a_departure_with_no_name_is_abnormal_and_outlasts_a_restart(catalog):
     assert only(Alarm, Monitor(catalog, 9, [alarm]).feed(second)) == []
 
 
+def test_a_ripple_along_the_travel_that_changes_without_growing_is_abnormal():
+    def cycling(seed, lead_mm):
+        block = made(seed, servo=replace(PLAIN, style="cycles", effort_noise=0.05, loading=""))
+        block.data[:, 2] += 0.3 * np.sin(2 * np.pi * block.data[:, 1] / lead_mm)
+        return block
+
+    catalog = Catalog([fitted_on([cycling(seed, 7) for seed in range(12)]).bundle], "cpu")
+    assert raised(catalog, cycling(20, 7)) == []
+    assert [(a.fault, a.part) for a in raised(catalog, cycling(20, 6))] == [("abnormal", "actuator")]
+
+
+def test_a_pit_is_told_with_its_place_and_its_depth(catalog):
+    block = made(22, servo=replace(PLAIN, style="cycles"), seconds=120)
+    block.data[ONSET:, 2] += 4 * np.exp(-(((block.data[ONSET:, 1] - 12) / 2) ** 2))
+    last = only(Alarm | Update, Monitor(catalog).feed(block))[-1]
+    alarm = getattr(last, "alarm", last)
+    (place,) = re.findall(r"runs roughly: current is .* passes ([\d.]+) mm", alarm.summary)
+    assert (float(place), alarm.size) == (pytest.approx(12, abs=2), pytest.approx(3.5, rel=0.3))
+
+
+def test_one_move_that_is_faster_than_any_fitted_may_fall_behind():
+    def ramps(seed, hurry_rows=0):
+        rng, corners = np.random.default_rng(seed), 100 * np.arange(60)
+        corners[33] += hurry_rows
+        command = np.interp(
+            np.arange(6000), corners, np.repeat(rng.uniform(16, 20, 30) * np.tile((-1, 1), 15), 2)
+        )
+        position = command.copy()
+        for t in range(1, len(command)):
+            position[t] = position[t - 1] + np.clip(0.3 * (command[t - 1] - position[t - 1]), -0.42, 0.42)
+        data = np.c_[command, position + rng.normal(0, 0.02, 6000)].astype(np.float32)
+        return Block("rig", 0.0, 0.02, ("flap_cmd", "flap"), data)
+
+    catalog = Catalog([fitted_on([ramps(seed) for seed in range(8)]).bundle], "cpu")
+    assert raised(catalog, ramps(9, 35)) == []
+
+
+def test_a_servo_with_an_integrator_is_predicted_to_within_its_noise():
+    def strokes(seed):
+        command = 50 * np.clip(2 * np.abs(np.arange(2000) / 100 % 4 - 2) - 2, -1, 1)
+        position, summed = command.copy(), 0.0
+        for t in range(1, len(command)):
+            error = command[t - 1] - position[t - 1]
+            position[t], summed = position[t - 1] + 0.1 * error + summed, summed + 0.004 * error
+        noise = np.random.default_rng(seed).normal(0, 0.1, len(command))
+        return Block(
+            "rig", 0.0, 0.04, ("set_point", "position"), np.c_[command, position + noise].astype("f")
+        )
+
+    fit = fitted_on([strokes(seed) for seed in range(5)])
+    assert fit.grades[0].error < 0.12
+    assert Reference.over(fit.bundle.constants["0.reference"])["integral"] == pytest.approx(0.04, rel=0.3)
+
+
 def test_running_unlike_anything_fitted_is_unknown_and_a_jam_in_it_is_still_found():
     gentle = replace(PLAIN, reach=0.15, style="sines")
     catalog = Catalog([fitted_on([made(seed, servo=gentle) for seed in range(3)]).bundle], "cpu")
@@ -128,6 +184,13 @@ def test_an_alarm_clears_when_the_servo_is_healthy_again(catalog):
     block.data[ONSET : ONSET + 1000, 1] = block.data[ONSET, 1]
     alarms = only(Alarm, Monitor(catalog).feed(block))
     assert alarms[0].cause == "jam" and alarms[-1].cleared_s is not None
+
+
+def test_a_second_jam_soon_after_the_first_is_a_new_alarm(catalog):
+    block = made(16, servo=replace(PLAIN, style="sines"))
+    for row in (ONSET, ONSET + 2500):
+        block.data[row : row + 400, 1] = block.data[row, 1]
+    assert [(a.cause, int(a.raised_s // 25)) for a in raised(catalog, block)] == [("jam", 1), ("jam", 2)]
 
 
 def test_an_alarm_shows_the_planes_that_the_network_saw(catalog):

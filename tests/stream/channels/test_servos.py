@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from aeromon.stream.channels.servos import commands_in, servo_columns, servos_of
+from aeromon.stream.channels.servos import commands_in, servos_of
 from aeromon.stream.readers.detect import read_table
 
 
@@ -95,7 +95,7 @@ def test_the_caller_names_a_command_or_a_pair_that_the_names_do_not_show():
 
 def test_the_columns_of_the_servos_show_the_same_servos():
     names = ["temp", "roll_cmd", "roll", "acc_x", "airspeed"]
-    assert servo_columns(names) == (1, 2, 4)
+    assert [servo.columns() for servo in servos_of(names)] == [[1, 2, 4]]
     assert pairs("roll_cmd,roll,airspeed") == pairs(",".join(names))
 
 
@@ -113,3 +113,7 @@ def test_commands_and_loads_reach_the_monitor_as_context(names, sensors, context
     names = names.split(",")
     (block,) = read_table(np.ones((9, len(names))), rate_hz=1, names=names).with_context()
     assert (",".join(block.channels), ",".join(block.context)) == (f"{sensors},{context}", context)
+
+
+def test_an_airspeed_that_has_a_command_is_no_context():
+    assert [s.context for s in servos_of(["roll_cmd", "roll", "airspeed_cmd", "airspeed"])] == [(), ()]
