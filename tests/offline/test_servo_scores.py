@@ -44,4 +44,10 @@ def test_cranfields_dry_screw_is_found_with_healthy_tests_held_out(recordings, t
         file = f"cranfield-ema/{name}.csv.xz"
         (tmp_path / file).write_bytes((recordings / file).read_bytes())
     scores = next(score_recorded(Examiner(load_bundle("servo"), "cpu"), tmp_path))
-    assert scores.healthy_runs == 30 and scores.false_alarms == 0 and scores.overall.found >= 24
+    assert scores.healthy_runs == 30 and scores.false_alarms == 0 and scores.overall.found >= 27
+
+
+def test_cranfields_spalling_is_found_though_it_hardly_changes_the_current(recordings):
+    examiner = Examiner(load_bundle("servo"), "cpu")
+    every = score_recorded(examiner, recordings, lambda name: name.startswith("spalling5"))
+    assert next(every).by_cause["spalling"].found >= 27
