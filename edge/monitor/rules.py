@@ -166,8 +166,13 @@ def _weigh_all(
 
 
 @part
-def suspect(evidence: Evidence, row: int, p: NDArray[np.float32]) -> None:
-    """Bayes' rule, in place, for a row whose healthy flights let a fit take health for less likely."""
+def suspect(evidence: Evidence, row: int, p: NDArray[np.float32], standing: int) -> None:
+    """Bayes' rule, in place, for a row whose healthy runs let a fit take health for more or less likely.
+
+    One that plainly stands apart gets no benefit of the doubt.
+    """
+    if evidence.trust[row] > 1 and standing & Standing.APART.value:
+        return
     total = 1 - p[0] * (1 - evidence.trust[row])
     p[0] *= evidence.trust[row]
     for k in range(len(p)):

@@ -269,7 +269,7 @@ def _judge(step: Step, track: Track, where: tuple[int, int], p: NDArray[np.float
     (h, row), hops, hop, verdict, value = where, track.hops, track.intake.hop, -1, math.nan
     doubt, finding, standing = int(hops.doubts[h, row]), hops.findings[h, row], int(hops.standings[h, row])
     if doubt == Doubt.NONE.value:
-        suspect(track.evidence, row, p)
+        suspect(track.evidence, row, p, standing)
     if finding >= 0 and track.certain[finding] >= 0 and not track.adapter.has_clash:
         doubt = Doubt.NONE.value
         for k in range(len(p)):

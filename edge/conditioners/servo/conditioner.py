@@ -27,6 +27,7 @@ from .sizes import bump_in, size_of
 _NO_ENGINE = -2
 _OF_A_VEHICLE = frozenset(("roll", "pitch", "yaw", "heading", "altitude", "vehicle", "local", "global"))
 SEEN, _QUIET = 3.5, 4.0  # healthy spreads: a departure shows, and is plain. Held-out running kept within 3.
+_APART = 8.0  # healthy spreads, beyond which little healthy running is no reason for doubt
 _AT_REST = 0.02  # of the usual movement
 _NEAR_CONTEXT = 0.3  # half ranges from a context that was fitted
 _FAMILIAR = 25.0  # the novelty at which a fault must be five times as large to be seen
@@ -257,6 +258,7 @@ class FittedServo(ServoConditioner):
             watch = servo.following.watch
             is_left = servo.following.is_twin and not (watch.swings >= 2 or watch.has_run > 0)
             standing += Standing.LEFT_ALONE.value * (is_left and watch.fault == NO_FINDING)
+            standing += Standing.APART.value * (lanes.greatest > _APART)
             rings = lanes.rhythm.peak < _LOUDER * (1 + min(of.distance, 1.0)) * of.habits.ringing
             hops.doubts[h, 0], hops.standings[h, 0] = doubt, standing + Standing.IN_RANGE.value * rings
             hops.findings[h, 0] = watch.fault if is_heeded else NO_FINDING
