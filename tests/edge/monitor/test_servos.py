@@ -116,8 +116,9 @@ def test_a_ripple_along_the_travel_that_changes_without_growing_is_abnormal():
     assert [(a.fault, a.part) for a in raised(catalog, cycling(20, 6))] == [("abnormal", "actuator")]
 
 
-def test_a_pit_is_told_with_its_place_and_its_depth(catalog):
-    block = made(22, servo=replace(PLAIN, style="cycles"), seconds=120)
+def test_a_pit_is_told_with_its_place_and_its_depth():
+    *healthy, block = (made(seed, servo=replace(PLAIN, style="cycles"), seconds=120) for seed in range(5))
+    catalog = Catalog([fitted_on(healthy).bundle], "cpu")
     block.data[ONSET:, 2] += 4 * np.exp(-(((block.data[ONSET:, 1] - 12) / 2) ** 2))
     last = only(Alarm | Update, Monitor(catalog).feed(block))[-1]
     alarm = getattr(last, "alarm", last)
