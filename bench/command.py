@@ -22,8 +22,8 @@ def bench(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="eha, engine, cylinder, powerplant, generic, paper-fcnn, gadf, pgse-curve, pgse-map or a "
-            "model's file; may be repeated. [default: all]",
+            help="eha, engine, cylinder, powerplant, servo, generic, paper-fcnn, gadf, pgse-curve, pgse-map "
+            "or a model's file; may be repeated. [default: all]",
         ),
     ] = None,
     part: Annotated[
