@@ -33,8 +33,8 @@ _NEAR_CONTEXT = 0.3  # half ranges from a context that was fitted
 _FAMILIAR = 25.0  # the novelty at which a fault must be five times as large to be seen
 _LOUDER = 1.3  # times its healthy ringing, for an oscillation
 # The less healthy running there was, the more of what is new is healthy. A servo that the weather moves is
-# doubted most, but a departure that is large enough to be believed need not last as long. These were chosen on
-# simulated servos, the odd stages of Cranfield's faults and every second failure of ALFA's.
+# doubted most, but a departure that is large enough to be believed need not last as long. These were chosen
+# on simulated servos, the odd stages of Cranfield's faults and every second failure of ALFA's.
 _LOOKS, _SUSPICION, _LOOSE_PATIENCE = (7, 25), (-2.0, 0.45), 0.35  # the second are nats
 _MEASURED_ROWS = 768  # the most that a size is measured on
 _KEPT_ROWS = _MEASURED_ROWS + MOST_HOPS * HOP
