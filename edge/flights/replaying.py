@@ -95,8 +95,8 @@ def replay_log(
     if log.tape:
         return _played_back(log, log.tape, catalog, illustrated)
     groups, left_out = _groups(log), _left_out(whole or log, log, bool(channels))
-    if catalog.misfits(groups):  # what is only context is not missing
-        causes = catalog.misfits(_groups(replace(log, blocks=log.with_context()))) or catalog.misfits(groups)
+    if causes := catalog.misfits(groups):  # what is only context is not missing
+        causes = catalog.misfits(_groups(replace(log, blocks=log.with_context()))) or causes
         raise InputError(f"{log.title}: {'. And '.join(causes)}")
     log = replace(log, notes=(*log.notes, *_notes_on_columns(log, catalog.config, bool(channels))))
     if not channels and (unused := _not_signals(groups, catalog)):

@@ -8,20 +8,19 @@ from ...edge.events import NORMAL
 from ..design import Architecture, BranchDesign, ConvDesign, Recipe, Schedule
 from ..servos.examples import ServoExamples
 
-# For each class: the evidence that raises its alarm at 1 Hz, the power of the rate by which that grows, and
-# the rows by which it begins after the onset. They were chosen on simulated servos of the kinds in training,
-# on the odd stages of Cranfield's faults, and on every second flight of ALFA's.
+# For each class: the evidence that raises its alarm at 1 Hz, the power of the rate by which that grows, the
+# rows by which it begins after the onset, and its rarity. They were chosen on simulated servos of the kinds
+# in training, on the odd stages of Cranfield's faults, and on every second flight of ALFA's.
 _CLASSES = {
-    "jam": (2.5, 0.3, 6),
-    "runaway": (2.5, 0.3, 10),
-    "oscillation": (3, 0.2, 10),
-    "lag": (30, 0.5, 30),
-    "gain": (30, 0.5, 20),
-    "backlash": (30, 0.5, 30),
-    "friction": (30, 0.5, 30),
-    "abnormal": (30, 0.5, 30),
+    "jam": (2.5, 0.3, 6, 0),
+    "runaway": (2.5, 0.3, 10, 0),
+    "oscillation": (3, 0.2, 10, 0.7),
+    "lag": (30, 0.5, 30, 0.5),
+    "gain": (30, 0.5, 20, 0.3),
+    "backlash": (30, 0.5, 30, -0.2),
+    "friction": (30, 0.5, 30, 0),
+    "abnormal": (30, 0.5, 30, 0.8),
 }
-_RARITY = (0, 0, 0, 0.7, 0.5, 0.3, -0.2, 0, 0.8)  # chosen with them
 _REACH = (1.2, 1.2, 3.5, 3.5)  # of the lanes that have a GADF
 
 _ARCHITECTURE = Architecture(
@@ -36,7 +35,7 @@ _ARCHITECTURE = Architecture(
 
 
 def recipe(seed: int) -> Recipe:
-    raise_at, powers, lags = zip(*_CLASSES.values(), strict=True)
+    raise_at, powers, lags, rarity = zip(*_CLASSES.values(), strict=True)
     manifest = Manifest(
         name="servo",
         channels=(),
@@ -59,4 +58,4 @@ def recipe(seed: int) -> Recipe:
         of_parts=True,
     )
     schedule = Schedule(rounds=32, runs=7000, ends=28, epochs=1, healthy_share=1.0, learning_rate=4e-3)
-    return Recipe(manifest, {}, _ARCHITECTURE, schedule, ServoExamples(manifest), _RARITY)
+    return Recipe(manifest, {}, _ARCHITECTURE, schedule, ServoExamples(manifest), (0, *rarity))

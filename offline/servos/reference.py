@@ -38,9 +38,8 @@ def identify(commands: NDArray, responses: NDArray, starts: NDArray) -> tuple[ND
     free: tuple[int, ...] = (_GAIN, _DELAY, _AGILITY)
     best = refined(min(grid, key=misfit), free)
     integrating = [np.r_[fields[:_INTEGRAL], fields[_GAIN] / 5] for fields in (*grid[1:10], best)]
-    if misfit(found := refined(min(integrating, key=misfit), (*free, _INTEGRAL))) < _WORTH_HAVING * misfit(
-        best
-    ):
+    found = refined(min(integrating, key=misfit), (*free, _INTEGRAL))
+    if misfit(found) < _WORTH_HAVING * misfit(best):
         best, free = found, (*free, _INTEGRAL)
     misfit(best)
     fastest, low, high = np.abs(np.diff(positions)[~starts[1:]]).max(), positions.min(), positions.max()

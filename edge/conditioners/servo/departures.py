@@ -32,6 +32,7 @@ SIGNATURES = (
     "own",
 )
 COUNT = len(SIGNATURES)
+_WAY = SIGNATURES.index("way")
 _MOVEMENTS = tuple(map(SIGNATURES.index, ("position", "speed", "acceleration", "way")))
 JOINT = 5  # the first signatures are also fitted together, to tell which of them explains the residual
 BANDS = 3
@@ -235,13 +236,8 @@ def _score(it: Departures, of: Expectation, k: int) -> None:
     _scale(it, k, AVERAGES, it.residuals[k].quick, now)
     _scale(it, k, AVERAGES + 1, it.residuals[k].slow, now)
     pattern, allowance = pattern_of(it.patterns, k)
-    _scale(
-        it,
-        k,
-        PATTERN,
-        pattern,
-        (allowance / 2) ** 2 + _PATTERN_DOUBT**2 * (of.distance**2 + it.unlikeness**2),
-    )
+    allowed = (allowance / 2) ** 2 + _PATTERN_DOUBT**2 * (of.distance**2 + it.unlikeness**2)
+    _scale(it, k, PATTERN, pattern, allowed)
     it.departures[k, PATTERN] = max(it.departures[k, PATTERN], 0.0)
     for j, at in enumerate(LASTING):
         it.lasting[j] = it.departures[k, at] if j < COUNT else max(it.departures[k, at], 0.0)
@@ -309,7 +305,7 @@ def depart(it: Departures, of: Expectation, is_fresh: bool, counts: bool) -> Non
         _sign(it, of, t, is_fresh and t == 0)
         for k in range(len(it.latest) if counts else 0):
             _add_row(it, of, t, k)
-        visit(it.patterns, of, t, it.signature[7] * counts)
+        visit(it.patterns, of, t, it.signature[_WAY] * counts)
     if counts:
         _remember(it, of)
         _forgive(it, of)
